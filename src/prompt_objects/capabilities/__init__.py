@@ -1,0 +1,1 @@
+"""What an object can call, and who may call what."""

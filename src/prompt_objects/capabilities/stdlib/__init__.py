@@ -1,0 +1,1 @@
+"""Primitives that ship with the package. An object must list one to use it."""

@@ -1,0 +1,1 @@
+"""Capabilities that every object has without listing them."""

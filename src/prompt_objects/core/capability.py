@@ -1,0 +1,112 @@
+"""The one interface of all that an object can call, and what a call can come to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from pydantic import BaseModel, JsonValue
+
+from prompt_objects.core.model import Tool
+
+if TYPE_CHECKING:
+    from prompt_objects.core.context import CallContext
+
+RequestKind = Literal["ask_human", "confirm_action", "review_output", "provide_input"]
+
+
+@dataclass(frozen=True)
+class Policy:
+    repeatable: bool = False
+    """Safe to run twice, and beside other calls."""
+    guarded: bool = True
+    """Reaches outside, so only a person can grant it."""
+    journaled: bool = False
+    """All its effects go through the context, which applies each once: it can always be resumed."""
+    asks: bool = False
+    """Each call needs approval, unless the manifest allows it."""
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    media_type: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Result:
+    """What the model reads. The text of an error starts with `Error`."""
+
+    text: str
+    is_error: bool = False
+    images: tuple[Attachment, ...] = ()
+
+    @classmethod
+    def error(cls, message: object) -> "Result":
+        return cls(f"Error: {message}", is_error=True)
+
+
+class Wait(BaseModel, frozen=True):
+    """Call again once the request is answered, all the runs have ended, or the time has come.
+
+    The next call finds this value in `ctx.resumed`, `memo` included.
+    """
+
+    request_id: str | None = None
+    run_ids: tuple[str, ...] = ()
+    until: float | None = None
+    memo: JsonValue = None
+
+
+class Question(BaseModel, frozen=True):
+    """`detail` is shown verbatim below the question: a command or a diff."""
+
+    kind: RequestKind = "ask_human"
+    question: str
+    options: tuple[str, ...] = ()
+    detail: str = ""
+    secret_name: str | None = None
+
+
+class Edit(BaseModel, frozen=True):
+    """A definition file's text before and after. None means that there is no such file."""
+
+    path: str
+    old: str | None
+    new: str | None
+
+
+class Change(BaseModel, frozen=True):
+    """A proposal to edit definitions. The runtime validates, gets approval, writes and commits.
+
+    `summary` is the commit's subject and `result` what the model reads afterwards. With
+    `always_ask`, a person decides even if nobody gains anything.
+    """
+
+    edits: tuple[Edit, ...]
+    summary: str
+    result: str
+    reason: str = ""
+    always_ask: bool = False
+
+
+Outcome = Result | Wait | Change
+
+
+class Capability(Protocol):
+    @property
+    def tool(self) -> Tool:
+        """How it is offered to a model."""
+
+    @property
+    def policy(self) -> Policy: ...
+
+    def bind(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Check and convert a model's arguments, or raise `InvalidInput`."""
+
+    def resources(self, arguments: dict[str, Any], ctx: "CallContext") -> Sequence[str]:
+        """Keys that no two calls hold at once, in any process."""
+
+    async def call(self, arguments: dict[str, Any], ctx: "CallContext") -> Outcome:
+        """Act on bound arguments. Whatever it raises becomes an error result."""

@@ -1,0 +1,105 @@
+"""What an environment's files define."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from prompt_objects.core.durations import parse_duration
+from prompt_objects.core.primitive import Primitive
+from prompt_objects.core.service import Service
+
+Seconds = Annotated[float, BeforeValidator(parse_duration)]
+Count = Annotated[int, Field(ge=1)]
+Dollars = Annotated[float, Field(ge=0)]
+
+
+class Limits(BaseModel, frozen=True):
+    model_calls: Count = 200
+    cost_usd: Dollars = 5
+    daily_cost_usd: Dollars = 10
+    daily_model_calls: Count = 5000
+    deadline: Seconds = 1800
+    depth: Annotated[int, Field(ge=0)] = 8
+    workers: Count = 64
+    provider_calls: Count = 8
+    queued: Count = 1000
+    context_tokens: Count = 100_000
+    event_days: Annotated[float, Field(ge=0)] = 30
+
+    def overridden_by(self, other: "Limits") -> "Limits":
+        return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})
+
+
+class Manifest(BaseModel, frozen=True, extra="allow"):
+    name: str | None = None
+    description: str = ""
+    default_po: str | None = None
+    model: str | None = None
+    workdir: str | None = None
+    allow: tuple[str, ...] = ()
+    allow_hosts: tuple[str, ...] = ()
+    secrets: dict[str, tuple[str, ...]] = {}
+    limits: Limits = Limits()
+
+
+class Autonomous(BaseModel, frozen=True):
+    """A timer. It has an interval or a cron expression, never both."""
+
+    interval: Seconds | None = None
+    cron: str | None = None
+    timezone: str | None = None
+    prompt: str = ""
+    watch: tuple[str, ...] = ()
+    start_on_boot: bool = False
+
+
+@dataclass(frozen=True)
+class PromptObject:
+    """`path` is within the environment; `source` is the whole file, `config` its frontmatter."""
+
+    name: str
+    description: str
+    body: str
+    path: str
+    source: str
+    capabilities: tuple[str, ...] = ()
+    universals: tuple[str, ...] | None = None
+    model: str | None = None
+    limits: Limits = field(default_factory=Limits)
+    autonomous: Autonomous | None = None
+    config: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class LearnedPrimitive:
+    """Python that a model wrote. It never runs in process, so its schema is read from source."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    path: str
+    source: str
+
+
+class Problem(BaseModel, frozen=True):
+    path: str
+    line: int | None
+    severity: Literal["error", "warning"]
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}{f':{self.line}' if self.line else ''}: {self.message}"
+
+
+@dataclass(frozen=True, eq=False)
+class Definitions:
+    """Everything that an environment defines at one moment."""
+
+    manifest: Manifest = field(default_factory=Manifest)
+    objects: Mapping[str, PromptObject] = field(default_factory=dict)
+    primitives: Mapping[str, Primitive] = field(default_factory=dict)
+    learned: Mapping[str, LearnedPrimitive] = field(default_factory=dict)
+    services: Mapping[str, Service] = field(default_factory=dict)
+    problems: tuple[Problem, ...] = ()

@@ -1,0 +1,103 @@
+"""What interfaces show of the journal. The field names are the public JSON keys."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, JsonValue, computed_field
+
+from prompt_objects.core.capability import RequestKind
+
+Ending = Literal["completed", "failed", "cancelled"]
+Status = Literal["queued", "running", "waiting_for_human"] | Ending
+ObjectState = Literal["idle", "working", "waiting_for_human", "active"]
+
+
+class RunError(BaseModel, frozen=True):
+    code: str
+    message: str
+
+
+class Usage(BaseModel, frozen=True):
+    """`cost_usd` is None if any call went to a model with no known price."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    total_tokens: int = 0
+    cost_usd: float | None = 0
+    unpriced_calls: int = 0
+
+
+class Request(BaseModel, frozen=True):
+    """A question or an approval that waits for a person."""
+
+    id: str
+    kind: RequestKind
+    po_name: str
+    run_id: str
+    thread_id: str
+    question: str
+    options: list[str]
+    detail: str
+    secret: bool
+    created_at: datetime
+
+
+class Run(BaseModel, frozen=True):
+    """`usage` includes the run's descendants. `requests` are the open ones that hold it up."""
+
+    run_id: str
+    workspace_session_id: str
+    thread_id: str
+    po_name: str
+    status: Status
+    response: str | None
+    output: JsonValue = None
+    error: RunError | None
+    usage: Usage
+    own_usage: Usage
+    requests: list[Request]
+    source: str
+    summary: str
+    root_run_id: str
+    parent_run_id: str | None
+    created_at: datetime
+    ended_at: datetime | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def session_id(self) -> str:
+        """The Ruby gem's name for the thread."""
+        return self.thread_id
+
+    @property
+    def ended(self) -> bool:
+        return self.ended_at is not None
+
+
+class Thread(BaseModel, frozen=True):
+    id: str
+    po_name: str
+    name: str | None
+    workspace_session_id: str
+    source: str | None
+    thread_type: str
+    parent_session_id: str | None
+    parent_po: str | None
+    message_count: int
+    created_at: datetime
+    updated_at: datetime
+
+
+class Workspace(BaseModel, frozen=True):
+    id: str
+    created_at: datetime
+
+
+class DataEntry(BaseModel, frozen=True):
+    key: str
+    short_description: str
+    value: JsonValue
+    stored_by: str
+    created_at: datetime
+    updated_at: datetime

@@ -1,0 +1,1 @@
+"""The append-only store that every process of an environment shares."""

@@ -1,0 +1,1 @@
+"""Model providers, each behind `core.model.Model`."""

@@ -1,0 +1,1 @@
+"""Tools for testing objects without a real model."""
