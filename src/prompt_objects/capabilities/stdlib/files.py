@@ -1,0 +1,201 @@
+"""Primitives that read and change files in the working directory."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Annotated, TextIO
+
+from pydantic import Field
+
+from prompt_objects.capabilities.stdlib import paths
+from prompt_objects.capabilities.stdlib.bounds import (
+    MAX_TEXT,
+    Deadline,
+    check_size,
+    cut,
+    read_by_code,
+    result_limit,
+)
+from prompt_objects.core.capability import Attachment, Result
+from prompt_objects.core.context import CallContext
+from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, TooLarge
+from prompt_objects.core.primitive import primitive
+
+MAX_IMAGE = 3_750_000  # 5 MB as base64, the most that every provider takes
+_IMAGES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a.*\x00",
+    "image/webp": rb"RIFF....WEBP",
+}
+Line = Annotated[int, Field(ge=1)]
+
+
+@primitive(repeatable=True)
+def read_file(
+    ctx: CallContext,
+    path: str,
+    start_line: Line = 1,
+    end_line: Line | None = None,
+    start_column: Line = 1,
+) -> str | Result:
+    """Read a text file or an image. Lines count from 1, and end_line is included."""
+    real = paths.regular_file(ctx, path)
+    if end_line is not None and end_line < start_line:
+        raise InvalidInput(f"end_line {end_line} is before start_line {start_line}. Swap them.")
+    if other := _not_text(real, path):
+        if read_by_code.get():
+            raise InvalidInput(f"{path} is a binary file; code can read only text files.")
+        return other
+    limit = result_limit()
+    with real.open(encoding="utf-8-sig", errors="replace") as file:
+        line = _skip(file, start_line, start_column)
+        text = file.read(limit + 1)
+    if not text and start_line > 1:
+        raise InvalidInput(f"{path} ends at line {line}, before start_line {start_line}.")
+    if end_line is not None:
+        *wanted, rest = text.split("\n", min(end_line - start_line + 1, limit))
+        if len(wanted) > end_line - start_line:
+            text = text.removesuffix(rest)
+    if len(text) <= limit:
+        return text
+    if whole_lines := text[: text.rfind("\n", 0, limit) + 1]:
+        following = start_line + whole_lines.count("\n")
+        return cut(whole_lines[:-1], f"Read on with start_line={following}.")
+    following = start_column + limit
+    return cut(text[:limit], f"Read on with start_line={start_line}, start_column={following}.")
+
+
+def _not_text(real: Path, path: str) -> Result | None:
+    with real.open("rb") as file:
+        head = file.read(8192)
+    size = real.stat().st_size
+    for media_type, signature in _IMAGES.items():
+        if re.match(signature, head, re.DOTALL):
+            if size > MAX_IMAGE:
+                raise TooLarge(f"{path} has {size:,} bytes; an image may have {MAX_IMAGE:,}.")
+            image = Attachment(real.name, media_type, real.read_bytes())
+            return Result(f"{path} is an image ({media_type}, {size:,} bytes).", images=(image,))
+    if b"\0" in head:
+        return Result(f"{path} is a binary file ({size:,} bytes), not UTF-8 text; it is not shown.")
+    return None
+
+
+def _skip(file: TextIO, line: int, column: int) -> int:
+    """Move to a place in the file, a piece at a time. Gives the last line that was passed."""
+    deadline = Deadline(20, "That place is too far into the file; use run_command.")
+    ended, piece = 0, "\n"
+    while ended < line - 1 and deadline.left() and (more := file.readline(65536)):
+        piece = more
+        ended += piece.endswith("\n")
+    while column > 1 and deadline.left() and (more := file.readline(min(column - 1, 65536))):
+        if more.endswith("\n"):
+            raise InvalidInput(f"Line {line} ends before start_column. Use a smaller one.")
+        column -= len(more)
+    return ended + (not piece.endswith("\n"))
+
+
+@primitive(repeatable=True)
+def list_files(ctx: CallContext, path: str = ".", hidden: bool = False) -> str:
+    """List a folder; names of folders end in /. With hidden, also names that start with a dot."""
+    folder = paths.existing(ctx, path)
+    if not folder.is_dir():
+        raise InvalidInput(f"{path} is not a folder. Use read_file to read it.")
+    shown = (each for each in paths.entries(ctx, folder) if hidden or each.name[0] != ".")
+    text = "\n".join(each.name + "/" * os.path.isdir(each) for each in shown)  # noqa: PTH112
+    if len(text) > (limit := result_limit()):
+        return cut(text[:limit].rpartition("\n")[0], "Use find_files with a pattern for the rest.")
+    return text if text or read_by_code.get() else f"{path} is empty."
+
+
+@primitive(repeatable=True)
+def file_exists(ctx: CallContext, path: str) -> bool:
+    """Whether a file or folder exists."""
+    return paths.locate(ctx, path).exists()
+
+
+@primitive(resource=paths.file_keys("path"))
+def write_file(ctx: CallContext, path: str, content: str) -> str:
+    """Create or replace a text file, and any missing folders."""
+    check_size(content, "content")
+    with paths.replacing(ctx, path) as file:
+        size = file.write(content.encode())
+    return f"Wrote {size:,} bytes to {path}."
+
+
+@primitive(resource=paths.file_keys("path"))
+def edit_file(
+    ctx: CallContext, path: str, old_text: str, new_text: str, replace_all: bool = False
+) -> str:
+    """Replace exact text in a file. old_text must occur just once, unless replace_all is set."""
+    real = paths.regular_file(ctx, path)
+    if not old_text:
+        raise InvalidInput("old_text is empty. Give the text to replace, or use write_file.")
+    if real.stat().st_size > MAX_TEXT:
+        raise TooLarge(f"{path} is over {MAX_TEXT:,} bytes, too large to edit. Use run_command.")
+    # Bytes that are not UTF-8, a BOM and each line's ending all come back as they were.
+    before = real.read_bytes().decode(errors="surrogateescape")
+    old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
+    *leading, _ = pieces = before.replace("\r\n", "\n").split(old_text)
+    if not leading:
+        raise NotFound(f"old_text is not in {path}. Read the file and copy the text exactly.")
+    if len(leading) > 1 and not replace_all:
+        raise Conflict(
+            f"old_text occurs {len(leading)} times in {path}. "
+            "Include more of the lines around it, or set replace_all."
+        )
+    if len(before) + len(leading) * (len(new_text) - len(old_text)) > MAX_TEXT:
+        raise TooLarge(f"That would make {path} longer than {MAX_TEXT:,} characters.")
+    if before.count("\r\n") * 2 > before.count("\n"):
+        new_text = new_text.replace("\n", "\r\n")
+    after = new_text.join(_as_written(pieces, old_text, before))
+    with paths.replacing(ctx, path) as file:
+        file.write(after.encode(errors="surrogateescape"))
+    if len(leading) > 1:
+        return f"Edited {path} in {len(leading)} places."
+    line = pieces[0].count("\n") + 1
+    return f"Edited {path} at line {line}."
+
+
+def _as_written(pieces: list[str], separator: str, original: str) -> list[str]:
+    """Give the pieces of a text that was split with plain line endings their own ones back."""
+    endings = iter(re.findall(r"\r?\n", original))
+    restored = []
+    for piece in pieces:
+        restored.append(re.sub("\n", lambda _: next(endings), piece))
+        for _ in range(separator.count("\n")):
+            next(endings, None)
+    return restored
+
+
+@primitive(resource=paths.file_keys("path"))
+def delete_file(ctx: CallContext, path: str, recursive: bool = False) -> str:
+    """Delete a file or an empty folder. With recursive, a folder and all that it holds."""
+    real = paths.existing(ctx, path, follow=False)
+    paths.check_all_open(ctx, real, path)
+    if real.is_symlink() or not real.is_dir():
+        real.unlink()
+    elif recursive or not any(real.iterdir()):
+        shutil.rmtree(real)
+    else:
+        raise Conflict(f"{path} is a folder with files in it. Set recursive to delete them too.")
+    return f"Deleted {path}."
+
+
+@primitive(resource=paths.file_keys("source", "destination"))
+def move_file(ctx: CallContext, source: str, destination: str, overwrite: bool = False) -> str:
+    """Move or rename a file or folder. destination is its whole new path."""
+    old = paths.existing(ctx, source, follow=False)
+    new = paths.locate(ctx, destination, follow=False)
+    paths.check_all_open(ctx, old, source)
+    if new.is_dir():
+        raise Conflict(f"{destination} is a folder. Give the whole new path, name included.")
+    paths.check_all_open(ctx, new, destination)
+    if new.is_relative_to(old):
+        raise InvalidInput(f"{destination} is {source} or inside it. Choose another destination.")
+    if os.path.lexists(new) and not overwrite:
+        raise Conflict(f"{destination} exists. Choose another name, or set overwrite.")
+    new.parent.mkdir(parents=True, exist_ok=True)
+    old.replace(new)
+    return f"Moved {source} to {destination}."

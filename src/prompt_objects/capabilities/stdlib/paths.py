@@ -1,0 +1,116 @@
+"""Which paths the file primitives may touch, and how they write. Every path passes `locate`."""
+
+import os
+import re
+import secrets
+import shutil
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from prompt_objects.core.context import CallContext
+from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
+from prompt_objects.core.primitive import Resource
+
+_CLOSED_NAME = re.compile(r"\.git|\.envrc|\.env(?!\.(example|sample|template)$)(\..*)?", re.I)
+
+
+def _folded(path: Path) -> str:
+    """The same for all spellings of a path on a file system that ignores case, as macOS's does."""
+    return unicodedata.normalize("NFC", str(path)).casefold().rstrip(os.sep) + os.sep
+
+
+def is_closed(ctx: CallContext, path: Path) -> bool:
+    """Whether an entry of an open folder is closed."""
+    protected = tuple(map(_folded, ctx.boundaries.protected))
+    return bool(_CLOSED_NAME.fullmatch(path.name)) or _folded(path).startswith(protected)
+
+
+def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
+    """The real place of a path. Without `follow`, a link at its end stands for itself."""
+    if "\0" in path or len(path) > 4096:
+        raise InvalidInput("That is not a path: it is too long or holds a NUL character.")
+    workdir = ctx.boundaries.workdir
+    written = workdir / (os.path.expanduser(path) if path.startswith("~/") else path)  # noqa: PTH111
+    if follow or written.name in ("", ".."):
+        real = Path(os.path.realpath(written))
+    else:
+        real = Path(os.path.realpath(written.parent), written.name)
+    if not real.is_relative_to(workdir):
+        raise Denied(f"{path} leads outside the working directory, {workdir}. Use a path in it.")
+    if any(map(_CLOSED_NAME.fullmatch, (written.name, *real.relative_to(workdir).parts))):
+        raise Denied(f"{path} is closed: file primitives never touch .git or .env files.")
+    if is_closed(ctx, real):
+        raise Denied(
+            f"{path} is closed: it belongs to the environment itself. "
+            "Change definitions with modify_prompt or create_capability, or ask a person."
+        )
+    return real
+
+
+def existing(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
+    real = locate(ctx, path, follow=follow)
+    if os.path.lexists(real):
+        return real
+    beside = [each.name for each in entries(ctx, real.parent)] if real.parent.is_dir() else []
+    hint = suggest(real.name, beside[:2000]) if beside else "Check the path with list_files."
+    raise NotFound(f"There is no {path} in {ctx.boundaries.workdir}. {hint}")
+
+
+def regular_file(ctx: CallContext, path: str) -> Path:
+    real = existing(ctx, path)
+    if real.is_dir():
+        raise InvalidInput(f"{path} is a folder. Use list_files to see what it holds.")
+    if not real.is_file():
+        raise InvalidInput(f"{path} is a pipe, a device or a broken link. Name a regular file.")
+    return real
+
+
+def entries(ctx: CallContext, folder: Path) -> list[Path]:
+    return sorted(each for each in folder.iterdir() if not is_closed(ctx, each))
+
+
+def check_all_open(ctx: CallContext, real: Path, path: str) -> None:
+    """Refuse to move, replace or delete a folder that holds, or would hold, something closed."""
+    if real == ctx.boundaries.workdir:
+        raise Denied(f"{path} is the working directory itself. Name something in it.")
+    if any(_folded(each).startswith(_folded(real)) for each in ctx.boundaries.protected):
+        raise Denied(f"{path} holds the environment's own files. Name other files, one by one.")
+    for folder, folders, files in () if real.is_symlink() else os.walk(real):
+        for name in filter(_CLOSED_NAME.fullmatch, folders + files):
+            inner = Path(folder, name).relative_to(ctx.boundaries.workdir)
+            raise Denied(f"{path} holds {inner}, which is closed. Name other files, one by one.")
+
+
+def file_keys(*parameters: str) -> Resource:
+    """Resource keys for the parameters that are paths."""
+
+    def keys(arguments: dict[str, Any], ctx: CallContext) -> list[str]:
+        paths = (locate(ctx, arguments[name], follow=False) for name in parameters)
+        return sorted({f"file:{os.path.realpath(each)}" for each in paths})
+
+    return keys
+
+
+@contextmanager
+def replacing(ctx: CallContext, path: str) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` once it is whole, with the same mode."""
+    target = locate(ctx, path)
+    if replaces := os.path.lexists(target):
+        regular_file(ctx, path)
+        if not os.access(target, os.W_OK):
+            raise Denied(f"{path} is read-only. Ask a person to make it writable.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if replaces:
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
