@@ -103,3 +103,12 @@ class Definitions:
     learned: Mapping[str, LearnedPrimitive] = field(default_factory=dict)
     services: Mapping[str, Service] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
+    objects_folder: str = "objects"
+    """Empty in a plain folder of markdown files."""
+
+    def object_path(self, name: str) -> str:
+        """Where a new object goes."""
+        return f"{self.objects_folder}/{name}.md".lstrip("/")
+
+    def learned_path(self, name: str) -> str:
+        return f"primitives/learned/{name}.py"

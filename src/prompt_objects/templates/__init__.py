@@ -1,1 +1,33 @@
-"""Environments to start from."""
+"""Environments to start from. Each is a folder beside this file, copied as it is."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from prompt_objects.core.errors import NotFound, suggest
+
+if TYPE_CHECKING:
+    from prompt_objects.environment.home import Home
+    from prompt_objects.environment.location import Location
+
+TEMPLATES = {
+    "basic": "One object with no capabilities, which gains them as it needs them",
+    "demo": "A greeter, a reader and a coordinator that delegates to both",
+    "developer": "A coding team that searches, edits, runs tests and reviews",
+    "empty": "One assistant that sets up the objects that you describe",
+    "inbox": "A watched folder that hands each new file to a clerk",
+    "minimal": "One assistant that reads files and creates specialists",
+    "writer": "A writing desk with an editor and a researcher",
+}
+
+
+def template_path(name: str) -> Path:
+    if name.lower() not in TEMPLATES:
+        raise NotFound(f"There is no template {name!r}. {suggest(name, TEMPLATES)}")
+    return Path(__file__).parent / name.lower()
+
+
+def default_environment(home: "Home") -> "Location":
+    """The default environment, made on first use from `demo` and the assistant of `minimal`."""
+    from prompt_objects.environment import create
+
+    return create.default_environment(home, [template_path("demo"), template_path("minimal")])

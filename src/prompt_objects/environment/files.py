@@ -1,0 +1,61 @@
+"""Reading and writing the small text files of an environment."""
+
+import json
+import os
+import stat
+from pathlib import Path
+from secrets import token_hex
+
+from prompt_objects.core.errors import InvalidInput, StorageError
+
+MAX_DEFINITION_BYTES = 1024 * 1024
+
+
+class Fault(InvalidInput):
+    """Why a file does not load."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+    def at(self, path: Path | str) -> InvalidInput:
+        return InvalidInput(f"{path}{f':{self.line}' if self.line else ''}: {self}")
+
+
+def check_size(data: bytes) -> None:
+    if len(data) > MAX_DEFINITION_BYTES:
+        raise Fault("This file is over the limit of 1 MB. Keep data in a file of its own.")
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8, -16 or -32 file, without its BOM and with its line endings."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_DEFINITION_BYTES + 1)
+    except OSError as error:
+        raise Fault(f"This file cannot be read: {error.strerror}.") from None
+    check_size(data)
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Fault("This is not UTF-8 text. Save the file as UTF-8.", line) from None
+
+
+def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
+    """Readers see the old content or the new, also after a power cut."""
+    temporary = path.with_name(f".{token_hex(6)}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        mode = 0o600 if private else 0o666
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if not private and path.exists():
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        temporary.replace(path)
+    except OSError as error:
+        if os.path.lexists(temporary):
+            temporary.unlink()
+        raise StorageError(f"Cannot write {path}: {error.strerror}.") from None

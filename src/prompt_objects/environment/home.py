@@ -1,0 +1,100 @@
+"""The home folder: named environments, and the settings and keys that hold for all of them."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from prompt_objects.core.errors import InvalidInput, NotFound, suggest
+from prompt_objects.core.text import one_line
+from prompt_objects.environment.layout import MANIFEST, OBJECTS, object_files
+from prompt_objects.environment.yaml_text import plain_key, read_settings, save_setting
+
+ENVIRONMENT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+
+
+@dataclass(frozen=True)
+class EnvironmentEntry:
+    name: str
+    path: Path
+    description: str
+    object_count: int
+    is_default: bool
+    problem: str | None = None
+
+
+class Home:
+    def __init__(self, path: Path | str | None = None) -> None:
+        chosen = path or os.environ.get("PROMPT_OBJECTS_HOME") or "~/.prompt_objects"
+        self.path = Path(chosen).expanduser().resolve()
+        self.environments_folder = self.path / "environments"
+        self._config = self.path / "config.yml"
+        self._keys = self.path / "keys.yml"
+
+    def names(self) -> list[str]:
+        folders = self.environments_folder.glob("*/")
+        return sorted(each.name for each in folders if ENVIRONMENT_NAME.fullmatch(each.name))
+
+    def environments(self) -> list[EnvironmentEntry]:
+        default = self.default_environment
+        return [self._entry(name, name == default) for name in self.names()]
+
+    def _entry(self, name: str, is_default: bool) -> EnvironmentEntry:
+        path = self.environments_folder / name
+        count = sum(1 for _ in object_files(path / OBJECTS))
+        try:
+            manifest = {plain_key(k): v for k, v in read_settings(path / MANIFEST).items()}
+        except InvalidInput as error:
+            return EnvironmentEntry(name, path, "", count, is_default, str(error))
+        description = one_line(str(manifest.get("description") or ""))
+        return EnvironmentEntry(name, path, description, count, is_default)
+
+    @property
+    def default_environment(self) -> str | None:
+        """None also if the one that was chosen is gone."""
+        name = self._setting("default_environment")
+        return name if name in self.names() else None
+
+    def set_default(self, name: str) -> None:
+        if name not in self.names():
+            raise NotFound(f"There is no environment {name!r}. {suggest(name, self.names())}")
+        save_setting(self._config, "default_environment", name)
+
+    @property
+    def saved_model(self) -> str | None:
+        return self._setting("model")
+
+    def save_model(self, spec: str) -> None:
+        save_setting(self._config, "model", spec)
+
+    def _setting(self, key: str) -> str | None:
+        value = read_settings(self._config).get(key)
+        return None if value in (None, "") else str(value)
+
+    def variables(self) -> dict[str, str]:
+        """The process's variables, over the keys that `setup` saved."""
+        return read_private(self._keys) | {k: v for k, v in os.environ.items() if v}
+
+    def save_variable(self, name: str, value: str) -> None:
+        save_private(self._keys, name, value)
+
+    def private_paths(self) -> list[Path]:
+        """All of the home folder but its environments and the data that templates keep in it."""
+        return [self._config, self._keys, self.path / "folders", self.path / "archive"]
+
+
+def read_private(path: Path) -> dict[str, str]:
+    try:
+        return {name: str(value) for name, value in read_settings(path).items() if value}
+    except InvalidInput:
+        # The parser's own message may quote a value.
+        raise InvalidInput(
+            f"{path} cannot be read. Give it one `NAME: value` a line, or delete it."
+        ) from None
+
+
+def save_private(path: Path, name: str, value: str) -> None:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,127}", name):
+        raise InvalidInput(f"{one_line(name, 40)!r} is not a variable's name, such as MY_TOKEN.")
+    read_private(path)
+    save_setting(path, name, value, private=True)

@@ -1,0 +1,48 @@
+"""Which files of a folder are definitions."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+MANIFEST = "manifest.yml"
+OBJECTS = "objects"
+PRIMITIVES = "primitives"
+SERVICES = "services"
+LEARNED = "primitives/learned"
+JOURNAL = "journal.db"
+STATE = ".state"
+
+# Markdown that sits beside objects and is written for someone else.
+_DOCUMENTS = {"AGENTS", "CHANGELOG", "CLAUDE", "CODE_OF_CONDUCT", "CONTRIBUTING", "LICENSE"}
+_FOREIGN_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
+
+
+def is_object_file(name: str) -> bool:
+    stem = name.partition(".")[0]
+    return (
+        name.lower().endswith(".md")
+        and stem.lower() not in ("", "readme")
+        and stem not in _DOCUMENTS
+    )
+
+
+def object_files(folder: Path) -> Iterator[Path]:
+    """Every object file below a folder. Hidden folders and links to folders are passed over."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            each for each in folders if not each.startswith(".") and each not in _FOREIGN_FOLDERS
+        )
+        yield from (Path(parent, name) for name in sorted(names) if is_object_file(name))
+
+
+def files_in(folder: Path, suffix: str) -> list[Path]:
+    return sorted(each for each in folder.glob(f"*{suffix}") if not each.name.startswith("."))
+
+
+def is_environment(folder: Path) -> bool:
+    """Whether it has the full layout, and is not just a folder of markdown files."""
+    if (folder / OBJECTS).is_dir():
+        return any((folder / each).exists() for each in (MANIFEST, PRIMITIVES, SERVICES))
+    return (folder / MANIFEST).exists() and not any(
+        is_object_file(each.name) for each in folder.iterdir()
+    )

@@ -1,0 +1,261 @@
+"""An environment's definitions, kept up to date with its files."""
+
+import os
+import stat
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal, TypeVar
+
+from prompt_objects.core.capability import Edit
+from prompt_objects.core.definitions import (
+    Definitions,
+    LearnedPrimitive,
+    Manifest,
+    Problem,
+    PromptObject,
+)
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.environment.files import Fault, check_size, read_text
+from prompt_objects.environment.layout import (
+    LEARNED,
+    MANIFEST,
+    OBJECTS,
+    PRIMITIVES,
+    SERVICES,
+    files_in,
+    is_object_file,
+    object_files,
+)
+from prompt_objects.environment.learned import parse_learned
+from prompt_objects.environment.location import Location
+from prompt_objects.environment.manifest import parse_manifest
+from prompt_objects.environment.object_file import parse_object
+from prompt_objects.environment.python_files import Exports, PythonFiles
+
+T = TypeVar("T")
+# A file this young could change again with no change to its timestamp.
+_SETTLED_NS = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _File:
+    """`value` is None if the file is broken, or is Python that a person wrote."""
+
+    text: str | None
+    value: Manifest | PromptObject | LearnedPrimitive | None = None
+    problems: Sequence[Problem] = ()
+
+
+class Library:
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._lock = threading.RLock()
+        self._python = PythonFiles(location.root)
+        self._exports: dict[str, Exports | Fault] = {}
+        self._stamps: dict[str, tuple[int, ...]] = {}
+        self._files: dict[str, _File] = {}
+        self._good_manifest: Manifest | None = None
+        self._definitions = Definitions(objects_folder="" if location.plain else OBJECTS)
+        self._scanned_at = -float("inf")
+
+    def object_path(self, name: str) -> str:
+        return self._definitions.object_path(name)
+
+    def learned_path(self, name: str) -> str:
+        return self._definitions.learned_path(name)
+
+    def current(self, max_age: float = 0) -> Definitions:
+        """The same value for as long as no file has changed."""
+        with self._lock:
+            started = time.monotonic()
+            if started - self._scanned_at < max_age:
+                return self._definitions
+            files, stamps = self._scan()
+            if files != self._files:
+                if (sources := _python_sources(files)) != _python_sources(self._files):
+                    self._exports = self._python.update(sources)
+                self._definitions = self._assemble(files)
+            if MANIFEST not in files or files[MANIFEST].value:
+                self._good_manifest = self._definitions.manifest if MANIFEST in files else None
+            self._files, self._stamps, self._scanned_at = files, stamps, started
+            return self._definitions
+
+    def preview(self, edits: Sequence[Edit]) -> Definitions:
+        """The definitions as they would be. Nothing is written, and no edited code runs."""
+        with self._lock:
+            before = self.current()
+            files = dict(self._files)
+            for edit in edits:
+                self._check_editable(edit.path)
+                files.pop(edit.path, None)
+                if edit.new is not None:
+                    files[edit.path] = _parse(edit.path, edit.new)
+            after = self._assemble(files)
+        edited = {edit.path for edit in edits}
+        for problem in after.problems:
+            is_new = problem.path in edited or problem not in before.problems
+            if problem.severity == "error" and is_new:
+                raise InvalidInput(f"Nothing was changed. {problem}")
+        return after
+
+    def _check_editable(self, path: str) -> None:
+        relative, root = PurePosixPath(path), self._location.root
+        is_learned = str(relative.parent) == LEARNED and relative.suffix == ".py"
+        is_object = is_object_file(relative.name) and (root / path).is_relative_to(
+            self._location.objects
+        )
+        is_plain_path = str(relative) == path and not relative.is_absolute() and path.isprintable()
+        is_hidden = any(part.startswith(".") for part in relative.parts)
+        if not (is_learned or is_object) or not is_plain_path or is_hidden:
+            raise InvalidInput(
+                f"{path!r} is no file of an object or a learned primitive. Nothing was changed."
+            )
+        if not Path(os.path.realpath(root / path)).is_relative_to(root):
+            raise InvalidInput(f"{path} is a link out of the environment. A person has to edit it.")
+
+    def _scan(self) -> tuple[dict[str, _File], dict[str, tuple[int, ...]]]:
+        files: dict[str, _File] = {}
+        stamps: dict[str, tuple[int, ...]] = {}
+        for path, file in self._paths().items():
+            try:
+                status = file.stat()
+            except OSError as error:
+                if not file.is_symlink():
+                    continue
+                fresh = _broken(path, None, Fault(f"This link leads nowhere: {error.strerror}."))
+            else:
+                if not stat.S_ISREG(status.st_mode):
+                    continue
+                stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+                if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
+                    stamps[path] = stamp
+                is_same = self._stamps.get(path) == stamp
+                fresh = self._files[path] if is_same else self._read(path, file)
+            known = self._files.get(path, fresh)
+            is_same = (known.text, known.problems) == (fresh.text, fresh.problems)
+            files[path] = known if is_same else fresh
+        return files, stamps
+
+    def _paths(self) -> dict[str, Path]:
+        root = self._location.root
+        found = [*object_files(self._location.objects)]
+        for folder in (PRIMITIVES, SERVICES, LEARNED):
+            found += files_in(root / folder, ".py")
+        skip = len(root.parts)
+        paths = {"/".join(file.parts[skip:]): file for file in found}
+        return {MANIFEST: self._location.manifest} | paths
+
+    def _read(self, path: str, file: Path) -> _File:
+        try:
+            text = read_text(file)
+        except Fault as fault:
+            return _broken(path, None, fault)
+        known = self._files.get(path)
+        return known if known and known.text == text else _parse(path, text)
+
+    def _assemble(self, files: Mapping[str, _File]) -> Definitions:
+        names = _Names()
+        primitives: dict[str, Any] = {}
+        services: dict[str, Any] = {}
+        service_names = _Names(problems=names.problems)
+        for path in _python_sources(files):
+            exports = self._exports.get(path, Exports())
+            if isinstance(exports, Fault):
+                names.problems.append(_problem(path, exports))
+                continue
+            for each in exports.primitives:
+                names.claim(primitives, each.name, each, path)
+            for service in exports.services:
+                service_names.claim(services, service.name, service, path)
+            is_used = exports.primitives or exports.services or path in self._python.imported
+            if not is_used and not PurePosixPath(path).name.startswith("_"):
+                idle = Fault("It has no @primitive or @service, and no other file imports it.")
+                names.problems.append(_problem(path, idle, "warning"))
+        objects: dict[str, PromptObject] = {}
+        learned: dict[str, LearnedPrimitive] = {}
+        for path in sorted(files, key=lambda path: _precedence(path, files[path])):
+            value = files[path].value
+            if isinstance(value, PromptObject):
+                names.claim(objects, value.name, value, path)
+            elif isinstance(value, LearnedPrimitive):
+                names.claim(learned, value.name, value, path)
+            if path != MANIFEST:
+                names.problems += files[path].problems
+        manifest, problems = self._manifest(files.get(MANIFEST))
+        problems += sorted(names.problems, key=lambda each: (each.path, each.line or 0))
+        return Definitions(
+            manifest,
+            dict(sorted(objects.items())),
+            primitives,
+            learned,
+            services,
+            tuple(problems),
+            self._definitions.objects_folder,
+        )
+
+    def _manifest(self, file: _File | None) -> tuple[Manifest, list[Problem]]:
+        if file is None:
+            return Manifest(), []
+        if isinstance(file.value, Manifest):
+            return file.value, list(file.problems)
+        if self._good_manifest is None:
+            return Manifest(), list(file.problems)
+        [error] = file.problems
+        kept = Fault(f"{error.message} The last good settings stay in force.", error.line)
+        return self._good_manifest, [_problem(MANIFEST, kept, "warning")]
+
+
+@dataclass
+class _Names:
+    """Gives each name to the first file that claims it."""
+
+    owners: dict[str, str] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    def claim(self, found: dict[str, T], name: str, value: T, path: str) -> None:
+        if name not in self.owners:
+            self.owners[name], found[name] = path, value
+        elif found.get(name) is not value:
+            taken = Fault(f"The name {name!r} is taken by {self.owners[name]}. Rename one of them.")
+            self.problems.append(_problem(path, taken))
+
+
+def _precedence(path: str, file: _File) -> tuple[bool, bool, str]:
+    """Objects come before learned primitives, and a file named like its object before a copy."""
+    is_copy = getattr(file.value, "name", None) != PurePosixPath(path).stem
+    return isinstance(file.value, LearnedPrimitive), is_copy, path
+
+
+def _is_python(path: str) -> bool:
+    return path.endswith(".py") and not path.startswith(f"{LEARNED}/")
+
+
+def _python_sources(files: Mapping[str, _File]) -> dict[str, str]:
+    return {p: file.text for p, file in files.items() if _is_python(p) and file.text is not None}
+
+
+def _parse(path: str, text: str) -> _File:
+    try:
+        check_size(text.encode())
+        if path == MANIFEST:
+            return _File(text, *parse_manifest(text))
+        if _is_python(path):
+            return _File(text)
+        if path.endswith(".py"):
+            return _File(text, parse_learned(path, text))
+        return _File(text, *parse_object(path, text))
+    except UnicodeEncodeError:
+        return _broken(path, text, Fault("The text holds half of a character. Remove it."))
+    except Fault as fault:
+        return _broken(path, text, fault)
+
+
+def _broken(path: str, text: str | None, fault: Fault) -> _File:
+    return _File(text, None, [_problem(path, fault)])
+
+
+def _problem(path: str, fault: Fault, severity: Literal["error", "warning"] = "error") -> Problem:
+    return Problem(path=path, line=fault.line, severity=severity, message=str(fault))

@@ -1,0 +1,117 @@
+"""Where an environment's files are, from the name or the path that a person gave."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from prompt_objects.core.errors import InvalidInput, NotFound, suggest
+from prompt_objects.core.text import digest
+from prompt_objects.environment.home import Home, read_private, save_private
+from prompt_objects.environment.layout import (
+    JOURNAL,
+    MANIFEST,
+    OBJECTS,
+    PRIMITIVES,
+    SERVICES,
+    STATE,
+    is_environment,
+)
+
+
+@dataclass(frozen=True)
+class Location:
+    name: str
+    root: Path
+    state: Path
+    """Private and never tracked by git: locks, scratch files, secrets, the server's address."""
+    journal: Path
+    plain: bool
+    """Just a folder of markdown files, so all else is kept in `sidecar`."""
+    sidecar: Path
+    """This environment's own folder within the home folder."""
+    protected: tuple[Path, ...]
+    """What file primitives never touch, whether it exists yet or not."""
+
+    @property
+    def objects(self) -> Path:
+        return self.root if self.plain else self.root / OBJECTS
+
+    @property
+    def manifest(self) -> Path:
+        own = self.root / MANIFEST
+        return self.sidecar / MANIFEST if self.plain and not own.exists() else own
+
+    def secrets(self) -> dict[str, str]:
+        return read_private(self.state / "secrets.yml")
+
+    def save_secret(self, name: str, value: str) -> None:
+        save_private(self.state / "secrets.yml", name, value)
+
+
+def locate(name_or_path: str | Path, home: Home) -> Location:
+    """A name wins over a folder of that name; `./name` means the folder."""
+    root = _root(_folder(name_or_path, home))
+    plain = not is_environment(root) and root.parent != home.environments_folder
+    # Keyed by the objects' folder, so that threads stay when a manifest is put beside it.
+    objects = root if plain else root / OBJECTS
+    name = root.parent.name if root.name == OBJECTS and plain else root.name
+    sidecar = home.path / "folders" / digest(os.fsencode(objects))[:16]
+    if plain or ((sidecar / JOURNAL).exists() and not (root / JOURNAL).exists()):
+        state, journal = sidecar, sidecar / JOURNAL
+    else:
+        state, journal = root / STATE, root / JOURNAL
+    # A folder that cannot be written can still be checked.
+    with suppress(OSError):
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (state / ".gitignore").exists():
+            (state / ".gitignore").write_text("*\n")
+    return Location(name, root, state, journal, plain, sidecar, _protected(root, plain, home))
+
+
+def _folder(name_or_path: str | Path, home: Home) -> Path:
+    if name_or_path in home.names():
+        return home.environments_folder / name_or_path
+    path = Path(os.path.expanduser(name_or_path))  # noqa: PTH111 (it never raises)
+    if name_or_path and os.path.isdir(path):  # noqa: PTH112
+        return path
+    if name_or_path and os.path.lexists(path):
+        raise InvalidInput(f"{path} is not a folder. Name the folder that holds the objects.")
+    given = str(name_or_path)
+    if isinstance(name_or_path, Path) or os.sep in given:
+        raise NotFound(f"There is no folder {given!r}. Check the path.")
+    raise NotFound(
+        f"There is no environment or folder {given!r}. {suggest(given, home.names())} "
+        "Make one with `prompt_objects env create NAME`."
+    )
+
+
+def _root(folder: Path) -> Path:
+    """A project and its `objects` folder are two ways to name one environment."""
+    folder = folder.resolve()
+    if not os.access(folder, os.R_OK | os.X_OK):
+        raise InvalidInput(f"{folder} cannot be read. Check its permissions.")
+    if folder.name == OBJECTS and is_environment(folder.parent):
+        return folder.parent
+    if (folder / OBJECTS).is_dir() and not is_environment(folder):
+        return (folder / OBJECTS).resolve()
+    return folder
+
+
+def _protected(root: Path, plain: bool, home: Home) -> tuple[Path, ...]:
+    paths = home.private_paths()
+    if root.is_relative_to(home.environments_folder):
+        # Its own files/ folder may be the working directory, so it is not closed as a whole.
+        others = home.environments_folder.iterdir()
+        paths += [each for each in others if not root.is_relative_to(each)]
+    else:
+        paths.append(home.environments_folder)
+    layout = [MANIFEST, PRIMITIVES, SERVICES]
+    if plain:
+        paths.append(root)
+        # Any of these would turn the folder above into an environment that runs them.
+        paths += [root.parent / each for each in layout if root.name == OBJECTS]
+    else:
+        journals = [JOURNAL + suffix for suffix in ("", "-wal", "-shm", "-journal")]
+        paths += [root / each for each in (*layout, OBJECTS, STATE, *journals)]
+    return tuple(dict.fromkeys(Path(os.path.realpath(each)) for each in paths))

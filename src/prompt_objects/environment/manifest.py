@@ -1,0 +1,56 @@
+"""Reading manifest.yml."""
+
+import re
+from typing import Any
+
+from prompt_objects.core.definitions import Limits, Manifest, Problem
+from prompt_objects.environment.layout import MANIFEST
+from prompt_objects.environment.settings import Settings, shown
+from prompt_objects.environment.yaml_text import parse, plain_key
+
+_BOOKKEEPING = (
+    *("version", "created_at", "updated_at", "last_opened", "archived_at"),
+    *("imported_from", "imported_at", "icon", "color", "tags", "stats", "provider"),
+)
+_GRANT = re.compile(r"[\w.-]+(\(.*\))?", re.DOTALL)
+
+
+def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
+    settings = Settings(MANIFEST, parse(text))
+    known = (*Manifest.model_fields, *_BOOKKEEPING)
+    written = settings.document.values
+    misplaced = [key for key in written if plain_key(key) in Limits.model_fields]
+    for key in misplaced:
+        settings.warn((key,), f"`{key}` is unused here. Indent it under `limits:`.")
+    values = settings.section((), {k: v for k, v in written.items() if k not in misplaced}, known)
+    for key in ("name", "description", "default_po", "model", "workdir", "provider"):
+        if key in values:
+            values[key] = settings.text((key,), values[key])
+    if values.get("provider") and values.get("model"):
+        # The Ruby gem saves the two apart.
+        prefix = f"{values['provider']}:"
+        values["model"] = prefix + values["model"].removeprefix(prefix)
+    values["allow"] = _grants(settings, values.get("allow"))
+    values["allow_hosts"] = settings.items(("allow_hosts",), values.get("allow_hosts"))
+    values["secrets"] = _secrets(settings, values.get("secrets", {}))
+    values["limits"] = settings.limits(values.get("limits", {}))
+    return settings.validate((), Manifest, values), settings.warnings
+
+
+def _grants(settings: Settings, value: Any) -> tuple[str, ...]:
+    # A list's entries are taken whole, since a command may hold any separator.
+    is_list = isinstance(value, list) and all(isinstance(each, str) for each in value)
+    grants = tuple(map(str.strip, value)) if is_list else settings.items(("allow",), value)
+    for grant in grants:
+        if not _GRANT.fullmatch(grant):
+            raise settings.fault(
+                ("allow",),
+                f'has {shown(grant)}. Write a name, or a pattern such as "run_command(pytest *)".',
+            )
+    return grants
+
+
+def _secrets(settings: Settings, value: object) -> dict[str, tuple[str, ...]]:
+    if not isinstance(value, dict):
+        raise settings.fault(("secrets",), "must give each its hosts, as {TOKEN: [example.com]}.")
+    return {name: settings.items(("secrets", name), hosts) for name, hosts in value.items()}

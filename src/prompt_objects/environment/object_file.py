@@ -1,0 +1,105 @@
+"""Reading an object's markdown file."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from prompt_objects.core.definitions import Autonomous, Problem, PromptObject
+from prompt_objects.core.errors import suggest
+from prompt_objects.core.text import storable
+from prompt_objects.environment.files import Fault
+from prompt_objects.environment.frontmatter import split, unix_lines
+from prompt_objects.environment.settings import Settings, shown
+from prompt_objects.environment.yaml_text import parse
+
+# What every provider accepts as the name of a tool.
+NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+CAPABILITY_KEYS = ("capabilities", "tools", "delegates_to")
+_KEYS = ("name", "description", *CAPABILITY_KEYS, "model", "universals", "limits", "autonomous")
+_TIMER = ("autonomous",)
+
+
+def parse_object(path: str, source: str) -> tuple[PromptObject, list[Problem]]:
+    parts = split(source)
+    first_line = unix_lines(parts.opening).count("\n") + 1
+    settings = Settings(path, parse(unix_lines(parts.settings), first_line))
+    config = settings.section((), settings.document.values, _KEYS, others=True)
+    name = settings.text(("name",), config.get("name", "")) or PurePosixPath(path).stem
+    if not NAME.fullmatch(name):
+        raise Fault(
+            f"{shown(name)} cannot name an object, as models could not call it. Set `name` to at "
+            "most 64 of a-z, A-Z, 0-9, '_' and '-', starting with a letter.",
+            settings.document.line("name"),
+        )
+    listed = (each for key in CAPABILITY_KEYS for each in settings.items((key,), config.get(key)))
+    po = PromptObject(
+        name=name,
+        description=settings.text(("description",), config.get("description", "")),
+        body=storable(unix_lines(parts.body)).strip(),
+        path=path,
+        source=source,
+        capabilities=tuple(dict.fromkeys(listed)),
+        universals=_universals(settings, config.get("universals", True)),
+        model=settings.text(("model",), config.get("model", "")) or None,
+        limits=settings.limits(config.get("limits", {})),
+        autonomous=_timer(settings, config.get("autonomous", False)),
+        config=config,
+    )
+    if not po.body and not config:
+        raise Fault("This file is empty. Write the object's prompt in it.")
+    return po, settings.warnings
+
+
+def _universals(settings: Settings, value: object) -> tuple[str, ...] | None:
+    if isinstance(value, bool):
+        return None if value else ()
+    names = settings.items(("universals",), value)
+    word = ",".join(names).lower()
+    return None if word == "all" else () if word == "none" else names
+
+
+def _timer(settings: Settings, value: Any) -> Autonomous | None:
+    if str(value).lower() in ("false", "no", "off"):
+        return None
+    if str(value).lower() in ("true", "yes", "on"):
+        raise settings.fault(_TIMER, "must say how often, as in `autonomous: 5m`.")
+    if not isinstance(value, dict):
+        text = settings.text(_TIMER, value)
+        is_cron = "*" in text or text.startswith("@")
+        value = {"cron" if is_cron else "interval": text, "start_on_boot": True}
+    values = settings.section(_TIMER, value, Autonomous.model_fields)
+    if ("interval" in values) == ("cron" in values):
+        raise settings.fault(_TIMER, "needs `interval` or `cron`, and not both.")
+    values.setdefault("start_on_boot", "cron" in values)
+    values["watch"] = settings.items((*_TIMER, "watch"), values.get("watch"), separator=",")
+    timer = settings.validate(_TIMER, Autonomous, values)
+    if timer.cron is not None:
+        _check_cron(settings, timer.cron)
+    if timer.timezone is not None:
+        timer = timer.model_copy(update={"timezone": _timezone(settings, timer.timezone)})
+    return timer
+
+
+def _check_cron(settings: Settings, expression: str) -> None:
+    from croniter import croniter  # slow to import, and few objects need it
+
+    try:
+        croniter(expression).get_next()
+    except ValueError:
+        raise settings.fault(
+            (*_TIMER, "cron"),
+            f"has {shown(expression)}, which gives no time. Write minute, hour, day, month and "
+            'weekday, as in "0 9 * * 1-5".',
+        ) from None
+
+
+def _timezone(settings: Settings, name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (LookupError, ValueError, OSError):
+        known = {each.lower(): each for each in available_timezones()}
+        if name.lower() in known:
+            return known[name.lower()]
+        message = f"has {shown(name)}, which is no time zone. {suggest(name, known.values())}"
+        raise settings.fault((*_TIMER, "timezone"), message) from None

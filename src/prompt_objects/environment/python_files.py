@@ -1,0 +1,149 @@
+"""Importing the primitives and services that people wrote.
+
+Files are run from their text, so no bytecode is written, and they import each other by plain name
+without `sys.path`, so two environments in one process never share a helper.
+"""
+
+import builtins
+import itertools
+import sys
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from types import ModuleType
+from typing import Any
+
+from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.primitive import Primitive
+from prompt_objects.core.service import Service
+from prompt_objects.core.text import one_line
+from prompt_objects.environment.files import Fault
+from prompt_objects.environment.layout import PRIMITIVES, SERVICES
+from prompt_objects.environment.object_file import NAME
+
+_numbers = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Exports:
+    primitives: list[Primitive] = field(default_factory=list)
+    services: list[Service] = field(default_factory=list)
+
+
+class PythonFiles:
+    """Runs a file again only when it has changed, or when a file that others import has."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._sources: Mapping[str, str] = {}
+        self._modules: dict[str, ModuleType] = {}
+        self.imported: set[str] = set()
+
+    def update(self, sources: Mapping[str, str]) -> dict[str, Exports | Fault]:
+        changed = {
+            path
+            for path in {*sources, *self._sources}
+            if sources.get(path) != self._sources.get(path)
+        }
+        if changed & self.imported:
+            changed, self.imported = set(self._modules), set()
+        for path in changed:
+            self._forget(path)
+        self._sources = sources
+        # A file that never names this package is a helper, or not ours: it runs only if imported.
+        return {path: self._exports(path) for path in sources if "prompt_objects" in sources[path]}
+
+    def _forget(self, path: str) -> None:
+        if module := self._modules.pop(path, None):
+            sys.modules.pop(module.__name__, None)
+
+    def _exports(self, path: str) -> Exports | Fault:
+        try:
+            values = list(dict.fromkeys(filter(_is_ours, vars(self._module(path)).values())))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            return self._fault(path, error)
+        primitives = [each for each in values if isinstance(each, Primitive)]
+        for each in primitives:
+            if fault := _unusable(each):
+                return fault
+        return Exports(primitives, [each for each in values if isinstance(each, Service)])
+
+    def _module(self, path: str) -> ModuleType:
+        if path not in self._modules:
+            module = ModuleType(f"_prompt_objects_{next(_numbers)}_{PurePosixPath(path).stem}")
+            module.__file__ = str(self._root / path)
+            vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._importer(path)}
+            self._modules[path] = sys.modules[module.__name__] = module
+            try:
+                code = compile(self._sources[path], module.__file__, "exec", dont_inherit=True)
+                exec(code, vars(module))
+            except BaseException:
+                self._forget(path)
+                raise
+        return self._modules[path]
+
+    def _importer(self, importing: str) -> Any:
+        def sibling(name: str) -> ModuleType | None:
+            for folder in (PurePosixPath(importing).parent, PRIMITIVES, SERVICES):
+                if (path := f"{folder}/{name}.py") in self._sources and path != importing:
+                    self.imported.add(path)
+                    return self._module(path)
+            return None
+
+        def import_name(
+            name: str,
+            globals: Mapping[str, object] | None = None,
+            locals: Mapping[str, object] | None = None,
+            fromlist: Sequence[str] | None = (),
+            level: int = 0,
+        ) -> ModuleType:
+            if level and not name:
+                package = ModuleType(str(PurePosixPath(importing).parent))
+                vars(package).update({n: m for n in fromlist or () if (m := sibling(n))})
+                return package
+            if (level or name not in sys.stdlib_module_names) and (module := sibling(name)):
+                return module
+            if level:
+                raise ModuleNotFoundError(f"There is no {name}.py beside {importing}")
+            return builtins.__import__(name, globals, locals, fromlist or ())
+
+        return import_name
+
+    def _fault(self, path: str, error: BaseException) -> Fault:
+        filename = str(self._root / path)
+        frames = traceback.extract_tb(error.__traceback__)
+        line = next((each.lineno for each in frames[::-1] if each.filename == filename), None)
+        if isinstance(error, SyntaxError) and error.filename == filename:
+            return Fault(f"This is not valid Python: {error.msg}.", error.lineno)
+        if isinstance(error, SystemExit):
+            return Fault(
+                'It exits when imported. Put that under `if __name__ == "__main__":`.', line
+            )
+        kind = "" if isinstance(error, PromptObjectsError) else f"{type(error).__name__}: "
+        message = one_line(f"{kind}{error}", 300)
+        if isinstance(error, ModuleNotFoundError):
+            message += f". Install it for {sys.executable}, then save this file again."
+        return Fault(message, line)
+
+
+def _is_ours(value: object) -> bool:
+    return type(value) in (Primitive, Service)
+
+
+def _unusable(primitive: Primitive) -> Fault | None:
+    line = getattr(getattr(primitive.function, "__code__", None), "co_firstlineno", None)
+    if not NAME.fullmatch(primitive.name):
+        return Fault(f"Rename {primitive.name!r}: use at most 64 of a-z, A-Z, 0-9 and '_'.", line)
+    try:
+        _ = primitive.tool
+    except Exception as error:
+        cause = one_line(str(error).partition(". ")[0].partition("\n")[0])
+        return Fault(
+            f"A parameter of {primitive.name} has a type that a model cannot send ({cause}). "
+            "Use JSON types or a Pydantic model.",
+            line,
+        )
+    return None
