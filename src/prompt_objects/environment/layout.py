@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+
+from prompt_objects.environment.files import Fault, read_text
 
 MANIFEST = "manifest.yml"
 OBJECTS = "objects"
@@ -42,7 +45,20 @@ def files_in(folder: Path, suffix: str) -> list[Path]:
 def is_environment(folder: Path) -> bool:
     """Whether it has the full layout, and is not just a folder of markdown files."""
     if (folder / OBJECTS).is_dir():
-        return any((folder / each).exists() for each in (MANIFEST, PRIMITIVES, SERVICES))
+        return (folder / MANIFEST).exists() or (folder / PRIMITIVES).is_dir() or _serves(folder)
     return (folder / MANIFEST).exists() and not any(
         is_object_file(each.name) for each in folder.iterdir()
     )
+
+
+def _serves(folder: Path) -> bool:
+    """Many projects have a services/ folder that has nothing to do with us."""
+    for file in files_in(folder / SERVICES, ".py"):
+        with suppress(Fault):
+            if file.is_file() and is_ours(read_text(file)):
+                return True
+    return False
+
+
+def is_ours(python_source: str) -> bool:
+    return "prompt_objects" in python_source

@@ -19,7 +19,7 @@ from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.service import Service
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.files import Fault
-from prompt_objects.environment.layout import PRIMITIVES, SERVICES
+from prompt_objects.environment.layout import PRIMITIVES, SERVICES, is_ours
 from prompt_objects.environment.object_file import NAME
 
 _numbers = itertools.count(1)
@@ -52,7 +52,7 @@ class PythonFiles:
             self._forget(path)
         self._sources = sources
         # A file that never names this package is a helper, or not ours: it runs only if imported.
-        return {path: self._exports(path) for path in sources if "prompt_objects" in sources[path]}
+        return {path: self._exports(path) for path in sources if is_ours(sources[path])}
 
     def _forget(self, path: str) -> None:
         if module := self._modules.pop(path, None):

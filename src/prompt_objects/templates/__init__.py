@@ -30,4 +30,5 @@ def default_environment(home: "Home") -> "Location":
     """The default environment, made on first use from `demo` and the assistant of `minimal`."""
     from prompt_objects.environment import create
 
-    return create.default_environment(home, [template_path("demo"), template_path("minimal")])
+    layers = [Path(__file__).parent / name for name in ("demo", "minimal", "default")]
+    return create.default_environment(home, layers)

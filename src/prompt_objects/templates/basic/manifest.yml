@@ -1,0 +1,2 @@
+description: One object with no capabilities, which gains them as it needs them
+default_po: basic

@@ -1,0 +1,2 @@
+description: An assistant and the demo team, made on first use
+default_po: assistant

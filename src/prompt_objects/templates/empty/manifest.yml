@@ -1,0 +1,2 @@
+description: One assistant that sets up the objects that you describe
+default_po: assistant

@@ -1,0 +1,2 @@
+description: One assistant that reads files and creates specialists
+default_po: assistant

@@ -1,0 +1,2 @@
+description: A writing desk with an editor and a researcher
+default_po: coordinator
