@@ -1,1 +1,1 @@
-"""Model providers, each behind `core.model.Model`."""
+"""Each provider behind `core.model.Model`. Importing this package loads none of their libraries."""

@@ -1,0 +1,20 @@
+"""The Gemini API, which caches prompts by itself."""
+
+from google.genai.types import HttpRetryOptions
+from pydantic_ai.models.google import GoogleModel
+from pydantic_ai.providers.google import GoogleProvider
+
+from prompt_objects.models.endpoint import Endpoint
+from prompt_objects.models.http import HttpClient
+
+HISTORY_FIELD = "contents"
+
+
+def connect(endpoint: Endpoint, client: HttpClient) -> GoogleModel:
+    provider = GoogleProvider(
+        api_key=endpoint.key,
+        base_url=endpoint.url,
+        http_client=client,
+        retry_options=HttpRetryOptions(attempts=1),
+    )
+    return GoogleModel(endpoint.model, provider=provider)

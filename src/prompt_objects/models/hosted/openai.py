@@ -1,0 +1,18 @@
+"""OpenAI's Responses API. It stores nothing: reasoning comes back encrypted, for the journal."""
+
+from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from prompt_objects.models.endpoint import Endpoint
+from prompt_objects.models.hosted.compatible import openai_sdk
+from prompt_objects.models.http import HttpClient
+
+HISTORY_FIELD = "input"
+
+
+def connect(endpoint: Endpoint, client: HttpClient) -> OpenAIResponsesModel:
+    return OpenAIResponsesModel(
+        endpoint.model,
+        provider=OpenAIProvider(openai_client=openai_sdk(endpoint, client)),
+        settings=OpenAIResponsesModelSettings(openai_store=False),
+    )

@@ -1,0 +1,189 @@
+"""Ollama through `/api/chat`, the only route on which the context size can be set.
+
+Ollama would silently drop the start of a long prompt. We turn that off, and ask for a context that
+fits. It only ever doubles, because each change makes Ollama load the model again.
+"""
+
+import base64
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import httpx2
+from pydantic_core import to_json
+
+from prompt_objects.core.conversation import (
+    AssistantTurn,
+    Call,
+    Image,
+    Part,
+    Reasoning,
+    ResultsTurn,
+    Text,
+    Turn,
+    UserTurn,
+)
+from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
+from prompt_objects.core.text import storable
+from prompt_objects.models import portable
+from prompt_objects.models.endpoint import Endpoint
+from prompt_objects.models.schemas import portable_schema
+
+_FIRST_CONTEXT = 4096
+_REPLY_TOKENS = 2048
+_IMAGE_TOKENS = 1000
+_BYTES_PER_TOKEN = 3
+_SMALL_PARAMETERS = 5e9
+_ANY_TYPE = ["string", "number", "boolean", "object", "array"]
+
+Json = dict[str, Any]
+
+
+class _Encoded(NamedTuple):
+    json: bytes
+    tokens: int
+
+
+class OllamaModel:
+    def __init__(self, endpoint: Endpoint, client: httpx2.AsyncClient, shown: Json) -> None:
+        info = shown.get("model_info") or {}
+        self.id = endpoint.id
+        self.context_window: int | None = info.get(
+            f"{info.get('general.architecture')}.context_length"
+        )
+        self.small: bool = info.get("general.parameter_count", 1e12) < _SMALL_PARAMETERS
+        self._endpoint = endpoint
+        self._client = client
+        self._vision = "vision" in shown.get("capabilities", [])
+        self._context = min(_FIRST_CONTEXT, self.context_window or _FIRST_CONTEXT)
+        self._encoded: WeakKeyDictionary[Turn | Tool, _Encoded] = WeakKeyDictionary()
+
+    @classmethod
+    async def open(cls, endpoint: Endpoint, client: httpx2.AsyncClient) -> "OllamaModel":
+        try:
+            response = await client.post(f"{endpoint.url}/api/show", json={"model": endpoint.model})
+            if not response.is_success:
+                raise endpoint.refusal(response.status_code, response.text)
+            return cls(endpoint, client, response.json())
+        except (httpx2.HTTPError, ValueError) as error:
+            raise endpoint.outage(error) from error
+
+    async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        system = [_encode([{"role": "system", "content": request.system}])] * bool(request.system)
+        messages = system + [self._cached(turn, request) for turn in request.turns]
+        tools = [self._cached(tool, request) for tool in request.tools]
+        needed = sum(each.tokens for each in messages + tools) + _REPLY_TOKENS
+        while self._context < needed and self._grow(self._context):
+            pass
+        while True:
+            context = self._context
+            settings = {"model": self._endpoint.model, "options": {"num_ctx": context}}
+            body = b'%b,"messages":[%b],"tools":[%b]}' % (
+                to_json(settings | {"stream": True, "truncate": False, "shift": False})[:-1],
+                b",".join(each.json for each in messages),
+                b",".join(each.json for each in tools),
+            )
+            try:
+                return await self._chat(body, request, on_text)
+            except (httpx2.HTTPError, ValueError, LookupError) as error:
+                raise self._endpoint.outage(error) from error
+            except ModelError as error:
+                # Our count of tokens is an estimate, so a larger context may still hold them.
+                if error.code != "overflow" or not self._grow(context):
+                    raise
+
+    def _grow(self, context: int) -> bool:
+        larger = min(context * 2, self.context_window or context)
+        self._context = max(self._context, larger)
+        return larger > context
+
+    async def _chat(
+        self, body: bytes, request: ModelRequest, on_text: Callable[[str], None]
+    ) -> ModelReply:
+        url, headers = f"{self._endpoint.url}/api/chat", {"content-type": "application/json"}
+        chunks: list[Json] = []
+        async with self._client.stream("POST", url, content=body, headers=headers) as response:
+            if not response.is_success:
+                await response.aread()
+                wait = response.headers.get("retry-after")
+                raise self._endpoint.refusal(response.status_code, response.text, wait)
+            async for line in response.aiter_lines():
+                chunks.append(chunk := json.loads(line))
+                if "error" in chunk:
+                    raise self._endpoint.refusal(500, chunk)
+                if text := chunk["message"].get("content"):
+                    on_text(text)
+        if not chunks or not (last := chunks[-1]).get("done"):
+            raise self._endpoint.outage("the stream was cut")
+        parts = list(_parts([chunk["message"] for chunk in chunks]))
+        return ModelReply(
+            portable.reply_parts(parts, request.tools),
+            Tokens(
+                input=last.get("prompt_eval_count", 0), output=last.get("eval_count", 0), cost_usd=0
+            ),
+            truncated=last.get("done_reason") == "length",
+        )
+
+    def _cached(self, item: Turn | Tool, request: ModelRequest) -> _Encoded:
+        if (encoded := self._encoded.get(item)) is None:
+            values = [_tool(item)] if isinstance(item, Tool) else self._messages(item, request)
+            encoded = self._encoded[item] = _encode(values)
+        return encoded
+
+    def _messages(self, turn: Turn, request: ModelRequest) -> list[Json]:
+        def content(text: str, images: tuple[Image, ...]) -> Json:
+            text, shown = portable.content(text, images, self._vision)
+            encoded = [base64.b64encode(request.read_blob(each.blob)).decode() for each in shown]
+            return {"content": text, "images": encoded} if shown else {"content": text}
+
+        match turn:
+            case UserTurn():
+                return [{"role": "user", **content(turn.text, turn.images)}]
+            case ResultsTurn():
+                return [
+                    {"role": "tool", "tool_name": portable.tool_name(result.name)}
+                    | {"tool_call_id": result.call_id, **content(result.text, result.images)}
+                    for result in turn.results
+                ]
+            case AssistantTurn():
+                message: Json = {"role": "assistant", **content(turn.text, ())}
+                if turn.calls:
+                    message |= {"content": turn.text, "tool_calls": list(map(_call, turn.calls))}
+                thinking = "".join(p.text for p in turn.parts if isinstance(p, Reasoning))
+                if thinking and turn.model == self.id:
+                    message["thinking"] = thinking
+                return [message]
+
+
+def _encode(values: list[Json]) -> _Encoded:
+    images = [image for value in values for image in value.get("images", [])]
+    encoded = storable(json.dumps(values, ensure_ascii=False))[1:-1].encode()
+    text_bytes = len(encoded) - sum(map(len, images))
+    return _Encoded(encoded, text_bytes // _BYTES_PER_TOKEN + len(images) * _IMAGE_TOKENS)
+
+
+def _call(call: Call) -> Json:
+    function = {"name": portable.tool_name(call.name), "arguments": portable.arguments(call)}
+    return {"id": call.id, "function": function}
+
+
+def _tool(tool: Tool) -> Json:
+    schema = portable_schema(tool.parameters)
+    for each in schema["properties"].values():
+        if "anyOf" not in each:  # Some models' templates fail on a parameter with no type.
+            each.setdefault("type", _ANY_TYPE)
+    function = {"name": portable.tool_name(tool.name), "description": tool.description}
+    return {"type": "function", "function": function | {"parameters": schema}}
+
+
+def _parts(messages: list[Json]) -> Iterator[Part]:
+    if thinking := "".join(message.get("thinking", "") for message in messages):
+        yield Reasoning(text=thinking)
+    if text := "".join(message.get("content", "") for message in messages):
+        yield Text(text=text)
+    for message in messages:
+        for call in message.get("tool_calls") or []:
+            function = call["function"]
+            arguments = json.dumps(function.get("arguments") or {}, ensure_ascii=False)
+            yield Call(id=call.get("id", ""), name=function["name"], arguments=arguments)

@@ -1,0 +1,59 @@
+"""Names, arguments and images in a form that every provider accepts, whoever made them."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import from_json
+
+from prompt_objects.core.conversation import Call, Image, Part, Text
+from prompt_objects.core.model import Tool
+from prompt_objects.core.text import clip, digest
+
+_TOOL_NAME = re.compile("[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
+_CALL_ID = re.compile("[a-zA-Z0-9_-]{1,40}")
+_IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/webp", "image/gif"})
+
+# Providers refuse an empty turn, and a thread may hold one.
+NOTHING = "(empty)"
+
+
+def tool_name(name: str) -> str:
+    if _TOOL_NAME.fullmatch(name):
+        return name
+    return f"_{re.sub('[^a-zA-Z0-9_-]', '_', name)[:54]}_{digest(name)[:8]}"
+
+
+def call_id(id: str) -> str:
+    return id if _CALL_ID.fullmatch(id) else f"call_{digest(id)[:24]}"
+
+
+def arguments(call: Call) -> dict[str, Any]:
+    """An object even if the model wrote something else, so that it can still see its mistake."""
+    with suppress(ValueError):
+        if isinstance(value := from_json(call.arguments or "{}", allow_inf_nan=False), dict):
+            return value
+    return {"invalid_json": clip(call.arguments, 2000)}
+
+
+def content(text: str, images: Sequence[Image], vision: bool) -> tuple[str, list[Image]]:
+    """A turn's text, never blank, and the images to send. The others are named in the text."""
+    shown = [image for image in images if vision and image.media_type in _IMAGE_TYPES]
+    for image in images:
+        if image not in shown:
+            text += f"\n[This model cannot see the attached {image.name or image.media_type}.]"
+    return text if text.strip() else NOTHING, shown
+
+
+def reply_parts(parts: Sequence[Part], tools: Sequence[Tool]) -> tuple[Part, ...]:
+    """Give calls their tools' own names back. Reasoning or white space alone is no reply."""
+    if not any(isinstance(p, Call) or (isinstance(p, Text) and p.text.strip()) for p in parts):
+        return ()
+    names = {tool_name(tool.name): tool.name for tool in tools}
+    return tuple(
+        part.model_copy(update={"name": names.get(part.name, part.name)})
+        if isinstance(part, Call)
+        else part
+        for part in parts
+    )

@@ -1,0 +1,129 @@
+"""Anthropic's Messages API."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from prompt_objects.testing.replies import Failure, Reply, ToolCall
+from prompt_objects.testing.seen import Message, Refused, Seen
+from prompt_objects.testing.wires import wire
+from prompt_objects.testing.wires.wire import Json, Wire, sse
+
+_ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
+_MAX_CACHE_MARKS = 4
+
+
+class Anthropic(Wire):
+    provider = "anthropic"
+    url_variable = "ANTHROPIC_BASE_URL"
+    key_variable = "ANTHROPIC_API_KEY"
+    key_header = "x-api-key"
+    route = re.compile("v1/messages")
+    call_id = re.compile("[a-zA-Z0-9_-]+")
+    id_prefix = "toolu_"
+    wrong_key = "invalid x-api-key"
+    too_long = "prompt is too long: {tokens} tokens > {window} maximum"
+
+    def read(self, path: str, body: Json) -> Seen:
+        wire.require_streaming(body)
+        if "max_tokens" not in body:
+            raise Refused("max_tokens: Field required")
+        tools, system = body.get("tools", []), wire.blocks(body.get("system"))
+        if any(key in t["input_schema"] for t in tools for key in ("oneOf", "allOf", "anyOf")):
+            raise Refused("input_schema does not support oneOf, allOf, or anyOf at the top level")
+        content = [block for raw in body["messages"] for block in wire.blocks(raw["content"])]
+        marks = sum("cache_control" in each for each in [body, *tools, *system, *content])
+        if marks > _MAX_CACHE_MARKS:
+            raise Refused(f"A maximum of 4 blocks with cache_control may be provided: {marks}.")
+        messages = [message for raw in body["messages"] for message in self._messages(raw)]
+        schemas = wire.schemas_of(tools, "input_schema")
+        return Seen(self.provider, body["model"], _text(system), schemas, messages, body)
+
+    def _messages(self, raw: Json) -> Iterator[Message]:
+        content = wire.blocks(raw["content"])
+        results = [block for block in content if block["type"] == "tool_result"]
+        if content[: len(results)] != results:
+            raise Refused("`tool_result` blocks must come first in their message.")
+        for result in results:
+            inner = wire.blocks(result.get("content"))
+            yield Message("tool", _text(inner), [], _images(inner), result["tool_use_id"])
+        if results and results == content:
+            return
+        message = Message(raw["role"], _text(content), images=_images(content))
+        for block in content:
+            if block["type"] == "tool_use":
+                arguments = json.dumps(block["input"])
+                message.calls.append(ToolCall(block["name"], arguments, block["id"]))
+            elif block["type"] == "thinking":
+                message.signed = self.verify(block.get("signature"), block["thinking"])
+                message.reasoning += block["thinking"]
+        yield message
+
+    def stream(self, seen: Seen, reply: Reply) -> Iterator[str]:
+        usage = {
+            "input_tokens": reply.input_tokens - reply.cached_tokens,
+            "cache_read_input_tokens": reply.cached_tokens,
+            "cache_creation_input_tokens": 0,
+            "output_tokens": 1,
+        }
+        message = {"id": "msg_scripted", "type": "message", "role": "assistant", "content": []}
+        opening = message | {"model": seen.model, "stop_reason": None, "usage": usage}
+        yield sse({"type": "message_start", "message": opening})
+        yield sse({"type": "ping"})
+        for index, (block, deltas) in enumerate(self._blocks(reply)):
+            yield sse({"type": "content_block_start", "index": index, "content_block": block})
+            for delta in deltas:
+                yield sse({"type": "content_block_delta", "index": index, "delta": delta})
+            if not reply.finishes:
+                return
+            yield sse({"type": "content_block_stop", "index": index})
+        if reply.finishes:
+            reasons = {"length": "max_tokens", "filtered": "refusal"}
+            reason = reasons.get(reply.ending, "tool_use" if reply.calls else "end_turn")
+            delta = {"stop_reason": reason, "stop_sequence": None}
+            usage["output_tokens"] = reply.output_tokens
+            yield sse({"type": "message_delta", "delta": delta, "usage": usage})
+            yield sse({"type": "message_stop"})
+
+    def _blocks(self, reply: Reply) -> Iterator[tuple[Json, list[Json]]]:
+        if reply.reasoning:
+            yield (
+                {"type": "thinking", "thinking": "", "signature": ""},
+                [
+                    {"type": "thinking_delta", "thinking": reply.reasoning},
+                    {"type": "signature_delta", "signature": self.sign(reply.reasoning)},
+                ],
+            )
+        if reply.text:
+            yield (
+                {"type": "text", "text": ""},
+                [{"type": "text_delta", "text": piece} for piece in reply.pieces(reply.text)],
+            )
+        for call in reply.calls:
+            yield (
+                {"type": "tool_use", "id": call.id, "name": call.name, "input": {}},
+                [{"type": "input_json_delta", "partial_json": p} for p in reply.pieces(call.text)],
+            )
+
+    def error(self, failure: Failure) -> tuple[int, Json]:
+        error = {"type": _ERROR_TYPES.get(failure.status, "api_error"), "message": failure.message}
+        return failure.status, {"type": "error", "error": error, "request_id": "req_scripted"}
+
+
+def _text(content: list[Json]) -> str:
+    if any(block["type"] == "text" and not block["text"].strip() for block in content):
+        raise Refused("Text content blocks must not be empty or only whitespace.")
+    return wire.text_of(content)
+
+
+def _images(content: list[Json]) -> list[bytes]:
+    return [wire.decode(block["source"]["data"]) for block in content if block["type"] == "image"]
