@@ -26,7 +26,7 @@ def connect(endpoint: Endpoint, client: HttpClient) -> OpenRouterModel:
 
 
 class _Stream(OpenRouterStreamedResponse):
-    def validate_chunks(self) -> AsyncIterable[ChatCompletionChunk]:  # type: ignore[override]
+    def validate_chunks(self) -> AsyncIterable[ChatCompletionChunk]:
         return renumbered(super().validate_chunks())  # type: ignore[no-untyped-call]
 
 

@@ -65,7 +65,7 @@ class Gemini(Wire):
             if signature and wire.decode(signature) != _FOREIGN:
                 self.verify(signature, part.get("functionCall", {}).get("name", ""))
         calls = _all(turn, "functionCall")
-        first_call = next((part for part in parts if "functionCall" in part), {})
+        first_call: Json = next((part for part in parts if "functionCall" in part), {})
         yield Message(
             "assistant" if turn["role"] == "model" else "user",
             wire.text_of([part for part in parts if not part.get("thought")]),

@@ -21,7 +21,7 @@ class Wire(ABC):
     key_variable: str | None
     route: re.Pattern[str]
     base_path = ""
-    key_header = "authorization"
+    key_header = "api-key"
     content_type = "text/event-stream"
     tool_name = re.compile("[a-zA-Z0-9_-]{1,64}")
     call_id = re.compile(".{1,40}")
@@ -52,7 +52,7 @@ class Wire(ABC):
         return failure.status, {"error": error}
 
     def accepts(self, headers: Headers, key: str) -> bool:
-        return headers.get(self.key_header, "").removeprefix("Bearer ") == key
+        return headers.get("authorization") == f"Bearer {key}" or headers[self.key_header] == key
 
     def window(self, seen: Seen, of_model: int | None) -> int | None:
         return of_model
