@@ -35,6 +35,14 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise Fault(f"This file cannot be read: {error.strerror}.") from None
     check_size(data)
+    return decode(data)
+
+
+def encode_like(text: str, original: bytes | None) -> bytes:
+    return text.encode(json.detect_encoding(original or b""))
+
+
+def decode(data: bytes) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

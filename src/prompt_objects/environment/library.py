@@ -113,8 +113,8 @@ class Library:
             raise InvalidInput(
                 f"{path!r} is no file of an object or a learned primitive. Nothing was changed."
             )
-        if not Path(os.path.realpath(root / path)).is_relative_to(root):
-            raise InvalidInput(f"{path} is a link out of the environment. A person has to edit it.")
+        if Path(os.path.realpath(root / path)) != root / path:
+            raise InvalidInput(f"{path} is behind a link, so only a person can edit it.")
 
     def _scan(self) -> tuple[dict[str, _File], dict[str, tuple[int, ...]]]:
         files: dict[str, _File] = {}
