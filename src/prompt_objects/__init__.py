@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from prompt_objects.core.primitive import primitive
     from prompt_objects.core.service import service
     from prompt_objects.core.views import Request, Run
+    from prompt_objects.runtime.environment import Environment
 
 __all__ = [
     "Context",
+    "Environment",
     "PromptObjectsError",
     "Request",
     "Run",

@@ -90,6 +90,10 @@ class CallContext(Context, Protocol):
         """A private folder that lasts, shared by the calls of this workspace."""
 
     @property
+    def unique(self) -> str:
+        """Hex digits that are the same each time this call is entered, and in no other call."""
+
+    @property
     def resumed(self) -> Wait | None:
         """What this call last returned, if it has waited."""
 

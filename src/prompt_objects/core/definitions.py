@@ -40,6 +40,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     workdir: str | None = None
     allow: tuple[str, ...] = ()
     allow_hosts: tuple[str, ...] = ()
+    pass_env: tuple[str, ...] = ()
     secrets: dict[str, tuple[str, ...]] = {}
     limits: Limits = Limits()
 

@@ -3,6 +3,8 @@
 import hashlib
 import re
 
+# Stored JSON is read back by a parser that has a limit of its own, well above this one.
+MAX_NESTING = 64
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -27,3 +29,11 @@ def clip(text: str, limit: int) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     flat = " ".join(text[: limit * 4].split())
     return flat if len(flat) <= limit and len(text) <= limit * 4 else f"{flat[: limit - 1]}…"
+
+
+def nests_deeper(value: object, depth: int = MAX_NESTING) -> bool:
+    """Whether JSON-like data has more than `depth` levels."""
+    if not isinstance(value, dict | list | tuple):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(nests_deeper(each, depth - 1) for each in inner)

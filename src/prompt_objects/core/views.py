@@ -35,6 +35,7 @@ class Request(BaseModel, frozen=True):
     kind: RequestKind
     po_name: str
     run_id: str
+    root_run_id: str
     thread_id: str
     question: str
     options: list[str]
@@ -61,6 +62,7 @@ class Run(BaseModel, frozen=True):
     summary: str
     root_run_id: str
     parent_run_id: str | None
+    parent_thread_id: str | None
     created_at: datetime
     ended_at: datetime | None
 
@@ -101,3 +103,25 @@ class DataEntry(BaseModel, frozen=True):
     stored_by: str
     created_at: datetime
     updated_at: datetime
+
+
+class Timer(BaseModel, frozen=True):
+    """`reason` says why it is paused or held back."""
+
+    po_name: str
+    schedule: str
+    paused: bool
+    reason: str | None
+    failures: int
+    next_at: datetime | None
+    last_tick_at: datetime | None
+    last_run_id: str | None
+
+
+class ServiceStatus(BaseModel, frozen=True):
+    name: str
+    description: str = ""
+    state: Literal["running", "retrying", "finished", "stopped"] = "stopped"
+    failures: int = 0
+    last_error: str | None = None
+    last_error_at: datetime | None = None

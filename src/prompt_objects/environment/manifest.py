@@ -31,6 +31,7 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
         prefix = f"{values['provider']}:"
         values["model"] = prefix + values["model"].removeprefix(prefix)
     values["allow"] = _grants(settings, values.get("allow"))
+    values["pass_env"] = settings.items(("pass_env",), values.get("pass_env"))
     values["allow_hosts"] = settings.items(("allow_hosts",), values.get("allow_hosts"))
     values["secrets"] = _secrets(settings, values.get("secrets", {}))
     values["limits"] = settings.limits(values.get("limits", {}))

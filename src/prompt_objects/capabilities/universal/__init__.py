@@ -1,1 +1,32 @@
 """Capabilities that every object has without listing them."""
+
+from prompt_objects.capabilities.universal import data, runs, talk
+from prompt_objects.core.primitive import Primitive
+
+_OFFERED = (
+    talk.think,
+    talk.ask_human,
+    runs.dispatch_po,
+    runs.get_run_status,
+    runs.join_runs,
+    data.set_env_data,
+    data.get_env_data,
+    data.list_env_data,
+    data.delete_env_data,
+)
+
+OFFERED: dict[str, Primitive] = {each.name: each for each in _OFFERED}
+"""One name for each job."""
+
+ALIASES: dict[str, str] = {
+    "store_env_data": "set_env_data",
+    "update_env_data": "set_env_data",
+}
+"""The Ruby gem's other names, each with the universal that does the same job."""
+
+READ_RESULT = talk.read_result
+"""Offered once a thread has a result that was cut."""
+
+UNIVERSALS: dict[str, Primitive] = OFFERED | {
+    each.name: each for each in (READ_RESULT, data.store_env_data, data.update_env_data)
+}

@@ -1,0 +1,129 @@
+"""Which capability a name means, which ones an object holds, and which it is offered."""
+
+import re
+from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
+
+from prompt_objects.capabilities.delegation import Delegation
+from prompt_objects.capabilities.stdlib import COMPANIONS, STDLIB
+from prompt_objects.capabilities.universal import ALIASES, OFFERED, READ_RESULT, UNIVERSALS
+from prompt_objects.core.capability import Capability
+from prompt_objects.core.definitions import Definitions, Problem, PromptObject
+from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
+from prompt_objects.core.events import CapabilityKind
+from prompt_objects.core.model import Tool
+
+_UNIVERSALS_FOR_SMALL_MODELS = 3
+
+
+class Registry:
+    def __init__(self, definitions: Definitions) -> None:
+        self.definitions = definitions
+        # A later kind hides an earlier one, so what a person wrote wins over what we ship.
+        sources: dict[CapabilityKind, dict[str, Capability]] = {
+            "stdlib": dict(STDLIB),
+            "object": {name: Delegation(each) for name, each in definitions.objects.items()},
+            "custom": dict(definitions.primitives),
+            "universal": dict(UNIVERSALS),
+        }
+        self._kinds = {name: kind for kind, named in sources.items() for name in named}
+        self._capabilities = {name: sources[kind][name] for name, kind in self._kinds.items()}
+        self._held: dict[str, dict[str, Capability]] = {}
+        self._offered: dict[tuple[str, bool, bool], tuple[Tool, ...]] = {}
+
+    def find(self, name: str) -> Capability | None:
+        return self._capabilities.get(name)
+
+    def kind(self, name: str) -> CapabilityKind | None:
+        return self._kinds.get(name)
+
+    def names(self) -> list[str]:
+        return sorted(self._kinds)
+
+    def object(self, name: str) -> PromptObject:
+        if found := self.definitions.objects.get(name):
+            return found
+        errors = [each for each in self.definitions.problems if each.severity == "error"]
+        for problem in errors:
+            if PurePosixPath(problem.path).name.lower() == f"{name.lower()}.md":
+                raise InvalidInput(f"The object {name!r} does not load. {problem}")
+        unloaded = " Some files do not load; run `prompt_objects check ENV`." if errors else ""
+        raise NotFound(
+            f"There is no object {name[:80]!r}. {suggest(name, self.definitions.objects)}{unloaded}"
+        )
+
+    def held(self, po: PromptObject) -> dict[str, Capability]:
+        """All that the object may call: what it lists, then its universals."""
+        if po.name not in self._held:
+            universals = list(OFFERED if po.universals is None else po.universals)
+            names = [*self._listed(po), *(name for name in universals if name in UNIVERSALS)]
+            names += [alias for alias, job in ALIASES.items() if job in names]
+            names.append(READ_RESULT.name)
+            self._held[po.name] = {n: self._capabilities[n] for n in names if n in self._kinds}
+        return self._held[po.name]
+
+    def require(self, po: PromptObject, name: str) -> Capability:
+        held = self.held(po)
+        if name in held:
+            return held[name]
+        usable = [tool.name for tool in self.offered(po)]
+        if name not in self._kinds:
+            raise NotFound(f"There is no capability {name[:80]!r}. {suggest(name, usable)}")
+        ask = "Ask for it with add_capability. " if "add_capability" in held else ""
+        raise Denied(f"{po.name} may not use {name!r}. {ask}It has: {', '.join(usable) or 'none'}.")
+
+    def offered(
+        self, po: PromptObject, *, small: bool = False, has_cut_result: bool = False
+    ) -> tuple[Tool, ...]:
+        """What the model is shown. A small model gets only universals that its prompt names."""
+        key = (po.name, small, has_cut_result)
+        if key not in self._offered:
+            held, words = self.held(po), set(re.findall(r"\w+", po.source))
+            chosen = {*self._listed(po), *(po.universals or ())}
+            named = [name for name in held if name in words and name not in chosen]
+            if small:
+                # As a word, `think` is too common to count as naming the capability.
+                chosen.update(
+                    [name for name in named if "_" in name][:_UNIVERSALS_FOR_SMALL_MODELS]
+                )
+            else:
+                chosen.update(named, OFFERED)
+            if has_cut_result:
+                chosen.add(READ_RESULT.name)
+            self._offered[key] = tuple(each.tool for name, each in held.items() if name in chosen)
+        return self._offered[key]
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """The files' own problems, and names that lead nowhere or to something else."""
+        found = list(self.definitions.problems)
+        for po in self.definitions.objects.values():
+            if (kind := self._kinds[po.name]) != "object":
+                hidden = f"No object can call it, as a {kind} capability has the name too."
+                found.append(_warning(po, po.name, f"{hidden} Rename it."))
+            found += [
+                _warning(po, name, f"There is no capability {name!r}. {suggest(name, self._kinds)}")
+                for name in po.capabilities
+                if name not in self._kinds
+            ]
+            found += [
+                _warning(po, name, f"There is no universal {name!r}. {suggest(name, OFFERED)}")
+                for name in po.universals or ()
+                if name not in UNIVERSALS
+            ]
+        return found
+
+    def _listed(self, po: PromptObject) -> list[str]:
+        stdlib = [name for name in po.capabilities if self._kinds.get(name) == "stdlib"]
+        return [*po.capabilities, *(each for name in stdlib for each in COMPANIONS.get(name, ()))]
+
+
+def _warning(po: PromptObject, word: str, message: str) -> Problem:
+    whole_word = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])")
+    lines = (n for n, line in enumerate(po.source.splitlines(), 1) if whole_word.search(line))
+    return Problem(path=po.path, line=next(lines, None), severity="warning", message=message)
+
+
+@lru_cache(maxsize=8)
+def registry_for(definitions: Definitions) -> Registry:
+    return Registry(definitions)

@@ -1,0 +1,277 @@
+"""What the journal stores. An event is written once; this is a stored format, so only add to it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, JsonValue
+
+from prompt_objects.core.capability import Change, Question, Wait
+from prompt_objects.core.conversation import Image, Part
+from prompt_objects.core.model import Tokens
+from prompt_objects.core.views import Ending, RunError
+
+CapabilityKind = Literal["object", "universal", "stdlib", "custom", "learned"]
+# `invalid`: nothing ran. `unknown`: it was cut off, and may or may not have had its effect.
+CallOutcome = Literal["ok", "error", "invalid", "unknown"]
+
+_UNATTENDED_SOURCES = ("timer:", "service:", "webhook:", "artifact:")
+
+
+class TreeSettings(BaseModel, frozen=True):
+    """Fixed when a root run is taken in, and shared by all its descendants."""
+
+    source: str
+    model: str | None
+    workdir: str
+    model_calls: int
+    cost_usd: float
+    deadline: float
+    depth: int
+    context_tokens: int
+
+    @property
+    def attended(self) -> bool:
+        """Whether a person started it. All other trees share the daily budget."""
+        return not self.source.startswith(_UNATTENDED_SOURCES)
+
+
+class Link(BaseModel, frozen=True):
+    """One run in a chain of callers. `digest` is of the message that it was given."""
+
+    po_name: str
+    run_id: str
+    thread_id: str
+    digest: str
+
+
+class ThreadOpened(BaseModel, frozen=True):
+    kind: Literal["thread_opened"] = "thread_opened"
+    workspace_id: str
+    source: str | None = None
+    name: str | None = None
+    parent: Link | None = None
+
+
+class RunQueued(BaseModel, frozen=True):
+    """A message. The model reads `header` before `content`. Only a root run has `tree`."""
+
+    kind: Literal["run_queued"] = "run_queued"
+    sender: str
+    content: str
+    header: str = ""
+    images: tuple[Image, ...] = ()
+    tree: TreeSettings | None = None
+    callers: tuple[Link, ...] = ()
+    parent_call_id: str | None = None
+    client_request_id: str | None = None
+
+
+class RunStarted(BaseModel, frozen=True):
+    kind: Literal["run_started"] = "run_started"
+
+
+class RunEnded(BaseModel, frozen=True):
+    kind: Literal["run_ended"] = "run_ended"
+    reply_to: str
+    status: Ending
+    response: str | None = None
+    error: RunError | None = None
+
+
+class ModelStarted(BaseModel, frozen=True):
+    """What the model saw: these three blobs, and the thread as folded up to this event.
+
+    A call that writes a summary saw the part of the thread up to the event `summarising`.
+    """
+
+    kind: Literal["model_started"] = "model_started"
+    process: str
+    model: str
+    definition: str
+    system: str
+    tools: str
+    summarising: int | None = None
+
+
+class ModelReplied(BaseModel, frozen=True):
+    kind: Literal["model_replied"] = "model_replied"
+    model: str
+    parts: tuple[Part, ...]
+    tokens: Tokens
+    truncated: bool = False
+
+
+class ModelFailed(BaseModel, frozen=True):
+    """One failed attempt; its streamed text is void. With no `retry_at` it was the last."""
+
+    kind: Literal["model_failed"] = "model_failed"
+    model: str
+    error: RunError
+    retry_at: float | None
+    tokens: Tokens | None = None
+    request_tokens: int = 0
+
+
+class Compacted(BaseModel, frozen=True):
+    """From here on the model reads `summary` in place of the thread up to the event `through`."""
+
+    kind: Literal["compacted"] = "compacted"
+    model: str
+    summary: str
+    through: int
+    tokens: Tokens
+
+
+class CallStarted(BaseModel, frozen=True):
+    """A call made by another call has the id `<outer id>/<step>`."""
+
+    kind: Literal["call_started"] = "call_started"
+    process: str
+    call_id: str
+    name: str
+    capability_kind: CapabilityKind
+    arguments: dict[str, JsonValue]
+    resumable: bool
+    resumed: bool = False
+
+
+class CallPaused(BaseModel, frozen=True):
+    kind: Literal["call_paused"] = "call_paused"
+    call_id: str
+    wait: Wait
+    for_approval: bool = False
+
+
+class CallFinished(BaseModel, frozen=True):
+    """`text` is what the model reads. If that was cut, the blob `full_text` has all of it."""
+
+    kind: Literal["call_finished"] = "call_finished"
+    call_id: str
+    name: str
+    capability_kind: CapabilityKind | None
+    outcome: CallOutcome
+    text: str
+    images: tuple[Image, ...] = ()
+    full_text: str | None = None
+    commit: str | None = None
+
+
+class CutOff(BaseModel, frozen=True):
+    """All that was in flight in this run has stopped, by a crash or by an orderly shutdown."""
+
+    kind: Literal["cut_off"] = "cut_off"
+    crashed: bool
+
+
+class Delegated(BaseModel, frozen=True):
+    """`effect`, here and below, names a request that a call made, so that it is made only once."""
+
+    kind: Literal["delegated"] = "delegated"
+    effect: str
+    po_name: str
+    child_run_id: str
+    child_thread_id: str
+
+
+class ChildEnded(BaseModel, frozen=True):
+    kind: Literal["child_ended"] = "child_ended"
+    child_run_id: str
+
+
+class Asked(BaseModel, frozen=True):
+    """The answer `always` to a request with a `grant` approves all later ones with the same."""
+
+    kind: Literal["asked"] = "asked"
+    effect: str
+    request_id: str
+    question: Question
+    grant: str | None = None
+
+
+class Answered(BaseModel, frozen=True):
+    kind: Literal["answered"] = "answered"
+    request_id: str
+    response: str
+
+
+class Withdrawn(BaseModel, frozen=True):
+    kind: Literal["withdrawn"] = "withdrawn"
+    request_id: str
+
+
+class DataChanged(BaseModel, frozen=True):
+    kind: Literal["data_changed"] = "data_changed"
+    effect: str | None = None
+    workspace_id: str
+    key: str
+    value: JsonValue = None
+    short_description: str | None = None
+    deleted: bool = False
+
+
+class ChangeIntended(BaseModel, frozen=True):
+    """An approved change to definitions, stored before any file is written."""
+
+    kind: Literal["change_intended"] = "change_intended"
+    call_id: str
+    change_id: str
+    change: Change
+
+
+Event = Annotated[
+    ThreadOpened
+    | RunQueued
+    | RunStarted
+    | RunEnded
+    | ModelStarted
+    | ModelReplied
+    | ModelFailed
+    | Compacted
+    | CallStarted
+    | CallPaused
+    | CallFinished
+    | CutOff
+    | Delegated
+    | ChildEnded
+    | Asked
+    | Answered
+    | Withdrawn
+    | DataChanged
+    | ChangeIntended,
+    Field(discriminator="kind"),
+]
+
+# Others may write these about a run while it is being advanced. Any other event that the run's
+# writer did not expect means that it is no longer the writer.
+INBOX = ("answered", "child_ended")
+# Nothing that a model or a transcript shows of a completed run depends on these.
+TELEMETRY = ("model_started", "model_failed", "call_started", "call_paused", "cut_off")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an event belongs. A tree has the id of its root run."""
+
+    thread_id: str
+    po_name: str
+    run_id: str | None = None
+    tree_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A stored event. `seq` numbers it within its thread; `cursor` is for following the journal."""
+
+    cursor: int
+    place: Place
+    seq: int
+    at: float
+    event: Event
+
+
+@dataclass(frozen=True)
+class Delta:
+    """Text of a reply that is still streaming. The next event of that model call replaces it."""
+
+    place: Place
+    text: str

@@ -1,0 +1,190 @@
+"""A thread's state, as a pure function of its events."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.capability import Wait
+from prompt_objects.core.conversation import AssistantTurn, Call, CallResult, ResultsTurn, UserTurn
+from prompt_objects.core.history import History, Unit
+
+MODEL_CALL = "the model call"
+_CANCELLED = "(That request was cancelled. Do not go on with it unless you are asked again.)"
+_INTERRUPTED = "Error: interrupted. The run ended during this call, so its outcome is unknown."
+_NEVER_RAN = "Error: interrupted. The run ended before this call was made."
+
+
+@dataclass
+class CallState:
+    phase: Literal["new", "running", "waiting", "cut_off", "finished"] = "new"
+    started: ev.CallStarted | None = None
+    started_at: float = 0
+    wait: Wait | None = None
+    resumed: Wait | None = None
+    intent: ev.ChangeIntended | None = None
+    finished: ev.CallFinished | None = None
+
+
+@dataclass
+class RunState:
+    queued: ev.RunQueued
+    message: Unit | None = None
+    ended: bool = False
+    answer: ev.ModelReplied | None = None
+    # The latest reply, while some of its calls have no result.
+    reply: AssistantTurn | None = None
+    calls: dict[str, CallState] = field(default_factory=dict)
+    effects: dict[str, ev.Delegated | ev.Asked | ev.DataChanged] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)
+    open_requests: dict[str, ev.Asked] = field(default_factory=dict)
+    model_call: ev.ModelStarted | None = None
+    failures: list[ev.ModelFailed] = field(default_factory=list)
+    # The smallest request, in tokens, that the provider has refused as too long.
+    overflowed_at: int | None = None
+    invalid_replies: int = 0
+    # How often each capability was in flight at a crash since it last finished.
+    crashes: Counter[str] = field(default_factory=Counter)
+
+    def call(self, call_id: str) -> CallState:
+        return self.calls.setdefault(call_id, CallState())
+
+    @property
+    def open_calls(self) -> list[Call]:
+        calls = self.reply.calls if self.reply else []
+        return [call for call in calls if not self.call(call.id).finished]
+
+    @property
+    def running_calls(self) -> list[CallState]:
+        return [call for call in self.calls.values() if call.phase == "running"]
+
+
+@dataclass
+class ThreadState:
+    seq: int = 0
+    history: History = field(default_factory=History)
+    runs: dict[str, RunState] = field(default_factory=dict)
+    ended_children: set[str] = field(default_factory=set)
+    call_ids: set[str] = field(default_factory=set)
+    cut_results: dict[str, str] = field(default_factory=dict)
+
+    def apply(self, entries: Iterable[ev.Entry]) -> None:
+        """Entries that were applied before are skipped."""
+        for entry in entries:
+            if entry.seq <= self.seq:
+                continue
+            self.seq = entry.seq
+            run_id = entry.place.run_id or ""
+            if isinstance(entry.event, ev.RunQueued):
+                self.runs[run_id] = RunState(entry.event)
+            elif isinstance(entry.event, ev.ChildEnded):
+                self.ended_children.add(entry.event.child_run_id)
+            elif run := self.runs.get(run_id):
+                self._apply_to_run(run, entry)
+                if run.ended:
+                    del self.runs[run_id]
+
+    def _apply_to_run(self, run: RunState, entry: ev.Entry) -> None:
+        match event := entry.event:
+            case ev.RunStarted():
+                turn = UserTurn(run.queued.header + run.queued.content, run.queued.images)
+                run.message = self.history.add(self.seq, turn)
+            case ev.RunEnded():
+                run.ended = True
+                self._close_reply(run)
+                if run.message and event.status == "cancelled":
+                    self.history.add(self.seq, UserTurn(_CANCELLED))
+            case ev.ModelStarted():
+                run.model_call = event
+            case ev.ModelFailed():
+                run.model_call = None
+                run.failures.append(event)
+                if event.error.code == "overflow":
+                    run.overflowed_at = event.request_tokens
+            case ev.Compacted():
+                _model_answered(run)
+                self.history.compact(event.summary, event.through, keep=run.message)
+            case ev.ModelReplied():
+                _model_answered(run)
+                self._open_reply(run, event)
+            case ev.CallStarted():
+                call = run.call(event.call_id)
+                call.phase, call.started, call.started_at = "running", event, entry.at
+            case ev.CallPaused():
+                call = run.call(event.call_id)
+                call.phase, call.wait = "waiting", event.wait
+                if not event.for_approval:
+                    call.resumed = event.wait
+            case ev.ChangeIntended():
+                run.call(event.call_id).intent = event
+            case ev.CallFinished():
+                self._finish_call(run, event)
+            case ev.CutOff():
+                _cut_off(run, event)
+            case ev.Delegated() | ev.DataChanged():
+                run.effects[event.effect or ""] = event
+            case ev.Asked():
+                run.effects[event.effect] = run.open_requests[event.request_id] = event
+            case ev.Answered():
+                run.answers[event.request_id] = event.response
+                run.open_requests.pop(event.request_id, None)
+            case ev.Withdrawn():
+                run.open_requests.pop(event.request_id, None)
+
+    def _open_reply(self, run: RunState, event: ev.ModelReplied) -> None:
+        self.history.measure(event.tokens.input)
+        turn = AssistantTurn(event.model, event.parts)
+        if turn.calls:
+            run.reply = turn
+            self.call_ids.update(call.id for call in turn.calls)
+        else:
+            run.answer = event
+            self.history.add(self.seq, turn)
+
+    def _finish_call(self, run: RunState, event: ev.CallFinished) -> None:
+        call = run.call(event.call_id)
+        call.phase, call.finished = "finished", event
+        if event.outcome != "unknown":
+            del run.crashes[event.name]
+        if event.full_text:
+            self.cut_results[event.call_id] = event.full_text
+        if not run.open_calls:
+            self._close_reply(run)
+
+    def _close_reply(self, run: RunState) -> None:
+        """Calls enter the history only with a result each, so no provider can refuse it."""
+        if not run.reply:
+            return
+        results = tuple(_result(call, run.call(call.id)) for call in run.reply.calls)
+        self.history.add(self.seq, run.reply, ResultsTurn(results))
+        all_invalid = all(
+            c.finished and c.finished.outcome == "invalid" for c in run.calls.values()
+        )
+        run.invalid_replies = run.invalid_replies + 1 if all_invalid else 0
+        run.reply = None
+        run.calls.clear()
+        run.effects.clear()
+
+
+def _model_answered(run: RunState) -> None:
+    run.model_call = None
+    run.failures.clear()
+    del run.crashes[MODEL_CALL]
+
+
+def _cut_off(run: RunState, event: ev.CutOff) -> None:
+    in_flight = {MODEL_CALL} if run.model_call else set()
+    run.model_call = None
+    for call in run.running_calls:
+        call.phase = "cut_off"
+        if call.started:
+            in_flight.add(call.started.name)
+    if event.crashed:
+        run.crashes.update(in_flight)
+
+
+def _result(call: Call, state: CallState) -> CallResult:
+    if done := state.finished:
+        return CallResult(call.id, call.name, done.text, done.outcome != "ok", done.images)
+    return CallResult(call.id, call.name, _INTERRUPTED if state.started else _NEVER_RAN, True)

@@ -1,0 +1,137 @@
+"""The runtime's own bookkeeping: whose turn it is, who owns a tree, and what has been spent.
+
+A ledger wraps one connection, so the same questions can be asked inside a write or outside one.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, func, select, update
+from sqlalchemy.dialects.sqlite import insert
+
+from prompt_objects.core.events import Place, RunQueued, TreeSettings
+from prompt_objects.journal.projection import day_of
+from prompt_objects.journal.schema import background, daily_usage, events, grants, runs, trees
+
+_LIVE = runs.c.ended_at.is_(None)
+_IN_THREAD = runs.c.thread_id == bindparam("thread_id")
+_THIS_TREE = trees.c.id == bindparam("tree_id")
+_HEAD = (
+    select(runs, trees.c.owner, trees.c.settings, trees.c.active_seconds)
+    .join(trees, trees.c.id == runs.c.tree_id)
+    .where(_IN_THREAD, _LIVE)
+    .order_by(runs.c.position)
+    .limit(1)
+)
+_QUEUE_LENGTH = select(func.count()).where(_IN_THREAD, _LIVE)
+_TREE_SPEND = select(trees.c.model_calls, trees.c.cost_usd).where(_THIS_TREE)
+_DAY_SPEND = select(daily_usage).where(daily_usage.c.day == bindparam("day"))
+_SET_TREE = update(trees).where(_THIS_TREE)
+_NEXT_OWNER = select(func.min(trees.c.owner)).where(trees.c.owner > bindparam("after"))
+_BACKGROUND = select(background).where(background.c.kind == bindparam("kind"))
+
+
+@dataclass(frozen=True)
+class Head:
+    """The oldest live run of a thread: the only one that may be advanced."""
+
+    place: Place
+    workspace_id: str
+    owner: str | None
+    settings: TreeSettings
+    active_seconds: float
+    parked: bool
+    wake_at: float | None
+
+
+@dataclass(frozen=True)
+class Spend:
+    model_calls: int = 0
+    cost_usd: float = 0
+
+
+def place_of(run: Row[Any]) -> Place:
+    return Place(run.thread_id, run.po_name, run.id, run.tree_id)
+
+
+class Ledger:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def head(self, thread_id: str) -> Head | None:
+        row = self._connection.execute(_HEAD, {"thread_id": thread_id}).first()
+        if not row:
+            return None
+        return Head(
+            place_of(row),
+            row.workspace_id,
+            row.owner,
+            TreeSettings.model_validate_json(row.settings),
+            row.active_seconds,
+            row.parked,
+            row.wake_at,
+        )
+
+    def queue_length(self, thread_id: str) -> int:
+        return self._connection.execute(_QUEUE_LENGTH, {"thread_id": thread_id}).scalar_one()
+
+    def earlier_submission(self, client_request_id: str) -> tuple[Place, RunQueued] | None:
+        query = select(runs, events.c.data).join(events, events.c.id == runs.c.position)
+        row = self._connection.execute(
+            query.where(runs.c.client_request_id == client_request_id)
+        ).first()
+        return (place_of(row), RunQueued.model_validate_json(row.data)) if row else None
+
+    def live_threads(self, tree_id: str) -> list[str]:
+        query = select(runs.c.thread_id).where(runs.c.tree_id == tree_id, _LIVE)
+        return list(self._connection.scalars(query))
+
+    def owners(self) -> list[str]:
+        # One index seek for each owner; DISTINCT would read an entry for each waiting tree.
+        owners = [""]
+        while owner := self._connection.scalar(_NEXT_OWNER, {"after": owners[-1]}):
+            owners.append(owner)
+        return owners[1:]
+
+    def trees_of(self, owners: Collection[str], thread_ids: Collection[str] | None) -> list[str]:
+        """The live trees of these processes; if threads are given, those with a run in one."""
+        query = select(trees.c.id).where(trees.c.owner.in_(owners))
+        if thread_ids is not None:
+            there = select(runs.c.tree_id).where(runs.c.thread_id.in_(thread_ids), _LIVE)
+            query = query.where(trees.c.id.in_(there))
+        return list(self._connection.scalars(query))
+
+    def set_owner(self, tree_id: str, owner: str) -> None:
+        self._connection.execute(_SET_TREE, {"tree_id": tree_id, "owner": owner})
+
+    def set_active_seconds(self, tree_id: str, seconds: float) -> None:
+        self._connection.execute(_SET_TREE, {"tree_id": tree_id, "active_seconds": seconds})
+
+    def park(self, run_id: str, wake_at: float | None) -> None:
+        parked = update(runs).where(runs.c.id == run_id).values(parked=True, wake_at=wake_at)
+        self._connection.execute(parked)
+
+    def tree_spend(self, tree_id: str) -> Spend:
+        return Spend(*self._connection.execute(_TREE_SPEND, {"tree_id": tree_id}).one())
+
+    def daily_spend(self, now: float) -> Spend:
+        row = self._connection.execute(_DAY_SPEND, {"day": day_of(now)}).first()
+        return Spend(row.model_calls, row.cost_usd) if row else Spend()
+
+    def is_granted(self, key: str) -> bool:
+        return self._connection.scalar(select(grants.c.key).filter_by(key=key)) is not None
+
+    def grant(self, key: str, request_id: str) -> None:
+        row = {"key": key, "request_id": request_id}
+        self._connection.execute(insert(grants).on_conflict_do_nothing(), row)
+
+    def background_states(self, kind: str) -> dict[str, str]:
+        rows = self._connection.execute(_BACKGROUND, {"kind": kind})
+        return {row.name: row.state for row in rows}
+
+    def set_background_state(self, kind: str, name: str, state: str) -> None:
+        stored = insert(background).values(kind=kind, name=name, state=state)
+        self._connection.execute(
+            stored.on_conflict_do_update(index_elements=["kind", "name"], set_={"state": state})
+        )

@@ -1,0 +1,126 @@
+"""Reading the events themselves."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
+
+from prompt_objects.core.errors import NotFound, StorageError
+from prompt_objects.core.events import Delta, Entry, Event, Place
+from prompt_objects.journal.database import Database
+from prompt_objects.journal.schema import EVENT_VERSION, blobs, deltas, events
+
+_PAGE = 500
+_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+_LATEST = select(func.coalesce(func.max(events.c.id), 0))
+_OF_THREAD = (
+    select(events)
+    .where(events.c.thread_id == bindparam("thread_id"), events.c.seq > bindparam("after"))
+    .order_by(events.c.seq)
+)
+_HEADLINES = (
+    select(events.c.id, events.c.kind, events.c.thread_id, events.c.run_id, events.c.tree_id)
+    .where(events.c.id > bindparam("after"))
+    .order_by(events.c.id)
+)
+
+
+@dataclass(frozen=True)
+class Page:
+    items: list[Entry | Delta]
+    cursor: int
+    delta_cursor: int
+    more: bool
+
+
+def _place(row: Row[Any]) -> Place:
+    return Place(row.thread_id, row.po_name, row.run_id, row.tree_id)
+
+
+def _entry(row: Row[Any]) -> Entry:
+    try:
+        if row.version <= EVENT_VERSION:
+            return Entry(row.id, _place(row), row.seq, row.at, _EVENT.validate_json(row.data))
+    except ValidationError:
+        pass
+    raise StorageError(
+        f"Event {row.seq} of thread {row.thread_id} cannot be read: it is damaged, or from a newer "
+        "Prompt Objects. Upgrade, or go on in a new thread."
+    )
+
+
+def entries_after(connection: Connection, thread_id: str, seq: int) -> list[Entry]:
+    rows = connection.execute(_OF_THREAD, {"thread_id": thread_id, "after": seq})
+    return [_entry(row) for row in rows]
+
+
+def _within(table: Table, tree_id: str | None, thread_ids: Collection[str] | None) -> Select[Any]:
+    query = select(table)
+    if tree_id:
+        query = query.where(table.c.tree_id == tree_id)
+    return query if thread_ids is None else query.where(table.c.thread_id.in_(thread_ids))
+
+
+class Log:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def cursor(self) -> int:
+        """The place after the latest event."""
+        with self._database.connect() as connection:
+            return int(connection.execute(_LATEST).scalar_one())
+
+    def thread(self, thread_id: str, after: int = 0) -> list[Entry]:
+        with self._database.connect() as connection:
+            return entries_after(connection, thread_id, after)
+
+    def latest(
+        self,
+        count: int,
+        *,
+        kinds: Collection[str] | None = None,
+        thread_ids: Collection[str] | None = None,
+        before: int | None = None,
+    ) -> list[Entry]:
+        """The last `count` events before a cursor, oldest first."""
+        query = _within(events, None, thread_ids).order_by(events.c.id.desc()).limit(count)
+        if kinds is not None:
+            query = query.where(events.c.kind.in_(kinds))
+        if before is not None:
+            query = query.where(events.c.id < before)
+        with self._database.connect() as connection:
+            return [_entry(row) for row in connection.execute(query)][::-1]
+
+    def page(
+        self,
+        cursor: int,
+        delta_cursor: int,
+        tree_id: str | None,
+        thread_ids: Collection[str] | None,
+    ) -> Page:
+        newer = _within(events, tree_id, thread_ids).where(events.c.id > cursor)
+        with self._database.snapshot() as connection:
+            rows = connection.execute(newer.order_by(events.c.id).limit(_PAGE)).all()
+            items: list[Entry | Delta] = [_entry(row) for row in rows]
+            if len(rows) == _PAGE:
+                return Page(items, rows[-1].id, delta_cursor, more=True)
+            # A reply's deltas are deleted as it is stored, so any that exist follow these events.
+            streaming = _within(deltas, tree_id, thread_ids).where(deltas.c.id > delta_cursor)
+            for row in connection.execute(streaming.order_by(deltas.c.id)):
+                items.append(Delta(_place(row), row.text))
+                delta_cursor = row.id
+            return Page(items, connection.execute(_LATEST).scalar_one(), delta_cursor, more=False)
+
+    def headlines(self, cursor: int) -> Sequence[Any]:
+        """The id, kind, thread, run and tree of each event after `cursor`, without its data."""
+        with self._database.connect() as connection:
+            return connection.execute(_HEADLINES, {"after": cursor}).all()
+
+    def blob(self, blob: str) -> bytes:
+        with self._database.connect() as connection:
+            data: bytes | None = connection.scalar(select(blobs.c.data).where(blobs.c.hash == blob))
+        if data is None:
+            raise NotFound(f"The journal holds no blob {blob}.")
+        return data

@@ -1,0 +1,225 @@
+"""How each event changes the tables that exist to be read quickly."""
+
+import json
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, bindparam, case, delete, update
+from sqlalchemy.dialects.sqlite import insert
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.model import Tokens
+from prompt_objects.core.text import one_line
+from prompt_objects.journal.schema import (
+    daily_usage,
+    deltas,
+    env_data,
+    requests,
+    runs,
+    threads,
+    trees,
+    workspaces,
+)
+
+# Built once: building a statement costs more than running it.
+_THIS_RUN = runs.c.id == bindparam("run")
+_THIS_TREE = trees.c.id == bindparam("tree")
+_ADD_WORKSPACE = insert(workspaces).on_conflict_do_nothing()
+_ADD_THREAD, _ADD_TREE, _ADD_RUN = insert(threads), insert(trees), insert(runs)
+_SET_RUN = update(runs).where(_THIS_RUN)
+_COUNT_MESSAGE = (
+    update(threads)
+    .where(threads.c.id == bindparam("thread"))
+    .values(message_count=threads.c.message_count + 1, updated_at=bindparam("now"))
+    .returning(threads.c.workspace_id)
+)
+_COUNT_LIVE_RUN = update(trees).where(_THIS_TREE).values(live_runs=trees.c.live_runs + 1)
+_COUNT_ENDED_RUN = (
+    update(trees)
+    .where(_THIS_TREE)
+    .values(live_runs=trees.c.live_runs - 1, owner=case((trees.c.live_runs > 1, trees.c.owner)))
+)
+_UNPARK = (
+    update(runs)
+    .where(runs.c.thread_id == bindparam("thread"), runs.c.ended_at.is_(None), runs.c.parked)
+    .values(parked=False)
+)
+_CLOSE_REQUESTS = (
+    update(requests)
+    .where(requests.c.run_id == bindparam("run"), requests.c.state == "open")
+    .values(state="withdrawn")
+)
+_DROP_DELTAS = delete(deltas).where(deltas.c.run_id == bindparam("run"))
+_CHARGE_RUN = _SET_RUN.values(
+    calls=runs.c.calls + 1,
+    unpriced_calls=runs.c.unpriced_calls + bindparam("unpriced"),
+    input_tokens=runs.c.input_tokens + bindparam("input"),
+    output_tokens=runs.c.output_tokens + bindparam("output"),
+    cost_usd=runs.c.cost_usd + bindparam("cost"),
+)
+_CHARGE_TREE = (
+    update(trees)
+    .where(_THIS_TREE)
+    .values(
+        model_calls=trees.c.model_calls + bindparam("calls"),
+        cost_usd=trees.c.cost_usd + bindparam("cost"),
+    )
+    .returning(trees.c.attended)
+)
+
+
+def day_of(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).date().isoformat()
+
+
+def add_workspace(connection: Connection, workspace_id: str, at: float) -> None:
+    connection.execute(_ADD_WORKSPACE, {"id": workspace_id, "created_at": at})
+
+
+def project(connection: Connection, entry: ev.Entry) -> None:
+    place, run = entry.place, {"run": entry.place.run_id}
+    match event := entry.event:
+        case ev.ThreadOpened():
+            _open_thread(connection, entry, event)
+        case ev.RunQueued():
+            _queue_run(connection, entry, event)
+        case ev.RunStarted():
+            connection.execute(_SET_RUN, run | {"status": "running"})
+        case ev.RunEnded():
+            _end_run(connection, entry, event)
+        case ev.ModelStarted():
+            _charge_tree(connection, entry, calls=1, cost=0)
+        case ev.ModelReplied() | ev.ModelFailed() | ev.Compacted():
+            connection.execute(_DROP_DELTAS, run)
+            if event.tokens:
+                _charge(connection, entry, event.tokens)
+            if isinstance(event, ev.ModelReplied):
+                _count_message(connection, entry)
+        case ev.CutOff():
+            connection.execute(_DROP_DELTAS, run)
+        case ev.Asked():
+            request = {
+                "id": event.request_id,
+                "question": event.question.model_dump_json(),
+                "grant_key": event.grant,
+                "state": "open",
+                "created_at": entry.at,
+            }
+            connection.execute(insert(requests), vars(place) | request)
+        case ev.Answered() | ev.Withdrawn():
+            settled = update(requests).where(requests.c.id == event.request_id)
+            connection.execute(settled.values(state=event.kind))
+        case ev.DataChanged():
+            _change_data(connection, entry, event)
+    if event.kind in ev.INBOX:
+        connection.execute(_UNPARK, {"thread": place.thread_id})
+
+
+def _open_thread(connection: Connection, entry: ev.Entry, event: ev.ThreadOpened) -> None:
+    add_workspace(connection, event.workspace_id, entry.at)
+    thread = {
+        "id": entry.place.thread_id,
+        "workspace_id": event.workspace_id,
+        "po_name": entry.place.po_name,
+        "name": event.name,
+        "source": event.source,
+        "thread_type": "delegation" if event.parent else "root",
+        "parent_thread_id": event.parent.thread_id if event.parent else None,
+        "parent_po": event.parent.po_name if event.parent else None,
+        "created_at": entry.at,
+        "updated_at": entry.at,
+    }
+    connection.execute(_ADD_THREAD, thread)
+
+
+def _count_message(connection: Connection, entry: ev.Entry) -> str:
+    counted = connection.execute(_COUNT_MESSAGE, {"thread": entry.place.thread_id, "now": entry.at})
+    return str(counted.scalar_one())
+
+
+def _queue_run(connection: Connection, entry: ev.Entry, event: ev.RunQueued) -> None:
+    place = entry.place
+    if event.tree:
+        tree = {"settings": event.tree.model_dump_json(), "attended": event.tree.attended}
+        connection.execute(_ADD_TREE, tree | {"id": place.tree_id, "live_runs": 1})
+    else:
+        connection.execute(_COUNT_LIVE_RUN, {"tree": place.tree_id})
+    parent = event.callers[-1] if event.callers else None
+    run = {
+        "id": place.run_id,
+        "position": entry.cursor,
+        "thread_id": place.thread_id,
+        "workspace_id": _count_message(connection, entry),
+        "tree_id": place.tree_id,
+        "parent_run_id": parent.run_id if parent else None,
+        "parent_thread_id": parent.thread_id if parent else None,
+        "lineage": "".join(f"{link.run_id}/" for link in event.callers) + f"{place.run_id}/",
+        "po_name": place.po_name,
+        "source": event.sender,
+        "summary": one_line(event.content),
+        "client_request_id": event.client_request_id,
+        "status": "queued",
+        "created_at": entry.at,
+    }
+    connection.execute(_ADD_RUN, run)
+
+
+def _end_run(connection: Connection, entry: ev.Entry, event: ev.RunEnded) -> None:
+    run = {"run": entry.place.run_id}
+    ending = {
+        "status": event.status,
+        "parked": False,
+        "response": event.response,
+        "error_code": event.error.code if event.error else None,
+        "error_message": event.error.message if event.error else None,
+        "ended_at": entry.at,
+    }
+    connection.execute(_SET_RUN, {**run, **ending})
+    connection.execute(_COUNT_ENDED_RUN, {"tree": entry.place.tree_id})
+    if event.status != "completed":
+        connection.execute(_CLOSE_REQUESTS, run)
+        connection.execute(_DROP_DELTAS, run)
+
+
+def _charge(connection: Connection, entry: ev.Entry, tokens: Tokens) -> None:
+    usage = {
+        "run": entry.place.run_id,
+        "unpriced": int(tokens.cost_usd is None),
+        "input": tokens.input,
+        "output": tokens.output,
+        "cost": tokens.cost_usd or 0,
+    }
+    connection.execute(_CHARGE_RUN, usage)
+    if tokens.cost_usd:
+        _charge_tree(connection, entry, calls=0, cost=tokens.cost_usd)
+
+
+def _charge_tree(connection: Connection, entry: ev.Entry, calls: int, cost: float) -> None:
+    charge = {"tree": entry.place.tree_id, "calls": calls, "cost": cost}
+    attended = connection.execute(_CHARGE_TREE, charge).scalar_one()
+    if not attended:
+        today = insert(daily_usage).values(day=day_of(entry.at), model_calls=calls, cost_usd=cost)
+        totals = {
+            "model_calls": daily_usage.c.model_calls + calls,
+            "cost_usd": daily_usage.c.cost_usd + cost,
+        }
+        connection.execute(today.on_conflict_do_update(index_elements=["day"], set_=totals))
+
+
+def _change_data(connection: Connection, entry: ev.Entry, event: ev.DataChanged) -> None:
+    this_key = (env_data.c.workspace_id == event.workspace_id, env_data.c.key == event.key)
+    if event.deleted:
+        connection.execute(delete(env_data).where(*this_key))
+        return
+    add_workspace(connection, event.workspace_id, entry.at)
+    changed = {
+        "value": json.dumps(event.value, ensure_ascii=False),
+        "stored_by": entry.place.po_name,
+        "updated_at": entry.at,
+    }
+    if event.short_description is not None:
+        changed["short_description"] = event.short_description
+    created = {"workspace_id": event.workspace_id, "key": event.key, "created_at": entry.at}
+    stored = insert(env_data).values({"short_description": ""} | created | changed)
+    connection.execute(
+        stored.on_conflict_do_update(index_elements=["workspace_id", "key"], set_=changed)
+    )

@@ -1,0 +1,259 @@
+"""Reading runs, threads, requests and shared data. An id may be given as a unique prefix."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, Table, bindparam, func, select
+
+from prompt_objects.core.capability import Question
+from prompt_objects.core.errors import InvalidInput, NotFound
+from prompt_objects.core.views import (
+    DataEntry,
+    ObjectState,
+    Request,
+    Run,
+    RunError,
+    Thread,
+    Usage,
+    Workspace,
+)
+from prompt_objects.journal.database import Database
+from prompt_objects.journal.schema import env_data, requests, runs, threads, trees, workspaces
+
+DEFAULT_WORKSPACE = "default"
+
+_WHERE_LISTED = {
+    "runs": "`prompt_objects runs ENV` lists them.",
+    "threads": "`prompt_objects runs ENV` shows each run's thread; leave it out to start one.",
+    "requests": "`prompt_objects requests ENV` lists the open ones.",
+}
+_BY_PREFIX = {
+    table.name: select(table).where(table.c.id >= bindparam("id")).order_by(table.c.id).limit(2)
+    for table in (runs, threads, requests)
+}
+_COUNTS = ("calls", "unpriced_calls", "input_tokens", "output_tokens", "cost_usd")
+_SUBTREE = select(runs.c.id, runs.c.ended_at, *(runs.c[name] for name in _COUNTS)).where(
+    runs.c.tree_id == bindparam("tree_id"), runs.c.lineage.startswith(bindparam("lineage"))
+)
+_HEAD = (
+    select(runs)
+    .where(runs.c.thread_id == bindparam("thread_id"), runs.c.ended_at.is_(None))
+    .order_by(runs.c.position)
+    .limit(1)
+)
+_OPEN = select(requests).where(requests.c.state == "open")
+_OPEN_IN_RUNS = _OPEN.where(requests.c.run_id.in_(bindparam("run_ids", expanding=True)))
+
+
+def find(connection: Connection, table: Table, prefix: str) -> Row[Any]:
+    noun, wanted = table.name.removesuffix("s"), prefix.strip().lower()
+    rows = []
+    if wanted and wanted.isprintable():
+        following = connection.execute(_BY_PREFIX[table.name], {"id": wanted}).all()
+        rows = [row for row in following if row.id.startswith(wanted)]
+    if not rows:
+        raise NotFound(f"There is no {noun} {prefix[:80]!r}. {_WHERE_LISTED[table.name]}")
+    if len(rows) > 1:
+        raise InvalidInput(f"More than one {noun} starts with {prefix!r}. Give more of its id.")
+    return rows[0]
+
+
+class Reader:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def run(self, run_id: str) -> Run:
+        with self._database.snapshot() as connection:
+            return _run(connection, find(connection, runs, run_id))
+
+    def runs(
+        self,
+        count: int = 50,
+        *,
+        po_name: str | None = None,
+        thread_id: str | None = None,
+        tree_id: str | None = None,
+        roots_only: bool = False,
+    ) -> list[Run]:
+        """The latest, newest first."""
+        query = select(runs).order_by(runs.c.position.desc()).limit(count)
+        wanted = {"po_name": po_name, "thread_id": thread_id, "tree_id": tree_id}
+        query = query.filter_by(**{key: value for key, value in wanted.items() if value})
+        if roots_only:
+            query = query.where(runs.c.parent_run_id.is_(None))
+        with self._database.snapshot() as connection:
+            return [_run(connection, row) for row in connection.execute(query).all()]
+
+    def thread(self, thread_id: str) -> Thread:
+        with self._database.connect() as connection:
+            return _thread(find(connection, threads, thread_id))
+
+    def threads(
+        self, count: int | None = None, *, po_name: str | None = None, parent_id: str | None = None
+    ) -> list[Thread]:
+        """Most recently used first."""
+        wanted = {"po_name": po_name, "parent_thread_id": parent_id}
+        query = select(threads).filter_by(**{key: value for key, value in wanted.items() if value})
+        with self._database.connect() as connection:
+            rows = connection.execute(query.order_by(threads.c.updated_at.desc()).limit(count))
+            return [_thread(row) for row in rows]
+
+    def thread_counts(self) -> dict[str, int]:
+        query = select(threads.c.po_name, func.count()).group_by(threads.c.po_name)
+        with self._database.connect() as connection:
+            return dict(connection.execute(query).all())
+
+    def last_thread_id(self, source: str, po_name: str, workspace_id: str) -> str | None:
+        """The thread that a message from this source would continue."""
+        with self._database.connect() as connection:
+            return last_thread_id(connection, source, po_name, workspace_id)
+
+    def request(self, request_id: str) -> Request:
+        with self._database.connect() as connection:
+            return _request(find(connection, requests, request_id))
+
+    def requests(self) -> list[Request]:
+        """The open ones, oldest first."""
+        with self._database.connect() as connection:
+            rows = connection.execute(_OPEN.order_by(requests.c.created_at))
+            return [_request(row) for row in rows]
+
+    def object_states(self) -> dict[str, ObjectState]:
+        """Of the objects that are not idle. `active` is working on a person's own message."""
+        direct = trees.c.attended & runs.c.parent_run_id.is_(None)
+        live = (
+            select(runs.c.po_name, direct)
+            .join(trees, trees.c.id == runs.c.tree_id)
+            .where(runs.c.status.in_(["queued", "running"]))
+            .distinct()
+            .order_by(direct)
+        )
+        asking = select(requests.c.po_name).where(requests.c.state == "open").distinct()
+        states: dict[str, ObjectState] = {}
+        with self._database.snapshot() as connection:
+            for name, is_direct in connection.execute(live):
+                states[name] = "active" if is_direct else "working"
+            for name in connection.scalars(asking):
+                states[name] = "waiting_for_human"
+        return states
+
+    def workspaces(self) -> list[Workspace]:
+        with self._database.connect() as connection:
+            rows = connection.execute(select(workspaces).order_by(workspaces.c.created_at))
+            return [Workspace(id=row.id, created_at=_time(row.created_at)) for row in rows]
+
+    def data(self, workspace_id: str, prefix: str = "") -> list[DataEntry]:
+        query = select(env_data).where(
+            env_data.c.workspace_id == workspace_id,
+            env_data.c.key.startswith(prefix, autoescape=True),
+        )
+        with self._database.connect() as connection:
+            return [_data(row) for row in connection.execute(query.order_by(env_data.c.key))]
+
+    def data_entry(self, workspace_id: str, key: str) -> DataEntry | None:
+        query = select(env_data).filter_by(workspace_id=workspace_id, key=key)
+        with self._database.connect() as connection:
+            row = connection.execute(query).first()
+        return _data(row) if row else None
+
+
+def last_thread_id(
+    connection: Connection, source: str, po_name: str, workspace_id: str
+) -> str | None:
+    latest = (
+        select(runs.c.thread_id)
+        .filter_by(source=source, po_name=po_name, workspace_id=workspace_id, parent_run_id=None)
+        .order_by(runs.c.position.desc())
+        .limit(1)
+    )
+    thread_id: str | None = connection.scalar(latest)
+    return thread_id
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def _subtree(connection: Connection, run: Row[Any]) -> Sequence[Row[Any]]:
+    return connection.execute(_SUBTREE, {"tree_id": run.tree_id, "lineage": run.lineage}).all()
+
+
+def _usage(rows: Sequence[Row[Any]]) -> Usage:
+    totals: dict[str, Any] = {name: sum(getattr(row, name) for row in rows) for name in _COUNTS}
+    totals["cost_usd"] = None if totals["unpriced_calls"] else round(totals["cost_usd"], 8)
+    return Usage(**totals, total_tokens=totals["input_tokens"] + totals["output_tokens"])
+
+
+def _run(connection: Connection, row: Row[Any]) -> Run:
+    subtree = holding_up = _subtree(connection, row)
+    if row.status == "queued":
+        head = connection.execute(_HEAD, {"thread_id": row.thread_id}).one()
+        holding_up = [] if head.id == row.id else _subtree(connection, head)
+    live = [] if row.ended_at else [each.id for each in holding_up if not each.ended_at]
+    asked = connection.execute(_OPEN_IN_RUNS, {"run_ids": live}).all() if live else []
+    error = RunError(code=row.error_code, message=row.error_message) if row.error_code else None
+    return Run(
+        run_id=row.id,
+        workspace_session_id=row.workspace_id,
+        thread_id=row.thread_id,
+        po_name=row.po_name,
+        status="waiting_for_human" if asked and row.status == "running" else row.status,
+        response=row.response,
+        error=error,
+        usage=_usage(subtree),
+        own_usage=_usage([row]),
+        requests=[_request(each) for each in sorted(asked, key=lambda each: each.created_at)],
+        source=row.source,
+        summary=row.summary,
+        root_run_id=row.tree_id,
+        parent_run_id=row.parent_run_id,
+        parent_thread_id=row.parent_thread_id,
+        created_at=_time(row.created_at),
+        ended_at=_time(row.ended_at) if row.ended_at else None,
+    )
+
+
+def _request(row: Row[Any]) -> Request:
+    question = Question.model_validate_json(row.question)
+    return Request(
+        id=row.id,
+        kind=question.kind,
+        po_name=row.po_name,
+        run_id=row.run_id,
+        root_run_id=row.tree_id,
+        thread_id=row.thread_id,
+        question=question.question,
+        options=list(question.options),
+        detail=question.detail,
+        secret=question.secret_name is not None,
+        created_at=_time(row.created_at),
+    )
+
+
+def _thread(row: Row[Any]) -> Thread:
+    return Thread(
+        id=row.id,
+        po_name=row.po_name,
+        name=row.name,
+        workspace_session_id=row.workspace_id,
+        source=row.source,
+        thread_type=row.thread_type,
+        parent_session_id=row.parent_thread_id,
+        parent_po=row.parent_po,
+        message_count=row.message_count,
+        created_at=_time(row.created_at),
+        updated_at=_time(row.updated_at),
+    )
+
+
+def _data(row: Row[Any]) -> DataEntry:
+    return DataEntry(
+        key=row.key,
+        short_description=row.short_description,
+        value=json.loads(row.value),
+        stored_by=row.stored_by,
+        created_at=_time(row.created_at),
+        updated_at=_time(row.updated_at),
+    )

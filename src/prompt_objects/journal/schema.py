@@ -1,0 +1,199 @@
+"""The tables. `events` and `blobs` are the truth; most others exist to be read quickly.
+
+Times are seconds since the epoch. A change here needs a migration; a test compares the two.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+EVENT_VERSION = 1
+
+metadata = MetaData()
+# SQLite numbers rows by itself only in a column declared INTEGER.
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _required(name: str, kind: Any, default: Any = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, default=default)
+
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _required("thread_id", Text),
+    _required("seq", Integer),
+    _required("po_name", Text),
+    Column("run_id", Text),
+    Column("tree_id", Text),
+    _required("kind", Text),
+    _required("at", Double),
+    _required("version", Integer, EVENT_VERSION),
+    _required("data", Text),
+    Index("events_by_thread", "thread_id", "seq", unique=True),
+    sqlite_autoincrement=True,
+)
+
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    _required("data", LargeBinary),
+)
+
+deltas = Table(
+    "deltas",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _required("thread_id", Text),
+    _required("po_name", Text),
+    _required("run_id", Text),
+    _required("tree_id", Text),
+    _required("text", Text),
+    Index("deltas_by_run", "run_id"),
+    sqlite_autoincrement=True,
+)
+
+workspaces = Table(
+    "workspaces",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("created_at", Double),
+)
+
+threads = Table(
+    "threads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("workspace_id", Text),
+    _required("po_name", Text),
+    Column("name", Text),
+    Column("source", Text),
+    _required("thread_type", Text),
+    Column("parent_thread_id", Text),
+    Column("parent_po", Text),
+    _required("message_count", Integer, 0),
+    _required("created_at", Double),
+    _required("updated_at", Double),
+    Index("threads_by_object", "po_name", "updated_at"),
+    Index("threads_by_parent", "parent_thread_id"),
+)
+
+# `owner` is the process that advances the tree, for as long as any of its runs is live.
+trees = Table(
+    "trees",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("settings", Text),
+    _required("attended", Boolean),
+    Column("owner", Text),
+    _required("live_runs", Integer, 0),
+    _required("model_calls", Integer, 0),
+    _required("cost_usd", Double, 0),
+    _required("active_seconds", Double, 0),
+    Index("trees_by_owner", "owner"),
+)
+
+# `lineage` is the ids from the root run down to this one, so a subtree is a prefix.
+# A `parked` run has nothing to do until an inbox event comes, or until `wake_at`.
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("position", BigInteger),
+    _required("thread_id", Text),
+    _required("workspace_id", Text),
+    _required("tree_id", Text),
+    Column("parent_run_id", Text),
+    Column("parent_thread_id", Text),
+    _required("lineage", Text),
+    _required("po_name", Text),
+    _required("source", Text),
+    _required("summary", Text),
+    Column("client_request_id", Text),
+    _required("status", Text),
+    _required("parked", Boolean, False),
+    Column("wake_at", Double),
+    Column("response", Text),
+    Column("error_code", Text),
+    Column("error_message", Text),
+    _required("calls", Integer, 0),
+    _required("unpriced_calls", Integer, 0),
+    _required("input_tokens", BigInteger, 0),
+    _required("output_tokens", BigInteger, 0),
+    _required("cost_usd", Double, 0),
+    _required("created_at", Double),
+    Column("ended_at", Double),
+    Index("runs_by_position", "position", unique=True),
+    Index("runs_by_thread", "thread_id", "ended_at", "position"),
+    Index("runs_by_tree", "tree_id"),
+    Index("runs_by_status", "status"),
+    Index("runs_by_source", "source", "po_name", "workspace_id", "position"),
+    Index("runs_by_client_request", "client_request_id", unique=True),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("thread_id", Text),
+    _required("run_id", Text),
+    _required("tree_id", Text),
+    _required("po_name", Text),
+    _required("question", Text),
+    Column("grant_key", Text),
+    _required("state", Text),
+    _required("created_at", Double),
+    Index("requests_by_state", "state", "created_at"),
+    Index("requests_by_run", "run_id", "state"),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _required("request_id", Text),
+)
+
+env_data = Table(
+    "env_data",
+    metadata,
+    Column("workspace_id", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    _required("short_description", Text),
+    _required("value", Text),
+    _required("stored_by", Text),
+    _required("created_at", Double),
+    _required("updated_at", Double),
+)
+
+# What unattended trees used, for each day in UTC.
+daily_usage = Table(
+    "daily_usage",
+    metadata,
+    Column("day", Text, primary_key=True),
+    _required("model_calls", Integer),
+    _required("cost_usd", Double),
+)
+
+# The state of each timer and service, as JSON.
+background = Table(
+    "background",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    _required("state", Text),
+)

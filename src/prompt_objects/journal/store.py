@@ -1,0 +1,157 @@
+"""The journal of one environment: reads at once, writes in order, and word of changes.
+
+One thread does all of a process's writing. It commits whatever has queued up as one transaction,
+so the event loop never waits for the disk and many runs share one sync.
+"""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from sqlalchemy.exc import DBAPIError
+
+from prompt_objects.core.errors import StorageError
+from prompt_objects.core.events import Delta, Entry
+from prompt_objects.journal.database import Database, savepoint
+from prompt_objects.journal.ledger import Ledger
+from prompt_objects.journal.log import Log
+from prompt_objects.journal.reader import Reader
+from prompt_objects.journal.transaction import Transaction
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.05
+_LARGEST_BATCH = 64
+
+
+@dataclass
+class _Write:
+    work: Callable[[Transaction], Any]
+    sync: bool
+    done: "asyncio.Future[Any]"
+    result: Any = None
+    error: Exception | None = None
+
+
+class Journal:
+    def __init__(self, path: Path, migration_lock: Path, clock: Callable[[], float]) -> None:
+        self.database = Database(path, migration_lock)
+        self.read = Reader(self.database)
+        self.log = Log(self.database)
+        self.clock = clock
+        self._queue: SimpleQueue[_Write | None] = SimpleQueue()
+        self._writer: threading.Thread | None = None
+        self._poller: asyncio.Task[None] | None = None
+        self._change: asyncio.Event | None = None
+
+    @contextmanager
+    def ledger(self) -> Iterator[Ledger]:
+        """For reading only; a write has its own."""
+        with self.database.connect() as connection:
+            yield Ledger(connection)
+
+    async def write(self, work: Callable[[Transaction], T], *, sync: bool = False) -> T:
+        """Run `work` atomically. It goes ahead even if the caller is cancelled meanwhile."""
+        loop = asyncio.get_running_loop()
+        if not self._writer:
+            self._writer = threading.Thread(target=self._write_on, args=[loop], daemon=True)
+            self._writer.start()
+        done: asyncio.Future[T] = loop.create_future()
+        self._queue.put(_Write(work, sync, done))
+        return await done
+
+    def next_change(self) -> asyncio.Event:
+        """Set at the next commit of any process. Take it before reading, so as to miss none."""
+        if not self._poller:
+            self._poller = asyncio.create_task(self._poll())
+        if not self._change:
+            self._change = asyncio.Event()
+        return self._change
+
+    async def follow(
+        self,
+        cursor: int,
+        *,
+        tree_id: str | None = None,
+        thread_ids: Collection[str] | None = None,
+    ) -> AsyncIterator[Entry | Delta]:
+        """Every event after `cursor`, once and in order, with streaming text in between."""
+        delta_cursor = 0
+        while True:
+            change = self.next_change()
+            page = self.log.page(cursor, delta_cursor, tree_id, thread_ids)
+            cursor, delta_cursor = page.cursor, page.delta_cursor
+            for item in page.items:
+                yield item
+            await (asyncio.sleep(0) if page.more else change.wait())
+
+    async def aclose(self) -> None:
+        if self._poller:
+            self._poller.cancel()
+            await asyncio.wait([self._poller])
+        if self._writer:
+            self._queue.put(None)
+            await asyncio.to_thread(self._writer.join)
+        self._writer = self._poller = self._change = None
+        self.database.close()
+
+    def _announce(self) -> None:
+        if self._change:
+            self._change.set()
+            self._change = None
+
+    async def _poll(self) -> None:
+        with closing(self.database.watcher()) as watcher:
+            seen = None
+            while True:
+                version = None
+                with suppress(StorageError), self.database.explained():
+                    version = watcher.execute("PRAGMA data_version").fetchone()
+                # If that failed, followers read and meet the error themselves.
+                if version is None or version != seen:
+                    seen = version
+                    self._announce()
+                await asyncio.sleep(_POLL_SECONDS)
+
+    def _write_on(self, loop: asyncio.AbstractEventLoop) -> None:
+        closing_down = False
+        while not closing_down:
+            taken = [self._queue.get()]
+            while len(taken) < _LARGEST_BATCH and not self._queue.empty():
+                taken.append(self._queue.get())
+            batch = [write for write in taken if write]
+            closing_down = len(batch) < len(taken)
+            if batch:
+                self._commit(batch)
+                with suppress(RuntimeError):  # the loop has closed; nobody waits any more
+                    loop.call_soon_threadsafe(self._settle, batch)
+
+    def _commit(self, batch: list[_Write]) -> None:
+        try:
+            with self.database.writing(any(write.sync for write in batch)) as connection:
+                for write in batch:
+                    try:
+                        with savepoint(connection):
+                            write.result = write.work(Transaction(connection, self.clock()))
+                    except DBAPIError:
+                        raise  # SQLite may have rolled back the whole transaction
+                    except Exception as error:
+                        write.error = error
+        except Exception as error:
+            for write in batch:
+                write.error = error
+
+    def _settle(self, batch: list[_Write]) -> None:
+        for write in batch:
+            if write.done.cancelled():
+                continue
+            if write.error:
+                write.done.set_exception(write.error)
+            else:
+                write.done.set_result(write.result)
+        self._announce()

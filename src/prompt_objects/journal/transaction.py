@@ -1,0 +1,87 @@
+"""Writing to the journal. An event and the tables that it changes are stored together."""
+
+from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy.dialects.sqlite import insert
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.text import digest
+from prompt_objects.core.views import Ending, RunError
+from prompt_objects.journal.ledger import Ledger, place_of
+from prompt_objects.journal.log import entries_after
+from prompt_objects.journal.projection import project
+from prompt_objects.journal.schema import blobs, deltas, events, runs
+
+_LAST_SEQ = select(func.coalesce(func.max(events.c.seq), 0)).where(
+    events.c.thread_id == bindparam("thread_id")
+)
+_ADD_EVENT = insert(events)
+_ADD_BLOB = insert(blobs).on_conflict_do_nothing()
+_ADD_DELTA = insert(deltas)
+
+
+class StaleWriter(Exception):
+    """The run has moved on without this writer: it was ended or taken over."""
+
+
+class Transaction:
+    def __init__(self, connection: Connection, now: float) -> None:
+        self.connection = connection
+        self.ledger = Ledger(connection)
+        self.now = now
+        # What this transaction has read or written of each thread, in order.
+        self.entries: list[ev.Entry] = []
+        self._last_seq: dict[str, int] = {}
+
+    def expect(self, place: ev.Place, seq: int) -> list[ev.Entry]:
+        """What the thread has gained since `seq`; fails if that shows another writer of the run."""
+        newer = entries_after(self.connection, place.thread_id, seq)
+        for entry in newer:
+            if entry.place.run_id == place.run_id and entry.event.kind not in ev.INBOX:
+                raise StaleWriter
+        self._last_seq[place.thread_id] = newer[-1].seq if newer else seq
+        self.entries += newer
+        return newer
+
+    def append(self, place: ev.Place, *new: ev.Event) -> None:
+        seq = self._last_seq.get(place.thread_id)
+        if seq is None:
+            seq = self.connection.execute(_LAST_SEQ, {"thread_id": place.thread_id}).scalar_one()
+        for event in new:
+            self._last_seq[place.thread_id] = seq = seq + 1
+            row = {"seq": seq, "kind": event.kind, "at": self.now, "data": event.model_dump_json()}
+            key = self.connection.execute(_ADD_EVENT, vars(place) | row).inserted_primary_key
+            assert key
+            entry = ev.Entry(key[0], place, seq, self.now, event)
+            project(self.connection, entry)
+            self.entries.append(entry)
+
+    def put_blob(self, data: bytes) -> str:
+        blob = digest(data)
+        self.connection.execute(_ADD_BLOB, {"hash": blob, "data": data})
+        return blob
+
+    def add_delta(self, place: ev.Place, text: str) -> None:
+        self.connection.execute(_ADD_DELTA, vars(place) | {"text": text})
+
+    def end_run(self, place: ev.Place, ended: ev.RunEnded, parent: ev.Place | None) -> None:
+        self.append(place, ended)
+        if parent and place.run_id:
+            self.append(parent, ev.ChildEnded(child_run_id=place.run_id))
+
+    def end_subtree(self, run_id: str, status: Ending, error: RunError | None) -> list[str]:
+        """End a run and all its descendants at once. Their writers can store nothing further.
+
+        Gives the ids of the whole subtree, or none if all of it had ended already.
+        """
+        top = self.connection.execute(select(runs).where(runs.c.id == run_id)).one()
+        tree = {
+            row.id: row
+            for row in self.connection.execute(select(runs).where(runs.c.tree_id == top.tree_id))
+        }
+        subtree = [row for row in tree.values() if row.lineage.startswith(top.lineage)]
+        live = [row for row in subtree if not row.ended_at]
+        for row in sorted(live, key=lambda row: -row.position):
+            ended = ev.RunEnded(reply_to=row.source, status=status, error=error)
+            parent = tree.get(row.parent_run_id)
+            self.end_run(place_of(row), ended, place_of(parent) if parent else None)
+        return [row.id for row in subtree] if live else []

@@ -1,0 +1,43 @@
+"""When each sleeping thread is due. Times are on the wall clock."""
+
+import asyncio
+import heapq
+from collections.abc import Callable
+from contextlib import suppress
+
+# The event loop's own clock stops while a laptop sleeps, so we trust it no longer than this.
+_LONGEST_NAP = 0.5
+
+
+class Alarms:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._times: dict[str, float] = {}
+        self._heap: list[tuple[float, str]] = []
+        self._changed = asyncio.Event()
+
+    def set(self, thread_id: str, at: float) -> None:
+        self._times[thread_id] = at
+        heapq.heappush(self._heap, (at, thread_id))
+        self._changed.set()
+
+    def clear(self, thread_id: str) -> None:
+        self._times.pop(thread_id, None)
+
+    def rings_within(self, seconds: float) -> bool:
+        return any(at <= self._clock() + seconds for at in self._times.values())
+
+    async def due(self) -> list[str]:
+        """Wait for the next alarm, and give the threads that are due. There may be none."""
+        self._changed.clear()
+        nap = min(self._heap[0][0] - self._clock(), _LONGEST_NAP) if self._heap else None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(nap):
+                await self._changed.wait()
+        due = []
+        while self._heap and self._heap[0][0] <= self._clock():
+            at, thread_id = heapq.heappop(self._heap)
+            if self._times.get(thread_id) == at:
+                del self._times[thread_id]
+                due.append(thread_id)
+        return due

@@ -1,0 +1,60 @@
+"""Timers, services and retention. Of all the servers of an environment, one runs them."""
+
+import asyncio
+from functools import partial
+
+from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.journal.transaction import Transaction
+from prompt_objects.journal.upkeep import prune
+from prompt_objects.runtime.host import Host, log
+from prompt_objects.runtime.presence import try_lock
+from prompt_objects.runtime.services import Supervisor
+from prompt_objects.runtime.timers import Timers
+
+_ROUND_SECONDS = 0.25
+_RETRY_SECONDS = 5
+_PRUNE_EVERY_SECONDS = 3600
+
+
+class Background:
+    def __init__(self, host: Host, timers: Timers) -> None:
+        self._host, self._timers = host, timers
+        self._pruned_at = -float("inf")
+        self._task = asyncio.create_task(self._lead())
+
+    async def stop(self) -> None:
+        self._task.cancel()
+        await asyncio.wait([self._task])
+
+    async def _lead(self) -> None:
+        host, supervisor = self._host, Supervisor(self._host)
+        while not (lock := try_lock(host.location.state / "background.lock")):
+            await asyncio.sleep(1)
+        host.runs_background = True
+        try:
+            while True:
+                try:
+                    await supervisor.attend()
+                    await self._timers.attend()
+                    if host.clock() - self._pruned_at > _PRUNE_EVERY_SECONDS:
+                        self._pruned_at = host.clock()
+                        host.do_chore(self._prune())
+                except Exception as error:
+                    is_expected = isinstance(error, PromptObjectsError)
+                    log.error("Timers are held up: %s", error, exc_info=not is_expected)
+                    await asyncio.sleep(_RETRY_SECONDS)
+                await asyncio.sleep(_ROUND_SECONDS)
+        finally:
+            await supervisor.stop()
+            host.runs_background = False
+            lock.release()
+
+    async def _prune(self) -> None:
+        before = self._host.clock() - self._host.limits.event_days * 86400
+
+        def batch(cursor: int, tx: Transaction) -> int | None:
+            return prune(tx.connection, before, cursor)
+
+        cursor: int | None = 0
+        while cursor is not None:
+            cursor = await self._host.journal.write(partial(batch, cursor))

@@ -1,0 +1,32 @@
+"""The health of an environment. Nothing that a person or a model wrote appears in it."""
+
+from typing import Any
+
+from prompt_objects import __version__
+from prompt_objects.journal.upkeep import report
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.services import service_statuses
+from prompt_objects.runtime.timers import Timers
+
+
+def diagnose(host: Host, timers: Timers) -> dict[str, Any]:
+    now, registry = host.clock(), host.registry(max_age=0)
+    with host.journal.ledger() as ledger:
+        today = ledger.daily_spend(now)
+        orphaned = ledger.trees_of(
+            [o for o in ledger.owners() if not host.presence.is_alive(o)], None
+        )
+    stored = report(host.journal.database, now)
+    stored["runs"]["trees_with_no_process"] = len(orphaned)
+    return stored | {
+        "version": __version__,
+        "objects": len(registry.definitions.objects),
+        "problems": len(registry.problems),
+        "limits": host.limits.model_dump(),
+        "unattended_today": vars(today),
+        "processes": [notice.model_dump() for notice in host.presence.notices()],
+        "timers": [each.model_dump(mode="json") for each in timers.list()],
+        "services": [
+            each.model_dump(mode="json", exclude={"description"}) for each in service_statuses(host)
+        ],
+    }

@@ -1,0 +1,189 @@
+"""What all the runs of one environment share within one process."""
+
+import asyncio
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from prompt_objects.capabilities.registry import Registry, registry_for
+from prompt_objects.core.context import Boundaries
+from prompt_objects.core.definitions import Definitions, Limits, PromptObject
+from prompt_objects.core.errors import InvalidInput, NoModel, PromptObjectsError, StorageError
+from prompt_objects.core.primitive import Primitive
+from prompt_objects.environment.home import Home
+from prompt_objects.environment.library import Library
+from prompt_objects.environment.location import Location
+from prompt_objects.journal.store import Journal
+from prompt_objects.models.catalog import parse_model
+from prompt_objects.models.pool import Models
+from prompt_objects.runtime.permits import Permits
+from prompt_objects.runtime.presence import Notice, Presence
+from prompt_objects.runtime.resources import Resources
+from prompt_objects.runtime.secrecy import Secrecy
+
+log = logging.getLogger("prompt_objects")
+
+# A run in progress sees an edit to a file at most this late. A new message always sees it.
+RESCAN_SECONDS = 0.25
+
+
+def model_id(spec: str) -> str:
+    return ":".join(parse_model(spec))
+
+
+class Host:
+    def __init__(
+        self,
+        home: Home,
+        location: Location,
+        *,
+        model: str | None,
+        workdir: str | Path | None,
+        primitives: Sequence[Primitive],
+        clock: Callable[[], float],
+    ) -> None:
+        self.home, self.location, self.clock = home, location, clock
+        override = model or os.environ.get("PROMPT_OBJECTS_MODEL", "").strip()
+        self.model_override = model_id(override) if override else None
+        self._workdir = workdir and _folder(workdir, "--dir")
+        self._started_in = Path.cwd()
+        self.library = Library(location)
+        self._given = {each.name: each for each in primitives}
+        self._registry: tuple[Definitions, Registry] | None = None
+        self.models = Models(home.variables)
+        self.presence = Presence(location.state)
+        self.port: int | None = None
+        self.runs_background = False
+        self.draining = False
+        self.resources = Resources(location.state)
+        self.workers = Permits(lambda: self.limits.workers)
+        self.providers: dict[str, Permits] = defaultdict(
+            lambda: Permits(lambda: self.limits.provider_calls)
+        )
+        # Runs that were in flight at several crashes go one at a time, to find the one at fault.
+        self.quarantine = asyncio.Lock()
+        self.stored_blobs: set[str] = set()
+        self._chores: set[asyncio.Task[None]] = set()
+
+    @cached_property
+    def journal(self) -> Journal:
+        with self._explained():
+            return Journal(
+                self.location.journal, self.location.state / "migration.lock", self.clock
+            )
+
+    def open(self) -> None:
+        """Become a process that may own trees."""
+        self.draining = False
+        self.journal.log.cursor()  # fails here, before we show ourselves, if it cannot be read
+        with self._explained():
+            self.presence.arrive()
+
+    async def close(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        await self.models.aclose()
+        await self.journal.aclose()
+        self.presence.leave()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write in {self.location.state}: {error.strerror}. "
+                "Check that the folder is writable and the disk is not full."
+            ) from None
+
+    def registry(self, max_age: float = RESCAN_SECONDS) -> Registry:
+        definitions = self.library.current(max_age)
+        if not self._registry or self._registry[0] is not definitions:
+            self._registry = (definitions, self.registry_of(definitions))
+        return self._registry[1]
+
+    def registry_of(self, definitions: Definitions) -> Registry:
+        """With the primitives that were given in code."""
+        if self._given:
+            definitions = replace(definitions, primitives={**definitions.primitives, **self._given})
+        return registry_for(definitions)
+
+    @property
+    def limits(self) -> Limits:
+        return self.registry().definitions.manifest.limits
+
+    def secrecy(self) -> Secrecy:
+        return Secrecy(self.home, self.location, self.registry().definitions.manifest)
+
+    def boundaries(self, workdir: Path) -> Boundaries:
+        secrecy = self.secrecy()
+        return Boundaries(
+            workdir=workdir,
+            protected=self.location.protected,
+            allow_hosts=self.registry().definitions.manifest.allow_hosts,
+            own_ports=frozenset(each.port for each in self.presence.notices() if each.port),
+            secrets=secrecy.usable,
+            withheld=secrecy.withheld,
+        )
+
+    def workdir(self, given: str | Path | None = None) -> Path:
+        if given:
+            return _folder(given, "--dir")
+        if self._workdir:
+            return self._workdir
+        if configured := self.registry().definitions.manifest.workdir:
+            return _folder(self.location.root / Path(configured).expanduser(), "`workdir`")
+        return self._started_in
+
+    async def choose_model(self, po: PromptObject | None, override: str | None = None) -> str:
+        spec = (
+            override
+            or self.model_override
+            or (po and po.model)
+            or self.registry().definitions.manifest.model
+            or self.home.saved_model
+            or await self.models.detect()
+        )
+        if not spec:
+            raise NoModel(
+                "No model is set up. Run `prompt_objects setup`, set a provider's key such as "
+                "ANTHROPIC_API_KEY, or pass --model provider:model."
+            )
+        return model_id(spec)
+
+    def publish(self) -> None:
+        pools = {"workers": self.workers, **self.providers}
+        notice = Notice(
+            pid=os.getpid(),
+            port=self.port,
+            runs_background=self.runs_background,
+            permits={name: pool.use for name, pool in pools.items()},
+        )
+        self.presence.publish(notice)
+
+    def do_chore(self, work: Coroutine[Any, Any, object]) -> None:
+        """Run something that nobody waits for."""
+
+        async def logged() -> None:
+            try:
+                await work
+            except PromptObjectsError as error:
+                log.error("%s", error)
+
+        task = asyncio.create_task(logged())
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+
+
+def _folder(path: str | Path, setting: str) -> Path:
+    expanded = os.path.expanduser(path)  # noqa: PTH111 (Path's own raises for an unknown user)
+    if not os.path.isdir(expanded):  # noqa: PTH112
+        raise InvalidInput(f"The working directory {path} is not a folder. Check {setting}.")
+    return Path(expanded).resolve()

@@ -1,0 +1,81 @@
+"""Which processes are alive. Each holds an OS lock, which the OS frees however the process ends."""
+
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import BaseFileLock, FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+
+class PermitUse(BaseModel, frozen=True):
+    in_use: int
+    waiting: int
+
+
+class Notice(BaseModel, frozen=True):
+    """What a process tells the others about itself."""
+
+    pid: int
+    port: int | None = None
+    runs_background: bool = False
+    permits: dict[str, PermitUse] = {}
+
+
+def try_lock(path: Path) -> BaseFileLock | None:
+    lock = FileLock(path, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    return lock
+
+
+class Presence:
+    def __init__(self, state: Path) -> None:
+        self.id = uuid4().hex[:16]
+        self._folder = state / "processes"
+        self._lock: BaseFileLock | None = None
+        self._published: Notice | None = None
+
+    def arrive(self) -> None:
+        # Another process may take a new file for a dead one's and remove it before we lock it.
+        while not (self._lock and Path(self._lock.lock_file).exists()):
+            self._lock = try_lock(self._folder / f"{self.id}.lock")
+
+    def leave(self) -> None:
+        if self._lock:
+            self._lock.release()
+            self._lock = self._published = None
+            self._forget(self.id)
+
+    def is_alive(self, process: str) -> bool:
+        path = self._folder / f"{process}.lock"
+        if not path.exists():
+            return False
+        if not (lock := try_lock(path)):
+            return True
+        self._forget(process)
+        lock.release()
+        return False
+
+    def publish(self, notice: Notice) -> None:
+        if notice != self._published:
+            draft = self._folder / f"{self.id}.draft"
+            draft.write_text(notice.model_dump_json())
+            draft.replace(draft.with_suffix(".json"))
+            self._published = notice
+
+    def notices(self) -> list[Notice]:
+        """Of the processes that are alive."""
+        found = []
+        for path in self._folder.glob("*.json"):
+            with suppress(FileNotFoundError, ValidationError):  # it has just left
+                if self.is_alive(path.stem):
+                    found.append(Notice.model_validate_json(path.read_bytes()))
+        return found
+
+    def _forget(self, process: str) -> None:
+        for suffix in ("json", "draft", "lock"):
+            with suppress(OSError):
+                (self._folder / f"{process}.{suffix}").unlink()

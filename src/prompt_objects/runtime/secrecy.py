@@ -1,0 +1,50 @@
+"""Which values are secret, and keeping them from models, the journal and child processes."""
+
+import json
+import os
+from urllib.parse import quote
+
+from prompt_objects.core.context import Secret
+from prompt_objects.core.definitions import Manifest
+from prompt_objects.environment.home import Home
+from prompt_objects.environment.location import Location
+from prompt_objects.models.catalog import KEY_VARIABLES
+
+_OUR_VARIABLES = KEY_VARIABLES | {"PROMPT_OBJECTS_TOKEN", "PROMPT_OBJECTS_DATABASE_URL"}
+# Masking a placeholder such as "none" or "ollama" would garble ordinary text.
+_SHORTEST_MASKED = 8
+
+
+class Secrecy:
+    """The secrets at one moment."""
+
+    def __init__(self, home: Home, location: Location, manifest: Manifest) -> None:
+        stored, variables = location.secrets(), home.variables()
+        values = stored | variables
+        private = _OUR_VARIABLES | set(manifest.secrets) | set(stored)
+        self.withheld = frozenset(private - set(manifest.pass_env))
+        self.usable = {
+            name: Secret(values[name], hosts)
+            for name, hosts in manifest.secrets.items()
+            if name in values
+        }
+        spellings = {
+            spelling: name
+            for source in (stored, variables)
+            for name in private
+            if len(value := source.get(name, "")) >= _SHORTEST_MASKED
+            for spelling in (
+                value,
+                quote(value, safe="", errors="replace"),
+                json.dumps(value)[1:-1],
+            )
+        }
+        self._masked = sorted(spellings.items(), key=lambda each: -len(each[0]))
+
+    def mask(self, text: str) -> str:
+        for spelling, name in self._masked:
+            text = text.replace(spelling, f"[secret {name}]")
+        return text
+
+    def child_variables(self) -> dict[str, str]:
+        return {name: value for name, value in os.environ.items() if name not in self.withheld}

@@ -1,0 +1,41 @@
+import os
+
+import pytest
+from support.project import Project
+
+from prompt_objects.models.catalog import KEY_VARIABLES
+from prompt_objects.testing import ScriptedModel
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty home folder, and none of the settings or keys of whoever runs the tests."""
+    for name in list(os.environ):
+        if name.startswith("PROMPT_OBJECTS_") or name in KEY_VARIABLES:
+            monkeypatch.delenv(name)
+    path = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("PROMPT_OBJECTS_HOME", str(path))
+    return path
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """The scripted model, which this process and its children use for every provider."""
+    with ScriptedModel() as scripted:
+        for name, value in scripted.environ().items():
+            monkeypatch.setenv(name, value)
+        yield scripted
+        assert scripted.refusals == []
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An environment with no objects, and beside it the current directory, `project.workdir`."""
+    made = Project(tmp_path)
+    monkeypatch.chdir(made.workdir)
+    return made
