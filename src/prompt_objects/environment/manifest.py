@@ -32,7 +32,8 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
         values["model"] = prefix + values["model"].removeprefix(prefix)
     values["allow"] = _grants(settings, values.get("allow"))
     values["pass_env"] = settings.items(("pass_env",), values.get("pass_env"))
-    values["allow_hosts"] = settings.items(("allow_hosts",), values.get("allow_hosts"))
+    for key in ("allow_hosts", "pass_env"):
+        values[key] = settings.items((key,), values.get(key))
     values["secrets"] = _secrets(settings, values.get("secrets", {}))
     values["limits"] = settings.limits(values.get("limits", {}))
     return settings.validate((), Manifest, values), settings.warnings

@@ -1,0 +1,66 @@
+"""What the growth universals share. They only plan: the runtime asks, writes and commits."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BeforeValidator
+
+from prompt_objects.core.capability import Edit, Policy
+from prompt_objects.core.context import CallContext
+from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, suggest
+from prompt_objects.core.primitive import with_policy
+from prompt_objects.core.text import one_line
+from prompt_objects.environment.editing import with_capability
+
+if TYPE_CHECKING:
+    from prompt_objects.capabilities.registry import Registry
+
+plans_change = with_policy(Policy(guarded=False, journaled=True))
+
+Names = Annotated[
+    list[str],
+    BeforeValidator(lambda each: re.findall(r"[\w.-]+", each) if isinstance(each, str) else each),
+]
+"""Models often send a list of names as one text."""
+
+
+def registry(ctx: CallContext) -> "Registry":
+    from prompt_objects.capabilities.registry import registry_for  # which imports the universals
+
+    return registry_for(ctx.definitions)
+
+
+def target_of(ctx: CallContext, name: str) -> PromptObject:
+    """The object as its file has it now, which may be newer than `ctx.caller`."""
+    return registry(ctx).object(ctx.caller.name if name.lower() in ("self", "") else name)
+
+
+def check_new_name(ctx: CallContext, name: str) -> None:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name) or name in ("self", "readme"):
+        raise InvalidInput(
+            f"{one_line(name, 70)!r} cannot be the name. Use a snake_case name such as word_count."
+        )
+    if kind := registry(ctx).kind(name):
+        raise Conflict(
+            f"The name {name!r} is taken ({kind}). Use it with add_capability, or choose another."
+        )
+
+
+def check_known(ctx: CallContext, names: Iterable[str]) -> None:
+    known = registry(ctx)
+    for name in names:
+        if not known.kind(name):
+            raise NotFound(
+                f"There is no capability {one_line(name, 70)!r}. {suggest(name, known.names())} "
+                "list_capabilities shows them all."
+            )
+
+
+def edit_of(po: PromptObject, source: str) -> Edit:
+    return Edit(path=po.path, old=po.source, new=source)
+
+
+def grant(po: PromptObject, name: str) -> tuple[Edit, ...]:
+    return () if name in po.capabilities else (edit_of(po, with_capability(po.source, name)),)

@@ -1,0 +1,124 @@
+"""`verify_primitive`: trying a primitive on inputs whose results are known."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, WithJsonSchema
+
+from prompt_objects.capabilities.universal.growth_support import (
+    check_known,
+    plans_change,
+    registry,
+    target_of,
+)
+from prompt_objects.core.capability import Result, Wait
+from prompt_objects.core.context import CallContext
+from prompt_objects.core.errors import Denied, InvalidInput, PromptObjectsError
+from prompt_objects.core.text import one_line
+
+MAX_TESTS = 50
+
+
+class Case(BaseModel, extra="forbid"):
+    input: dict[str, Any] = {}
+    expected: Any = None
+    expected_contains: Any = None
+    expected_error: bool | str = False
+
+
+_TERSE_CASES = {
+    "type": "array",
+    "items": {
+        "type": "object",
+        "properties": {
+            "input": {"type": "object"},
+            "expected": {},
+            "expected_contains": {"type": "string"},
+            "expected_error": {"type": "boolean"},
+        },
+    },
+}
+
+
+@plans_change
+async def verify_primitive(
+    ctx: CallContext,
+    name: str,
+    tests: Annotated[
+        list[Case], Field(min_length=1, max_length=MAX_TESTS), WithJsonSchema(_TERSE_CASES)
+    ],
+) -> Wait | str:
+    """Test a primitive. Each `input` holds its arguments."""
+    check_known(ctx, [name])
+    lines = []
+    for number, case in enumerate(tests, 1):
+        result = await _try(ctx, name, case.input, number)
+        if isinstance(result, Wait):
+            return result
+        if missed := _missed(case, result):
+            lines.append(f"Test {number} failed: {missed}, got {one_line(result.text, 1500)}")
+    return "\n".join([f"{len(tests) - len(lines)} of {len(tests)} tests passed.", *lines])
+
+
+async def _try(ctx: CallContext, name: str, arguments: dict[str, Any], step: int) -> Result | Wait:
+    """A test has no effects: only a primitive that just reads may reach outside the sandbox."""
+    from prompt_objects.capabilities.sandbox import run_learned  # slow to import
+
+    if registry(ctx).kind(name) in ("object", "universal"):
+        raise InvalidInput(f"{name} is not a primitive. Try it by calling it.")
+    if _only_reads(ctx, name, set()):
+        return await ctx.call(name, arguments, step=step)
+    capability = registry(ctx).find(name)
+    if not capability or name not in ctx.definitions.learned:
+        raise Denied(f"{name} can be tested only if you have it and it changes nothing.")
+    try:
+        bound = capability.bind(arguments)
+        return await run_learned(ctx.definitions.learned[name], bound, ctx, host_calls=False)
+    except PromptObjectsError as error:
+        return Result.error(error)
+
+
+def _only_reads(ctx: CallContext, name: str, seen: set[str]) -> bool:
+    known = registry(ctx)
+    held = known.held(target_of(ctx, "self"))
+    if name not in held or known.kind(name) in ("object", "universal"):
+        return False
+    if known.kind(name) != "learned":
+        return held[name].policy.repeatable
+    seen.add(name)
+    words = set(re.findall(r"\w+", ctx.definitions.learned[name].source))
+    return all(each in seen or _only_reads(ctx, each, seen) for each in words & held.keys())
+
+
+def _missed(case: Case, result: Result) -> str | None:
+    """What the test expected, if the result is not that."""
+    if case.expected_error:
+        text = "" if case.expected_error is True else str(case.expected_error)
+        is_met = result.is_error and text in result.text
+        return None if is_met else f"expected an error {text}".rstrip()
+    if result.is_error:
+        return "expected no error"
+    if "expected" in case.model_fields_set and not _equal(case.expected, result.text):
+        # Some models send null for each field that they mean to leave out.
+        is_unmeant = case.expected is None and case.expected_contains is not None
+        if not is_unmeant:
+            return f"expected {one_line(_text(case.expected), 500)}"
+    if case.expected_contains is not None and _text(case.expected_contains) not in result.text:
+        return f"expected it to contain {one_line(_text(case.expected_contains), 500)}"
+    return None
+
+
+def _equal(expected: object, text: str) -> bool:
+    if _text(expected) == text or (expected is None and text == "Done."):
+        return True
+    with suppress(ValueError, RecursionError):
+        wanted = json.loads(expected) if isinstance(expected, str) else expected
+        value = json.loads(text)
+        return bool(value == wanted) and isinstance(value, bool) == isinstance(wanted, bool)
+    return False
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
