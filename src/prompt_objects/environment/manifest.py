@@ -31,7 +31,6 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
         prefix = f"{values['provider']}:"
         values["model"] = prefix + values["model"].removeprefix(prefix)
     values["allow"] = _grants(settings, values.get("allow"))
-    values["pass_env"] = settings.items(("pass_env",), values.get("pass_env"))
     for key in ("allow_hosts", "pass_env"):
         values[key] = settings.items((key,), values.get(key))
     values["secrets"] = _secrets(settings, values.get("secrets", {}))
