@@ -4,7 +4,6 @@ import json
 import os
 import stat
 from pathlib import Path
-from secrets import token_hex
 
 from prompt_objects.core.errors import InvalidInput, StorageError
 
@@ -51,10 +50,11 @@ def decode(data: bytes) -> str:
 
 
 def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
-    """Readers see the old content or the new, also after a power cut."""
-    temporary = path.with_name(f".{token_hex(6)}.tmp")
+    """Readers see the old content or the new, also after a power cut. Writers hold a lock."""
+    temporary = path.with_name(f".{path.name}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        temporary.unlink(missing_ok=True)  # a crash may have left it
         mode = 0o600 if private else 0o666
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)

@@ -8,6 +8,7 @@ from pathlib import Path
 from prompt_objects.environment.files import Fault, read_text
 
 MANIFEST = "manifest.yml"
+MISNAMED_MANIFEST = "manifest.yaml"
 OBJECTS = "objects"
 PRIMITIVES = "primitives"
 SERVICES = "services"
@@ -45,7 +46,8 @@ def files_in(folder: Path, suffix: str) -> list[Path]:
 def is_environment(folder: Path) -> bool:
     """Whether it has the full layout, and is not just a folder of markdown files."""
     if (folder / OBJECTS).is_dir():
-        return (folder / MANIFEST).exists() or (folder / PRIMITIVES).is_dir() or _serves(folder)
+        marks = (MANIFEST, MISNAMED_MANIFEST, PRIMITIVES)
+        return any((folder / each).exists() for each in marks) or _serves(folder)
     return (folder / MANIFEST).exists() and not any(
         is_object_file(each.name) for each in folder.iterdir()
     )

@@ -22,6 +22,7 @@ from prompt_objects.environment.files import Fault, check_size, read_text
 from prompt_objects.environment.layout import (
     LEARNED,
     MANIFEST,
+    MISNAMED_MANIFEST,
     OBJECTS,
     PRIMITIVES,
     SERVICES,
@@ -146,7 +147,10 @@ class Library:
             found += files_in(root / folder, ".py")
         skip = len(root.parts)
         paths = {"/".join(file.parts[skip:]): file for file in found}
-        return {MANIFEST: self._location.manifest} | paths
+        return {
+            MANIFEST: self._location.manifest,
+            MISNAMED_MANIFEST: root / MISNAMED_MANIFEST,
+        } | paths
 
     def _read(self, path: str, file: Path) -> _File:
         try:
@@ -242,6 +246,9 @@ def _parse(path: str, text: str) -> _File:
         check_size(text.encode())
         if path == MANIFEST:
             return _File(text, *parse_manifest(text))
+        if path == MISNAMED_MANIFEST:
+            unread = Fault(f"This file is not read. Rename it to {MANIFEST}.")
+            return _File(text, None, [_problem(path, unread, "warning")])
         if _is_python(path):
             return _File(text)
         if path.endswith(".py"):

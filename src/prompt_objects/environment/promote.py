@@ -79,6 +79,7 @@ def _undefined(source: str) -> set[str]:
         for child in table.get_children():
             yield from symbols(child)
 
+    source = source.replace("from __future__ import annotations", "pass")  # it hides their names
     found = [each for each in symbols(symtable.symtable(source, "", "exec")) if each.is_global()]
     defined = {each.get_name() for each in found if each.is_assigned() or each.is_imported()}
     return {each.get_name() for each in found} - defined - set(dir(builtins))
