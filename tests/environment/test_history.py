@@ -189,17 +189,23 @@ from prompt_objects.environment.history import History
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
 
+LOCKS = {"update-index": "index.lock", "update-ref": "refs/heads/main.lock"}
+EDITS = [
+    Edit(path="objects/a.md", old="Mine.", new="New."),
+    Edit(path="objects/b.md", old=None, new="B."),
+]
+
 def apply(root, steps):
     def step(event, arguments):
         nonlocal steps
         if event in ("subprocess.Popen", "os.rename") and (steps := steps - 1) == 0:
-            for command, lock in (("update-index", "index.lock"), ("update-ref", "refs/heads/main.lock")):
+            for command, lock in LOCKS.items():
                 if command in str(arguments[1]):
                     (root / ".git" / lock).touch()
             os._exit(9)
-    edits = [Edit(path="objects/a.md", old="Mine.", new="New."), Edit(path="objects/b.md", old=None, new="B.")]
+    history = History(locate(root, Home()))
     sys.addaudithook(step)
-    History(locate(root, Home())).apply(edits, author="a", summary="Grow", reason="", run_id=None, change_id="c")
+    history.apply(EDITS, author="a", summary="Grow", reason="", run_id=None, change_id="c")
     os._exit(0)
 
 for line in sys.stdin:

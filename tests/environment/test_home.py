@@ -1,4 +1,3 @@
-import os
 import stat
 import subprocess
 import sys
@@ -103,7 +102,7 @@ def test_nothing_is_written_into_a_plain_folder(tmp_path, home):
     location.save_secret("TOKEN", "abc")
 
     assert list(load(tmp_path).objects) == ["helper"]
-    assert sorted(os.listdir(tmp_path)) == ["README.md", "helper.md"]
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["README.md", "helper.md"]
     assert location.plain and location.journal.is_relative_to(home)
     assert locate(str(tmp_path), Home()).secrets() == {"TOKEN": "abc"}
 

@@ -3,7 +3,15 @@ from support.folders import library_of, load, problems
 
 from prompt_objects.core.definitions import Autonomous
 
-CLEAN = "---\nname: reader\ndescription: Café notes\ncapabilities: [read_file, think]\n---\nRead.\nWell.\n"
+CLEAN = """\
+---
+name: reader
+description: Café notes
+capabilities: [read_file, think]
+---
+Read.
+Well.
+"""
 
 
 def only(project, text):
@@ -20,6 +28,7 @@ def only(project, text):
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.encode("utf-16"),
+        CLEAN.replace(" ", "\xa0"),
         "\n\n" + CLEAN.replace("---\n", "---  \n"),
         CLEAN.replace("name", "Name").replace("capabilities", "CAPABILITIES"),
         CLEAN.replace("capabilities: [read_file, think]", "tools: read_file, think"),
@@ -49,6 +58,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("---\nname: a\nlimits:\n\tdepth: 1\n---\nx", 4, "spaces, not tabs"),
         ("---\nname: a\nname: b\n---\nx", 3, "Keep one"),
         ("---\nname: a\nName: b\n---\nx", 3, "given twice"),
+        ("---\nname: a\nnote: \x1b[31m\n---\nx", 3, "U+001B"),
         ("---\n- a\n---\nx", 2, "key: value"),
         ("---\nname: my reader\n---\nx", 2, "cannot name an object"),
         (f"---\nname: {'a' * 65}\n---\nx", 2, "cannot name an object"),
@@ -135,7 +145,8 @@ def test_nested_files_load_and_a_copy_does_not_take_the_name(project):
     definitions = load(project)
     assert {name: po.body for name, po in definitions.objects.items()} == {"reader": "Read."}
     assert [str(each) for each in definitions.problems] == [
-        "objects/a copy.md: The name 'reader' is taken by objects/team/reader.md. Rename one of them."
+        "objects/a copy.md: The name 'reader' is taken by objects/team/reader.md. "
+        "Rename one of them."
     ]
 
 

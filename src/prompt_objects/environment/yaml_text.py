@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, TaggedScalar
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
 from prompt_objects.core.text import one_line, storable
@@ -58,7 +59,11 @@ def _yaml() -> YAML:
 def _load(text: str, first_line: int) -> CommentedMap:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = _yaml().load(text)
+            # Text pasted from a web page has no-break spaces, which YAML takes for letters.
+            tree = _yaml().load(text.replace("\xa0", " "))
+    except ReaderError as error:
+        line = first_line + text.count("\n", 0, error.position)
+        raise Fault(f"Remove the control character U+{error.character:04X}.", line) from None
     except MaxDepthExceededError:
         raise Fault(f"The settings are nested over {MAX_DEPTH} levels deep.", first_line) from None
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
@@ -69,6 +74,8 @@ def _load(text: str, first_line: int) -> CommentedMap:
             advice = "Keep one of the two."
         elif "'\\t'" in cause:
             advice = "Indent with spaces, not tabs."
+        elif text.lstrip().startswith("```"):
+            advice = "Remove the ``` lines round it."
         else:
             advice = "Check the indentation, and put quotes round text that has ':' or '*'."
         line = first_line + (mark.line if mark else 0)
