@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
 from prompt_objects.core.errors import NotFound, StorageError
 from prompt_objects.core.events import Delta, Entry, Event, Place
 from prompt_objects.journal.database import Database
-from prompt_objects.journal.schema import EVENT_VERSION, blobs, deltas, events
+from prompt_objects.journal.schema import EVENT_VERSION, blobs, deltas, events, runs, threads
 
 _PAGE = 500
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
@@ -63,6 +63,12 @@ def _within(table: Table, tree_id: str | None, thread_ids: Collection[str] | Non
     return query if thread_ids is None else query.where(table.c.thread_id.in_(thread_ids))
 
 
+def _and_delegations(thread_ids: Collection[str]) -> Select[Any]:
+    family = select(threads.c.id).where(threads.c.id.in_(thread_ids)).cte(recursive=True)
+    children = select(threads.c.id).where(threads.c.parent_thread_id == family.c.id)
+    return select(family.union(children))
+
+
 class Log:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -83,15 +89,33 @@ class Log:
         kinds: Collection[str] | None = None,
         thread_ids: Collection[str] | None = None,
         before: int | None = None,
+        delegations: bool = False,
     ) -> list[Entry]:
         """The last `count` events before a cursor, oldest first."""
-        query = _within(events, None, thread_ids).order_by(events.c.id.desc()).limit(count)
+        query = select(events).order_by(events.c.id.desc()).limit(count)
+        if thread_ids is not None:
+            wanted = _and_delegations(thread_ids) if delegations else thread_ids
+            query = query.where(events.c.thread_id.in_(wanted))
         if kinds is not None:
             query = query.where(events.c.kind.in_(kinds))
         if before is not None:
             query = query.where(events.c.id < before)
         with self._database.connect() as connection:
             return [_entry(row) for row in connection.execute(query)][::-1]
+
+    def of_run(self, run_id: str, kinds: Collection[str], after: int = 0) -> list[Entry]:
+        """The events of a run and its descendants that follow a cursor, oldest first."""
+        top = runs.alias()
+        below = (runs.c.tree_id == top.c.tree_id) & runs.c.lineage.startswith(top.c.lineage)
+        theirs = (events.c.thread_id == runs.c.thread_id) & (events.c.run_id == runs.c.id)
+        query = (
+            select(events)
+            .select_from(top.join(runs, below).join(events, theirs))
+            .where(top.c.id == run_id, events.c.id > after, events.c.kind.in_(kinds))
+            .order_by(events.c.id)
+        )
+        with self._database.connect() as connection:
+            return [_entry(row) for row in connection.execute(query)]
 
     def page(
         self,

@@ -1,0 +1,1 @@
+"""The HTTP interface. This file imports nothing, so that the client loads quickly."""

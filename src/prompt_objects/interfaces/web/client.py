@@ -1,0 +1,151 @@
+"""Talking to the server that runs beside a command. It needs only the standard library."""
+
+import json
+import os
+from base64 import b64encode
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
+from ipaddress import ip_address
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode
+
+from prompt_objects.core.errors import Denied, PromptObjectsError, TooLarge
+from prompt_objects.interfaces.web import protocol
+
+if TYPE_CHECKING:
+    from prompt_objects.core.capability import Attachment
+    from prompt_objects.environment.location import Location
+
+Json = dict[str, Any]
+
+_PROBE_SECONDS = 2
+
+
+class ServerGone(PromptObjectsError):
+    """The server has stopped. A run that it had acknowledged is in the journal."""
+
+
+def find_server(location: "Location") -> "Client | None":
+    """The environment's own server, if one is running. Nothing is sent until it has shown that."""
+    said = protocol.advertised(location)
+    try:
+        address = ip_address(said["host"])
+        if address.is_unspecified:
+            address = ip_address("127.0.0.1" if address.version == 4 else "::1")
+        host, port = str(address), int(said["port"])
+        with closing(_connection(host, port, _PROBE_SECONDS)) as connection:
+            connection.request("GET", "/")
+            shown = connection.getresponse().getheader(protocol.IDENTITY_HEADER)
+        return Client(host, port) if shown == protocol.identity(location, said["id"]) else None
+    except (KeyError, TypeError, ValueError, OverflowError, OSError, HTTPException):
+        return None
+
+
+def _connection(host: str, port: int, timeout: float | None = None) -> HTTPConnection:
+    # Leaving from the same address fails unless it is this machine's, whatever the file says.
+    return HTTPConnection(host, port, timeout, source_address=(host, 0))
+
+
+class Client:
+    """Runs, requests and events are plain dicts with the keys of the REST API."""
+
+    def __init__(self, host: str, port: int) -> None:
+        self._host, self._port = host, port
+
+    def send(
+        self,
+        po_name: str,
+        content: str,
+        *,
+        source: str | None = None,
+        thread_id: str | None = None,
+        new_thread: bool = False,
+        workspace: str | None = None,
+        client_request_id: str | None = None,
+        attachments: Sequence["Attachment"] = (),
+        model: str | None = None,
+        workdir: str | Path | None = None,
+        wait: bool = True,
+    ) -> Json:
+        """As `Environment.send`; with `wait=False`, as `Environment.submit`."""
+        message = {
+            "target_po": po_name,
+            "content": content,
+            "from_source": source,
+            "thread_id": thread_id,
+            "new_thread": new_thread,
+            "workspace_session_id": workspace,
+            "client_request_id": client_request_id,
+            "attachments": [
+                {"name": a.name, "media_type": a.media_type, "data": b64encode(a.data).decode()}
+                for a in attachments
+            ],
+            "model": model,
+            "workdir": workdir and os.path.realpath(os.path.expanduser(workdir)),  # noqa: PTH111
+            "wait": False,
+        }
+        run = self._request("POST", "/api/messages", message)
+        return self.wait(run["run_id"]) if wait else run
+
+    def wait(
+        self, run_id: str, *, past: Collection[str] | None = (), timeout: float | None = None
+    ) -> Json:
+        """Until the run ends, or waits for a person on a request whose id is not in `past`.
+
+        With `past=None`, until it ends. After `timeout` seconds, gives the run as it stands.
+        """
+        query: Json = {"until": "ended"} if past is None else {"past": list(past)}
+        if timeout is not None:
+            query["timeout"] = timeout
+        while True:
+            run = self._request("GET", f"{_run_path(run_id)}/wait?{urlencode(query, doseq=True)}")
+            is_asked = past is not None and any(r["id"] not in past for r in run["requests"])
+            if run["ended_at"] or is_asked or timeout is not None:
+                return run
+
+    def run(self, run_id: str) -> Json:
+        return self._request("GET", _run_path(run_id))
+
+    def events(self, run_id: str, after: int = 0) -> list[Json]:
+        """The bus events of a run and its descendants that follow the event with the id `after`."""
+        return list(self._request("GET", f"{_run_path(run_id)}/events?after={after}")["events"])
+
+    def respond(self, request_id: str, response: str) -> Json:
+        """Gives the root run of the request's tree at once; it goes on."""
+        answer = {"response": response, "wait": False}
+        return self._request("POST", f"/api/requests/{_segment(request_id)}/respond", answer)
+
+    def cancel(self, run_id: str) -> Json:
+        return self._request("POST", f"{_run_path(run_id)}/cancel")
+
+    def _request(self, method: str, path: str, body: Json | None = None) -> Json:
+        headers = {"content-type": "application/json"}
+        if token := protocol.configured_token():
+            headers["authorization"] = f"Bearer {token}"
+        data = None if body is None else json.dumps(body).encode()
+        if data and len(data) > protocol.MAX_BODY_BYTES:
+            raise TooLarge(protocol.BODY_TOO_LARGE)
+        try:
+            with closing(_connection(self._host, self._port)) as connection:
+                connection.request(method, path, data, headers)
+                response = connection.getresponse()
+                reply: Json = json.load(response)
+        except (OSError, HTTPException, ValueError):
+            raise ServerGone(
+                f"The server on port {self._port} has stopped. What it took in is stored, and goes "
+                "on when a server starts; `prompt_objects runs ENV` shows it."
+            ) from None
+        if response.status >= 400:
+            errors = protocol.ERRORS | {401: Denied}
+            raise errors.get(response.status, PromptObjectsError)(reply["error"])
+        return reply
+
+
+def _segment(text: str) -> str:
+    return quote(text, safe="", errors="replace")
+
+
+def _run_path(run_id: str) -> str:
+    return f"/api/runs/{_segment(run_id)}"

@@ -1,0 +1,83 @@
+"""What the routes share: the environment, the types of their inputs, and waiting for a run."""
+
+import asyncio
+from collections.abc import Collection
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request, Response
+from pydantic import AfterValidator, BaseModel, model_validator
+
+from prompt_objects.core.errors import suggest
+from prompt_objects.core.views import Run
+from prompt_objects.runtime.environment import Environment
+from prompt_objects.runtime.intake import MAX_LABEL
+
+MAX_COUNT = 10_000
+
+
+async def _environment(request: Request) -> Environment:
+    env: Environment = request.app.state.env
+    return env
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable() or len(text) > MAX_LABEL:
+        raise ValueError(f"Give one line of at most {MAX_LABEL} characters")
+    return text
+
+
+Env = Annotated[Environment, Depends(_environment)]
+Line = Annotated[str, AfterValidator(_printable)]
+Count = Annotated[int, Query(ge=0, le=MAX_COUNT)]
+STILL_GOING: dict[int | str, dict[str, Any]] = {
+    202: {"model": Run, "description": "The run has not ended."}
+}
+
+
+class Body(BaseModel):
+    """A misspelt key is refused: passed over, it could run a message twice or in a wrong thread."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_only_known_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"There is no key {key[:80]!r}. {suggest(key, cls.model_fields)}")
+        return given
+
+
+class _Runs:
+    """Answers with a run: 200 if it has ended, else 202."""
+
+    def __init__(self, request: Request, response: Response) -> None:
+        self._request, self._response = request, response
+
+    def accepted(self, run: Run) -> Run:
+        self._response.status_code = 202
+        return run
+
+    async def wait(
+        self, run: Run, past: Collection[str] | None = (), timeout: float | None = None
+    ) -> Run:
+        """As `Environment.wait`, but no longer than the client stays and the server runs."""
+        state = self._request.app.state
+        waiting = asyncio.create_task(state.env.wait(run.run_id, past=past))
+        tasks = [waiting, *map(asyncio.create_task, (state.stopping.wait(), self._client_left()))]
+        try:
+            await asyncio.wait(tasks, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            run = waiting.result() if waiting.done() else state.env.run(run.run_id)
+            return run if run.ended else self.accepted(run)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _client_left(self) -> None:
+        while (await self._request.receive())["type"] != "http.disconnect":
+            pass
+
+
+async def _runs(request: Request, response: Response) -> _Runs:
+    return _Runs(request, response)
+
+
+RunReply = Annotated[_Runs, Depends(_runs)]

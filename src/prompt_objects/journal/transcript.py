@@ -1,0 +1,114 @@
+"""A thread as a list of messages, in the Ruby gem's shape. Compaction takes nothing from it."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel, JsonValue
+from pydantic_core import from_json
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.conversation import AssistantTurn, Call
+from prompt_objects.core.text import nests_deeper
+from prompt_objects.journal.bus import speaker
+
+_INTERRUPTED = "Error: interrupted. The run ended before this call had a result."
+
+
+class ToolCall(BaseModel, frozen=True):
+    """`arguments` is the model's own text if that was not valid JSON."""
+
+    id: str
+    name: str
+    arguments: JsonValue
+
+
+class ToolResult(BaseModel, frozen=True):
+    tool_call_id: str
+    name: str
+    content: str
+
+
+class MessageUsage(BaseModel, frozen=True):
+    input_tokens: int
+    output_tokens: int
+    model: str
+    provider: str
+
+
+class Message(BaseModel, frozen=True):
+    role: Literal["user", "assistant", "tool"]
+    content: str | None = None
+    from_po: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    tool_results: list[ToolResult] | None = None
+    usage: MessageUsage | None = None
+    created_at: datetime
+
+
+def messages(entries: Iterable[ev.Entry]) -> list[Message]:
+    """Of one thread's events. A message that was queued stands where its turn came."""
+    said: list[Message] = []
+    queued: dict[str | None, Message] = {}
+    calls: list[ToolCall] = []
+    results: dict[str, str] = {}
+    results_at = None
+
+    def close_calls() -> None:
+        if results_at and (known := [call for call in calls if call.id in results]):
+            listed = [
+                ToolResult(tool_call_id=call.id, name=call.name, content=results[call.id])
+                for call in known
+            ]
+            said.append(Message(role="tool", tool_results=listed, created_at=results_at))
+        calls.clear()
+        results.clear()
+
+    for entry in entries:
+        run_id, at = entry.place.run_id, datetime.fromtimestamp(entry.at, UTC)
+        match event := entry.event:
+            case ev.RunQueued():
+                content, sender = event.header + event.content, speaker(event.sender)
+                queued[run_id] = Message(
+                    role="user", content=content, from_po=sender, created_at=at
+                )
+            case ev.RunStarted() if run_id in queued:
+                # Those before it were cancelled while they waited.
+                while run_id in queued:
+                    said.append(queued.pop(next(iter(queued))))
+            case ev.ModelReplied():
+                close_calls()
+                said.append(reply := _reply(event, at))
+                calls += reply.tool_calls or []
+            case ev.CallFinished():
+                results[event.call_id], results_at = event.text, at
+            case ev.RunEnded() if run_id not in queued:
+                for call in calls:
+                    if call.id not in results:
+                        results[call.id], results_at = _INTERRUPTED, at
+                close_calls()
+    close_calls()
+    return [*said, *queued.values()]
+
+
+def _reply(event: ev.ModelReplied, at: datetime) -> Message:
+    turn, tokens = AssistantTurn(event.model, event.parts), event.tokens
+    provider, _, model = event.model.partition(":")
+    return Message(
+        role="assistant",
+        content=turn.text or None,
+        tool_calls=[_tool_call(call) for call in turn.calls] or None,
+        usage=MessageUsage(
+            input_tokens=tokens.input, output_tokens=tokens.output, model=model, provider=provider
+        ),
+        created_at=at,
+    )
+
+
+def _tool_call(call: Call) -> ToolCall:
+    try:
+        parsed = from_json(call.arguments.strip() or "{}", allow_inf_nan=False)
+    except ValueError:
+        parsed = call.arguments
+    arguments = call.arguments if nests_deeper(parsed) else parsed
+    return ToolCall(id=call.id, name=call.name, arguments=arguments)
