@@ -5,6 +5,15 @@ from textwrap import dedent
 
 from prompt_objects import Environment
 
+EVERY_PROVIDER = [
+    "openai:gpt-5.2",
+    "anthropic:claude-haiku-4-5",
+    "gemini:gemini-3-flash-preview",
+    "ollama:scripted",
+    "openrouter:any/model",
+    "compatible:scripted",
+]
+
 
 class Project:
     def __init__(self, folder):

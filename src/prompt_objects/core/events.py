@@ -153,7 +153,6 @@ class CallFinished(BaseModel, frozen=True):
     text: str
     images: tuple[Image, ...] = ()
     full_text: str | None = None
-    commit: str | None = None
 
 
 class CutOff(BaseModel, frozen=True):

@@ -186,5 +186,6 @@ def _cut_off(run: RunState, event: ev.CutOff) -> None:
 
 def _result(call: Call, state: CallState) -> CallResult:
     if done := state.finished:
-        return CallResult(call.id, call.name, done.text, done.outcome != "ok", done.images)
+        text = done.text if done.text.strip() else "(empty)"
+        return CallResult(call.id, call.name, text, done.outcome != "ok", done.images)
     return CallResult(call.id, call.name, _INTERRUPTED if state.started else _NEVER_RAN, True)

@@ -6,109 +6,124 @@ after a crash a start with no result is how we know that its outcome is unknown.
 
 import asyncio
 from contextlib import AsyncExitStack
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from pydantic_core import from_json
 
+from prompt_objects.capabilities.policy import approval_for_call
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Capability, Change, Outcome, Result, Wait
-from prompt_objects.core.conversation import Image
-from prompt_objects.core.errors import InvalidInput, PromptObjectsError, StorageError
-from prompt_objects.core.text import MAX_NESTING, clip, digest, nests_deeper, storable
-from prompt_objects.journal.transaction import StaleWriter, Transaction
+from prompt_objects.core.errors import InvalidInput, PromptObjectsError
+from prompt_objects.core.text import MAX_NESTING, nests_deeper
+from prompt_objects.journal.transaction import StaleWriter
+from prompt_objects.runtime.approvals import seek_approval
 from prompt_objects.runtime.call_context import RunningCall
+from prompt_objects.runtime.call_results import store_result, stored_result
+from prompt_objects.runtime.changes import DEFINITIONS_KEY, apply_change, finish_change
 from prompt_objects.runtime.execution import Execution
 
-_LONGEST_SHOWN = 60_000
-_SHORTEST_SHOWN = 2_000
-_LONGEST_STORED = 20_000_000
 _UNKNOWN = Result.error(
     "outcome unknown. The runtime stopped during this call, so it may or may not have taken "
     "effect. It was not run again. Check before you repeat it."
 )
 
 
+@dataclass(frozen=True)
+class _Call:
+    execution: Execution
+    id: str
+    capability: Capability
+    given: dict[str, Any]
+    bound: dict[str, Any]
+
+
 async def make_call(execution: Execution, call_id: str, name: str, arguments: str) -> Result | Wait:
     state = execution.run.call(call_id)
-    finish = partial(_finish, execution, call_id, name)
-    if done := state.finished:
-        blob = execution.host.journal.log.blob
-        return Result(
-            blob(done.full_text).decode() if done.full_text else done.text, done.outcome != "ok"
-        )
+    finish = partial(store_result, execution, call_id, name)
+    if state.finished:
+        return stored_result(execution, state.finished)
     if state.phase == "cut_off" and state.started and not state.started.resumable:
         return await finish(_UNKNOWN, "unknown")
+    call = None
     try:
-        capability = execution.host.registry().require(execution.po, name)
-        given = _parse(arguments)
-        bound = capability.bind(given)
-    except Exception as error:
-        return await finish(_explain(error), "invalid")
-
-    try:
-        outcome = await _attempt(execution, call_id, capability, given, bound)
-    except (StaleWriter, StorageError):
-        raise
+        if state.intent:
+            outcome: Result | Wait = await finish_change(execution, state.intent)
+        else:
+            capability = execution.host.registry().require(execution.po, name)
+            given = _parse(arguments)
+            call = _Call(execution, call_id, capability, given, capability.bind(given))
+            outcome = await _attempt(call)
     except BaseException as error:
         task = asyncio.current_task()
-        if isinstance(error, GeneratorExit) or (task and task.cancelling()):
+        if isinstance(error, StaleWriter | GeneratorExit) or (task and task.cancelling()):
             raise
-        outcome = _explain(error)  # even sys.exit() in a primitive is only a failed call
+        # Even sys.exit() in a primitive is only a failed call.
+        kind = "" if isinstance(error, PromptObjectsError) else f"{type(error).__name__}: "
+        outcome = Result.error(f"{kind}{error}")
+        if not call and not state.started:
+            return await finish(outcome, "invalid")
     if isinstance(outcome, Result):
         return await finish(outcome, "error" if outcome.is_error else "ok")
     return outcome
 
 
-async def _attempt(
-    execution: Execution,
-    call_id: str,
-    capability: Capability,
-    given: dict[str, Any],
-    bound: dict[str, Any],
-) -> Result | Wait:
-    host, policy, name = execution.host, capability.policy, capability.tool.name
-    resumable = policy.repeatable or policy.journaled
+async def _attempt(call: _Call) -> Result | Wait:
+    execution, host, capability = call.execution, call.execution.host, call.capability
+    ctx = _context(call)
+    manifest = ctx.definitions.manifest
+    question = approval_for_call(manifest, ctx.caller, capability, call.bound, ctx.workdir)
+    if question and (verdict := await seek_approval(execution, call.id, question, call.given)):
+        return verdict
+
+    resumable = capability.policy.repeatable or capability.policy.journaled
     started = ev.CallStarted(
         process=host.presence.id,
-        call_id=call_id,
-        name=name,
-        capability_kind=host.registry().kind(name) or "custom",
-        arguments=given,
+        call_id=call.id,
+        name=capability.tool.name,
+        capability_kind=host.registry().kind(capability.tool.name) or "custom",
+        arguments=call.given,
         resumable=resumable,
-        resumed=execution.run.call(call_id).started is not None,
+        resumed=execution.run.call(call.id).started is not None,
     )
-    ctx = RunningCall(execution, call_id, partial(make_call, execution))
     async with AsyncExitStack() as keys:
-        await host.resources.take(capability.resources(bound, ctx), keys)
+        await host.resources.take(capability.resources(call.bound, ctx), keys)
         await execution.record(started, sync=not resumable)
         try:
-            outcome = await _within_timeout(capability, bound, ctx)
+            outcome = await _within_timeout(call, ctx)
         finally:
             # A thread cannot be stopped, so the keys stay taken for as long as it runs.
             if threads := [thread for thread in ctx.threads if not thread.done()]:
                 host.do_chore(_release_after(threads, keys.pop_all()))
+
     if isinstance(outcome, Change):
-        raise NotImplementedError
+        async with AsyncExitStack() as keys:
+            await host.resources.take([DEFINITIONS_KEY], keys)
+            # Planning has no effects, so it is done again if the files have changed meanwhile.
+            if host.registry(max_age=0).definitions is not ctx.definitions:
+                outcome = await _within_timeout(call, _context(call))
+            if isinstance(outcome, Change):
+                return await apply_change(execution, call.id, outcome)
     if isinstance(outcome, Wait):
-        await execution.record(ev.CallPaused(call_id=call_id, wait=outcome))
+        await execution.record(ev.CallPaused(call_id=call.id, wait=outcome))
     return outcome
 
 
-async def _within_timeout(
-    capability: Capability, bound: dict[str, Any], ctx: RunningCall
-) -> Outcome:
-    policy = capability.policy
+def _context(call: _Call) -> RunningCall:
+    return RunningCall(call.execution, call.id, partial(make_call, call.execution))
+
+
+async def _within_timeout(call: _Call, ctx: RunningCall) -> Outcome:
+    name, policy = call.capability.tool.name, call.capability.policy
     try:
         async with asyncio.timeout(policy.timeout) as limit:
-            return await capability.call(bound, ctx)
+            return await call.capability.call(call.bound, ctx)
     except TimeoutError:
         if not limit.expired():
             raise
     doubt = "" if policy.repeatable else " Its outcome is unknown; check before you repeat it."
-    return Result.error(
-        f"{capability.tool.name} timed out after {policy.timeout:g} seconds.{doubt}"
-    )
+    return Result.error(f"{name} timed out after {policy.timeout:g} seconds.{doubt}")
 
 
 async def _release_after(threads: list[asyncio.Future[Any]], keys: AsyncExitStack) -> None:
@@ -128,49 +143,3 @@ def _parse(arguments: str) -> dict[str, Any]:
     if nests_deeper(parsed):
         raise InvalidInput(f"The arguments nest more than {MAX_NESTING} deep. Flatten them.")
     return parsed
-
-
-def _explain(error: BaseException) -> Result:
-    if isinstance(error, PromptObjectsError):
-        return Result.error(error)
-    return Result.error(f"{type(error).__name__}: {error}")
-
-
-async def _finish(
-    execution: Execution, call_id: str, name: str, result: Result, outcome: ev.CallOutcome
-) -> Result:
-    text = clip(storable(execution.host.secrecy().mask(result.text)), _LONGEST_STORED)
-    # In characters, so about a quarter of the context.
-    limit = max(min(execution.context_tokens, _LONGEST_SHOWN), _SHORTEST_SHOWN)
-    full_text = text.encode() if len(text) > limit else None
-    shown = text if text.strip() else "(empty)"
-    if full_text:
-        shown = (
-            f"{text[:limit]}\n[Cut at {limit} of {len(text)} characters. Read on with "
-            f'read_result(call_id="{call_id}", offset={limit}).]'
-        )
-    finished = ev.CallFinished(
-        call_id=call_id,
-        name=name,
-        capability_kind=execution.host.registry().kind(name),
-        outcome=outcome,
-        text=shown,
-        images=tuple(
-            Image(media_type=each.media_type, blob=digest(each.data), name=storable(each.name))
-            for each in result.images
-        ),
-        full_text=digest(full_text) if full_text else None,
-    )
-    unanswered = [
-        ev.Withdrawn(request_id=asked.request_id)
-        for asked in execution.run.open_requests.values()
-        if asked.effect.startswith((f"{call_id}#", f"{call_id}/"))
-    ]
-
-    def write(tx: Transaction) -> None:
-        for data in [each.data for each in result.images] + ([full_text] if full_text else []):
-            tx.put_blob(data)
-        tx.append(execution.place, *unanswered, finished)
-
-    await execution.write(write)
-    return Result(text, result.is_error)

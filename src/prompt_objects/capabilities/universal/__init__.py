@@ -1,6 +1,6 @@
 """Capabilities that every object has without listing them."""
 
-from prompt_objects.capabilities.universal import data, runs, talk
+from prompt_objects.capabilities.universal import data, growth, runs, talk
 from prompt_objects.core.primitive import Primitive
 
 _OFFERED = (
@@ -13,20 +13,21 @@ _OFFERED = (
     data.get_env_data,
     data.list_env_data,
     data.delete_env_data,
+    *growth.OFFERED,
 )
+_ALIASES = {
+    data.store_env_data: data.set_env_data,
+    data.update_env_data: data.set_env_data,
+    **growth.ALIASES,
+}
 
 OFFERED: dict[str, Primitive] = {each.name: each for each in _OFFERED}
 """One name for each job."""
 
-ALIASES: dict[str, str] = {
-    "store_env_data": "set_env_data",
-    "update_env_data": "set_env_data",
-}
+ALIASES: dict[str, str] = {alias.name: job.name for alias, job in _ALIASES.items()}
 """The Ruby gem's other names, each with the universal that does the same job."""
 
 READ_RESULT = talk.read_result
 """Offered once a thread has a result that was cut."""
 
-UNIVERSALS: dict[str, Primitive] = OFFERED | {
-    each.name: each for each in (READ_RESULT, data.store_env_data, data.update_env_data)
-}
+UNIVERSALS: dict[str, Primitive] = OFFERED | {each.name: each for each in (READ_RESULT, *_ALIASES)}
