@@ -27,6 +27,10 @@ _HEADLINES = (
 )
 
 
+class UnreadableEvent(StorageError):
+    """Spoils one thread; the rest of the journal is sound."""
+
+
 @dataclass(frozen=True)
 class Page:
     items: list[Entry | Delta]
@@ -45,7 +49,7 @@ def _entry(row: Row[Any]) -> Entry:
             return Entry(row.id, _place(row), row.seq, row.at, _EVENT.validate_json(row.data))
     except ValidationError:
         pass
-    raise StorageError(
+    raise UnreadableEvent(
         f"Event {row.seq} of thread {row.thread_id} cannot be read: it is damaged, or from a newer "
         "Prompt Objects. Upgrade, or go on in a new thread."
     )
@@ -84,7 +88,7 @@ class Log:
 
     def latest(
         self,
-        count: int,
+        count: int | None,
         *,
         kinds: Collection[str] | None = None,
         thread_ids: Collection[str] | None = None,

@@ -18,6 +18,7 @@ from prompt_objects.core.retries import LONGEST_WAIT
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.core.views import RunError
 from prompt_objects.journal.ledger import Head
+from prompt_objects.journal.log import UnreadableEvent
 from prompt_objects.journal.transaction import StaleWriter, Transaction
 from prompt_objects.runtime.advance import advance, cut_off, end
 from prompt_objects.runtime.alarms import Alarms
@@ -166,7 +167,11 @@ class Engine:
     def _start(self, head: Head) -> None:
         thread_id = head.place.thread_id
         thread = self._hot.pop(thread_id, None) or ThreadState()
-        thread.apply(self._journal.log.thread(thread_id, thread.seq))
+        try:
+            thread.apply(self._journal.log.thread(thread_id, thread.seq))
+        except UnreadableEvent as error:
+            self._fail(head.place.run_id or "", error)
+            return
         if head.place.run_id not in thread.runs:
             return  # it has just been ended, and that event will wake the thread
         stopwatch = self._stopwatch(head)
@@ -176,14 +181,13 @@ class Engine:
         task.add_done_callback(partial(self._after_advance, execution))
 
     def _stopwatch(self, head: Head) -> Stopwatch:
-        tree_id, limit = head.place.tree_id or "", deadline_passed(head.settings)
-
-        def on_deadline() -> None:
-            error = RunError(code=limit.code, message=str(limit))
-            self._host.do_chore(stop(self._host, tree_id, "failed", error))
-
+        tree_id = head.place.tree_id or ""
+        on_deadline = partial(self._fail, tree_id, deadline_passed(head.settings))
         fresh = Stopwatch(head.active_seconds, head.settings.deadline, on_deadline)
         return self._stopwatches.setdefault(tree_id, fresh)
+
+    def _fail(self, run_id: str, error: Exception) -> None:
+        self._host.do_chore(stop(self._host, run_id, "failed", self._explain(error)))
 
     async def _advance(self, execution: Execution) -> None:
         try:

@@ -26,8 +26,11 @@ class SharedData:
     @classmethod
     def outside_a_run(cls, host: Host, workspace_id: str, writer: str) -> "SharedData":
         async def store(change: DataChanged) -> bool:
-            if change.deleted and not host.journal.read.data_entry(workspace_id, change.key):
+            present = host.journal.read.data_entry(workspace_id, change.key)
+            if change.deleted and not present:
                 return False
+            if present and not change.deleted and _is_same(present, change, writer):
+                return False  # a service that stores the same again and again adds no events
             place = Place(f"workspace:{workspace_id}", writer)
             await host.journal.write(lambda tx: tx.append(place, change), sync=True)
             return True
@@ -73,3 +76,11 @@ class SharedData:
         return await self._store(
             DataChanged(workspace_id=self._workspace_id, key=key, deleted=True)
         )
+
+
+def _is_same(present: DataEntry, change: DataChanged, writer: str) -> bool:
+    return (
+        present.stored_by == writer
+        and change.short_description in (None, present.short_description)
+        and to_json(present.value) == to_json(change.value)
+    )

@@ -4,33 +4,27 @@ A tick and the move to the next slot are one transaction, so no slot fires twice
 during sleep, or while the last tick still runs, become one tick.
 """
 
-import glob
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
 from prompt_objects.core.definitions import Autonomous
 from prompt_objects.core.durations import format_duration
-from prompt_objects.core.errors import Conflict, NotFound, PromptObjectsError, suggest
-from prompt_objects.core.text import clip, digest
+from prompt_objects.core.errors import Conflict, LimitReached, NotFound, PromptObjectsError, suggest
+from prompt_objects.core.text import clip
 from prompt_objects.core.views import Run, Timer
 from prompt_objects.journal.ledger import Ledger
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.blocking import in_own_thread
 from prompt_objects.runtime.budget import daily_overrun
 from prompt_objects.runtime.host import Host, log
 from prompt_objects.runtime.intake import Message, Submission
+from prompt_objects.runtime.watching import NOTHING, look
 
 FAILURES_BEFORE_PAUSE = 5
 _LONGEST_BACKOFF = 3600
-_DATA_PREFIX = "env_data:"
-_NOTHING = digest("[]")
 
 
 class _State(BaseModel, frozen=True):
@@ -43,7 +37,7 @@ class _State(BaseModel, frozen=True):
     last_run_id: str | None = None
     last_run_counted: bool = True
     failures: int = 0
-    watched: str = _NOTHING
+    watched: frozenset[str] = NOTHING
 
     def but(self, **changes: object) -> "_State":
         return self.model_copy(update=changes)
@@ -98,9 +92,7 @@ class Timers:
 
     async def resume(self, po_name: str) -> Timer:
         # With no schedule on record, the next slot is worked out afresh.
-        return await self._switch(
-            po_name, paused=False, reason=None, failures=0, last_run_counted=True, schedule=""
-        )
+        return await self._switch(po_name, paused=False, reason=None, failures=0, schedule="")
 
     async def run(self, po_name: str) -> Run:
         """Tick now, whatever the schedule says."""
@@ -128,14 +120,14 @@ class Timers:
 
     async def _fire(self, timer: _Timer) -> None:
         state = timer.state.but(next_at=timer.slot_after(self._host.clock()))
-        with self._host.journal.ledger() as ledger:
-            overrun = daily_overrun(ledger.daily_spend(self._host.clock()), self._host.limits)
+        overrun = self._daily_overrun()
         try:
-            watched = await self._watched(timer) if timer.spec.watch else state.watched
+            watched = await self._watched(timer)
             # One tick fails with the spent budget, for the record; the rest are skipped.
-            is_held = overrun and state.reason == str(overrun)
-            if is_held or (timer.spec.watch and watched == state.watched):
+            if overrun and state.reason == str(overrun):
                 await self._save(timer, state)
+            elif timer.spec.watch and watched <= state.watched:
+                await self._save(timer, state.but(watched=watched))
             else:
                 await self._tick(timer, state.but(watched=watched))
         except PromptObjectsError as error:
@@ -177,16 +169,15 @@ class Timers:
         state = timer.state.but(last_run_counted=True)
         if not error:
             return state.but(failures=0, reason=state.reason if timer.paused else None)
-        with self._host.journal.ledger() as ledger:
-            overrun = daily_overrun(ledger.daily_spend(self._host.clock()), self._host.limits)
+        overrun = self._daily_overrun()
         if overrun and error.code == overrun.code:
-            return state.but(reason=str(overrun), watched="")
+            return state.but(reason=str(overrun), watched=frozenset())
         return self._after_failure(timer, error.message)
 
     def _after_failure(self, timer: _Timer, cause: str) -> _State:
         failures, now = timer.state.failures + 1, self._host.clock()
         # What the failed tick was to look at has not been dealt with.
-        state = timer.state.but(last_run_counted=True, failures=failures, watched="")
+        state = timer.state.but(last_run_counted=True, failures=failures, watched=frozenset())
         if failures >= FAILURES_BEFORE_PAUSE:
             reason = f"Paused after {failures} failed ticks in a row. The last: {cause}"
             log.warning("Timer of %s: %s", timer.name, reason)
@@ -196,28 +187,15 @@ class Timers:
             next_at=max(state.next_at, now + backoff), reason=f"The last tick failed: {cause}"
         )
 
-    async def _watched(self, timer: _Timer) -> str:
-        """A fingerprint of all that the timer watches. The object's own values do not count."""
+    async def _watched(self, timer: _Timer) -> frozenset[str]:
+        if not timer.spec.watch:
+            return NOTHING
         workdir, read = self._host.workdir(), self._host.journal.read
+        return await in_own_thread(lambda: look(timer.name, timer.spec.watch, workdir, read))
 
-        def look() -> str:
-            seen: list[object] = []
-            for pattern in timer.spec.watch:
-                if pattern.startswith(_DATA_PREFIX):
-                    keys = pattern.removeprefix(_DATA_PREFIX).strip()
-                    seen += [
-                        (entry.key, entry.value)
-                        for entry in read.data(DEFAULT_WORKSPACE, re.split(r"[*?[]", keys)[0])
-                        if fnmatchcase(entry.key, keys) and entry.stored_by != timer.name
-                    ]
-                    continue
-                for path in sorted(glob.glob(pattern, root_dir=workdir, recursive=True)):  # noqa: PTH207
-                    with suppress(OSError):
-                        status = (workdir / path).stat()
-                        seen.append((path, status.st_mtime_ns, status.st_size))
-            return digest(repr(seen))
-
-        return await in_own_thread(look)
+    def _daily_overrun(self) -> LimitReached | None:
+        with self._host.journal.ledger() as ledger:
+            return daily_overrun(ledger.daily_spend(self._host.clock()), self._host.limits)
 
     def _is_ticking(self, timer: _Timer) -> bool:
         with self._host.journal.ledger() as ledger:
@@ -236,8 +214,6 @@ class Timers:
 
         def write(tx: Transaction) -> None:
             state = _states(tx.ledger).get(po_name, _State())
-            if changes.get("last_run_counted") and tx.ledger.live_threads(state.last_run_id or ""):
-                del changes["last_run_counted"]
             tx.ledger.set_background_state("timer", po_name, state.but(**changes).model_dump_json())
 
         await self._host.journal.write(write, sync=True)

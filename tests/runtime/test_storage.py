@@ -1,0 +1,126 @@
+"""The journal as a file: its schema, retention, diagnostics, and what happens when it fails."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import event
+from support.waiting import Clock, until
+
+from prompt_objects import PromptObjectsError, primitive
+from prompt_objects.journal.schema import REVISION, metadata
+from prompt_objects.testing import calls, says
+
+
+def sql(project, statement):
+    with closing(sqlite3.connect(project.root / "journal.db", isolation_level=None)) as connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_the_migrations_build_the_schema(project):
+    with project.open().journal.database.connect() as connection:
+        context = MigrationContext.configure(connection)
+        assert compare_metadata(context, metadata) == []
+        assert context.get_current_revision() == REVISION
+
+
+def test_a_journal_from_a_newer_version_is_refused_untouched(project):
+    project.open().diagnostics()
+    sql(project, "UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(PromptObjectsError, match=r"newer Prompt Objects \(schema 9999\)"):
+        project.open().diagnostics()
+    assert sql(project, "SELECT * FROM alembic_version") == [("9999",)]
+
+
+@pytest.mark.parametrize("damage_from", [0, 4096])
+async def test_a_damaged_journal_is_reported_and_left_as_it_is(project, model, damage_from):
+    project.object("clerk")
+    model.script(says("Hi"))
+    async with project.open() as env:
+        await env.send("clerk", "Hi")
+    file = project.root / "journal.db"
+    whole = file.read_bytes()
+    file.write_bytes(damaged := whole[:damage_from] + b"\xa5" * (len(whole) - damage_from))
+    with pytest.raises(PromptObjectsError, match=r"is damaged.*Restore a backup"):
+        async with project.open() as env:
+            await env.send("clerk", "Hi")
+    assert file.read_bytes() == damaged
+
+
+async def test_an_unreadable_event_fails_its_own_thread_only(project, model):
+    project.object("clerk")
+    model.respond(lambda seen: says("Hi"))
+    async with project.open() as env:
+        await env.send("clerk", "Hi", source="me")
+    sql(project, "UPDATE events SET data = 'junk' WHERE kind = 'model_replied'")
+    async with project.open() as env:
+        assert "go on in a new thread" in (await env.send("clerk", "Hi", source="me")).error.message
+        assert (await env.send("clerk", "Hi")).status == "completed"
+
+
+async def test_a_full_disk_is_reported_and_loses_no_finished_call(project, model):
+    made, disk = [], {"pages": 1_000_000}
+
+    @primitive
+    def act() -> str:
+        made.append(1)
+        disk["pages"] = 1
+        return "x" * 40_000
+
+    project.object("clerk", "act")
+    model.script(calls("act"), says("Done."))
+    async with project.open(primitives=[act]) as env:
+        # SQLite's own limit on a file's size gives the very error that a full disk does.
+        event.listen(
+            env.journal.database._engine,
+            "checkout",
+            lambda connection, *_: connection.execute(f"PRAGMA max_page_count={disk['pages']}"),
+        )
+        run = await env.submit("clerk", "Go")
+        with pytest.raises(PromptObjectsError, match="The disk is full"):
+            await env.wait(run.run_id)
+        with pytest.raises(PromptObjectsError, match="The disk is full"):
+            await env.submit("clerk", "y" * 40_000)
+        disk["pages"] = 1_000_000
+        await until(lambda: env.run(run.run_id).ended)
+        assert [each.response for each in env.journal.read.runs()] == ["Done."]
+        assert env.diagnostics()["database"]["healthy"]
+    assert (made, model.requests[1].results) == ([1], ["x" * 40_000])
+
+
+async def test_retention_prunes_telemetry_only(project, model):
+    clock = Clock()
+    project.object("clerk")
+    model.script(calls("set_env_data", key="k", value=1), says("Old."), says("New."), says("Last."))
+    async with project.open(clock=clock) as env:
+        old = await env.send("clerk", "One", source="me")
+        clock.advance(31 * 86400)
+        await env.send("clerk", "Two", source="me")
+    async with project.open(clock=clock, background=True) as env:
+        await until(lambda: len(env.journal.log.latest(9, kinds=["model_started"])) == 1)
+        await env.send("clerk", "Three", source="me")
+        assert env.run(old.run_id) == old
+        assert await env.env_data.get("k") == 1
+    assert model.requests[3].messages[:-2] == model.requests[2].messages
+
+
+async def test_diagnostics_count_and_show_no_content(project, model):
+    project.object("clerk", body="PRIVATE prompt")
+    model.script(calls("set_env_data", key="PRIVATE", value="PRIVATE"))
+    model.script(calls("ask_human", question="PRIVATE?"))
+    async with project.open() as env:
+        first = await env.send("clerk", "PRIVATE", source="PRIVATE")
+        await env.send("clerk", "PRIVATE", source="PRIVATE")
+        await env.settle()
+        [process] = await until(lambda: env.diagnostics()["processes"])
+    report = project.open().diagnostics()
+    assert "PRIVATE" not in json.dumps(report)
+    assert "workers" in process["permits"]
+    assert report["runs"]["by_status"] == {"running": 1, "queued": 1}
+    assert report["runs"]["oldest_waiting"]["run_id"] == first.run_id
+    assert (report["runs"]["open_requests"], report["runs"]["trees_with_no_process"]) == (1, 2)
+    assert report["queues"] == [{"thread_id": first.thread_id, "po_name": "clerk", "depth": 1}]
+    assert (report["tools"], report["processes"]) == ({"ok": 1}, [])
