@@ -1,0 +1,3 @@
+from prompt_objects.interfaces.cli import main
+
+main()

@@ -1,0 +1,117 @@
+"""`workspaces` and `data`: the values that objects share."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from prompt_objects.core.errors import NotFound, suggest
+from prompt_objects.core.text import one_line
+from prompt_objects.interfaces.cli.options import (
+    asynchronous,
+    env_argument,
+    environment,
+    find,
+    journal_of,
+    json_option,
+    optional_env,
+    workspace_option,
+)
+from prompt_objects.interfaces.terminal.listings import say_workspaces
+from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table, when
+
+if TYPE_CHECKING:
+    from prompt_objects.runtime.environment import Environment
+
+
+@click.command()
+@optional_env
+@json_option
+def workspaces(env: str | None, as_json: bool) -> None:
+    """List the workspaces.
+
+    A workspace is a group of threads that share env_data. Naming one with --workspace makes it.
+    """
+    read = journal_of(find(env)).read
+    if as_json:
+        say_json({"workspaces": read.workspaces()})
+    else:
+        say_workspaces(read)
+
+
+@click.command()
+@env_argument
+@click.argument("key", required=False)
+@click.argument("value", required=False)
+@click.option("--description", metavar="TEXT", help="What the value is, for objects to read.")
+@click.option("--delete", is_flag=True, help="Remove KEY.")
+@workspace_option
+@json_option
+@asynchronous
+async def data(
+    env: str,
+    key: str | None,
+    value: str | None,
+    description: str | None,
+    delete: bool,
+    workspace: str | None,
+    as_json: bool,
+) -> None:
+    """List, read or write env_data.
+
+    With KEY it prints the value, and with VALUE too it stores it. A VALUE that is not JSON is
+    stored as text.
+    """
+    if delete and (key is None or value is not None):
+        raise click.UsageError("--delete takes a KEY and no VALUE.")
+    if description is not None and value is None:
+        raise click.UsageError("--description goes with a KEY and a VALUE.")
+    workspace = workspace or "default"
+    async with environment(find(env)) as opened:
+        shared = opened.workspace_data(workspace)
+        if value is None:
+            _check_workspace(opened, workspace)
+        if key is None:
+            return _list(await shared.list(), as_json)
+        if value is not None:
+            await shared.put(key, _parsed(value), description)
+        if not (entry := await shared.entry(key)):
+            keys = [each.key for each in await shared.list()]
+            raise NotFound(f"There is no key {key[:80]!r} in {workspace}. {suggest(key, keys)}")
+        if delete:
+            await shared.delete(key)
+    if as_json:
+        return say_json(entry)
+    if delete or value is not None:
+        return note(f"{'Deleted' if delete else 'Stored'} {key}.")
+    return say(entry.value) if isinstance(entry.value, str) else say_json(entry.value)
+
+
+def _check_workspace(env: "Environment", name: str) -> None:
+    known = {"default", *(each.id for each in env.journal.read.workspaces())}
+    if name not in known:
+        raise NotFound(f"There is no workspace {name[:80]!r}. {suggest(name, known)}")
+
+
+def _parsed(value: str) -> Any:
+    try:
+        return json.loads(value, parse_constant=str)
+    except (ValueError, RecursionError):
+        return value
+
+
+def _list(entries: list[Any], as_json: bool) -> None:
+    if as_json:
+        say_json({"entries": entries})
+    elif not entries:
+        note("No env_data is stored in this workspace.")
+    else:
+        rows = [
+            (
+                *(each.key, each.stored_by, when(each.updated_at)),
+                one_line(each.short_description, 40),
+                json.dumps(each.value, ensure_ascii=False),
+            )
+            for each in entries
+        ]
+        say_table(("KEY", "BY", "UPDATED", "DESCRIPTION", "VALUE"), rows)

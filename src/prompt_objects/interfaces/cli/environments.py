@@ -1,0 +1,88 @@
+"""`env`: the environments in the home folder."""
+
+import click
+
+from prompt_objects.core.errors import NotFound
+from prompt_objects.interfaces.cli.options import AliasedGroup, complete_environment, json_option
+from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table
+from prompt_objects.templates import TEMPLATES, template_path
+
+
+@click.group(cls=AliasedGroup)
+def env() -> None:
+    """Create and list environments."""
+
+
+@env.command()
+@click.argument("name")
+@click.option(
+    "-t",
+    "--template",
+    metavar="TEMPLATE",
+    shell_complete=lambda _ctx, _parameter, typed: [t for t in TEMPLATES if t.startswith(typed)],
+    help=f"One of {', '.join(TEMPLATES)}. Without it there are no objects.",
+)
+@json_option
+def create(name: str, template: str | None, as_json: bool) -> None:
+    """Make an environment, from a template if you name one."""
+    from prompt_objects.environment.create import create_environment
+    from prompt_objects.environment.home import Home
+    from prompt_objects.environment.layout import object_files
+
+    location = create_environment(
+        Home(), name, None if template is None else template_path(template)
+    )
+    objects = [file.stem for file in object_files(location.objects)]
+    if as_json:
+        return say_json({"name": name, "path": location.root, "objects": objects})
+    say(f"Created {name} in {location.root}")
+    if objects:
+        return note(f"Objects: {', '.join(objects)}\nTalk to them: prompt_objects repl {name}")
+    return note(f"It has no objects yet. Add markdown files to {location.objects}.")
+
+
+@env.command("list")
+@json_option
+def list_environments(as_json: bool) -> None:
+    """List the environments. A star marks the default."""
+    from prompt_objects.environment.home import Home
+
+    entries = Home().environments()
+    if as_json:
+        say_json({"environments": [vars(each) for each in entries]})
+    elif not entries:
+        note("No environments yet. Make one: prompt_objects env create NAME --template demo")
+    else:
+        rows = [
+            (f"{e.name}{' *' if e.is_default else ''}", e.object_count, e.problem or e.description)
+            for e in entries
+        ]
+        say_table(("NAME", "OBJECTS", "DESCRIPTION"), rows)
+
+
+@env.command()
+@click.argument("name", required=False, shell_complete=complete_environment)
+@json_option
+def default(name: str | None, as_json: bool) -> None:
+    """Show or set the environment that is used when none is named."""
+    from prompt_objects.environment.home import Home
+
+    home = Home()
+    if name is not None:
+        home.set_default(name)
+    if as_json:
+        say_json({"default_environment": home.default_environment})
+    elif chosen := home.default_environment:
+        say(f"The default environment is now {chosen}." if name else chosen)
+    else:
+        raise NotFound("There is no default environment. Set one: prompt_objects env default NAME")
+
+
+@env.command()
+@json_option
+def templates(as_json: bool) -> None:
+    """List the templates."""
+    if as_json:
+        say_json({"templates": [{"name": k, "description": v} for k, v in TEMPLATES.items()]})
+    else:
+        say_table(("TEMPLATE", "DESCRIPTION"), TEMPLATES.items())

@@ -1,0 +1,204 @@
+"""`message`, `respond`, `cancel` and `timer`: starting runs and steering them."""
+
+import mimetypes
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from prompt_objects.core.errors import InvalidInput, TooLarge
+from prompt_objects.interfaces.cli.options import (
+    asynchronous,
+    complete_object,
+    dir_option,
+    env_argument,
+    environment,
+    events_option,
+    find,
+    json_option,
+    model_option,
+    optional_po,
+    source_for,
+    working_directory,
+    workspace_option,
+)
+from prompt_objects.interfaces.terminal.listings import say_timers
+from prompt_objects.interfaces.terminal.output import has_terminal, note, say, say_json
+
+if TYPE_CHECKING:
+    from prompt_objects.core.capability import Attachment
+
+_LARGEST_INPUT = 5 * 1024 * 1024
+
+
+@click.command()
+@env_argument
+@click.argument("po", shell_complete=complete_object)
+@click.argument("text")
+@click.option("--thread", "--session", "thread_id", metavar="ID", help="Continue this thread.")
+@click.option("--new-thread", is_flag=True, help="Start a new thread.")
+@workspace_option
+@click.option(
+    "--client-request-id", metavar="ID", help="A retry with the same id gives the same run."
+)
+@click.option(
+    "--attach",
+    multiple=True,
+    metavar="FILE",
+    type=click.Path(readable=False, path_type=Path),
+    help="Add a text file or an image. May be repeated.",
+)
+@model_option
+@dir_option
+@events_option
+@json_option
+@asynchronous
+async def message(
+    env: str,
+    po: str,
+    text: str,
+    attach: tuple[Path, ...],
+    model: str | None,
+    workdir: str | None,
+    events: bool,
+    as_json: bool,
+    **options: Any,
+) -> int:
+    """Send a message to an object and print its answer.
+
+    It continues your last thread with that object in this working directory. A TEXT of `-` is read
+    from stdin.
+    """
+    from prompt_objects.interfaces.cli.attending import attend, door_to, model_override
+
+    if options["thread_id"] is not None and options["new_thread"]:
+        raise click.UsageError("Give --thread or --new-thread, not both.")
+    location = find(env)
+    folder, workdir = working_directory(location, workdir)
+    content, attachments = _text(text), [_attachment(path) for path in attach]
+    options |= {"source": source_for(folder), "workdir": workdir, "model": model_override(model)}
+    async with door_to(location, model=model, needs_model_for=po) as door:
+        start = door.submit(po, content, attachments=attachments, **options)
+        return await attend(door, start, location, events=events, as_json=as_json)
+
+
+@click.command()
+@env_argument
+@click.argument("request", metavar="ID")
+@click.argument("text")
+@events_option
+@json_option
+@asynchronous
+async def respond(env: str, request: str, text: str, events: bool, as_json: bool) -> int:
+    """Answer a request, then follow its run.
+
+    To an approval, `approve` and `always` say yes; any other TEXT refuses, and the model reads it
+    as the reason. A TEXT of `-` is read from stdin, unseen on a terminal.
+    """
+    from prompt_objects.interfaces.cli.attending import attend, door_to
+
+    location = find(env)
+    is_typed = text == "-" and has_terminal()
+    answer = click.prompt("Answer", hide_input=True, err=True) if is_typed else _text(text)
+    async with door_to(location) as door:
+        start = door.respond(request, answer.strip())
+        return await attend(door, start, location, events=events, as_json=as_json)
+
+
+@click.command()
+@env_argument
+@click.argument("run")
+@json_option
+@asynchronous
+async def cancel(env: str, run: str, as_json: bool) -> None:
+    """End a run, with all that it has started."""
+    from prompt_objects.interfaces.cli.attending import door_to
+
+    async with door_to(find(env)) as door:
+        ended = await door.cancel(run)
+    if as_json:
+        say_json(ended)
+    elif ended["status"] == "cancelled":
+        say(f"Run {ended['run_id'][:8]} is cancelled.")
+    else:
+        say(f"Run {ended['run_id'][:8]} had already {ended['status']}. None of its work goes on.")
+
+
+@click.command()
+@env_argument
+@optional_po
+@click.argument(
+    "action",
+    required=False,
+    type=click.Choice(["run", "pause", "resume"], case_sensitive=False),
+    metavar="[run|pause|resume]",
+)
+@model_option
+@dir_option
+@events_option
+@json_option
+@asynchronous
+async def timer(
+    env: str, po: str | None, action: str | None, events: bool, as_json: bool, **options: Any
+) -> int:
+    """Run, pause or resume an object's timer.
+
+    With no PO it lists the timers. `run` ticks once, now, and prints the answer. Timers tick by
+    themselves only under `serve`.
+    """
+    from prompt_objects.interfaces.cli.attending import attend
+    from prompt_objects.interfaces.cli.setup import ensure_model
+    from prompt_objects.interfaces.terminal.doors import InProcess, Json, plain
+
+    if po is not None and action is None:
+        raise click.UsageError("Say what to do with the timer: run, pause or resume.")
+    async with environment(find(env), **options) as opened:
+        if po is None:
+            listed = opened.timers.list()
+        elif action == "run":
+
+            async def tick() -> Json:
+                return plain(await opened.timers.run(po))
+
+            await ensure_model(opened, po)
+            door = InProcess(opened)
+            return await attend(door, tick(), opened.location, events=events, as_json=as_json)
+        else:
+            switch = opened.timers.pause if action == "pause" else opened.timers.resume
+            listed = [await switch(po)]
+    if as_json:
+        say_json({"timers": listed} if po is None else listed[0])
+    elif listed:
+        say_timers(listed)
+    else:
+        note("No object has a timer. Give one `autonomous: 5m` in its frontmatter.")
+    return 0
+
+
+def _text(given: str) -> str:
+    from prompt_objects.environment.files import Fault, decode
+
+    if given != "-":
+        return given
+    data = sys.stdin.buffer.read(_LARGEST_INPUT + 1)
+    if len(data) > _LARGEST_INPUT:
+        raise TooLarge("The input is over 5 MB. Put it in a file, and have the object read that.")
+    try:
+        return decode(data)
+    except Fault:
+        raise InvalidInput("The input is not UTF-8 text. Convert it to UTF-8.") from None
+
+
+def _attachment(path: Path) -> "Attachment":
+    from prompt_objects.core.capability import Attachment
+
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_INPUT + 1)
+    except OSError as error:
+        raise InvalidInput(f"Cannot attach {path}: {error.strerror}. Check the path.") from None
+    if len(data) > _LARGEST_INPUT:
+        raise TooLarge(f"{path} is over 5 MB, the limit for an attachment. Make it smaller.")
+    mimetypes.add_type("image/webp", ".webp")
+    return Attachment(path.name, mimetypes.guess_type(path)[0] or "text/plain", data)

@@ -1,0 +1,125 @@
+"""`events`, `runs` and `requests`: reading the journal, whichever processes write to it."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from prompt_objects.interfaces.cli.options import (
+    count_option,
+    find,
+    journal_of,
+    json_option,
+    optional_env,
+    spelled,
+)
+from prompt_objects.interfaces.terminal.listings import event_line, say_runs
+from prompt_objects.interfaces.terminal.output import note, say, say_json, spent
+
+if TYPE_CHECKING:
+    from prompt_objects.journal.bus import BusEvent
+    from prompt_objects.journal.store import Journal
+
+_LARGEST_TREE = 100_000
+
+
+@click.command()
+@optional_env
+@click.option("--session", "--thread", metavar="ID", help="Only this thread and its delegations.")
+@count_option(50)
+@click.option("-f", "--follow", is_flag=True, help="Go on until Ctrl-C. JSON comes one a line.")
+@json_option
+def events(env: str | None, session: str | None, count: int, follow: bool, as_json: bool) -> None:
+    """Show who said what to whom."""
+    import asyncio
+
+    from prompt_objects.journal.bus import recent_events
+
+    journal = journal_of(find(env))
+    thread_id = None if session is None else journal.read.thread(session).id
+    cursor = journal.log.cursor()
+    recent = recent_events(journal.log, count, None if thread_id is None else [thread_id])
+    if as_json and not follow:
+        return say_json(recent)
+    for event in recent:
+        _say_event(event, as_json)
+    if follow:
+        with suppress(KeyboardInterrupt):
+            cursor = max([cursor, *(event.id for event in recent)])
+            asyncio.run(_follow(journal, cursor, thread_id, as_json))
+    elif not recent:
+        note("No events yet.")
+    return None
+
+
+async def _follow(journal: "Journal", cursor: int, thread_id: str | None, as_json: bool) -> None:
+    from functools import lru_cache
+
+    from prompt_objects.core.events import Entry
+    from prompt_objects.journal.bus import bus_event
+
+    @lru_cache(maxsize=4096)
+    def is_wanted(thread: str | None) -> bool:
+        if thread_id is None or thread == thread_id:
+            return True
+        return thread is not None and is_wanted(journal.read.thread(thread).parent_session_id)
+
+    async for item in journal.follow(cursor):
+        if isinstance(item, Entry) and (event := bus_event(item)) and is_wanted(event.session_id):
+            _say_event(event, as_json)
+
+
+def _say_event(event: "BusEvent", as_json: bool) -> None:
+    if as_json:
+        say_json(event, indent=None)
+    else:
+        colour = {"failure": "red", "error": "red", "retry": "yellow", "question": "yellow"}
+        say(event_line(event.model_dump(mode="json")), fg=colour.get(event.kind))
+
+
+@click.command()
+@optional_env
+@click.argument("run", required=False)
+@count_option(20)
+@json_option
+def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
+    """List runs with their tokens and cost, or show one run's tree.
+
+    The list has the runs that a message started, newest first; their figures include all that they
+    delegated. With RUN, each run of that tree has a line with its own figures.
+    """
+    read = journal_of(find(env)).read
+    if run is None:
+        listed = read.runs(count, roots_only=True)
+        if as_json:
+            return say_json({"runs": listed})
+        return say_runs(listed) if listed else note("No runs yet.")
+    chosen = read.run(run)
+    tree = read.runs(_LARGEST_TREE, tree_id=chosen.root_run_id)
+    if as_json:
+        return say_json({"runs": tree[::-1]})
+    say_runs(tree, as_tree=True)
+    say(f"\nIn all: {spent(tree[-1].usage.model_dump())}")
+    if chosen.error:
+        say(f"\nFailed: {chosen.error.message}", fg="red")
+    elif chosen.response:
+        say(f"\n{chosen.po_name} answered:\n{chosen.response}")
+    return None
+
+
+@click.command()
+@optional_env
+@json_option
+def requests(env: str | None, as_json: bool) -> None:
+    """List the questions and approvals that wait for a person."""
+    from prompt_objects.interfaces.terminal.asking import show_with_command
+
+    location = find(env)
+    waiting = journal_of(location).read.requests()
+    if as_json:
+        return say_json({"requests": waiting})
+    for index, request in enumerate(waiting):
+        if index:
+            say()
+        show_with_command(request.model_dump(), spelled(location), say)
+    return None if waiting else note("No requests are waiting.")

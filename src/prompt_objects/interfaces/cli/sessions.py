@@ -1,0 +1,177 @@
+"""`serve` and `repl`: the commands that keep running."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from prompt_objects.interfaces.cli.options import (
+    asynchronous,
+    complete_environment,
+    complete_object,
+    dir_option,
+    environment,
+    find,
+    model_option,
+    object_names,
+    optional_env,
+    source_for,
+    spelled,
+    working_directory,
+    workspace_option,
+)
+from prompt_objects.interfaces.terminal.output import counted, has_terminal, note, say
+
+if TYPE_CHECKING:
+    from prompt_objects.runtime.environment import Environment
+
+
+@click.command()
+@optional_env
+@click.option(
+    "-p",
+    "--port",
+    default=3000,
+    show_default=True,
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="0 picks a free one.",
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Any but loopback needs PROMPT_OBJECTS_TOKEN.",
+)
+@click.option("--web", is_flag=True, expose_value=False, help="Serve HTTP, which is the default.")
+@click.option("-o", "--open", "opens", is_flag=True, help="Open it in a browser.")
+@model_option
+@dir_option
+def serve(
+    env: str | None, port: int, host: str, opens: bool, model: str | None, workdir: str | None
+) -> None:
+    """Serve the API, and run timers and services.
+
+    A server also resumes unfinished runs. With no ENV it serves ./objects if there is one, else the
+    default environment, which is made on first use.
+    """
+    import asyncio
+    import threading
+    import webbrowser
+
+    from prompt_objects.interfaces.web.server import listen
+
+    location = find(env, create=True)
+    served = environment(location, model=model, workdir=workdir, background=True)
+    asyncio.run(_prepare(served))
+
+    def on_ready(url: str) -> None:
+        say(f"Serving {location.name} at {url}", bold=True)
+        _introduce(served)
+        if opens:
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    listen(served, host, port, on_ready)
+
+
+async def _prepare(env: "Environment") -> None:
+    """Without a model a server still starts: `setup` can choose one while it runs."""
+    from prompt_objects.core.errors import NoModel
+    from prompt_objects.interfaces.cli.setup import ensure_model
+
+    try:
+        await ensure_model(env, None)
+    except NoModel as error:
+        if has_terminal():
+            raise
+        note(str(error), fg="yellow")
+    finally:
+        await env.host.models.aclose()
+
+
+def _introduce(env: "Environment") -> None:
+    registry, name = env.registry, spelled(env.location)
+    objects = registry.definitions.objects
+    note(f"{counted(len(objects), 'object')} in {env.location.root}. Ctrl-C stops the server.")
+    for problem in registry.problems:
+        note(f"{problem.severity}: {problem}", fg="yellow")
+    for timer in env.timers.list():
+        if timer.paused:
+            note(
+                f"The timer of {timer.po_name} ({timer.schedule}) is paused. {timer.reason or ''} "
+                f"Start it with: prompt_objects timer {name} {timer.po_name} resume",
+                fg="yellow",
+            )
+        else:
+            note(f"{timer.po_name} runs by itself: {timer.schedule}.")
+    if waiting := env.journal.read.requests():
+        note(f"{counted(len(waiting), 'request')} to answer: prompt_objects requests {name}")
+
+
+@click.command()
+@click.argument(
+    "po",
+    required=False,
+    shell_complete=lambda *given: complete_object(*given) + complete_environment(*given),
+)
+@optional_env
+@click.option(
+    "-s", "--sandbox", is_flag=True, help="Work on copies, and decide at exit what to keep."
+)
+@click.option("--thread", "--session", "thread_id", metavar="ID", help="Continue this thread.")
+@click.option("--new-thread", is_flag=True, help="Start a new thread.")
+@workspace_option
+@model_option
+@dir_option
+@asynchronous
+async def repl(
+    po: str | None,
+    env: str | None,
+    sandbox: bool,
+    thread_id: str | None,
+    new_thread: bool,
+    workspace: str | None,
+    model: str | None,
+    workdir: str | None,
+) -> int:
+    """Hold a conversation with objects.
+
+    With no ENV it uses ./objects if there is one, else the default environment, which is made on
+    first use. A sole argument may be an object, an environment or a folder.
+    """
+    from prompt_objects.interfaces.cli.setup import ensure_model
+    from prompt_objects.interfaces.repl.loop import converse
+    from prompt_objects.interfaces.repl.sandbox import Sandbox
+    from prompt_objects.interfaces.repl.session import Session
+    from prompt_objects.interfaces.terminal.keyboard import Keyboard
+
+    if thread_id is not None and new_thread:
+        raise click.UsageError("Give --thread or --new-thread, not both.")
+    if po is not None and _names_an_environment(po, env):
+        po, env = env, po
+    location, keyboard = find(env, create=True), Keyboard()
+    folder, workdir = working_directory(location, workdir)
+    async with Sandbox(location, folder, keyboard, is_on=sandbox) as box:
+        where = box.workdir or workdir
+        async with environment(box.location, model=model, workdir=where) as opened:
+            session = Session(opened, keyboard, box, source_for(folder), spelled(location))
+            session.begin(po, workspace, thread_id, new_thread)
+            await ensure_model(opened, session.po_name)
+            return await converse(session)
+
+
+def _names_an_environment(first: str, second: str | None) -> bool:
+    """Other commands take the environment first, so that order works here too."""
+    from prompt_objects.core.errors import NotFound
+    from prompt_objects.environment.home import Home
+
+    names = Home().names()
+    if second is not None and (second in names or Path(second).is_dir()):
+        return False
+    if first in names or "/" in first:
+        return True
+    try:
+        return Path(first).is_dir() and first not in object_names(find(None))
+    except NotFound:
+        return True

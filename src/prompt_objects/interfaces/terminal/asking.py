@@ -1,0 +1,75 @@
+"""Showing a request, and getting its answer from a person."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from prompt_objects.interfaces.terminal.keyboard import Keyboard
+from prompt_objects.interfaces.terminal.output import diff_style, note, verbatim
+
+_MEANINGS = {
+    "approve": "this once",
+    "always": "this, and exactly the same from now on",
+    "refuse": "with a reason, if you like",
+}
+_SHORT_FORMS = {"y": "approve", "yes": "approve", "n": "refuse", "no": "refuse"}
+
+
+def is_approval(request: Mapping[str, Any]) -> bool:
+    return request["kind"] == "confirm_action" and "approve" in request["options"]
+
+
+def show_request(request: Mapping[str, Any], write: Callable[..., None] = note) -> None:
+    """All of it: nothing is cut, and no character is hidden."""
+    verb = "needs approval" if is_approval(request) else "asks"
+    write(f"{request['po_name']} {verb} (request {request['id'][:8]})", fg="yellow", bold=True)
+    write(verbatim(request["question"]) if is_approval(request) else request["question"])
+    detail = verbatim(request["detail"])
+    for line in detail.split("\n") if detail else ():
+        write(f"  │ {line}", **(diff_style(line) if detail.startswith("--- ") else {"bold": True}))
+
+
+def show_with_command(request: Mapping[str, Any], env: str, write: Callable[..., None]) -> None:
+    show_request(request, write)
+    if request["options"]:
+        write(f"Options: {' | '.join(request['options'])}")
+    answer = "approve" if is_approval(request) else "-" if request["secret"] else "TEXT"
+    write(f"Answer with: prompt_objects respond {env} {request['id'][:8]} {answer}", dim=True)
+
+
+async def ask(request: Mapping[str, Any], keyboard: Keyboard) -> str:
+    options = request["options"]
+    if is_approval(request):
+        keyboard.forget_typing()
+    note()
+    show_request(request)
+    # Beside options that are numbers, "2" could mean two things.
+    numbered = {} if any(map(str.isdigit, options)) else _numbered(options)
+    for number, option in enumerate(options, 1):
+        meaning = _MEANINGS.get(option, "") if is_approval(request) else ""
+        note(f"  {f'{number}.' if numbered else '-'} {option:8} {meaning}".rstrip())
+    prompt = "secret (not shown)> " if request["secret"] else "answer> "
+    while not (typed := (await keyboard.line(prompt, is_password=request["secret"])).strip()):
+        pass
+    if not is_approval(request):
+        return numbered.get(typed, typed)
+    short_forms = numbered | _SHORT_FORMS | {option.lower(): option for option in options}
+    answer = short_forms.get(typed.lower(), f"refuse: {typed}")
+    if answer == "refuse" and keyboard.is_terminal:
+        reason = (await keyboard.line("reason (optional)> ")).strip()
+        answer = f"refuse: {reason}" if reason else answer
+    return answer
+
+
+async def confirm(question: str, keyboard: Keyboard) -> bool:
+    """Asks until the answer is yes or no."""
+    keyboard.forget_typing()
+    if not keyboard.is_terminal:
+        note(f"{question} [y/n]")
+    while True:
+        typed = (await keyboard.line(f"{question} [y/n] ")).strip().lower()
+        if typed in _SHORT_FORMS:
+            return typed.startswith("y")
+
+
+def _numbered(options: Sequence[str]) -> dict[str, str]:
+    return {str(number): option for number, option in enumerate(options, 1)}

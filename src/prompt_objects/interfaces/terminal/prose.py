@@ -1,0 +1,49 @@
+"""A model's markdown as Rich draws it, with none of its text dropped or obeyed."""
+
+from dataclasses import dataclass
+from typing import TextIO
+
+from markdown_it import MarkdownIt
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import Markdown
+from rich.segment import Segment
+
+from prompt_objects.interfaces.terminal.output import visible
+
+# With HTML on, Rich would drop `<name>` and all else that looks like a tag.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+
+
+def console_on(stream: TextIO) -> Console:
+    return Console(file=stream, markup=False, emoji=False, highlight=False)
+
+
+def prose(text: str) -> Markdown:
+    # A link's address is written out, so its words cannot disguise it.
+    markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+    markdown.parsed = _PARSER.parse(visible(text))
+    for token in markdown.parsed:
+        for inner in token.children or ():
+            inner.content = visible(inner.content)  # `&#x202e;` has become a character by now
+            if inner.type == "softbreak":
+                inner.type = "hardbreak"
+    return markdown
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The end of a text that still grows. What scrolls off the screen could not be redrawn."""
+
+    text: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        height, markdown = max(console.height - 4, 1), prose(self.text)
+        first_line = self.text.count("\n") - 2 * height
+        above = [
+            index
+            for index, token in enumerate(markdown.parsed)
+            if token.level == 0 and token.map and token.map[0] <= first_line
+        ]
+        del markdown.parsed[: max(above, default=0)]
+        for line in console.render_lines(markdown, options, pad=False)[-height:]:
+            yield from (*line, Segment.line())

@@ -1,0 +1,91 @@
+"""Where a run's progress shows: as plain lines, or on a terminal with a part that is redrawn."""
+
+import sys
+import time
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from prompt_objects.interfaces.terminal.output import note, say, stdout, visible
+
+_REDRAWS_A_SECOND = 10
+
+
+class Screen:
+    """`activity` and `streamed` are of this moment; only a terminal shows them."""
+
+    activity = "Working"
+    streamed = ""
+
+    def __init__(self, *, remarks: bool) -> None:
+        self._remarks = remarks
+
+    def shown(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def line(self, text: str, **style: Any) -> None:
+        note(text, **style)
+
+    def remark(self, text: str) -> None:
+        """What a model says on the way to its answer."""
+        if self._remarks and text.strip():
+            self._draw_remark(text.strip())
+
+    def _draw_remark(self, text: str) -> None:
+        note(text)
+
+
+class LiveScreen(Screen):
+    """Streamed text is wiped before the stored reply is written, so none of it shows twice."""
+
+    def __init__(self, *, remarks: bool) -> None:
+        from rich.spinner import Spinner
+
+        from prompt_objects.interfaces.terminal.prose import console_on
+
+        super().__init__(remarks=remarks)
+        self._since, self._spinner = time.monotonic(), Spinner("dots", style="cyan")
+        self._console = console_on(sys.stderr)
+
+    def shown(self) -> AbstractContextManager[object]:
+        from rich.live import Live
+
+        return Live(
+            console=self._console,
+            transient=True,
+            refresh_per_second=_REDRAWS_A_SECOND,
+            get_renderable=self._draw,
+        )
+
+    def line(self, text: str, **style: Any) -> None:
+        """A dim line is a detail, so it is cut to the screen's width."""
+        is_dim = bool(style.get("dim"))
+        shade = "dim" if is_dim else style.get("fg")
+        self._console.print(visible(text), style=shade, no_wrap=is_dim, overflow="ellipsis")
+
+    def _draw_remark(self, text: str) -> None:
+        from prompt_objects.interfaces.terminal.prose import prose
+
+        self._console.print(prose(text))
+
+    def _draw(self) -> Any:
+        from rich.console import Group
+        from rich.text import Text
+
+        from prompt_objects.interfaces.terminal.prose import Tail
+
+        status = f"{self.activity} · {time.monotonic() - self._since:.0f}s · Ctrl-C cancels"
+        self._spinner.update(text=Text(visible(status), style="dim"))
+        return Group(Tail(self.streamed), self._spinner) if self.streamed else self._spinner
+
+
+def open_screen(*, remarks: bool) -> Screen:
+    return (LiveScreen if sys.stderr.isatty() else Screen)(remarks=remarks)
+
+
+def say_answer(text: str) -> None:
+    """Drawn on a terminal; for a pipe, the markdown itself."""
+    if not stdout().isatty():
+        return say(text)
+    from prompt_objects.interfaces.terminal.prose import console_on, prose
+
+    return console_on(stdout()).print(prose(text))
