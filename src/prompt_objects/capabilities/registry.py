@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from prompt_objects.capabilities.delegation import Delegation
+from prompt_objects.capabilities.sandbox import LearnedCapability
 from prompt_objects.capabilities.stdlib import COMPANIONS, STDLIB
 from prompt_objects.capabilities.universal import ALIASES, OFFERED, READ_RESULT, UNIVERSALS
 from prompt_objects.core.capability import Capability
@@ -19,9 +20,12 @@ _UNIVERSALS_FOR_SMALL_MODELS = 3
 class Registry:
     def __init__(self, definitions: Definitions) -> None:
         self.definitions = definitions
-        # A later kind hides an earlier one, so what a person wrote wins over what we ship.
+        # A later kind hides an earlier one, so a user's files win over what we ship.
         sources: dict[CapabilityKind, dict[str, Capability]] = {
             "stdlib": dict(STDLIB),
+            "learned": {
+                name: LearnedCapability(each) for name, each in definitions.learned.items()
+            },
             "object": {name: Delegation(each) for name, each in definitions.objects.items()},
             "custom": dict(definitions.primitives),
             "universal": dict(UNIVERSALS),
