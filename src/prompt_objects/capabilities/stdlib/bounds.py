@@ -7,6 +7,7 @@ from prompt_objects.core.errors import LimitReached, TooLarge
 
 MAX_RESULT = 50_000
 MAX_TEXT = 5_000_000
+MAX_DEPTH = 100
 
 read_by_code = ContextVar("read_by_code", default=False)
 """Set while sandboxed code calls a primitive. Code would take a cut text for the whole."""

@@ -1,0 +1,90 @@
+"""Which Python the sandbox runs, and what can be told from a source without running it."""
+
+import ast
+import builtins
+import symtable
+from collections.abc import Iterator
+
+from prompt_objects.capabilities.sandbox.interpreter import (
+    MAX_MEGABYTES,
+    MAX_SECONDS,
+    at_line,
+    interpreter,
+    printed,
+)
+from prompt_objects.core.errors import InvalidInput
+
+MODULES = (
+    *("base64", "binascii", "bisect", "collections", "colorsys", "copy", "csv", "dataclasses"),
+    *("datetime", "decimal", "fnmatch", "functools", "hashlib", "itertools", "json", "keyword"),
+    *("math", "os", "pathlib", "posixpath", "random", "re", "statistics", "time", "tomllib"),
+    *("typing", "unicodedata"),
+)
+MISSING_BUILTINS = (
+    *("ascii", "bytearray", "callable", "classmethod", "compile", "delattr", "dir", "globals"),
+    *("input", "memoryview", "staticmethod", "super", "vars"),
+)
+PYTHON_NOTES = (
+    f"The code runs in a sandbox ({MAX_SECONDS} s, {MAX_MEGABYTES} MB) with no files, network or "
+    "variables. To reach those, call a capability that you hold as a plain function: "
+    '`text = read_file("a.txt")`. It returns a string (use json.loads on JSON) and raises '
+    "RuntimeError if it fails; call it in a loop, not from map() or a key function. "
+    f"Imports: {', '.join(MODULES)}. Not supported: yield, del, super(), decorators on methods, "
+    "subclasses of built-in types or exceptions, re.sub with a function, OrderedDict."
+)
+_BUILTINS = frozenset(vars(builtins)) - {"eval", "exec"}
+
+
+async def check_source(name: str, source: str) -> None:
+    """Raise `InvalidInput`, with the line, if the sandbox could not run this."""
+    try:
+        tree = ast.parse(source)
+        outside = _undefined_names(source)
+    except SyntaxError as error:
+        cause = f"SyntaxError: {error.msg}"
+        raise InvalidInput(at_line(name, error.lineno or 1, error.text or "", cause)) from None
+    except (ValueError, RecursionError, MemoryError):
+        raise InvalidInput(f"The source of {name} is nested too deeply, or is not text.") from None
+    functions = (ast.FunctionDef, ast.AsyncFunctionDef)
+    if not any(isinstance(each, functions) and each.name == name for each in tree.body):
+        raise InvalidInput(f"The source has no function called {name}. Add `def {name}(…):`.")
+    for number, cause in sorted(_unsupported(tree, outside)):
+        raise InvalidInput(at_line(name, number, source.splitlines()[number - 1], cause))
+    imports = [each for each in ast.walk(tree) if isinstance(each, ast.ImportFrom)]
+    await _load(name, source)
+    for node in imports:
+        if node not in tree.body:
+            await _load(name, "\n" * (node.lineno - 1) + ast.unparse(node))
+
+
+async def _load(name: str, source: str) -> None:
+    async with interpreter(name) as session:
+        await session.feed_run(source, print_callback=printed())
+
+
+def _unsupported(tree: ast.Module, outside: set[str]) -> Iterator[tuple[int, str]]:
+    """What the interpreter would refuse only once a call got that far."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            modules = [each.name for each in node.names]
+            for module in [node.module or "."] if isinstance(node, ast.ImportFrom) else modules:
+                if module not in (*MODULES, "os.path", "__future__"):
+                    yield node.lineno, f"There is no {module} here. Use {', '.join(MODULES)}."
+        elif isinstance(node, ast.Name) and node.id in MISSING_BUILTINS and node.id in outside:
+            yield node.lineno, f"The sandbox has no {node.id}. Write this without it."
+
+
+def _undefined_names(source: str) -> set[str]:
+    """The global names that a source reads and does not define."""
+    tables = [symtable.symtable(source, "source", "exec")]
+    defined = {each.get_name() for each in tables[0].get_symbols() if each.is_local()}
+    read = set()
+    for table in tables:
+        tables.extend(table.get_children())
+        read |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()}
+    return read - defined
+
+
+def reaches_outside(source: str) -> bool:
+    """Whether the source names anything that could be a capability."""
+    return bool(_undefined_names(source) - _BUILTINS)

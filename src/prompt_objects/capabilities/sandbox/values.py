@@ -1,0 +1,44 @@
+"""Values that leave the sandbox, as plain JSON of a bounded size."""
+
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from prompt_objects.capabilities.stdlib.bounds import MAX_DEPTH, MAX_TEXT
+from prompt_objects.core.errors import InvalidInput, TooLarge
+
+_MAX_ITEMS = 500_000
+
+
+def plain(value: object) -> Any:
+    """Counts as it goes: a list that holds another twice is small there and may be vast here."""
+    from pydantic_monty import MontyClassProxy
+
+    items = characters = 0
+
+    def convert(value: object, depth: int) -> Any:
+        nonlocal items, characters
+        items += 1
+        if items > _MAX_ITEMS or characters > MAX_TEXT or depth > MAX_DEPTH:
+            raise TooLarge(
+                f"A value that leaves the sandbox may have {_MAX_ITEMS:,} items, {MAX_TEXT:,} "
+                f"characters and {MAX_DEPTH} levels. Pass on less."
+            )
+        if isinstance(value, MontyClassProxy):
+            value = value.attributes
+        if isinstance(value, dict):
+            pairs = ((convert(k, depth + 1), convert(v, depth + 1)) for k, v in value.items())
+            return {str(key) if isinstance(key, list | dict) else key: item for key, item in pairs}
+        if isinstance(value, list | tuple | set | frozenset):
+            return [convert(each, depth + 1) for each in value]
+        if not isinstance(value, str | int | float | None):
+            value = to_jsonable_python(value, fallback=_refuse, bytes_mode="base64")
+        characters += len(str(value))
+        return value
+
+    # The None after it has the size checked once more, when all is counted.
+    return convert([value, None], -1)[0]
+
+
+def _refuse(value: object) -> None:
+    raise InvalidInput(f"{value!r} cannot leave the sandbox. Use text, numbers, lists and dicts.")
