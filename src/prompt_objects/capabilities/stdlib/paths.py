@@ -109,8 +109,12 @@ def replacing(ctx: CallContext, path: str) -> Iterator[BinaryIO]:
             if replaces:
                 shutil.copymode(target, draft)
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            sync(file)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sync(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())

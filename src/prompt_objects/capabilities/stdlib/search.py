@@ -1,0 +1,155 @@
+"""Primitives that look through a tree of files, leaving out what a developer would."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from prompt_objects.capabilities.stdlib import paths
+from prompt_objects.capabilities.stdlib.bounds import (
+    MAX_TEXT,
+    Deadline,
+    check_size,
+    cut,
+    read_by_code,
+    result_limit,
+)
+from prompt_objects.capabilities.stdlib.patterns import Glob, compile_regex
+from prompt_objects.core.context import CallContext
+from prompt_objects.core.errors import InvalidInput, LimitReached
+from prompt_objects.core.primitive import primitive
+
+MAX_SECONDS = 20
+_LINE_SHOWN = 300
+_NARROW = "Use a narrower path or pattern."
+_SKIPPED = {"node_modules", "__pycache__", ".hg", ".svn", ".tox", ".mypy_cache", ".ruff_cache"}
+# Each rule with the length of the path of the folder whose .gitignore holds it.
+_Rules = tuple[tuple[int, Glob], ...]
+
+
+@primitive(repeatable=True)
+def find_files(ctx: CallContext, pattern: str = "*", path: str = ".") -> str:
+    """Find files under path by a glob: *.py (at any depth) or src/**/*.{ts,tsx}. Skips ignored
+    files.
+    """
+    files = _files(ctx, path, pattern, Deadline(MAX_SECONDS, _NARROW))
+    return _collect(str(each.relative_to(ctx.boundaries.workdir)) for each in files)
+
+
+@primitive(repeatable=True)
+def search_files(
+    ctx: CallContext, pattern: str, path: str = ".", glob: str = "*", ignore_case: bool = False
+) -> str:
+    """Find lines by a regular expression, as file:line: text. glob (*.py) chooses the files.
+    Skips ignored and binary files.
+    """
+    expression = compile_regex(pattern, ignore_case)
+    deadline = Deadline(MAX_SECONDS, _NARROW)
+
+    def hits() -> Iterator[str]:
+        for file in _files(ctx, path, glob, deadline):
+            name = file.relative_to(ctx.boundaries.workdir)
+            try:
+                lines = _lines(file)
+            except OSError as error:
+                yield f"{name}: not searched ({error.strerror})"
+                continue
+            for number, line in enumerate(lines, 1):
+                if found := expression.search(line, timeout=deadline.left(), concurrent=True):
+                    yield f"{name}:{number}: {_around(line, found.start())}"
+
+    return _collect(hits())
+
+
+def _lines(file: Path) -> list[str]:
+    """None for a binary file."""
+    with file.open(encoding="utf-8-sig", errors="replace") as opened:
+        if "\0" in (text := opened.read(8192)) or not text:
+            return []
+        if file.stat().st_size > MAX_TEXT:
+            raise OSError(0, f"over {MAX_TEXT:,} bytes")
+        return (text + opened.read(MAX_TEXT)).removesuffix("\n").split("\n")
+
+
+def _around(line: str, position: int) -> str:
+    if len(line) <= _LINE_SHOWN or read_by_code.get():
+        return line
+    start = max(position - _LINE_SHOWN // 3, 0)
+    end = start + _LINE_SHOWN
+    return f"{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
+
+
+def _collect(lines: Iterator[str]) -> str:
+    shown: list[str] = []
+    room = result_limit()
+    try:
+        for line in lines:
+            if (room := room - len(line) - 1) < 0:
+                return cut("\n".join(shown), f"There is more. {_NARROW}")
+            shown.append(line)
+    except (TimeoutError, LimitReached):
+        return cut("\n".join(shown), f"The search stopped after {MAX_SECONDS} s. {_NARROW}")
+    return "\n".join(shown) if shown or read_by_code.get() else "No matches."
+
+
+def _files(ctx: CallContext, path: str, glob: str, deadline: Deadline) -> Iterator[Path]:
+    start = paths.existing(ctx, path)
+    if not start.is_dir():
+        yield paths.regular_file(ctx, path)
+        return
+    globs, workdir = _globs(glob), ctx.boundaries.workdir
+    above = (each for each in reversed(start.parents) if each.is_relative_to(workdir))
+    rules = tuple(rule for each in above for rule in _rules_in(each))
+    # A folder that is ignored itself was asked for by name, so what ignores it does not count.
+    if _is_ignored(start, rules, deadline):
+        rules = ()
+    for file in _walk(ctx, start, rules, deadline):
+        names = {file.relative_to(start).as_posix(), file.relative_to(workdir).as_posix()}
+        if any(each.matches(name, deadline) for each in globs for name in names):
+            yield file
+
+
+def _globs(glob: str) -> list[Glob]:
+    check_size(glob, "glob", 500)
+    choices = re.fullmatch(r"(.*?)\{([^{}]*)\}(.*)", glob)
+    lines = [f"{choices[1]}{x}{choices[3]}" for x in choices[2].split(",")] if choices else [glob]
+    try:
+        return [Glob(re.sub(r"^\./", "/", line)) for line in lines]
+    except ValueError:
+        raise InvalidInput(f"{glob!r} is not a glob. Write one like src/**/*.py.") from None
+
+
+def _walk(ctx: CallContext, folder: Path, rules: _Rules, deadline: Deadline) -> Iterator[Path]:
+    """Links are not followed: one could lead outside, or round in a circle."""
+    rules += _rules_in(folder)
+    for entry in paths.entries(ctx, folder):
+        deadline.left()
+        with suppress(PermissionError, FileNotFoundError):
+            if entry.is_symlink() or _is_ignored(entry, rules, deadline):
+                continue
+            if entry.is_file():
+                yield entry
+            elif entry.is_dir() and not _is_generated(entry):
+                yield from _walk(ctx, entry, rules, deadline)
+
+
+def _is_generated(folder: Path) -> bool:
+    marks = ("pyvenv.cfg", "conda-meta")
+    return folder.name in _SKIPPED or any((folder / mark).exists() for mark in marks)
+
+
+def _rules_in(folder: Path) -> _Rules:
+    file, rules = folder / ".gitignore", []
+    if file.is_file() and not file.is_symlink() and file.stat().st_size < 100_000:
+        for line in _lines(file):
+            with suppress(ValueError):  # git passes over such a line too
+                rules.append((len(folder.as_posix().rstrip("/")) + 1, Glob(line)))
+    return tuple(rules)
+
+
+def _is_ignored(entry: Path, rules: _Rules, deadline: Deadline) -> bool:
+    path = entry.as_posix() + "/" * entry.is_dir()
+    for skip, glob in reversed(rules):
+        if glob.matches(path[skip:], deadline):
+            return not glob.is_exception
+    return False

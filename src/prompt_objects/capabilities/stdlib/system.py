@@ -1,0 +1,53 @@
+"""Primitives for variables and time."""
+
+import os
+from datetime import UTC, datetime
+from typing import Annotated
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import Field
+
+from prompt_objects.core.capability import Policy, Wait
+from prompt_objects.core.context import CallContext
+from prompt_objects.core.errors import Denied, NotFound, suggest
+from prompt_objects.core.primitive import primitive, with_policy
+
+_YEAR = 366 * 86400
+
+
+@primitive(repeatable=True, guarded=True)
+def get_env(ctx: CallContext, name: str) -> str:
+    """Read an environment variable. Keys and secrets are withheld."""
+    if name in ctx.boundaries.secrets:
+        raise Denied(f"{name} is a secret. Write ${{{name}}} in an HTTP request to use it.")
+    if name in ctx.boundaries.withheld:
+        raise Denied(f"{name} is withheld, as keys and tokens always are. Go on without it.")
+    if name not in os.environ:
+        raise NotFound(f"The variable {name[:80]} is not set. Check its spelling and letter case.")
+    return os.environ[name]
+
+
+@primitive(repeatable=True)
+def current_time(ctx: CallContext, timezone: str | None = None) -> dict[str, str | int]:
+    """The date and time now: local, or in a timezone such as UTC or Europe/Paris."""
+    now = datetime.fromtimestamp(ctx.now(), UTC).astimezone(_zone(timezone) if timezone else None)
+    return {
+        "time": now.isoformat(timespec="seconds"),
+        "weekday": now.strftime("%A"),
+        "timezone": timezone or str(now.tzname()),
+        "unix": int(now.timestamp()),
+    }
+
+
+def _zone(name: str) -> ZoneInfo:
+    known = {each.lower(): each for each in available_timezones()}
+    if name.lower() not in known:
+        raise NotFound(f"There is no timezone {name[:80]!r}. {suggest(name, known.values())}")
+    return ZoneInfo(known[name.lower()])
+
+
+# Not repeatable, so that the calls after it in one reply come after it in time too.
+@with_policy(Policy(guarded=False, journaled=True))
+async def sleep(ctx: CallContext, seconds: Annotated[float, Field(ge=0, le=_YEAR)]) -> str | Wait:
+    """Wait for a number of seconds. A long wait costs nothing and survives a restart."""
+    return f"Slept for {seconds:g} s." if ctx.resumed else Wait(until=ctx.now() + seconds)
