@@ -1,5 +1,6 @@
 """`serve` and `repl`: the commands that keep running."""
 
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -117,7 +118,11 @@ def _introduce(env: "Environment") -> None:
 )
 @optional_env
 @click.option(
-    "-s", "--sandbox", is_flag=True, help="Work on copies, and decide at exit what to keep."
+    "-s",
+    "--sandbox",
+    "in_sandbox",
+    is_flag=True,
+    help="Work on copies, and decide at exit what to keep.",
 )
 @click.option("--thread", "--session", "thread_id", metavar="ID", help="Continue this thread.")
 @click.option("--new-thread", is_flag=True, help="Start a new thread.")
@@ -128,7 +133,7 @@ def _introduce(env: "Environment") -> None:
 async def repl(
     po: str | None,
     env: str | None,
-    sandbox: bool,
+    in_sandbox: bool,
     thread_id: str | None,
     new_thread: bool,
     workspace: str | None,
@@ -141,10 +146,11 @@ async def repl(
     first use. A sole argument may be an object, an environment or a folder.
     """
     from prompt_objects.interfaces.cli.setup import ensure_model
+    from prompt_objects.interfaces.repl import sandbox
     from prompt_objects.interfaces.repl.loop import converse
-    from prompt_objects.interfaces.repl.sandbox import Sandbox
     from prompt_objects.interfaces.repl.session import Session
     from prompt_objects.interfaces.terminal.keyboard import Keyboard
+    from prompt_objects.interfaces.terminal.signals import Terminated, terminable
 
     if thread_id is not None and new_thread:
         raise click.UsageError("Give --thread or --new-thread, not both.")
@@ -152,13 +158,17 @@ async def repl(
         po, env = env, po
     location, keyboard = find(env, create=True), Keyboard()
     folder, workdir = working_directory(location, workdir)
-    async with Sandbox(location, folder, keyboard, is_on=sandbox) as box:
-        where = box.workdir or workdir
-        async with environment(box.location, model=model, workdir=where) as opened:
-            session = Session(opened, keyboard, box, source_for(folder), spelled(location))
-            session.begin(po, workspace, thread_id, new_thread)
-            await ensure_model(opened, session.po_name)
-            return await converse(session)
+    copies = sandbox.sandbox(location, folder, keyboard) if in_sandbox else nullcontext(None)
+    with suppress(Terminated), terminable():
+        async with copies as trial:
+            place, files = (trial.location, trial.workdir) if trial else (location, workdir)
+            async with environment(place, model=model, workdir=files) as opened:
+                session = Session(opened, spelled(location), keyboard, source_for(folder), trial)
+                session.begin(po, workspace, thread_id, new_thread)
+                await ensure_model(opened, session.po_name)
+                return await converse(session)
+    note("Stopped. A run that had not ended is stored, and goes on with its thread's next message.")
+    return 1
 
 
 def _names_an_environment(first: str, second: str | None) -> bool:

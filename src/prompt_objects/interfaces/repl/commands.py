@@ -1,0 +1,233 @@
+"""What a person can type in the REPL besides a message. Each docstring is its line of help."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+
+from prompt_objects.core.errors import InvalidInput, NotFound, suggest
+from prompt_objects.core.text import one_line
+from prompt_objects.interfaces.repl import sandbox
+from prompt_objects.interfaces.repl.session import Session
+from prompt_objects.interfaces.terminal.listings import event_line, say_runs, say_workspaces
+from prompt_objects.interfaces.terminal.model_setup import make_ready
+from prompt_objects.interfaces.terminal.output import counted, note, say, say_table, spent, when
+from prompt_objects.interfaces.terminal.screens import say_answer
+from prompt_objects.journal.bus import recent_events
+from prompt_objects.journal.transcript import messages
+from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.runtime.host import model_id
+
+Action = Callable[[Session, str], Awaitable[None]]
+Choices = Callable[[Session], Iterable[str]]
+
+# The Ruby gem's commands have no slash.
+_BARE = re.compile(r"exit|quit|history|sandbox|log( +(on|off))?", re.I)
+# A path such as /etc/hosts starts a message.
+_SLASHED = re.compile(r"/([a-z?]*)(?:\s+(.*))?", re.I | re.DOTALL)
+_ALIASES = {"quit": "exit", "?": "help", "": "help"}
+_LISTED = 20
+
+
+class Leave(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Command:
+    argument: str
+    action: Action
+    choices: Choices
+
+    @property
+    def help(self) -> str:
+        return self.action.__doc__ or ""
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(
+    name: str, argument: str = "", choices: Choices = lambda _: ()
+) -> Callable[[Action], Action]:
+    def register(action: Action) -> Action:
+        COMMANDS[name] = Command(argument, action, choices)
+        return action
+
+    return register
+
+
+async def obey(session: Session, line: str) -> bool:
+    """False if the line is a message."""
+    if not (found := _SLASHED.fullmatch(f"/{line.lower()}" if _BARE.fullmatch(line) else line)):
+        return False
+    name, argument = _ALIASES.get(found[1].lower(), found[1].lower()), found[2] or ""
+    if not (chosen := COMMANDS.get(name)):
+        known = (f"/{each}" for each in COMMANDS)
+        raise NotFound(f"There is no command /{name[:40]}. {suggest(f'/{name}', known)}")
+    if (argument and not chosen.argument) or (not argument and chosen.argument[:1].isalpha()):
+        raise InvalidInput(f"Write it as: /{name} {chosen.argument}".rstrip())
+    await chosen.action(session, argument)
+    return True
+
+
+def say_place(session: Session) -> None:
+    where = "" if session.workspace == "default" else f" in the workspace {session.workspace}"
+    if session.thread_id:
+        thread = session.env.journal.read.thread(session.thread_id)
+        size = counted(thread.message_count, "message")
+        note(
+            f"Continuing thread {thread.id[:8]} with {session.po_name}{where} ({size}). "
+            "/new starts another.",
+            dim=True,
+        )
+    else:
+        note(f"A new thread with {session.po_name}{where}.", dim=True)
+
+
+@command("objects")
+async def _objects(session: Session, _: str) -> None:
+    """List the objects and what each is doing."""
+    states, registry = session.env.journal.read.object_states(), session.env.registry
+    rows = [
+        (f"{name}{' *' * (name == session.po_name)}", states.get(name, "idle"), po.description)
+        for name, po in registry.definitions.objects.items()
+    ]
+    say_table(("OBJECT", "STATE", "DESCRIPTION"), rows)
+    for problem in registry.problems:
+        note(f"{problem.severity}: {problem}", fg="yellow")
+
+
+@command("use", "OBJECT", lambda session: session.env.registry.definitions.objects)
+async def _use(session: Session, name: str) -> None:
+    """Talk to another object."""
+    session.use(name)
+    say_place(session)
+
+
+@command("new")
+async def _new(session: Session, _: str) -> None:
+    """Start a new thread."""
+    session.thread_id = None
+    say_place(session)
+
+
+def _thread_ids(session: Session) -> list[str]:
+    threads = session.env.journal.read.threads(_LISTED, po_name=session.po_name)
+    return [each.id[:8] for each in threads]
+
+
+@command("thread", "[ID]", _thread_ids)
+async def _thread(session: Session, thread_id: str) -> None:
+    """List this object's latest threads, or go on in one."""
+    read = session.env.journal.read
+    if thread_id:
+        session.resume(thread_id)
+    elif threads := read.threads(_LISTED, po_name=session.po_name):
+        rows = [
+            (
+                f"{each.id[:8]}{' *' * (each.id == session.thread_id)}",
+                *(when(each.updated_at), each.workspace_session_id, each.message_count),
+                each.name or "".join(run.summary for run in read.runs(1, thread_id=each.id)),
+            )
+            for each in threads
+        ]
+        return say_table(("THREAD", "USED", "WORKSPACE", "MESSAGES", "LATEST"), rows)
+    return say_place(session)
+
+
+@command("workspace", "[NAME]", lambda s: (each.id for each in s.env.journal.read.workspaces()))
+async def _workspace(session: Session, name: str) -> None:
+    """List the workspaces, or switch to one, which may be new."""
+    if not name:
+        return say_workspaces(session.env.journal.read, session.workspace)
+    await session.env.create_workspace(name)
+    session.enter(name)
+    return say_place(session)
+
+
+def _models(_: Session) -> Iterable[str]:
+    return (f"{name}:{model}" for name, each in PROVIDERS.items() for model in each.models)
+
+
+@command("model", "[PROVIDER:MODEL]", _models)
+async def _model(session: Session, spec: str) -> None:
+    """Show the model, or use another until you leave."""
+    if spec:
+        await make_ready(session.env.host.models, model_id(spec))
+        session.model = model_id(spec)
+    say(await session.model_in_use())
+
+
+@command("history")
+async def _history(session: Session, _: str) -> None:
+    """Show this thread's messages."""
+    said = messages(session.env.journal.log.thread(session.thread_id)) if session.thread_id else []
+    for message in said:
+        if message.content:
+            speaker = message.from_po if message.role == "user" else session.po_name
+            say(f"{speaker}:", fg="cyan" if message.role == "user" else "green", bold=True)
+            (say if message.role == "user" else say_answer)(message.content)
+        for call in message.tool_calls or ():
+            say(f"│ called {call.name} {one_line(str(call.arguments), 100)}", dim=True)
+        for result in message.tool_results or ():
+            say(f"│ {result.name} gave {one_line(result.content, 100)}", dim=True)
+    if not said:
+        note("This thread has no messages yet.")
+
+
+@command("log", "[on|off]", lambda _: ("on", "off"))
+async def _log(session: Session, switch: str) -> None:
+    """Show the latest messages between objects and tools, or turn their live display on or off."""
+    if switch.lower() not in ("", "on", "off"):
+        raise InvalidInput("Write it as: /log, /log on or /log off")
+    if switch:
+        session.shows_cascade = switch.lower() == "on"
+        return note(f"The live log is {switch.lower()}.")
+    for event in (recent := recent_events(session.env.journal.log, _LISTED)):
+        say(event_line(event.model_dump(mode="json")))
+    return None if recent else note("No events yet.")
+
+
+@command("usage")
+async def _usage(session: Session, _: str) -> None:
+    """Show the tokens and cost of the messages that you have sent since the start."""
+    if not (runs := [session.env.run(run_id) for run_id in session.run_ids]):
+        return note("You have sent no message yet.")
+    say_runs(runs[-_LISTED:])
+    usages = [run.usage.model_dump() for run in runs]
+    total = {key: sum(usage[key] or 0 for usage in usages) for key in usages[0]}
+    return say(f"In all: {spent(total | {'cost_usd': None} if total['unpriced_calls'] else total)}")
+
+
+@command("requests")
+async def _requests(session: Session, _: str) -> None:
+    """Answer the questions and approvals that wait, from any process. Ctrl-C leaves them."""
+    if not (waiting := await session.env.requests()):
+        note("No requests are waiting.")
+    for request in waiting:
+        if request.id in {each.id for each in await session.env.requests()}:
+            await session.answer(request.model_dump(mode="json"))
+
+
+@command("sandbox")
+async def _sandbox(session: Session, _: str) -> None:
+    """Say what is isolated, and show what has changed so far."""
+    if not session.trial:
+        return note("This is no sandbox: changes are real. Start one with `repl --sandbox`.")
+    sandbox.describe(session.trial)
+    sandbox.show_differences(session.trial)
+    return None
+
+
+@command("help")
+async def _help(_session: Session, _: str) -> None:
+    """List these commands."""
+    rows = [(f"/{name} {each.argument}", each.help) for name, each in COMMANDS.items()]
+    say_table(("COMMAND", "DOES"), rows)
+    note("Tab completes, Alt-Enter adds a line, Ctrl-R searches, Ctrl-C cancels a run.", dim=True)
+
+
+@command("exit")
+async def _exit(_session: Session, _: str) -> None:
+    """Leave, as Ctrl-D does."""
+    raise Leave

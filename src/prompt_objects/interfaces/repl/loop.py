@@ -1,0 +1,85 @@
+"""Read a line, obey it or send it, and again. No error and no Ctrl-C ends the conversation."""
+
+import signal
+from contextlib import suppress
+
+from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.interfaces.repl import sandbox
+from prompt_objects.interfaces.repl.commands import Leave, obey, say_place
+from prompt_objects.interfaces.repl.session import Session
+from prompt_objects.interfaces.terminal.output import complain, note
+from prompt_objects.interfaces.terminal.screens import open_screen
+from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
+
+_EXIT_CODES = {"completed": 0, "failed": 1, "cancelled": 1}
+_WAITING = 3
+
+
+async def converse(session: Session) -> int:
+    """Gives the exit code, which for piped input is that of the worst line."""
+    _welcome(session)
+    if session.keyboard.is_terminal:
+        # Not SIG_IGN, which child processes would inherit.
+        signal.signal(signal.SIGINT, lambda *_: None)
+    worst = 0
+    while True:
+        try:
+            worst = max(worst, await _take_turn(session))
+        except (EOFError, Leave):
+            break
+        except Interrupted:
+            note("To leave, press Ctrl-D or type exit.", dim=True)
+        except PromptObjectsError as error:
+            complain(error)
+            worst = max(worst, 1)
+    await _finish_dispatched_work(session)
+    return 0 if session.keyboard.is_terminal else worst
+
+
+async def _take_turn(session: Session) -> int:
+    if session.keyboard.is_terminal:
+        from prompt_objects.interfaces.repl.prompt import read_line
+
+        note()
+        line = (await read_line(session)).strip()
+    else:
+        line = (await session.keyboard.line("")).strip()
+    if not line or await obey(session, line):
+        return 0
+    return _EXIT_CODES.get((await session.send(line))["status"], _WAITING)
+
+
+def _welcome(session: Session) -> None:
+    registry = session.env.registry
+    if session.keyboard.is_terminal:
+        po, others = registry.object(session.po_name), [*registry.definitions.objects]
+        others.remove(po.name)
+        note(f"{po.name}: {po.description}" if po.description else po.name, bold=True)
+        if others:
+            more = ", …" * (len(others) > 8)
+            note(f"Also here: {', '.join(others[:8])}{more}. /use NAME switches.", dim=True)
+        if not session.trial:
+            note(f"Working directory: {session.env.host.workdir()}", dim=True)
+        say_place(session)
+        session.env.host.do_chore(_warm_up(session))
+    for problem in registry.problems:
+        note(f"{problem.severity}: {problem}", fg="yellow")
+    if session.trial:
+        sandbox.describe(session.trial)
+
+
+async def _warm_up(session: Session) -> None:
+    """Load the provider's library while the person types. The first message reports any failure."""
+    with suppress(PromptObjectsError):
+        await session.env.host.models.get(await session.model_in_use())
+
+
+async def _finish_dispatched_work(session: Session) -> None:
+    screen = open_screen(remarks=False)
+    screen.activity = "Finishing dispatched work"
+    try:
+        with interruptible(), screen.shown():
+            await session.env.settle()
+    except Interrupted:
+        for run_id in session.run_ids:
+            await session.env.cancel(run_id)
