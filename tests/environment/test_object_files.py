@@ -76,6 +76,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("---\nsince: 2024-13-45\n---\nx", 2, "not valid YAML"),
         pytest.param(f"---\n{BOMB}---\nx", 6, "aliases", id="bomb"),
         pytest.param(f"---\na: {'[' * 5000}\n---\nx", 2, "nested", id="deep"),
+        pytest.param(f"---\na: [{'x,' * 300_000}]\n---\nx", 2, "10,000 lines", id="long"),
         pytest.param("x" * (1024 * 1024 + 1), None, "1 MB", id="large"),
         ("x\nCafé".encode("cp1252"), 2, "Save the file as UTF-8"),
         ("\n", None, "empty"),

@@ -105,6 +105,7 @@ def pick(items: list[str], mode: Literal["a", "b"] = "a", *, top: int | None = N
         ("primitives/learned/../tool.py", "def tool(): ...", "no file of an object"),
         ("objects/../notes.md", "x", "no file of an object"),
         ("objects/linked/a.md", "x", "behind a link"),
+        pytest.param("objects/a.md", "x" * (2**20 + 1), "1 MB", id="large"),
         ("objects/b.md", "---\nname: a\n---\nx", "is taken by"),
         ("objects/a.md", "---\nlimits: 3\n---\nx", "objects/a.md:2"),
         ("primitives/learned/f.py", "def g(): ...", "a function called f"),

@@ -16,7 +16,7 @@ from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.capability import Capability, Change, Edit, Question
 from prompt_objects.core.definitions import Manifest, PromptObject
 from prompt_objects.core.durations import format_duration
-from prompt_objects.core.text import digest
+from prompt_objects.core.text import digest, one_line
 
 OPTIONS = ("approve", "always", "refuse")
 # What lets one command line run another command, expand to unseen text, or write a file.
@@ -70,7 +70,7 @@ def approval_for_change(
         grounds.append("This writes into a folder of your own markdown files.")
     if not grounds and not change.always_ask:
         return None
-    reason = f" Its reason: {_json(change.reason)}." if change.reason else ""
+    reason = f" Its reason: {_json(one_line(change.reason, 500))}." if change.reason else ""
     question = f"{maker.name} wants to make a change: {change.summary}. {' '.join(grounds)}"
     return _confirm(f"{question.rstrip()}{reason} Allow it?", "\n".join(map(_diff, change.edits)))
 

@@ -19,7 +19,15 @@ from prompt_objects.environment.layout import JOURNAL, MANIFEST, OBJECTS, STATE
 from prompt_objects.environment.location import Location, locate
 from prompt_objects.environment.yaml_text import edited
 
-_UNTRACKED = (f"/{JOURNAL}*", f"/{STATE}/", "/files/", "__pycache__/", ".env", ".DS_Store")
+_UNTRACKED = (
+    f"/{JOURNAL}*",
+    f"/{STATE}/",
+    "/.server",
+    "/files/",
+    "__pycache__/",
+    ".env",
+    ".DS_Store",
+)
 
 
 def create_environment(home: Home, name: str, template: Path | None) -> Location:

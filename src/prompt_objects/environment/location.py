@@ -113,5 +113,5 @@ def _protected(root: Path, plain: bool, home: Home) -> tuple[Path, ...]:
         paths += [root.parent / each for each in layout if root.name == OBJECTS]
     else:
         journals = [JOURNAL + suffix for suffix in ("", "-wal", "-shm", "-journal")]
-        paths += [root / each for each in (*layout, OBJECTS, STATE, *journals)]
+        paths += [root / each for each in (*layout, OBJECTS, STATE, ".server", *journals)]
     return tuple(dict.fromkeys(Path(os.path.realpath(each)) for each in paths))

@@ -25,7 +25,7 @@ from prompt_objects.environment.files import (
 )
 
 MAX_DEPTH = 40
-MAX_VALUES = 50_000
+MAX_VALUES = 10_000
 
 KeyPath = tuple[str, ...]
 
@@ -57,6 +57,10 @@ def _yaml() -> YAML:
 
 
 def _load(text: str, first_line: int) -> CommentedMap:
+    if text.count("\n") + text.count(",") > MAX_VALUES:  # parsing them would take many seconds
+        raise Fault(
+            f"The settings have over {MAX_VALUES:,} lines and commas. Cut them.", first_line
+        )
     try:
         with warnings.catch_warnings(action="ignore"):
             # Text pasted from a web page has no-break spaces, which YAML takes for letters.

@@ -55,7 +55,7 @@ async def create_capability(
 ) -> Any:
     """Make a capability that you can call at once. For judgement, an object: `body` is its prompt.
     For exact work, a primitive: `code` defines a typed Python function called `name`. It is
-    sandboxed (no packages, files or network), but may call your capabilities as functions.
+    sandboxed (basic stdlib, no I/O), but may call your capabilities as functions that return str.
     """
     if type == "primitive":
         if ruby_code and not code:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic.json_schema import SkipJsonSchema
 
+from prompt_objects.capabilities.sandbox import PYTHON_NOTES, check_source
 from prompt_objects.capabilities.universal.growth_support import (
     check_new_name,
     edit_of,
@@ -161,8 +162,6 @@ def _learned(ctx: CallContext, name: str) -> LearnedPrimitive:
 
 async def _source(path: str, code: str, description: str | None, fallback: str = "") -> str:
     """The file's text. The description goes last, so that the code's line numbers hold."""
-    from prompt_objects.capabilities.sandbox import check_source  # slow to import
-
     code = unix_lines(code)
     source = textwrap.dedent(fenced[1] if (fenced := _FENCED.fullmatch(code)) else code)
     source = source.rstrip() + "\n"
@@ -177,5 +176,8 @@ async def _source(path: str, code: str, description: str | None, fallback: str =
         if stated and source.endswith(f"\n{ast.unparse(stated)}\n"):
             source = source.removesuffix(f"{ast.unparse(stated)}\n").rstrip() + "\n"
         source += f"\n\n{DESCRIPTION} = {wanted!r}\n"
-    await check_source(learned.name, source)
+    try:
+        await check_source(learned.name, source)
+    except InvalidInput as error:
+        raise InvalidInput(f"{error} {PYTHON_NOTES}") from None
     return source

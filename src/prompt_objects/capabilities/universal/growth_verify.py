@@ -1,12 +1,13 @@
 """`verify_primitive`: trying a primitive on inputs whose results are known."""
 
+import ast
 import json
-import re
 from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, WithJsonSchema
 
+from prompt_objects.capabilities.sandbox import run_learned
 from prompt_objects.capabilities.universal.growth_support import (
     check_known,
     plans_change,
@@ -17,6 +18,7 @@ from prompt_objects.core.capability import Result, Wait
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, PromptObjectsError
 from prompt_objects.core.text import one_line
+from prompt_objects.environment.learned import parse_source
 
 MAX_TESTS = 50
 
@@ -64,8 +66,6 @@ async def verify_primitive(
 
 async def _try(ctx: CallContext, name: str, arguments: dict[str, Any], step: int) -> Result | Wait:
     """A test has no effects: only a primitive that just reads may reach outside the sandbox."""
-    from prompt_objects.capabilities.sandbox import run_learned  # slow to import
-
     if registry(ctx).kind(name) in ("object", "universal"):
         raise InvalidInput(f"{name} is not a primitive. Try it by calling it.")
     if _only_reads(ctx, name, set()):
@@ -88,8 +88,9 @@ def _only_reads(ctx: CallContext, name: str, seen: set[str]) -> bool:
     if known.kind(name) != "learned":
         return held[name].policy.repeatable
     seen.add(name)
-    words = set(re.findall(r"\w+", ctx.definitions.learned[name].source))
-    return all(each in seen or _only_reads(ctx, each, seen) for each in words & held.keys())
+    nodes = ast.walk(parse_source(ctx.definitions.learned[name].source))
+    used = {node.id for node in nodes if isinstance(node, ast.Name)} & {*held, "eval", "exec"}
+    return all(each in seen or _only_reads(ctx, each, seen) for each in used)
 
 
 def _missed(case: Case, result: Result) -> str | None:
