@@ -68,7 +68,13 @@ PROVIDERS: Mapping[str, Provider] = {
     ),
     "compatible": Provider(("default",), "PROMPT_OBJECTS_API_KEY", "PROMPT_OBJECTS_BASE_URL"),
     "ollama": Provider(("llama3.2",), None, "OLLAMA_HOST", "http://127.0.0.1:11434"),
-    "local": Provider(("Qwen/Qwen3-4B-Instruct-2507", "HuggingFaceTB/SmolLM2-1.7B-Instruct")),
+    "local": Provider(
+        (
+            "Qwen/Qwen3-4B-Instruct-2507",
+            "HuggingFaceTB/SmolLM3-3B",
+            "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        )
+    ),
 }
 
 KEY_VARIABLES = frozenset(

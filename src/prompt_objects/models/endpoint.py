@@ -118,7 +118,7 @@ class Endpoint:
 def base_url(provider: str, variables: Mapping[str, str]) -> str:
     """The provider's address. A bare host means HTTP, and for Ollama its usual port."""
     known = PROVIDERS[provider]
-    written = known.url(variables).rstrip("/")
+    written = known.url(variables)
     if not written:
         return ""
     with suppress(ValueError):
@@ -128,7 +128,7 @@ def base_url(provider: str, variables: Mapping[str, str]) -> str:
         if url.netloc.startswith(":"):
             url = url._replace(netloc=f"127.0.0.1{url.netloc}")
         if url.scheme in ("http", "https") and url.hostname and " " not in written:
-            return url.geturl()
+            return url.geturl().rstrip("/")
     raise InvalidInput(f"{known.url_variable} is not an address. Write it as http://host:port.")
 
 

@@ -14,6 +14,7 @@ from prompt_objects.models.written_calls import WrittenCalls
 
 if TYPE_CHECKING:
     from prompt_objects.models.http import HttpClient
+    from prompt_objects.models.local.model import LocalModel
 
 
 class Models:
@@ -23,6 +24,7 @@ class Models:
         self._silence = silence
         self._client: HttpClient | None = None
         self._models: dict[Endpoint, Model] = {}
+        self._local: dict[str, LocalModel] = {}
         self._opening = asyncio.Lock()
 
     async def get(self, spec: str) -> Model:
@@ -59,6 +61,8 @@ class Models:
 
     async def aclose(self) -> None:
         self._models.clear()
+        while self._local:
+            await self._local.popitem()[1].aclose()
         if client := self._client:
             self._client = None
             await client.aclose()
@@ -72,6 +76,12 @@ class Models:
         return None
 
     async def _open(self, endpoint: Endpoint) -> Model:
+        if endpoint.provider == "local":
+            from prompt_objects.models.local.model import LocalModel
+
+            local = self._local.setdefault(endpoint.model, LocalModel(endpoint.model))
+            await local.load()
+            return local
         client = await self._http()
         if endpoint.provider == "ollama":
             from prompt_objects.models.ollama import OllamaModel

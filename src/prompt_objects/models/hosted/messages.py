@@ -72,7 +72,7 @@ class Encoder:
                 echo = {_ECHOED[key]: value for key, value in part.echo.items() if key in _ECHOED}
                 echo["provider_name"] = self.system
             match part:
-                case Reasoning() if own:
+                case Reasoning() if echo:
                     yield ai.ThinkingPart(part.text, **echo)
                 case Text() if part.text.strip() or echo:
                     yield ai.TextPart(storable(part.text), **echo)

@@ -7,6 +7,7 @@ from importlib import import_module
 from weakref import WeakKeyDictionary
 
 import httpx2
+from genai_prices import calc_price
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
@@ -120,6 +121,11 @@ class HostedModel:
         if (reported := (response.provider_details or {}).get("cost")) is not None:
             return float(reported)
         with suppress(LookupError, ValueError):
+            if self._endpoint.provider == "compatible":
+                # Only a known address gives a price: the same id may be served anywhere.
+                calc_price(
+                    response.usage, self._endpoint.model, provider_api_url=self._endpoint.url
+                )
             return float(response.cost().total_price)
         return None
 

@@ -10,6 +10,7 @@ from pydantic_ai.models.openrouter import (
 )
 from pydantic_ai.providers.openrouter import OpenRouterProvider
 
+from prompt_objects.core.model import ModelError
 from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.hosted.compatible import CHAT_PROFILE, openai_sdk, renumbered
 from prompt_objects.models.http import HttpClient
@@ -18,6 +19,12 @@ HISTORY_FIELD = "messages"
 
 
 def connect(endpoint: Endpoint, client: HttpClient) -> OpenRouterModel:
+    if "/" not in endpoint.model:
+        raise ModelError(
+            "unknown_model",
+            f"OpenRouter has no model {endpoint.model!r}. Its ids begin with the maker's name, "
+            "as in openrouter:meta-llama/llama-3.3-70b-instruct.",
+        )
     settings = OpenRouterModelSettings()
     if "anthropic/" in endpoint.model:  # The other large providers cache without being asked.
         settings["extra_body"] = {"cache_control": {"type": "ephemeral"}}

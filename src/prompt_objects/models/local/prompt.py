@@ -1,0 +1,153 @@
+"""How a small model is told about tools, and the grammar that holds it to that.
+
+Every reply opens with CALL or ANSWER. That makes the model decide first, lets an answer stream as
+plain text, and depends on no model's own tool template or special tokens.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from prompt_objects.core.conversation import (
+    AssistantTurn,
+    Call,
+    Part,
+    ResultsTurn,
+    Text,
+    Turn,
+    UserTurn,
+)
+from prompt_objects.core.model import ModelRequest, Tool
+from prompt_objects.core.text import one_line, storable
+from prompt_objects.models import portable
+from prompt_objects.models.schemas import portable_schema
+
+_ANSWER = "ANSWER "
+_CALL = "CALL "
+_RULES = """Start every reply with CALL or ANSWER.
+CALL, a tool and its arguments: use the tool, to find something out or to act.
+ANSWER and your text: reply to the user, when no tool is needed or a result has what you need."""
+_NEXT = "Now ANSWER from this result, or CALL another tool. The request was: "
+_EXAMPLE = (
+    UserTurn("Hi"),
+    AssistantTurn("", (Text(text="Hello! What can I do for you?"),)),
+)
+_JSON_TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
+_SPACING = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+
+def options(request: ModelRequest, may_call: bool) -> dict[str, Any]:
+    """The engine's request. With no tools on offer it is a plain chat."""
+    if not request.tools:
+        return {"messages": _messages(request.system, request.turns, "")}
+    listed = "\n".join(map(_describe, request.tools))
+    system = f"{request.system}\n\nTools:\n{listed}\n\n{_RULES}"
+    return {
+        "messages": _messages(system, (*_EXAMPLE, *request.turns), _ANSWER),
+        "grammar": _grammar(request.tools if may_call else ()),
+        "grammar_type": "lark",
+    }
+
+
+class Reading:
+    """Collects a reply, and passes on the text of an answer as it comes."""
+
+    def __init__(self, request: ModelRequest, on_text: Callable[[str], None]) -> None:
+        self._opening = _ANSWER if request.tools else ""
+        self._on_text = on_text
+        self._text = ""
+
+    def add(self, piece: str) -> None:
+        shown = max(len(self._text), len(self._opening))
+        self._text += piece
+        if self._text.startswith(self._opening) and (new := self._text[shown:]):
+            self._on_text(new)
+
+    def part(self) -> Part:
+        if self._text.startswith(self._opening):
+            return Text(text=self._text.removeprefix(self._opening))
+        name, _, arguments = self._text.removeprefix(_CALL).partition(" ")
+        return Call(id="", name=name, arguments=arguments)
+
+
+def repeats(part: Part, turns: Sequence[Turn]) -> bool:
+    """Whether this very call was already made for the latest message."""
+    for turn in reversed(turns):
+        if isinstance(turn, UserTurn) or not isinstance(part, Call):
+            break
+        if isinstance(turn, AssistantTurn) and _written(part) in map(_written, turn.calls):
+            return True
+    return False
+
+
+def _messages(system: str, turns: Sequence[Turn], answer: str) -> list[dict[str, str]]:
+    messages = [{"role": "system", "content": storable(system.strip())}] if system.strip() else []
+    for role, text in _said(turns, answer):
+        if messages and messages[-1]["role"] == role:  # Many templates insist on taking turns.
+            messages[-1]["content"] += f"\n\n{storable(text)}"
+        else:
+            messages.append({"role": role, "content": storable(text)})
+    return messages
+
+
+def _said(turns: Sequence[Turn], answer: str) -> Iterator[tuple[str, str]]:
+    asked = ""
+    for turn in turns:
+        match turn:
+            case UserTurn():
+                asked, _ = portable.content(turn.text, turn.images, vision=False)
+                yield "user", asked
+            case AssistantTurn():
+                yield "assistant", "\n".join(map(_written, turn.calls)) or answer + turn.text
+            case ResultsTurn():
+                for result in turn.results:
+                    text, _ = portable.content(result.text, result.images, vision=False)
+                    yield "user", f"Result of {result.name}:\n{text}"
+                if answer:
+                    yield "user", _NEXT + one_line(asked, 300)
+
+
+def _written(call: Call) -> str:
+    arguments = json.dumps(portable.arguments(call), ensure_ascii=False)
+    return f"{_CALL}{portable.tool_name(call.name)} {arguments}"
+
+
+def _describe(tool: Tool) -> str:
+    def shown(schema: dict[str, Any]) -> str:
+        if "enum" in schema:
+            return " or ".join(map(json.dumps, schema["enum"]))
+        if schema.get("default") is not None:
+            return json.dumps(schema["default"])
+        return str(schema.get("type", "value"))
+
+    properties = portable_schema(tool.parameters)["properties"]
+    fields = ", ".join(f'"{name}": {shown(each)}' for name, each in properties.items())
+    return f"- {portable.tool_name(tool.name)} {{{fields}}}: {one_line(tool.description)}"
+
+
+def _grammar(tools: Sequence[Tool]) -> str:
+    choices = [f'"{_ANSWER}" TEXT']
+    rules = [r"TEXT: /(.|\n)+/"]
+    for number, tool in enumerate(tools):
+        schema = _shape(portable_schema(tool.parameters))
+        schema |= {"additionalProperties": False, "x-guidance": _SPACING}
+        choices.append(f'"{_CALL}{portable.tool_name(tool.name)} " arguments{number}')
+        rules.append(f"arguments{number}: %json {json.dumps(schema)}")
+    return "\n".join([f"start: {' | '.join(choices)}", *rules, ""])
+
+
+def _shape(schema: Any) -> dict[str, Any]:
+    """Only types, choices and fields. One keyword that the engine lacks would fail every reply."""
+    if not isinstance(schema, dict):
+        return {}
+    if schema.get("enum"):
+        return {"enum": schema["enum"]}
+    if alternatives := schema.get("anyOf") or schema.get("oneOf"):
+        return {"anyOf": list(map(_shape, alternatives))}
+    shape: dict[str, Any] = {"type": schema["type"]} if schema.get("type") in _JSON_TYPES else {}
+    if "items" in schema:
+        shape["items"] = _shape(schema["items"])
+    if properties := schema.get("properties"):
+        shape["properties"] = {name: _shape(each) for name, each in properties.items()}
+        shape["required"] = [name for name in schema.get("required", []) if name in properties]
+    return shape

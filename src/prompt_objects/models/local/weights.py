@@ -1,0 +1,179 @@
+"""A local model's files: in a folder, or in Hugging Face's cache. These functions block."""
+
+import logging
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatch
+from pathlib import Path
+
+import httpx2
+import psutil
+from filelock import FileLock
+
+from prompt_objects.core.model import ModelError
+from prompt_objects.core.text import one_line
+from prompt_objects.models.local import FALLBACK_REPO, require_installed
+
+_WEIGHTS = "model*.safetensors"
+_FILES = [
+    _WEIGHTS,
+    "model.safetensors.index.json",
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "chat_template.jinja",
+]
+_REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_SPARE_BYTES = 500_000_000
+
+
+def is_downloaded(model: str) -> bool:
+    return _on_disk(model) is not None
+
+
+def download_size(model: str) -> int:
+    """The bytes that `download` has yet to fetch. Raises if it could not, or the model not run."""
+    if is_downloaded(model):
+        return 0
+    with _asking_the_hub(model):
+        return _check_room(model, *_remote_files(model))
+
+
+def download(model: str) -> Path:
+    """The model's folder, fetched first if need be, with progress on stderr."""
+    if folder := _on_disk(model):
+        return folder
+    from huggingface_hub import snapshot_download
+
+    with _asking_the_hub(model):
+        snapshot, sizes = _remote_files(model)
+        missing = _check_room(model, snapshot, sizes)
+        print(f"Downloading {model} ({gigabytes(missing)}), once.", file=sys.stderr)
+        snapshot.mkdir(parents=True, exist_ok=True)
+        with FileLock(snapshot / ".download.lock"):
+            for name in sorted(name for name in sizes if fnmatch(name, _WEIGHTS)):
+                _fetch(model, snapshot / name, sizes[name])
+        return Path(snapshot_download(model, allow_patterns=_FILES))
+
+
+def check_memory(model: str, weight_bytes: int) -> None:
+    # Quantizing halves the weights, and the engine's working memory takes the other half.
+    needed, free = weight_bytes + _SPARE_BYTES, psutil.virtual_memory().available
+    if needed > free:
+        raise ModelError(
+            "rejected",
+            f"{model} needs about {gigabytes(needed)} of memory, and {gigabytes(free)} is free. "
+            f"Close other programs, or {_alternative(model)}.",
+        )
+
+
+def weight_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.glob(_WEIGHTS))
+
+
+def gigabytes(size: int) -> str:
+    return f"{size / 1e9:.1f} GB"
+
+
+def _on_disk(model: str) -> Path | None:
+    require_installed()
+    folder = Path(os.path.expanduser(model))  # noqa: PTH111 (Path's raises for an unknown ~user)
+    if folder.is_dir() or not _REPO.fullmatch(model):
+        if not _holds_a_model(folder):
+            raise ModelError(
+                "unknown_model",
+                f"{model!r} is not a folder with config.json, tokenizer.json and "
+                "model.safetensors. Name such a folder, or a Hugging Face repository as owner/name.",
+            )
+        return folder.resolve()
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = Path(snapshot_download(model, allow_patterns=_FILES, local_files_only=True))
+    except (OSError, ValueError):
+        return None
+    return folder if _holds_a_model(folder) else None
+
+
+def _holds_a_model(folder: Path) -> bool:
+    return all(any(folder.glob(name)) for name in (_WEIGHTS, "config.json", "tokenizer.json"))
+
+
+def _remote_files(repo: str) -> tuple[Path, dict[str, int]]:
+    """Where the repository's files belong, and the size of each that we need."""
+    from huggingface_hub import HfApi, constants
+
+    commit = str(HfApi().model_info(repo).sha)
+    sizes = {
+        entry.path: getattr(entry, "size", 0)
+        for entry in HfApi().list_repo_tree(repo, revision=commit)
+        if any(fnmatch(entry.path, name) for name in _FILES) and Path(entry.path).name == entry.path
+    }
+    if not any(fnmatch(name, _WEIGHTS) for name in sizes):
+        raise ValueError("it has no model.safetensors; for GGUF files, use Ollama")
+    folder = f"models--{repo.replace('/', '--')}"
+    return Path(constants.HF_HUB_CACHE, folder, "snapshots", Path(commit).name), sizes
+
+
+def _check_room(repo: str, snapshot: Path, sizes: dict[str, int]) -> int:
+    check_memory(repo, sum(size for name, size in sizes.items() if fnmatch(name, _WEIGHTS)))
+    here = [file for name in sizes for file in (snapshot / name, _partial(snapshot / name))]
+    missing = sum(sizes.values()) - sum(file.stat().st_size for file in here if file.exists())
+    free = shutil.disk_usage(next(each for each in snapshot.parents if each.exists())).free
+    if missing + _SPARE_BYTES > free:
+        raise ModelError(
+            "rejected",
+            f"{repo} needs {gigabytes(missing + _SPARE_BYTES)} of disk in {snapshot.parents[2]}, "
+            f"and {gigabytes(free)} is free. Make room, or set HF_HOME to another disk.",
+        )
+    return missing
+
+
+def _fetch(repo: str, target: Path, size: int) -> None:
+    """The hub's own download throws a partial file away, and these are gigabytes."""
+    from huggingface_hub import hf_hub_url
+    from huggingface_hub.file_download import http_get
+    from huggingface_hub.utils import build_hf_headers
+
+    if target.exists():
+        return
+    with _partial(target).open("ab") as file:
+        http_get(
+            hf_hub_url(repo, target.name, revision=target.parent.name),
+            file,
+            resume_size=file.tell(),
+            headers=build_hf_headers(),
+            expected_size=size,
+            displayed_filename=target.name,
+        )
+    _partial(target).replace(target)
+
+
+def _partial(target: Path) -> Path:
+    return target.with_name(f"{target.name}.partial")
+
+
+@contextmanager
+def _asking_the_hub(repo: str) -> Iterator[None]:
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        yield
+    except (OSError, ValueError, httpx2.HTTPError) as error:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        reason = f"Hugging Face answered {status}" if status else one_line(str(error), 120)
+        raise ModelError(
+            "unknown_model",
+            f"Could not download {repo} ({reason}). Check its name and your connection, and try "
+            f"again: it resumes where it stopped. Or {_alternative(repo)}.",
+        ) from error
+
+
+def _alternative(model: str) -> str:
+    if model == FALLBACK_REPO:
+        return "run `prompt_objects setup` to choose another provider"
+    return f"use local:{FALLBACK_REPO}"

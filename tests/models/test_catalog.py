@@ -1,0 +1,137 @@
+"""Naming a model, and finding one when none is named."""
+
+import subprocess
+import sys
+
+import pytest
+from support.chat import chatting
+
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.models.catalog import parse_model
+from prompt_objects.models.endpoint import Endpoint, base_url
+from prompt_objects.testing import says
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ("anthropic", ("anthropic", "claude-haiku-4-5")),
+        (" OpenAI : gpt-4.1\r\n", ("openai", "gpt-4.1")),
+        ("GPT-4.1", ("openai", "gpt-4.1")),
+        ("gemini-9-ultra", ("gemini", "gemini-9-ultra")),
+        ("llama3.2", ("ollama", "llama3.2")),
+        ("ollama:qwen3:4b", ("ollama", "qwen3:4b")),
+        ("openrouter:Qwen/qwen3:free", ("openrouter", "Qwen/qwen3:free")),
+        (r"local:C:\models\mine", ("local", r"C:\models\mine")),
+    ],
+)
+def test_a_model_is_named_in_several_ways(spec, expected):
+    assert parse_model(spec) == expected
+
+
+@pytest.mark.parametrize(
+    ("spec", "hint"),
+    [
+        ("antropic:claude-haiku-4-5", "Did you mean 'anthropic'?"),
+        ("cluade-haiku-4-5", "Did you mean 'claude-haiku-4-5'?"),
+        ("qwen3:4b", "provider:model"),
+        ("", "provider:model"),
+    ],
+)
+def test_an_unknown_name_gets_a_hint(spec, hint):
+    with pytest.raises(InvalidInput) as caught:
+        parse_model(spec)
+    assert hint in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("written", "url"),
+    [
+        ("", "http://127.0.0.1:11434"),
+        ("localhost", "http://localhost:11434"),
+        (":9000", "http://127.0.0.1:9000"),
+        (" 127.0.0.1:9000/\n", "http://127.0.0.1:9000"),
+        ("https://example.com/ollama/", "https://example.com/ollama"),
+    ],
+)
+def test_ollama_host_is_read_as_ollama_reads_it(written, url):
+    assert base_url("ollama", {"OLLAMA_HOST": written}) == url
+
+
+@pytest.mark.parametrize("written", ["ftp://host", "host:port", "http://", "two words"])
+def test_a_bad_address_names_its_variable(written):
+    with pytest.raises(InvalidInput, match="OPENAI_BASE_URL"):
+        base_url("openai", {"OPENAI_BASE_URL": written})
+
+
+@pytest.mark.parametrize(
+    ("spec", "variable"), [("gemini", "GEMINI_API_KEY"), ("compatible", "PROMPT_OBJECTS_BASE_URL")]
+)
+def test_a_missing_setting_is_named(server, spec, variable):
+    with chatting(spec, server.environ() | {variable: " "}) as chat:
+        error = chat.failure()
+    assert error.code == "auth"
+    assert variable in str(error)
+    assert "prompt_objects setup" in str(error)
+
+
+def test_a_key_pasted_with_typographic_quotes_is_explained(server):
+    with chatting("openai", server.environ() | {"OPENAI_API_KEY": "\u201ckey\u201d"}) as chat:
+        assert "OPENAI_API_KEY holds characters" in str(chat.failure())
+
+
+def test_openrouter_explains_an_id_with_no_maker(server):
+    with chatting("openrouter:gpt-4.1", server.environ()) as chat:
+        assert chat.failure().code == "unknown_model"
+
+
+def test_a_compatible_server_is_not_sent_the_openai_key(server, monkeypatch):
+    variables = server.environ()
+    monkeypatch.setenv("OPENAI_API_KEY", variables.pop("PROMPT_OBJECTS_API_KEY"))
+    with chatting("compatible", variables) as chat:
+        assert chat.failure().code == "auth"
+
+
+def test_geminis_delay_is_read_from_the_body():
+    body = {"error": {"message": "Quota exceeded.", "details": [{"retryDelay": "27s"}]}}
+    assert Endpoint("gemini", "model", "", "key").refusal(429, body).retry_after == 27
+
+
+def test_detection_goes_from_keys_to_a_compatible_server_to_ollama(server):
+    server.ollama_models = ["nomic-embed-text:latest", "qwen3:4b"]
+    found = []
+    with chatting("", server.environ()) as chat:
+        for name in ("ANTHROPIC", "OPENAI", "GEMINI", "OPENROUTER"):
+            found.append(chat.run(chat.models.detect()).partition(":")[0])
+            del chat.variables[f"{name}_API_KEY"]
+        found.append(chat.run(chat.models.detect()))
+        del chat.variables["PROMPT_OBJECTS_BASE_URL"]
+        found.append(chat.run(chat.models.detect()))
+        server.ollama_models = []
+        found.append(chat.run(chat.models.detect()))
+        chat.variables["OLLAMA_HOST"] = f"{server.url}/nothing-here"
+        found.append(chat.run(chat.models.detect()))
+    hosted = ["anthropic", "openai", "gemini", "openrouter"]
+    assert found == [*hosted, "compatible:scripted", "ollama:qwen3:4b", None, None]
+
+
+def test_a_model_is_opened_once_and_tested_with_one_small_call(server, chat):
+    server.script(says("ready"))
+    assert chat.model is chat.model
+    assert chat.run(chat.models.test(chat.spec)).parts[0].text == "ready"
+    assert [seen.tools for seen in server.requests] == [[]]
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("import prompt_objects.models.catalog", "pydantic httpx2 asyncio"),
+        ("from prompt_objects.models.pool import Models", "httpx2 pydantic_ai"),
+        ("import prompt_objects.models.ollama", "pydantic_ai"),
+        ("import prompt_objects.models.hosted.anthropic", "openai google.genai"),
+    ],
+)
+def test_only_what_is_used_is_imported(code, absent):
+    script = f"{code}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert set(absent.split()).isdisjoint(loaded)

@@ -1,0 +1,120 @@
+"""Every provider makes one attempt, and says in one line why it failed."""
+
+import socket
+import threading
+import time
+from email.utils import formatdate
+
+import pytest
+from support.chat import chatting
+
+from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.testing import calls, fails, says
+
+KEYED = ["openai", "anthropic", "gemini", "openrouter", "compatible"]
+
+
+@pytest.mark.parametrize(
+    ("status", "code"),
+    [
+        (400, "rejected"),
+        (402, "auth"),
+        (404, "unknown_model"),
+        (429, "rate_limit"),
+        (500, "unavailable"),
+        (529, "unavailable"),
+    ],
+)
+def test_a_status_is_classified_and_not_retried(server, chat, status, code):
+    server.script(fails(status, "The server's\nown words."))
+    error = chat.failure()
+    assert (error.code, error.retry_after) == (code, None)
+    assert "The server's own words" in str(error)
+    assert len(server.requests) == 1
+
+
+def test_retry_after_is_read_as_seconds_or_a_date(server, chat):
+    tomorrow = formatdate(time.time() + 86400, usegmt=True)
+    server.script(*(fails(429, retry_after=each) for each in (2, 86400, tomorrow, "soon")))
+    waits = [chat.failure().retry_after for _ in range(4)]
+    assert waits == [2, 86400, pytest.approx(86400, abs=600), None]
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply"),
+    [
+        ("openai", fails(429, "insufficient_quota: You exceeded your current quota.")),
+        ("anthropic", fails(400, "Your credit balance is too low to access the Anthropic API.")),
+    ],
+)
+def test_an_empty_account_is_not_worth_a_retry(server, chat, reply):
+    server.script(reply)
+    error = chat.failure()
+    assert error.code == "auth"
+    assert "no credit" in str(error)
+
+
+@pytest.mark.parametrize("abruptly", [False, True])
+@pytest.mark.parametrize(
+    "reply", [says("Half a sentence"), calls("read_file", path="long"), says("")]
+)
+def test_a_cut_stream_is_a_failed_attempt(server, chat, reply, abruptly):
+    server.script(reply.in_chunks(2).cut(abruptly))
+    assert chat.failure().code == "unavailable"
+    assert len(server.requests) == 1
+
+
+def test_a_request_past_the_window_is_an_overflow(server, chat):
+    server.context_window = 2000
+    assert chat.failure("word " * 2000).code == "overflow"
+
+
+@pytest.mark.parametrize("provider", KEYED)
+def test_a_filtered_reply_is_not_passed_off_as_an_answer(server, chat):
+    server.script(says("Here is how to").filtered())
+    error = chat.failure()
+    assert error.code == "rejected"
+    assert "content filter" in str(error)
+
+
+@pytest.mark.parametrize("provider", KEYED)
+def test_a_wrong_key_names_its_variable_and_a_mended_one_is_used(server, chat, provider):
+    variable = PROVIDERS[provider].key_variable
+    right, chat.variables[variable] = chat.variables[variable], "wrong-key"
+    error = chat.failure()
+    assert error.code == "auth"
+    assert variable in str(error)
+    chat.variables[variable] = f" {right}\r\n"
+    server.script(says("Hi"))
+    assert chat.step().parts
+
+
+@pytest.mark.parametrize("provider", KEYED)
+def test_a_key_that_the_server_repeats_is_hidden(server, chat, provider):
+    key = chat.variables[PROVIDERS[provider].key_variable]
+    server.script(fails(401, f"Bad key {key}"), fails(500, f"{'x' * 290}{key}"))
+    assert "Bad key [key]" in str(chat.failure())
+    assert key[:6] not in str(chat.failure())
+
+
+def test_a_server_that_is_not_there_is_named(chat, provider):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        chat.variables[PROVIDERS[provider].url_variable] = f"http://me:secret@{address}"
+        error = chat.failure()
+    assert error.code == "unavailable"
+    assert address in str(error)
+    assert "secret" not in str(error)
+
+
+def test_a_silent_server_times_out(server, provider):
+    server.script(says("Never").until(threading.Event()))
+    with chatting(provider, server.environ(), silence=0.3) as chat:
+        assert chat.failure().code == "unavailable"
+
+
+@pytest.mark.parametrize("provider", ["openai:gpt-5.6-lunar", "ollama:mistral"])
+def test_an_unknown_model_comes_with_a_next_step(server, chat):
+    server.script(fails(404))
+    assert str(chat.failure()).endswith(("Did you mean 'gpt-5.6-luna'?", "`ollama pull mistral`."))

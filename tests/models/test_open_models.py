@@ -1,0 +1,68 @@
+"""What Ollama and other servers of open models need beyond the common rules."""
+
+import pytest
+
+from prompt_objects.core.model import Tool
+from prompt_objects.testing import says
+
+CALL = '{"name": "read_file", "arguments": {"path": "a"}}'
+open_servers = pytest.mark.parametrize("provider", ["ollama", "compatible"])
+ollama = pytest.mark.parametrize("provider", ["ollama"])
+
+
+@open_servers
+@pytest.mark.parametrize(
+    "text",
+    [
+        CALL,
+        CALL.replace("arguments", "parameters"),
+        f"\n```json\n{CALL}\n```",
+        f"<tool_call>[{CALL}]</tool_call>",
+    ],
+)
+def test_a_call_written_as_text_is_a_call(server, chat, text):
+    server.script(says(text).in_chunks(20), says("Done."))
+    chat.say("Read a")
+    assert (chat.called, chat.streamed) == ([("read_file", {"path": "a"})], [])
+    chat.give("text")
+
+
+@open_servers
+@pytest.mark.parametrize(
+    "text",
+    [CALL.replace("read_file", "run_command"), f"Try {CALL}", f"{CALL} is how", '{"name": 1}', "["],
+)
+def test_other_text_stays_text(server, chat, text):
+    server.script(says(text).in_chunks(9))
+    chat.say("Read a")
+    assert chat.called == []
+    assert "".join(chat.streamed) == chat.turns[-1].text == text
+
+
+@ollama
+def test_the_context_doubles_to_fit_and_never_shrinks(server, chat):
+    server.respond(lambda _: says("Yes."))
+    for text in ("Hi", "word " * 8000, "Hi"):
+        chat.turns = []
+        chat.say(text)
+    bodies = [seen.body for seen in server.requests]
+    assert [body["options"]["num_ctx"] for body in bodies] == [4096, 16384, 16384]
+    assert {(body["truncate"], body["shift"]) for body in bodies} == {(False, False)}
+
+
+@ollama
+def test_the_context_stays_within_the_models_window(server, chat):
+    server.context_window = 6000
+    server.script(says("Yes."))
+    chat.say("word " * 4000)
+    assert server.requests[0].body["options"]["num_ctx"] == chat.model.context_window == 6000
+
+
+@ollama
+def test_a_parameter_of_any_type_lists_the_types(server, chat):
+    server.script(says("Yes."))
+    chat.tools = [Tool("set", "", {"properties": {"value": {}}})]
+    chat.say("Hi")
+    assert {"string", "object"} < set(
+        server.requests[0].schemas["set"]["properties"]["value"]["type"]
+    )
