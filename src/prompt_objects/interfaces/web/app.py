@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 
 from prompt_objects import __version__
-from prompt_objects.interfaces.web import runs
+from prompt_objects.interfaces.web import data, objects, operations, runs, threads
 from prompt_objects.interfaces.web.failures import Failure, explain_failures
 from prompt_objects.interfaces.web.guards import Guards
 from prompt_objects.runtime.environment import Environment
@@ -35,13 +35,14 @@ def create_app(
         # Their pages load scripts from the network.
         docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,
         responses={"4XX": {"model": Failure}, 503: {"model": Failure}},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.env, app.state.stopping = env, stopping or asyncio.Event()
     app.add_middleware(Guards, loopback=loopback, token=token)
     explain_failures(app)
-    for module in (runs,):
+    for module in (runs, objects, threads, data, operations):
         app.include_router(module.router, prefix="/api")
 
     @app.get("/")

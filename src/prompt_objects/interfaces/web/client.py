@@ -125,8 +125,8 @@ class Client:
         if token := protocol.configured_token():
             headers["authorization"] = f"Bearer {token}"
         data = None if body is None else json.dumps(body).encode()
-        if data and len(data) > protocol.MAX_BODY_BYTES:
-            raise TooLarge(protocol.BODY_TOO_LARGE)
+        if data and (cause := protocol.oversize(path, len(data))):
+            raise TooLarge(cause)
         try:
             with closing(_connection(self._host, self._port)) as connection:
                 connection.request(method, path, data, headers)

@@ -1,6 +1,8 @@
 """Who may reach the API, and with how much. This runs before any route, for sockets too."""
 
+import asyncio
 import re
+from contextlib import suppress
 from hmac import compare_digest
 from ipaddress import ip_address
 
@@ -10,8 +12,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from prompt_objects.core.text import digest
 from prompt_objects.interfaces.web.failures import failure
-from prompt_objects.interfaces.web.protocol import BODY_TOO_LARGE, MAX_BODY_BYTES, TOKEN_VARIABLE
+from prompt_objects.interfaces.web.protocol import TOKEN_VARIABLE, oversize
 
+_DISCARD_SECONDS = 2
 _READS = ("GET", "HEAD", "OPTIONS")
 _AUTHORITY = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:\[\]]+))(?::(?P<port>[0-9]+))?")
 
@@ -23,20 +26,31 @@ class Guards:
         self._app, self._loopback, self._token = app, loopback, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
+        if scope["type"] == "http":
+            await self._request(scope, _Upload(scope, receive, send))
+        elif scope["type"] == "websocket":
+            await self._upgrade(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    async def _request(self, scope: Scope, upload: "_Upload") -> None:
+        app = self._app
         try:
-            self._check_site(headers)
-            self._check_token(headers)
-            if scope["type"] == "http":
-                _check_body(scope["method"], headers)
+            self._check_site(Headers(scope=scope))
+            self._check_token(Headers(scope=scope))
+            upload.check()
         except HTTPException as refusal:
-            if scope["type"] == "websocket":
-                return await send({"type": "websocket.close"})  # before the handshake, a 403
-            response = failure(refusal.status_code, refusal.detail, refusal.headers)
-            return await response(scope, receive, send)
-        return await self._app(scope, _limited(receive), send)
+            app = failure(refusal.status_code, refusal.detail, refusal.headers)
+        await app(scope, upload.receive, upload.send)
+
+    async def _upgrade(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            self._check_site(Headers(scope=scope))
+            self._check_token(Headers(scope=scope))
+        except HTTPException:
+            await send({"type": "websocket.close"})  # before the handshake, this is a 403
+        else:
+            await self._app(scope, receive, send)
 
     def _check_site(self, headers: Headers) -> None:
         host = headers.get("host", "").lower()
@@ -87,26 +101,42 @@ def _loopback_port(authority: str) -> str | None:
         return None
 
 
-def _check_body(method: str, headers: Headers) -> None:
-    length = int(headers.get("content-length", 0))
-    media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-    has_body = length or media_type or "transfer-encoding" in headers
-    if method not in _READS and has_body and media_type != "application/json":
-        raise HTTPException(403, "A write must be JSON. Send `Content-Type: application/json`.")
-    if length > MAX_BODY_BYTES:
-        raise HTTPException(413, BODY_TOO_LARGE)
+class _Upload:
+    """A request's body, within its limit."""
 
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._scope, self._receive, self._send = scope, receive, send
+        headers = Headers(scope=scope)
+        self._media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
+        self._declared = int(headers.get("content-length", 0))
+        self._has_more = self._declared > 0 or "transfer-encoding" in headers
+        self._received = 0
 
-def _limited(receive: Receive) -> Receive:
-    """A chunked body does not say its length beforehand."""
-    size = 0
+    def check(self) -> None:
+        is_write = self._scope["method"] not in _READS and (self._has_more or self._media_type)
+        if is_write and self._media_type != "application/json":
+            raise HTTPException(403, "A write must be JSON. Send `Content-Type: application/json`.")
+        self._check_size(self._declared)
 
-    async def counted() -> Message:
-        nonlocal size
-        message = await receive()
-        size += len(message.get("body", b""))
-        if size > MAX_BODY_BYTES:
-            raise HTTPException(413, BODY_TOO_LARGE)
+    async def receive(self) -> Message:
+        message = await self._receive()
+        self._has_more = message.get("more_body", False)
+        self._received += len(message.get("body", b""))
+        self._check_size(self._received)
         return message
 
-    return counted
+    async def send(self, message: Message) -> None:
+        is_last = message["type"] == "http.response.body" and not message.get("more_body")
+        if is_last and self._has_more:
+            # Hanging up on a client that is still sending resets it before it reads the refusal.
+            await self._send({**message, "more_body": True})
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_DISCARD_SECONDS):
+                    while (await self._receive()).get("more_body"):
+                        pass
+            message = {"type": "http.response.body"}
+        await self._send(message)
+
+    def _check_size(self, size: int) -> None:
+        if cause := oversize(self._scope["path"], size):
+            raise HTTPException(413, cause)

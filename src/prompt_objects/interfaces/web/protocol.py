@@ -14,13 +14,6 @@ if TYPE_CHECKING:
 TOKEN_VARIABLE = "PROMPT_OBJECTS_TOKEN"
 IDENTITY_HEADER = "prompt-objects-server"
 
-# A message may be 5 MB, which JSON's escapes can make three times as long.
-MAX_BODY_BYTES = 16 * 1024 * 1024
-BODY_TOO_LARGE = (
-    "The request is over 16 MB, and a message may be 5 MB. "
-    "Put the text in a file, and have the object read that."
-)
-
 ERRORS: dict[int, type[errors.PromptObjectsError]] = {
     400: errors.InvalidInput,
     403: errors.Denied,
@@ -39,6 +32,17 @@ def configured_token() -> str | None:
             f"{TOKEN_VARIABLE} holds characters that a header cannot carry. Use plain ASCII."
         )
     return token or None
+
+
+def oversize(path: str, size: int) -> str | None:
+    """Why a body of this size is refused. JSON's escapes can make a text three times as long."""
+    if path.endswith(("/messages", "/message", "/respond")):
+        megabytes, content = 16, "a message may be 5 MB"
+    else:
+        megabytes, content = 4, "a value may be 1 MB"
+    if size <= megabytes * 1024 * 1024:
+        return None
+    return f"The request is over {megabytes} MB, and {content}. Put it in a file, or split it."
 
 
 def server_file(location: "Location") -> Path:

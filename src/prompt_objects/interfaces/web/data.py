@@ -1,0 +1,99 @@
+"""Routes for workspaces and their `env_data`."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from prompt_objects.core.errors import NotFound, suggest
+from prompt_objects.core.views import DataEntry, Workspace
+from prompt_objects.interfaces.web.routing import Body, Env, Line
+from prompt_objects.journal.reader import DEFAULT_WORKSPACE
+from prompt_objects.runtime.environment import Environment
+
+router = APIRouter(tags=["data"])
+
+InWorkspace = Annotated[Line, Query(alias="workspace_session_id")]
+
+
+class NewWorkspace(Body):
+    id: str
+
+
+class Workspaces(BaseModel):
+    workspaces: list[Workspace]
+
+
+class NewValue(Body):
+    value: Any
+    short_description: Line | None = None
+
+
+class Entries(BaseModel):
+    entries: list[DataEntry]
+
+
+class Deleted(BaseModel):
+    success: bool = True
+    key: str
+
+
+@router.get("/workspaces")
+async def list_workspaces(env: Env) -> Workspaces:
+    """Oldest first. `default` is always among them."""
+    if DEFAULT_WORKSPACE not in _workspaces(env):
+        await env.create_workspace(DEFAULT_WORKSPACE)
+    return Workspaces(workspaces=list(_workspaces(env).values()))
+
+
+@router.post("/workspaces")
+async def create_workspace(new: NewWorkspace, env: Env) -> Workspace:
+    """One that exists already is given as it is."""
+    await env.create_workspace(new.id)
+    return _workspaces(env)[new.id]
+
+
+@router.get("/env_data")
+def list_data(env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE, prefix: Line = "") -> Entries:
+    if not (entries := env.journal.read.data(workspace, prefix)):
+        _require_workspace(env, workspace)
+    return Entries(entries=entries)
+
+
+@router.get("/env_data/{key:path}")
+def get_data(key: Line, env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE) -> DataEntry:
+    if not (entry := env.journal.read.data_entry(workspace, key)):
+        raise _no_key(env, workspace, key)
+    return entry
+
+
+@router.put("/env_data/{key:path}")
+async def put_data(
+    key: Line, new: NewValue, env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE
+) -> DataEntry:
+    """A workspace that is new is made. With no `short_description`, the old one stays."""
+    await env.workspace_data(workspace).put(key, new.value, new.short_description)
+    return get_data(key, env, workspace)
+
+
+@router.delete("/env_data/{key:path}")
+async def delete_data(key: Line, env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE) -> Deleted:
+    if not await env.workspace_data(workspace).delete(key):
+        raise _no_key(env, workspace, key)
+    return Deleted(key=key)
+
+
+def _workspaces(env: Environment) -> dict[str, Workspace]:
+    return {each.id: each for each in env.journal.read.workspaces()}
+
+
+def _require_workspace(env: Environment, workspace: str) -> None:
+    if workspace not in (known := {DEFAULT_WORKSPACE, *_workspaces(env)}):
+        raise NotFound(f"There is no workspace {workspace[:80]!r}. {suggest(workspace, known)}")
+
+
+def _no_key(env: Environment, workspace: str, key: str) -> NotFound:
+    _require_workspace(env, workspace)
+    return NotFound(
+        f"The workspace {workspace!r} has no key {key[:80]!r}. GET /api/env_data lists its keys."
+    )

@@ -1,0 +1,97 @@
+"""Routes for what keeps an environment running: timers, services, models and its health."""
+
+import asyncio
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.views import Run, ServiceStatus, Timer
+from prompt_objects.interfaces.web.routing import Env
+from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.services import service_statuses
+
+router = APIRouter(tags=["operations"])
+
+
+class Timers(BaseModel):
+    timers: list[Timer]
+
+
+class Services(BaseModel):
+    services: list[ServiceStatus]
+
+
+class ProviderOffer(BaseModel):
+    name: str
+    models: list[str] = Field(description="Any other id is accepted too.")
+    missing: str | None = Field(None, description="The variable that has to be set first.")
+    problem: str | None = Field(None, description="Why it cannot be used now.")
+
+
+class Models(BaseModel):
+    current: str | None = Field(description="For objects that name no model of their own.")
+    providers: list[ProviderOffer]
+
+
+@router.get("/timers")
+def list_timers(env: Env) -> Timers:
+    return Timers(timers=env.timers.list())
+
+
+@router.post("/timers/{po_name}/run", status_code=202)
+async def run_timer(po_name: str, env: Env) -> Run:
+    """Tick now, whatever the schedule says."""
+    return await env.timers.run(po_name)
+
+
+@router.post("/timers/{po_name}/pause")
+async def pause_timer(po_name: str, env: Env) -> Timer:
+    return await env.timers.pause(po_name)
+
+
+@router.post("/timers/{po_name}/resume")
+async def resume_timer(po_name: str, env: Env) -> Timer:
+    return await env.timers.resume(po_name)
+
+
+@router.get("/services")
+def list_services(env: Env) -> Services:
+    return Services(services=service_statuses(env.host))
+
+
+@router.get("/diagnostics")
+def get_diagnostics(env: Env) -> dict[str, Any]:
+    """Counts and health, with no content."""
+    return env.diagnostics()
+
+
+@router.get("/models")
+async def list_models(env: Env) -> Models:
+    """Ollama and a `compatible` server are asked which models they have."""
+    offers = await asyncio.gather(*(_offer(env.host, name) for name in PROVIDERS))
+    current = None
+    with suppress(PromptObjectsError):
+        current = await env.host.choose_model(None)
+    return Models(current=current, providers=offers)
+
+
+async def _offer(host: Host, name: str) -> ProviderOffer:
+    provider = PROVIDERS[name]
+    is_own_server = name in ("ollama", "compatible")
+    offer = ProviderOffer(name=name, models=[] if is_own_server else list(provider.models))
+    needed = provider.url_variable if name == "compatible" else provider.key_variable
+    if needed and not host.home.variables().get(needed, "").strip():
+        offer.missing, offer.problem = needed, f"Set {needed}, or run `prompt_objects setup`."
+    elif name == "local" and not find_spec("mistralrs"):
+        offer.problem = "Install the extra: pip install 'prompt-objects[local]'."
+    elif is_own_server:
+        try:
+            offer.models = await host.models.served(name)
+        except PromptObjectsError as error:
+            offer.problem = str(error)
+    return offer

@@ -1,0 +1,183 @@
+"""Routes for threads, which the Ruby gem calls sessions, and for the message bus."""
+
+from datetime import datetime
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, computed_field
+from starlette.concurrency import run_in_threadpool
+
+from prompt_objects.core.errors import NotFound
+from prompt_objects.core.views import DataEntry, Run, Thread
+from prompt_objects.interfaces.web.routing import Body, Count, Env, Line, RunReply
+from prompt_objects.interfaces.web.runs import Events
+from prompt_objects.journal.bus import HUMAN, BusEvent, recent_events, run_events
+from prompt_objects.journal.export import (
+    Node,
+    ThreadUsage,
+    as_markdown,
+    export_thread,
+    thread_usage,
+)
+from prompt_objects.journal.reader import DEFAULT_WORKSPACE
+from prompt_objects.journal.transcript import Message, messages
+from prompt_objects.runtime.environment import Environment
+
+router = APIRouter(tags=["threads"])
+
+THREADS_LISTED = 1000
+
+
+class DirectMessage(Body):
+    message: str
+    session_id: str | None = None
+    new_thread: bool = False
+
+
+class CountedRun(Run, frozen=True):
+    event_count: int
+
+
+class NewThread(Body):
+    name: str | None = None
+    workspace_session_id: str = DEFAULT_WORKSPACE
+
+
+class CreatedThread(BaseModel):
+    success: bool = True
+    session_id: str
+    name: str | None
+
+
+class Threads(BaseModel):
+    sessions: list[Thread]
+
+
+class Conversation(BaseModel):
+    id: str
+    name: str | None
+    po_name: str
+    messages: list[Message]
+    created_at: datetime
+    updated_at: datetime
+
+
+class BusMessage(BusEvent, frozen=True):
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def content(self) -> str:
+        return self.message
+
+
+class BusMessages(BaseModel):
+    messages: list[BusMessage]
+
+
+class ThreadData(BaseModel):
+    root_thread_id: str
+    entries: list[DataEntry] = Field(description="Of the thread's workspace.")
+
+
+class Markdown(BaseModel):
+    format: Literal["markdown"] = "markdown"
+    content: str
+
+
+def current_thread(env: Environment, po_name: str) -> Thread | None:
+    """The gem's "latest thread", but never a delegation's or that of a named source."""
+    for thread in env.journal.read.threads(THREADS_LISTED, po_name=po_name):
+        place = (thread.thread_type, thread.workspace_session_id, thread.source or HUMAN)
+        if place == ("root", DEFAULT_WORKSPACE, HUMAN):
+            return thread
+    return None
+
+
+@router.post(
+    "/prompt_objects/{po_name}/message",
+    responses={202: {"model": CountedRun, "description": "The run has not ended."}},
+)
+async def message_object(
+    po_name: Line, direct: DirectMessage, env: Env, reply: RunReply
+) -> CountedRun:
+    """The Ruby gem's way to send a message. It continues the object's latest thread."""
+    thread_id = direct.session_id
+    if thread_id is None and not direct.new_thread:
+        current = await run_in_threadpool(current_thread, env, po_name)
+        thread_id = current.id if current else None
+    submitted = await env.submit(
+        po_name, direct.message, source=HUMAN, thread_id=thread_id, new_thread=direct.new_thread
+    )
+    run = await reply.wait(submitted)
+    events = await run_in_threadpool(run_events, env.journal.log, run.run_id)
+    return CountedRun(**dict(run), event_count=len(events))
+
+
+@router.get("/prompt_objects/{po_name}/sessions")
+def list_threads(po_name: Line, env: Env, count: Count = THREADS_LISTED) -> Threads:
+    """Most recently used first."""
+    if not (found := env.journal.read.threads(count, po_name=po_name)):
+        env.registry.object(po_name)
+    return Threads(sessions=found)
+
+
+@router.post("/prompt_objects/{po_name}/sessions")
+async def create_thread(po_name: str, env: Env, new: NewThread | None = None) -> CreatedThread:
+    new = new or NewThread()
+    thread = await env.create_thread(po_name, name=new.name, workspace=new.workspace_session_id)
+    return CreatedThread(session_id=thread.id, name=thread.name)
+
+
+@router.get("/prompt_objects/{po_name}/sessions/{thread_id}")
+def get_thread(po_name: str, thread_id: str, env: Env) -> Conversation:
+    thread = env.journal.read.thread(thread_id)
+    if thread.po_name != po_name:
+        raise NotFound(
+            f"Thread {thread.id[:8]} is with {thread.po_name}, not {po_name[:80]!r}. "
+            f"Ask for it under {thread.po_name}."
+        )
+    said = messages(env.journal.log.thread(thread.id))
+    return Conversation.model_validate(dict(thread, messages=said))
+
+
+@router.get("/sessions/{thread_id}/env_data")
+def get_thread_data(thread_id: str, env: Env) -> ThreadData:
+    read = env.journal.read
+    root = read.thread(thread_id)
+    while root.parent_session_id:
+        root = read.thread(root.parent_session_id)
+    return ThreadData(root_thread_id=root.id, entries=read.data(root.workspace_session_id))
+
+
+@router.get("/sessions/{thread_id}/usage")
+def get_thread_usage(thread_id: str, env: Env, tree: bool = False) -> ThreadUsage:
+    """With `tree`, its delegations count too."""
+    return thread_usage(env.journal, thread_id, tree=tree)
+
+
+@router.get("/sessions/{thread_id}/export")
+def export(
+    thread_id: str, env: Env, format: Literal["markdown", "json"] = "markdown"
+) -> Markdown | Node:
+    """The thread with all its delegations."""
+    node = export_thread(env.journal, thread_id)
+    return node if format == "json" else Markdown(content=as_markdown(node))
+
+
+@router.get("/events")
+def list_events(env: Env, count: Count = 50) -> Events:
+    """The latest on the message bus, oldest first."""
+    return Events(events=recent_events(env.journal.log, count))
+
+
+@router.get("/events/session/{thread_id}")
+def list_thread_events(thread_id: str, env: Env, count: Count = 1000) -> Events:
+    """The latest of a thread and its delegations, oldest first."""
+    thread = env.journal.read.thread(thread_id)
+    return Events(events=recent_events(env.journal.log, count, [thread.id]))
+
+
+@router.get("/bus/recent")
+def list_bus_messages(env: Env, count: Count = 50) -> BusMessages:
+    """As `/api/events`, with each text under `content` too."""
+    recent = recent_events(env.journal.log, count)
+    return BusMessages(messages=[BusMessage(**dict(event)) for event in recent])

@@ -1,0 +1,40 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.project import Project
+from support.server import Server
+
+from prompt_objects.testing import ScriptedModel, says
+
+
+@pytest.fixture
+def server(project, model):
+    """It picks up the objects that a test writes after it has started."""
+    with Server(project) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def echo(tmp_path_factory):
+    """One server for a whole file. Its one object, `clerk`, says how long each message is."""
+    project = Project(tmp_path_factory.mktemp("echo"))
+    project.object("clerk")
+    with ScriptedModel(record=False) as model:
+        model.respond(lambda seen: says(str(len(seen.last.text))))
+        home = str(tmp_path_factory.mktemp("home"))
+        variables = model.environ() | {"PROMPT_OBJECTS_HOME": home, "PROMPT_OBJECTS_TOKEN": ""}
+        with Server(project, **variables) as started:
+            yield started
+
+
+@pytest.fixture
+def gate():
+    return threading.Event()
+
+
+@pytest.fixture
+def pool():
+    executor = ThreadPoolExecutor(16)
+    yield executor
+    executor.shutdown(wait=False)
