@@ -97,6 +97,10 @@ class CallContext(Context, Protocol):
     def resumed(self) -> Wait | None:
         """What this call last returned, if it has waited."""
 
+    @property
+    def called_by_code(self) -> bool:
+        """Whether another call made this one, and so will read the result in a model's place."""
+
     def now(self) -> float: ...
 
     async def run_blocking(self, function: Callable[[], T]) -> T:

@@ -38,6 +38,7 @@ class RunningCall:
         self.definitions: Definitions = execution.host.registry().definitions
         self.workdir = Path(execution.settings.workdir)
         self.resumed = execution.run.call(call_id).resumed
+        self.called_by_code = "/" in call_id
         self.env_data: EnvData = SharedData(self._host, execution.workspace_id, self._store_data)
 
     @cached_property

@@ -62,5 +62,6 @@ def _describe(name: str, error: "MontyError") -> str:
     return f"{name}: {cause}"
 
 
-def at_line(name: str, number: int, line: str, cause: str) -> str:
-    return f"{name}, line {number} (`{one_line(line, 80)}`): {cause}"
+def at_line(name: str, number: int | None, line: str, cause: str) -> str:
+    place = f", line {number} (`{one_line(line, 80)}`)" if number else ""
+    return f"{name}{place}: {cause}"

@@ -5,26 +5,22 @@ A call that has to wait is stored as a snapshot, so nothing that it did before i
 
 import ast
 from collections.abc import Callable
-from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from prompt_objects.capabilities.sandbox.interpreter import MAX_HOST_CALLS, interpreter, printed
 from prompt_objects.capabilities.sandbox.values import plain
-from prompt_objects.capabilities.stdlib.bounds import read_by_code
 from prompt_objects.core.capability import Result, Wait
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import Denied, InvalidInput, LimitReached, suggest
 from prompt_objects.core.primitive import as_outcome
 from prompt_objects.core.text import clip
+from prompt_objects.environment.learned import main_function, parse_source
 
 if TYPE_CHECKING:
     from pydantic_monty import AsyncFunctionSnapshot, AsyncSnapshot, ExternalSettledResult
-
-MAX_NESTING = 4
-_nesting = ContextVar("sandbox_nesting", default=0)
 
 
 class _Paused(BaseModel):
@@ -42,8 +38,6 @@ async def run_learned(
     """Raises if the code fails. Without `host_calls` it can call no capability, and never waits."""
     from pydantic_monty import AsyncFunctionSnapshot, MontyComplete
 
-    if _nesting.get() >= MAX_NESTING:
-        raise LimitReached(f"Learned primitives may call each other {MAX_NESTING} deep, no more.")
     host, output = _Host(ctx, host_calls), printed()
     async with interpreter(learned.name) as session:
         if host_calls and ctx.resumed:
@@ -69,10 +63,8 @@ async def run_learned(
 
 
 def _program(learned: LearnedPrimitive) -> str:
-    is_async = any(
-        isinstance(node, ast.AsyncFunctionDef) and node.name == learned.name
-        for node in ast.parse(learned.source).body
-    )
+    function = main_function(parse_source(learned.source), learned.name)
+    is_async = isinstance(function, ast.AsyncFunctionDef)
     return f"{learned.source}\n\n{'await ' * is_async}{learned.name}(**__arguments)"
 
 
@@ -130,12 +122,7 @@ class _Host:
             arguments = self._by_name(name, *plain([call.args, call.kwargs]))
         except InvalidInput as error:
             return {"exc_type": "TypeError", "message": str(error)}
-        tokens = read_by_code.set(True), _nesting.set(_nesting.get() + 1)
-        try:
-            outcome = await self.ctx.call(name, arguments, step=self.step)
-        finally:
-            read_by_code.reset(tokens[0])
-            _nesting.reset(tokens[1])
+        outcome = await self.ctx.call(name, arguments, step=self.step)
         if isinstance(outcome, Wait):
             return outcome
         self.step += 1

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import symtable
+import warnings
 from collections.abc import Iterator
 
 from prompt_objects.capabilities.sandbox.interpreter import (
@@ -13,6 +14,8 @@ from prompt_objects.capabilities.sandbox.interpreter import (
     printed,
 )
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.environment.files import Fault
+from prompt_objects.environment.learned import main_function, parse_source
 
 MODULES = (
     *("base64", "binascii", "bisect", "collections", "colorsys", "copy", "csv", "dataclasses"),
@@ -38,18 +41,12 @@ _BUILTINS = frozenset(vars(builtins)) - {"eval", "exec"}
 async def check_source(name: str, source: str) -> None:
     """Raise `InvalidInput`, with the line, if the sandbox could not run this."""
     try:
-        tree = ast.parse(source)
-        outside = _undefined_names(source)
-    except SyntaxError as error:
-        cause = f"SyntaxError: {error.msg}"
-        raise InvalidInput(at_line(name, error.lineno or 1, error.text or "", cause)) from None
-    except (ValueError, RecursionError, MemoryError):
-        raise InvalidInput(f"The source of {name} is nested too deeply, or is not text.") from None
-    functions = (ast.FunctionDef, ast.AsyncFunctionDef)
-    if not any(isinstance(each, functions) and each.name == name for each in tree.body):
-        raise InvalidInput(f"The source has no function called {name}. Add `def {name}(…):`.")
-    for number, cause in sorted(_unsupported(tree, outside)):
-        raise InvalidInput(at_line(name, number, source.splitlines()[number - 1], cause))
+        main_function(tree := parse_source(source), name)
+        for number, cause in sorted(_unsupported(tree, _undefined_names(source))):
+            raise Fault(cause, number)
+    except Fault as fault:
+        line = "".join(source.split("\n")[fault.line - 1 : fault.line]) if fault.line else ""
+        raise InvalidInput(at_line(name, fault.line, line, str(fault))) from None
     imports = [each for each in ast.walk(tree) if isinstance(each, ast.ImportFrom)]
     await _load(name, source)
     for node in imports:
@@ -76,7 +73,11 @@ def _unsupported(tree: ast.Module, outside: set[str]) -> Iterator[tuple[int, str
 
 def _undefined_names(source: str) -> set[str]:
     """The global names that a source reads and does not define."""
-    tables = [symtable.symtable(source, "source", "exec")]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tables = [symtable.symtable(source, "source", "exec")]
+    except SyntaxError as error:
+        raise Fault(f"This is not valid Python: {error.msg}.", error.lineno) from None
     defined = {each.get_name() for each in tables[0].get_symbols() if each.is_local()}
     read = set()
     for table in tables:
@@ -87,4 +88,7 @@ def _undefined_names(source: str) -> set[str]:
 
 def reaches_outside(source: str) -> bool:
     """Whether the source names anything that could be a capability."""
-    return bool(_undefined_names(source) - _BUILTINS)
+    try:
+        return bool(_undefined_names(source) - _BUILTINS)
+    except Fault:  # the interpreter will report it
+        return True

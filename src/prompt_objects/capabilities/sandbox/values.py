@@ -4,8 +4,9 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from prompt_objects.capabilities.stdlib.bounds import MAX_DEPTH, MAX_TEXT
+from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT
 from prompt_objects.core.errors import InvalidInput, TooLarge
+from prompt_objects.core.text import MAX_NESTING
 
 _MAX_ITEMS = 500_000
 
@@ -19,10 +20,10 @@ def plain(value: object) -> Any:
     def convert(value: object, depth: int) -> Any:
         nonlocal items, characters
         items += 1
-        if items > _MAX_ITEMS or characters > MAX_TEXT or depth > MAX_DEPTH:
+        if items > _MAX_ITEMS or characters > MAX_TEXT or depth > MAX_NESTING:
             raise TooLarge(
                 f"A value that leaves the sandbox may have {_MAX_ITEMS:,} items, {MAX_TEXT:,} "
-                f"characters and {MAX_DEPTH} levels. Pass on less."
+                f"characters and {MAX_NESTING} levels. Pass on less."
             )
         if isinstance(value, MontyClassProxy):
             value = value.attributes

@@ -1,25 +1,24 @@
 """Limits that several primitives share."""
 
 import time
-from contextvars import ContextVar
 
+from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import LimitReached, TooLarge
 
 MAX_RESULT = 50_000
 MAX_TEXT = 5_000_000
-MAX_DEPTH = 100
-
-read_by_code = ContextVar("read_by_code", default=False)
-"""Set while sandboxed code calls a primitive. Code would take a cut text for the whole."""
 
 
-def result_limit() -> int:
-    return MAX_TEXT if read_by_code.get() else MAX_RESULT
+def result_limit(ctx: CallContext) -> int:
+    return MAX_TEXT if ctx.called_by_code else MAX_RESULT
 
 
-def cut(shown: str, note: str) -> str:
-    """Part of a result, with a note that says how to get the rest. Code gets an error instead."""
-    if read_by_code.get():
+def cut(ctx: CallContext, shown: str, note: str) -> str:
+    """Part of a result, with a note that says how to get the rest.
+
+    Code would take the part for the whole, so it gets an error instead.
+    """
+    if ctx.called_by_code:
         raise TooLarge(f"The result is too long. {note}")
     return f"{shown}\n[Cut. {note}]"
 

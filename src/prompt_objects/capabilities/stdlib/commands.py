@@ -11,7 +11,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from prompt_objects.capabilities.stdlib.bounds import cut, read_by_code, result_limit
+from prompt_objects.capabilities.stdlib.bounds import cut, result_limit
 from prompt_objects.core.capability import Policy, Result
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.primitive import with_policy
@@ -53,11 +53,11 @@ class _Output(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
 
-    def text(self) -> str:
+    def text(self, ctx: CallContext) -> str:
         if self.size <= self.limit:
             return readable(self.head + self.tail)
         note = f"{self.size - self.limit:,} bytes are left out. For all, send the output to a file."
-        return f"{cut(readable(self.head), note)}\n{readable(self.tail)}"
+        return f"{cut(ctx, readable(self.head), note)}\n{readable(self.tail)}"
 
 
 @with_policy(Policy(asks=True))
@@ -67,7 +67,7 @@ async def run_command(
     """Run a shell command in the working directory, with no input. Gives the exit code and the
     output. timeout is in seconds. Whatever it leaves in the background is ended.
     """
-    limit = result_limit() if read_by_code.get() else 30_000
+    limit = result_limit(ctx) if ctx.called_by_code else 30_000
     process, output = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Output(limit),
         *shell(command),
@@ -91,12 +91,12 @@ async def run_command(
     finally:
         process.close()
     if code is not None:
-        return Result(f"Exit code {code}\n{output.text()}")
+        return Result(f"Exit code {code}\n{output.text(ctx)}")
     if output.size > MAX_OUTPUT:
         cause = f"writing {MAX_OUTPUT:,} bytes. Filter its output"
     else:
         cause = f"{timeout:g} s. Raise timeout, or use spawn_process"
-    return Result.error(f"The command was ended after {cause}.\n{output.text()}")
+    return Result.error(f"The command was ended after {cause}.\n{output.text(ctx)}")
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:

@@ -69,7 +69,7 @@ def hide_secrets(boundaries: Boundaries, text: str) -> str:
     """Servers echo what they were sent, also in the form that it had in a URL."""
     for name, secret in boundaries.secrets.items():
         for form in filter(None, (secret.value, _in_url(secret.value))):
-            text = text.replace(form, f"${{{name}}}")
+            text = text.replace(form, f"[secret {name}]")
     return text
 
 

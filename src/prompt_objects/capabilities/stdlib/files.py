@@ -14,7 +14,6 @@ from prompt_objects.capabilities.stdlib.bounds import (
     Deadline,
     check_size,
     cut,
-    read_by_code,
     result_limit,
 )
 from prompt_objects.core.capability import Attachment, Result
@@ -45,10 +44,10 @@ def read_file(
     if end_line is not None and end_line < start_line:
         raise InvalidInput(f"end_line {end_line} is before start_line {start_line}. Swap them.")
     if other := _not_text(real, path):
-        if read_by_code.get():
+        if ctx.called_by_code:
             raise InvalidInput(f"{path} is a binary file; code can read only text files.")
         return other
-    limit = result_limit()
+    limit = result_limit(ctx)
     with real.open(encoding="utf-8-sig", errors="replace") as file:
         line = _skip(file, start_line, start_column)
         text = file.read(limit + 1)
@@ -62,9 +61,11 @@ def read_file(
         return text
     if whole_lines := text[: text.rfind("\n", 0, limit) + 1]:
         following = start_line + whole_lines.count("\n")
-        return cut(whole_lines[:-1], f"Read on with start_line={following}.")
+        return cut(ctx, whole_lines[:-1], f"Read on with start_line={following}.")
     following = start_column + limit
-    return cut(text[:limit], f"Read on with start_line={start_line}, start_column={following}.")
+    return cut(
+        ctx, text[:limit], f"Read on with start_line={start_line}, start_column={following}."
+    )
 
 
 def _not_text(real: Path, path: str) -> Result | None:
@@ -104,9 +105,11 @@ def list_files(ctx: CallContext, path: str = ".", hidden: bool = False) -> str:
         raise InvalidInput(f"{path} is not a folder. Use read_file to read it.")
     shown = (each for each in paths.entries(ctx, folder) if hidden or each.name[0] != ".")
     text = "\n".join(each.name + "/" * os.path.isdir(each) for each in shown)  # noqa: PTH112
-    if len(text) > (limit := result_limit()):
-        return cut(text[:limit].rpartition("\n")[0], "Use find_files with a pattern for the rest.")
-    return text if text or read_by_code.get() else f"{path} is empty."
+    if len(text) > (limit := result_limit(ctx)):
+        return cut(
+            ctx, text[:limit].rpartition("\n")[0], "Use find_files with a pattern for the rest."
+        )
+    return text if text or ctx.called_by_code else f"{path} is empty."
 
 
 @primitive(repeatable=True)

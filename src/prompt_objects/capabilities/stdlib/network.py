@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from prompt_objects.capabilities.stdlib import paths
-from prompt_objects.capabilities.stdlib.bounds import check_size, cut, read_by_code, result_limit
+from prompt_objects.capabilities.stdlib.bounds import check_size, cut, result_limit
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import InvalidInput, PromptObjectsError, TooLarge
 from prompt_objects.core.primitive import primitive
@@ -51,7 +51,7 @@ async def http_request(
     async with _fetch(ctx, method, url, headers, body) as response:
         lines = [f"{name}: {value}" for name, value in response.headers.multi_items()]
         head = hide_secrets(ctx.boundaries, "\n".join([_status(response), *lines]))[:8000]
-        return f"{head}\n\n{await _body(ctx, response, result_limit())}"
+        return f"{head}\n\n{await _body(ctx, response, result_limit(ctx))}"
 
 
 @primitive(resource=paths.file_keys("path"))
@@ -100,8 +100,8 @@ async def _check_status(ctx: CallContext, response: "Response") -> None:
 
 async def _body_or_error(ctx: CallContext, response: "Response") -> str:
     await _check_status(ctx, response)
-    text = await _body(ctx, response, result_limit())
-    return text if text or read_by_code.get() else f"{_status(response)}, with no body."
+    text = await _body(ctx, response, result_limit(ctx))
+    return text if text or ctx.called_by_code else f"{_status(response)}, with no body."
 
 
 async def _body(ctx: CallContext, response: "Response", limit: int) -> str:
@@ -109,10 +109,12 @@ async def _body(ctx: CallContext, response: "Response", limit: int) -> str:
     if "\0" in text:
         kind = response.headers.get("content-type", "of no stated type")
         notice = f"The body is binary ({kind}). Save it with download_file."
-        if read_by_code.get():
+        if ctx.called_by_code:
             raise InvalidInput(notice)
         return notice
-    return text if is_whole else cut(text, "For all of it, use download_file and then read_file.")
+    return (
+        text if is_whole else cut(ctx, text, "For all of it, use download_file and then read_file.")
+    )
 
 
 async def _read(ctx: CallContext, response: "Response", limit: int) -> tuple[str, bool]:

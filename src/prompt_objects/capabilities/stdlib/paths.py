@@ -7,6 +7,7 @@ import shutil
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,9 +23,14 @@ def _folded(path: Path) -> str:
     return unicodedata.normalize("NFC", str(path)).casefold().rstrip(os.sep) + os.sep
 
 
+@lru_cache(maxsize=16)
+def _all_folded(paths: tuple[Path, ...]) -> tuple[str, ...]:
+    return tuple(map(_folded, paths))
+
+
 def is_closed(ctx: CallContext, path: Path) -> bool:
     """Whether an entry of an open folder is closed."""
-    protected = tuple(map(_folded, ctx.boundaries.protected))
+    protected = _all_folded(ctx.boundaries.protected)
     return bool(_CLOSED_NAME.fullmatch(path.name)) or _folded(path).startswith(protected)
 
 
@@ -42,7 +48,8 @@ def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
         raise Denied(f"{path} leads outside the working directory, {workdir}. Use a path in it.")
     if any(map(_CLOSED_NAME.fullmatch, (written.name, *real.relative_to(workdir).parts))):
         raise Denied(f"{path} is closed: file primitives never touch .git or .env files.")
-    if is_closed(ctx, real):
+    # A link to something closed may be how the environment finds it, so it stays too.
+    if is_closed(ctx, real) or is_closed(ctx, Path(os.path.realpath(real))):
         raise Denied(
             f"{path} is closed: it belongs to the environment itself. "
             "Change definitions with modify_prompt or create_capability, or ask a person."

@@ -11,7 +11,6 @@ from prompt_objects.capabilities.stdlib.bounds import (
     Deadline,
     check_size,
     cut,
-    read_by_code,
     result_limit,
 )
 from prompt_objects.capabilities.stdlib.patterns import Glob, compile_regex
@@ -33,7 +32,7 @@ def find_files(ctx: CallContext, pattern: str = "*", path: str = ".") -> str:
     files.
     """
     files = _files(ctx, path, pattern, Deadline(MAX_SECONDS, _NARROW))
-    return _collect(str(each.relative_to(ctx.boundaries.workdir)) for each in files)
+    return _collect(ctx, (str(each.relative_to(ctx.boundaries.workdir)) for each in files))
 
 
 @primitive(repeatable=True)
@@ -56,13 +55,14 @@ def search_files(
                 continue
             for number, line in enumerate(lines, 1):
                 if found := expression.search(line, timeout=deadline.left(), concurrent=True):
-                    yield f"{name}:{number}: {_around(line, found.start())}"
+                    shown = line if ctx.called_by_code else _around(line, found.start())
+                    yield f"{name}:{number}: {shown}"
 
-    return _collect(hits())
+    return _collect(ctx, hits())
 
 
 def _lines(file: Path) -> list[str]:
-    """None for a binary file."""
+    """A binary file has none."""
     with file.open(encoding="utf-8-sig", errors="replace") as opened:
         if "\0" in (text := opened.read(8192)) or not text:
             return []
@@ -72,24 +72,24 @@ def _lines(file: Path) -> list[str]:
 
 
 def _around(line: str, position: int) -> str:
-    if len(line) <= _LINE_SHOWN or read_by_code.get():
+    if len(line) <= _LINE_SHOWN:
         return line
     start = max(position - _LINE_SHOWN // 3, 0)
     end = start + _LINE_SHOWN
     return f"{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
 
 
-def _collect(lines: Iterator[str]) -> str:
+def _collect(ctx: CallContext, lines: Iterator[str]) -> str:
     shown: list[str] = []
-    room = result_limit()
+    room = result_limit(ctx)
     try:
         for line in lines:
             if (room := room - len(line) - 1) < 0:
-                return cut("\n".join(shown), f"There is more. {_NARROW}")
+                return cut(ctx, "\n".join(shown), f"There is more. {_NARROW}")
             shown.append(line)
     except (TimeoutError, LimitReached):
-        return cut("\n".join(shown), f"The search stopped after {MAX_SECONDS} s. {_NARROW}")
-    return "\n".join(shown) if shown or read_by_code.get() else "No matches."
+        return cut(ctx, "\n".join(shown), f"The search stopped after {MAX_SECONDS} s. {_NARROW}")
+    return "\n".join(shown) if shown or ctx.called_by_code else "No matches."
 
 
 def _files(ctx: CallContext, path: str, glob: str, deadline: Deadline) -> Iterator[Path]:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from prompt_objects.capabilities.stdlib.bounds import MAX_DEPTH, MAX_TEXT, check_size
+from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT, check_size
+from prompt_objects.capabilities.stdlib.text import unwrapped
 from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.core.primitive import primitive
-from prompt_objects.core.text import one_line
+from prompt_objects.core.text import MAX_NESTING, one_line
 
 if TYPE_CHECKING:
     from ruamel.yaml import YAML
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 MAX_YAML = 500_000
 MAX_YAML_VALUES = 200_000
-_TOO_DEEP = f"The value is nested more than {MAX_DEPTH} levels deep. Use a flatter one."
+_TOO_DEEP = f"The value is nested more than {MAX_NESTING} levels deep. Use a flatter one."
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -29,7 +30,7 @@ def json_parse(text: str) -> str:
     """Check JSON text and give its value, or say where it is wrong."""
     check_size(text)
     try:
-        value = json.loads(text.removeprefix("\ufeff"), object_pairs_hook=_object)
+        value = json.loads(unwrapped(text), object_pairs_hook=_object)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         near = one_line(error.doc[error.pos : error.pos + 30])
@@ -58,7 +59,7 @@ def yaml_parse(text: str) -> str:
     check_size(text, limit=MAX_YAML)
     yaml = _yaml()
     try:
-        nodes = list(yaml.compose_all(text))
+        nodes = list(yaml.compose_all(unwrapped(text)))
         _check_expansion(nodes)
         # A final `---` makes an empty document, which nobody means.
         documents = [yaml.constructor.construct_document(n) for n in nodes if n.value != ""]
@@ -108,7 +109,7 @@ def _yaml() -> "YAML":
     Representer.add_representer(str, represent_text)
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor, yaml.Representer = Constructor, Representer
-    yaml.max_depth, yaml.width, yaml.default_flow_style = MAX_DEPTH + 1, MAX_YAML, False
+    yaml.max_depth, yaml.width, yaml.default_flow_style = MAX_NESTING + 1, MAX_YAML, False
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.composer.warn_double_anchors = False
     return yaml
@@ -140,7 +141,7 @@ def _object(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _as_json(value: Any, depth: int = 0) -> Any:
-    if depth > MAX_DEPTH:
+    if depth > MAX_NESTING:
         raise TooLarge(_TOO_DEEP)
     if isinstance(value, dict):
         keys = (key if isinstance(key, str) else json.dumps(key) for key in value)

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT, check_size
+from prompt_objects.capabilities.stdlib.text import unwrapped
 from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.core.primitive import primitive
 
@@ -31,7 +32,7 @@ def csv_parse(text: str, delimiter: str | None = None, header: bool = True) -> l
     The delimiter (, ; tab |) is detected if not given.
     """
     check_size(text)
-    text = text.removeprefix("\ufeff")
+    text = unwrapped(text)
     if "\0" in text:
         raise InvalidInput("The text holds NUL characters. Save the file as UTF-8, not UTF-16.")
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text, re.IGNORECASE):
@@ -76,6 +77,8 @@ def _detect(text: str) -> str:
 def _records(rows: list[_Row], delimiter: str) -> list[dict[str, str]]:
     header, *body = _without_title(rows, delimiter)
     columns = {index: name for index, name in enumerate(header.cells) if name}
+    if 0 not in columns and any(row.cells[0] for row in body):
+        columns = {0: ""} | columns  # row labels, as pandas and R write them
     for name, count in Counter(columns.values()).items():
         if count > 1:
             raise InvalidInput(
@@ -99,10 +102,10 @@ def _records(rows: list[_Row], delimiter: str) -> list[dict[str, str]]:
 def _without_title(rows: list[_Row], delimiter: str) -> list[_Row]:
     """Drop lines of one cell above a wider header, if a gap or their padding sets them apart."""
     start = next((index for index, row in enumerate(rows[:_SAMPLE]) if row.filled > 1), 0)
-    if start == 0:
+    if start == 0 or not rows[0].cells[0]:
         return rows
     title, header = rows[start - 1], rows[start]
-    if header.line > title.line + 1 or len(title.cells) > 1 or title.cells[0].startswith("#"):
+    if header.line > title.line + 1 or len(title.cells) > 2 or title.cells[0].startswith("#"):
         return rows[start:]
     raise InvalidInput(
         f"Line {title.line} has one cell and line {header.line} has {len(header.cells)}, split at "

@@ -1,6 +1,7 @@
 """Primitives for exact work on text, and for hashes and random values."""
 
 import hashlib
+import re
 import secrets
 import string
 import uuid
@@ -19,6 +20,13 @@ if TYPE_CHECKING:
 
 MAX_SECONDS = 2
 MAX_MATCHES = 100_000
+
+
+def unwrapped(text: str) -> str:
+    """Data without the BOM of a file, or the fence that a model puts around it."""
+    text = text.removeprefix("\ufeff")
+    fenced = re.fullmatch(r"```\w*(\r?\n.*\n)```", text.strip(), re.DOTALL)
+    return fenced[1] if fenced else text
 
 
 @primitive(repeatable=True)
