@@ -7,7 +7,7 @@ import pytest
 from support.chat import chatting
 
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.models.catalog import parse_model
+from prompt_objects.models.catalog import PROVIDERS, parse_model
 from prompt_objects.models.endpoint import Endpoint, base_url
 from prompt_objects.testing import says
 
@@ -135,3 +135,12 @@ def test_only_what_is_used_is_imported(code, absent):
     script = f"{code}; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert set(absent.split()).isdisjoint(loaded)
+
+
+@pytest.mark.filterwarnings("ignore:Model .* is deprecated")
+@pytest.mark.parametrize("provider", ["anthropic", "openai", "gemini", "openrouter"])
+def test_every_offered_model_answers_and_has_a_price(server, chat, provider):
+    server.respond(lambda _: says("Yes."))
+    for model in PROVIDERS[provider].models:
+        chat.spec = f"{provider}:{model}"
+        assert chat.say("Hello").tokens.cost_usd > 0, model

@@ -10,6 +10,7 @@ from support.chat import chatting
 
 from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.testing import calls, fails, says
+from prompt_objects.testing.wires import WIRES
 
 KEYED = ["openai", "anthropic", "gemini", "openrouter", "compatible"]
 
@@ -118,3 +119,22 @@ def test_a_silent_server_times_out(server, provider):
 def test_an_unknown_model_comes_with_a_next_step(server, chat):
     server.script(fails(404))
     assert str(chat.failure()).endswith(("Did you mean 'gpt-5.6-luna'?", "`ollama pull mistral`."))
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        "<html>Sign in to this network</html>",
+        "data: [1]\n\n",
+        "data: {}\n\n",
+        'data: {"choices": [{"delta": 1}], "candidates": 1, "type": "response.completed"}\n\n',
+        'event: error\ndata: {"type": "error", "error": {"type": "overloaded_error"}}\n\n',
+        '{"message": null}\n',
+    ],
+)
+def test_nonsense_or_an_error_inside_a_stream_is_a_failed_attempt(
+    server, chat, provider, monkeypatch, sent
+):
+    monkeypatch.setattr(WIRES[provider], "stream", lambda *_: [sent])
+    server.script(says("Unused"))
+    assert chat.failure().code == "unavailable"

@@ -11,7 +11,6 @@ from pydantic_ai.messages import InstructionPart
 from pydantic_ai.models import ModelRequestParameters
 
 from prompt_objects.core.conversation import AssistantTurn, Image, UserTurn
-from prompt_objects.models.hosted.messages import Encoder
 from prompt_objects.testing import call, calls, says
 
 PICTURE = Image(media_type="image/png", blob="picture")
@@ -21,14 +20,13 @@ HOSTED = ["openai", "anthropic", "gemini", "openrouter", "compatible"]
 def body_of_the_library_alone(server, chat, turns):
     hosted = getattr(chat.model, "model", chat.model)
     library = hosted._model
-    encoder = Encoder(hosted.id, library.system, True, True, chat.blobs.__getitem__)
     parameters = ModelRequestParameters(
         function_tools=[hosted._definition(tool) for tool in chat.tools],
         instruction_parts=[InstructionPart(chat.system)],
     )
 
     async def send():
-        messages = list(encoder.messages(turns))
+        messages = list(hosted._encoder(chat.request).messages(turns))
         async with model_request_stream(
             library, messages, model_request_parameters=parameters
         ) as s:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from dataclasses import replace
 
 import psutil
@@ -10,9 +11,9 @@ from support.chat import READ_FILE, chatting
 from support.hub import model_folder
 
 from prompt_objects.core.conversation import AssistantTurn, Call, CallResult, ResultsTurn, UserTurn
-from prompt_objects.core.model import Tool
+from prompt_objects.core.model import ModelError, Tool
 
-pytestmark = [pytest.mark.timeout(600), pytest.mark.xdist_group("local")]
+pytestmark = pytest.mark.timeout(600)
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +98,11 @@ def test_the_engine_holds_no_key_and_comes_back_after_it_is_killed(chat):
     [worker] = workers()
     assert "OPENAI_API_KEY" not in worker.environ()
     story = replace(chat.request, turns=[UserTurn("Tell a long story about a dragon.")])
-    with pytest.raises(Exception, match="lack of memory"):
-        chat.run(chat.model.complete(story, lambda _: worker.kill()))
+
+    def kill(_):
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+
+    with pytest.raises(ModelError, match="lack of memory"):
+        chat.run(chat.model.complete(story, kill))
     assert chat.say("Say hello.").parts

@@ -59,6 +59,14 @@ def test_the_context_stays_within_the_models_window(server, chat):
 
 
 @ollama
+def test_a_reply_that_fills_the_context_makes_room_for_the_next(server, chat):
+    server.script(says("And so").truncated().using(output=4000), says("Yes."))
+    chat.say("Think hard")
+    chat.say("Go on")
+    assert [seen.body["options"]["num_ctx"] for seen in server.requests] == [4096, 8192]
+
+
+@ollama
 def test_a_parameter_of_any_type_lists_the_types(server, chat):
     server.script(says("Yes."))
     chat.tools = [Tool("set", "", {"properties": {"value": {}}})]

@@ -18,7 +18,7 @@ from prompt_objects.core.conversation import (
     UserTurn,
 )
 from prompt_objects.core.model import Tool
-from prompt_objects.testing import call, calls, empty, says
+from prompt_objects.testing import call, calls, empty, fails, says
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 PICTURE = Image(media_type="image/png", blob="picture", name="cat.png")
@@ -185,6 +185,15 @@ def test_an_image_does_not_end_a_thread_with_a_model_that_cannot_see(server, cha
     chat.blobs["picture"] = PNG
     chat.say("What is this?", PICTURE)
     assert "cannot see the attached cat.png" in server.requests[-1].last.text
+
+
+@only("openai", "anthropic", "gemini", "openrouter", "compatible")
+def test_a_damaged_image_is_left_out_but_later_ones_are_sent(server, chat):
+    server.script(fails(400, "Could not process image"), says("I cannot see it."), says("A cat."))
+    chat.blobs |= {"damaged": b"???", "picture": PNG}
+    chat.say("What is this?", Image(media_type="image/png", blob="damaged"))
+    chat.say("And this?", PICTURE)
+    assert [m.images for m in server.requests[-1].messages] == [[], [], [PNG]]
 
 
 def test_an_image_of_an_unusual_type_is_named_instead(server, chat):

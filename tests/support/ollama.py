@@ -54,6 +54,7 @@ def running_ollama(repo="HuggingFaceTB/SmolLM2-360M-Instruct"):
             (home / "Modelfile").write_text(
                 f'FROM ./weights\nTEMPLATE """{TEMPLATE}"""\n'
                 "PARAMETER temperature 0\nPARAMETER num_predict 60\n"
+                "PARAMETER num_thread 1\n"  # On busy cores, several threads wait on each other.
             )
             assert succeeds("create", MODEL), f"Ollama could not import the model; see {log}"
             shutil.rmtree(home / "weights")

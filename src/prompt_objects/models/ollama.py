@@ -31,11 +31,13 @@ from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.schemas import portable_schema
 
 _FIRST_CONTEXT = 4096
+_ASSUMED_WINDOW = 131_072
 _REPLY_TOKENS = 2048
 _IMAGE_TOKENS = 1000
 _BYTES_PER_TOKEN = 3
 _SMALL_PARAMETERS = 5e9
 _ANY_TYPE = ["string", "number", "boolean", "object", "array"]
+_BAD_ANSWERS = (httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError)
 
 Json = dict[str, Any]
 
@@ -66,7 +68,7 @@ class OllamaModel:
             if not response.is_success:
                 raise endpoint.refusal(response.status_code, response.text)
             return cls(endpoint, client, response.json())
-        except (httpx2.HTTPError, ValueError) as error:
+        except _BAD_ANSWERS as error:
             raise endpoint.outage(error) from error
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
@@ -85,8 +87,11 @@ class OllamaModel:
                 b",".join(each.json for each in tools),
             )
             try:
-                return await self._chat(body, request, on_text)
-            except (httpx2.HTTPError, ValueError, LookupError) as error:
+                reply = await self._chat(body, request, on_text)
+                if reply.truncated and reply.tokens.output >= _REPLY_TOKENS:
+                    self._grow(context)  # Long reasoning filled it. The next attempt has more room.
+                return reply
+            except _BAD_ANSWERS as error:
                 raise self._endpoint.outage(error) from error
             except ModelError as error:
                 # Our count of tokens is an estimate, so a larger context may still hold them.
@@ -94,7 +99,7 @@ class OllamaModel:
                     raise
 
     def _grow(self, context: int) -> bool:
-        larger = min(context * 2, self.context_window or context)
+        larger = min(context * 2, self.context_window or _ASSUMED_WINDOW)
         self._context = max(self._context, larger)
         return larger > context
 

@@ -1,7 +1,7 @@
 """Names, arguments and images in a form that every provider accepts, whoever made them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -37,9 +37,11 @@ def arguments(call: Call) -> dict[str, Any]:
     return {"invalid_json": clip(call.arguments, 2000)}
 
 
-def content(text: str, images: Sequence[Image], vision: bool) -> tuple[str, list[Image]]:
+def content(
+    text: str, images: Sequence[Image], vision: bool, refused: Collection[Image] = ()
+) -> tuple[str, list[Image]]:
     """A turn's text, never blank, and the images to send. The others are named in the text."""
-    shown = [image for image in images if vision and image.media_type in _IMAGE_TYPES]
+    shown = [i for i in images if vision and i.media_type in _IMAGE_TYPES and i not in refused]
     for image in images:
         if image not in shown:
             text += f"\n[This model cannot see the attached {image.name or image.media_type}.]"

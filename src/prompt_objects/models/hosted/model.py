@@ -1,12 +1,13 @@
 """One attempt at a reply from a hosted model."""
 
+import logging
 import re
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 from weakref import WeakKeyDictionary
 
-import httpx2
 from genai_prices import calc_price
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as ai
@@ -14,6 +15,7 @@ from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
+from prompt_objects.core.conversation import Image, ResultsTurn, Turn, UserTurn
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
 from prompt_objects.core.text import storable
 from prompt_objects.models import portable
@@ -23,11 +25,11 @@ from prompt_objects.models.hosted.messages import Encoder, parts_of
 from prompt_objects.models.http import HttpClient, rewrite_body
 from prompt_objects.models.schemas import portable_schema
 
-_NO_VISION = re.compile(
-    r"support(s|ed)? (for )?(image|vision|multimodal)|not a multimodal|image\w* (input )?is "
-    r"(not|only) supported",
-    re.I,
-)
+_log = logging.getLogger(__name__)
+# We say this ourselves, in one line.
+warnings.filterwarnings("ignore", category=failures.DeprecatedModelWarning)
+
+_ABOUT_IMAGES = re.compile(r"\b(image|vision|multimodal)", re.I)
 # What an error inside a stream would have been as an HTTP status.
 _STATUSES = (
     (failures.ModelQuotaExceededError, 402),
@@ -48,20 +50,25 @@ class HostedModel:
         self._endpoint = endpoint
         self._history = History(provider.HISTORY_FIELD)
         self._tools: WeakKeyDictionary[Tool, ToolDefinition] = WeakKeyDictionary()
-        self._vision = self._model.profile.get("supports_image_input", True)
+        self._refused: frozenset[Image] = frozenset()
         self.id = endpoint.id
         self.context_window = self._model.context_window
+        if ending := self._model.profile.get("deprecation"):
+            instead = ending.replacement or "a newer model"
+            _log.warning("%s is being retired by its provider. Use %s.", self.id, instead)
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        sent_images = self._vision
+        splice = Splice(self._history, request.turns)
+        messages = list(self._encoder(request).messages(splice.turns))
+        token = rewrite_body.set(splice.rewrite)
         try:
-            response = await self._stream(request, on_text)
-        except (failures.AgentRunError, failures.UserError, httpx2.HTTPError, ValueError) as error:
-            if sent_images and _NO_VISION.search(str(error)):
-                # Otherwise one image would end the thread for a model that cannot see.
-                self._vision, self._history = False, History(self._history.field)
+            response = await self._stream(messages, request, on_text)
+        except Exception as error:  # The SDKs raise all sorts at a server that answers nonsense.
+            if self._refused_images(error, request):
                 return await self.complete(request, on_text)
             raise self._classify(error) from None
+        finally:
+            rewrite_body.reset(token)
         reason = (response.provider_details or {}).get("finish_reason")
         if response.finish_reason == "content_filter":
             raise self._endpoint.rejection(f"its content filter stopped the reply: {reason}")
@@ -72,30 +79,41 @@ class HostedModel:
         return ModelReply(parts, self._tokens(response), truncated)
 
     async def _stream(
-        self, request: ModelRequest, on_text: Callable[[str], None]
+        self, messages: list[ai.ModelMessage], request: ModelRequest, on_text: Callable[[str], None]
     ) -> ai.ModelResponse:
-        splice = Splice(self._history, request.turns)
-        flags_errors = self._endpoint.provider in ("anthropic", "gemini")
-        encoder = Encoder(
-            self.id, self._model.system, self._vision, flags_errors, request.read_blob
-        )
         system = [ai.InstructionPart(storable(request.system))] if request.system.strip() else []
         parameters = ModelRequestParameters(
             function_tools=[self._definition(tool) for tool in request.tools],
             instruction_parts=system,
         )
-        messages = list(encoder.messages(splice.turns))
-        token = rewrite_body.set(splice.rewrite)
-        try:
-            async with model_request_stream(
-                self._model, messages, model_request_parameters=parameters, instrument=False
-            ) as stream:
-                async for event in stream:
-                    if text := _new_text(event):
-                        on_text(text)
-                return stream.get()
-        finally:
-            rewrite_body.reset(token)
+        async with model_request_stream(
+            self._model, messages, model_request_parameters=parameters, instrument=False
+        ) as stream:
+            async for event in stream:
+                if text := _new_text(event):
+                    on_text(text)
+            return stream.get()
+
+    def _encoder(self, request: ModelRequest) -> Encoder:
+        return Encoder(
+            self.id,
+            self._model.system,
+            vision=self._model.profile.get("supports_image_input", True),
+            refused=self._refused,
+            flags_errors=self._endpoint.provider in ("anthropic", "gemini"),
+            read_blob=request.read_blob,
+        )
+
+    def _refused_images(self, error: Exception, request: ModelRequest) -> bool:
+        """Stop sending images that the provider will not take, or they would end the thread."""
+        if not isinstance(error, failures.ModelHTTPError) or error.status_code in (401, 429):
+            return False
+        images = set(_images(request.turns)) - self._refused
+        if not images or not _ABOUT_IMAGES.search(str(error.body)):
+            return False
+        self._refused = self._refused | images
+        self._history = History(self._history.field)
+        return True
 
     def _definition(self, tool: Tool) -> ToolDefinition:
         if tool not in self._tools:
@@ -147,3 +165,11 @@ def _new_text(event: ai.ModelResponseStreamEvent) -> str:
     if isinstance(event, ai.PartStartEvent) and isinstance(event.part, ai.TextPart):
         return event.part.content
     return ""
+
+
+def _images(turns: Sequence[Turn]) -> Iterator[Image]:
+    for turn in turns:
+        if isinstance(turn, UserTurn):
+            yield from turn.images
+        elif isinstance(turn, ResultsTurn):
+            yield from (image for result in turn.results for image in result.images)

@@ -8,6 +8,8 @@ from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
 from contextlib import suppress
 
+import psutil
+
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens
 from prompt_objects.models import portable
 from prompt_objects.models.catalog import KEY_VARIABLES
@@ -107,11 +109,17 @@ async def _start_worker(model: str) -> Process:
     # HF_TOKEN stays: a gated repository cannot be downloaded without it.
     keys = KEY_VARIABLES - {"HF_TOKEN"}
     variables = {name: value for name, value in os.environ.items() if name not in keys}
+    defaults = {
+        "RUST_LOG": "off",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        # Its threads wait on each other, so sharing even one core slows it several times over.
+        "RAYON_NUM_THREADS": str(max((psutil.cpu_count(logical=False) or 1) - 1, 1)),
+    }
     return await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", f"{__package__}.worker", model),
         stdin=PIPE,
         stdout=PIPE,
-        env={"RUST_LOG": "off", "HF_HUB_DISABLE_TELEMETRY": "1"} | variables,
+        env=defaults | variables,
         start_new_session=True,  # Ctrl-C cancels a run; it must not unload the model.
     )
 

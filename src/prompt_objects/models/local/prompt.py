@@ -11,6 +11,7 @@ from typing import Any
 from prompt_objects.core.conversation import (
     AssistantTurn,
     Call,
+    CallResult,
     Part,
     ResultsTurn,
     Text,
@@ -27,10 +28,17 @@ _CALL = "CALL "
 _RULES = """Start every reply with CALL or ANSWER.
 CALL, a tool and its arguments: use the tool, to find something out or to act.
 ANSWER and your text: reply to the user, when no tool is needed or a result has what you need."""
-_NEXT = "Now ANSWER from this result, or CALL another tool. The request was: "
+_AFTER_RESULT = "Now ANSWER from this result, or CALL another tool."
+_AFTER_ERROR = "That failed. CALL with better arguments, or ANSWER by saying what went wrong."
 _EXAMPLE = (
     UserTurn("Hi"),
     AssistantTurn("", (Text(text="Hello! What can I do for you?"),)),
+    UserTurn("What time is it in Oslo?"),
+    AssistantTurn("", (Call(id="", name="clock", arguments='{"city": "Oslo"}'),)),
+    ResultsTurn((CallResult("", "clock", "14:05"),)),
+    AssistantTurn("", (Text(text="It is 14:05 in Oslo."),)),
+    UserTurn("Thank you"),
+    AssistantTurn("", (Text(text="You are welcome."),)),
 )
 _JSON_TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 _SPACING = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
@@ -104,7 +112,8 @@ def _said(turns: Sequence[Turn], answer: str) -> Iterator[tuple[str, str]]:
                     text, _ = portable.content(result.text, result.images, vision=False)
                     yield "user", f"Result of {result.name}:\n{text}"
                 if answer:
-                    yield "user", _NEXT + one_line(asked, 300)
+                    hint = _AFTER_ERROR if turn.results[-1].is_error else _AFTER_RESULT
+                    yield "user", f"{hint} The request was: {one_line(asked, 300)}"
 
 
 def _written(call: Call) -> str:
@@ -113,16 +122,17 @@ def _written(call: Call) -> str:
 
 
 def _describe(tool: Tool) -> str:
-    def shown(schema: dict[str, Any]) -> str:
-        if "enum" in schema:
-            return " or ".join(map(json.dumps, schema["enum"]))
-        if schema.get("default") is not None:
-            return json.dumps(schema["default"])
-        return str(schema.get("type", "value"))
-
-    properties = portable_schema(tool.parameters)["properties"]
-    fields = ", ".join(f'"{name}": {shown(each)}' for name, each in properties.items())
-    return f"- {portable.tool_name(tool.name)} {{{fields}}}: {one_line(tool.description)}"
+    """One line. Optional numbers and flags are left out: a small model only fills them in badly."""
+    schema, name = portable_schema(tool.parameters), portable.tool_name(tool.name)
+    fields, defaults = {}, ""
+    for key, each in schema["properties"].items():
+        if key in schema.get("required", []) or each.get("type") == "string":
+            choices = " or ".join(map(json.dumps, each.get("enum", [])))
+            fields[key] = choices or each.get("type", "value")
+            if each.get("default"):
+                defaults += f" If the user names none, {key} is {json.dumps(each['default'])}."
+    listed = ", ".join(f'"{key}": {kind}' for key, kind in fields.items())
+    return f"- {name} {{{listed}}}: {one_line(tool.description)}{defaults}"
 
 
 def _grammar(tools: Sequence[Tool]) -> str:

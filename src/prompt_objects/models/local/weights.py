@@ -88,7 +88,7 @@ def _on_disk(model: str) -> Path | None:
             raise ModelError(
                 "unknown_model",
                 f"{model!r} is not a folder with config.json, tokenizer.json and "
-                "model.safetensors. Name such a folder, or a Hugging Face repository as owner/name.",
+                "model.safetensors. Name one, or a Hugging Face repository as owner/name.",
             )
         return folder.resolve()
     from huggingface_hub import snapshot_download
@@ -138,7 +138,7 @@ def _fetch(repo: str, target: Path, size: int) -> None:
     """The hub's own download throws a partial file away, and these are gigabytes."""
     from huggingface_hub import hf_hub_url
     from huggingface_hub.file_download import http_get
-    from huggingface_hub.utils import build_hf_headers
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
     if target.exists():
         return

@@ -58,7 +58,7 @@ def _load(model: str) -> Any:
     import mistralrs
 
     try:
-        which = mistralrs.Which.Plain(model_id=str(folder))
+        which: Any = mistralrs.Which.Plain(model_id=str(folder))
         return mistralrs.Runner(
             which, in_situ_quant="Q8_0", token_source="none", max_seqs=1, prefix_cache_n=4
         )
