@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.8.0"
+from prompt_objects.core.version import __version__
 
 if TYPE_CHECKING:
     from prompt_objects.core.context import Context

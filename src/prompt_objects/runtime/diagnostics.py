@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prompt_objects import __version__
+from prompt_objects.core.version import __version__
 from prompt_objects.journal.upkeep import report
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.services import service_statuses

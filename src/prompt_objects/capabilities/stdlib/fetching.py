@@ -13,7 +13,6 @@ from urllib.parse import quote, unquote
 import httpx2
 import psutil
 
-from prompt_objects import __version__
 from prompt_objects.capabilities.stdlib.addresses import (
     Address,
     check_address,
@@ -23,6 +22,7 @@ from prompt_objects.capabilities.stdlib.addresses import (
 )
 from prompt_objects.core.context import Boundaries
 from prompt_objects.core.errors import Denied, InvalidInput, LimitReached, PromptObjectsError
+from prompt_objects.core.version import __version__
 
 MAX_REDIRECTS = 10
 _PLACEHOLDER = re.compile(r"\$\{([^{}]+)\}")
