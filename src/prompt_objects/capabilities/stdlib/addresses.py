@@ -1,6 +1,7 @@
 """Which network addresses an HTTP primitive may connect to. Nothing here uses the network."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import urlsplit
 
@@ -31,16 +32,15 @@ def is_listed(entries: Iterable[str], host: str, port: int, address: Address | N
 
 
 def _matches(entry: str, host: str, port: int, address: Address | None) -> bool:
-    try:
+    with suppress(ValueError):
         network = ip_network(entry, strict=False)
-    except ValueError:
+        return host == entry or (address is not None and address in network)
+    with suppress(ValueError):
         listed = urlsplit(entry if "//" in entry else f"//{entry}")
         name = listed.hostname or ""
-        is_named = (
-            host.endswith(name[1:]) if name.startswith("*.") else name in (host, str(address))
-        )
-        return is_named and listed.port in (None, port)
-    return host == entry or (address is not None and address in network)
+        if name in (host, str(address)) or (name.startswith("*.") and host.endswith(name[1:])):
+            return listed.port in (None, port)
+    return False
 
 
 def check_address(

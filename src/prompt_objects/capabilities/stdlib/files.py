@@ -191,7 +191,7 @@ def move_file(ctx: CallContext, source: str, destination: str, overwrite: bool =
     """Move or rename a file or folder. destination is its whole new path."""
     old = paths.existing(ctx, source, follow=False)
     new = paths.locate(ctx, destination, follow=False)
-    paths.check_all_open(ctx, old, source)
+    paths.check_all_open(ctx, old, source, to=new)
     if new.is_dir():
         raise Conflict(f"{destination} is a folder. Give the whole new path, name included.")
     paths.check_all_open(ctx, new, destination)

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Resource
+from prompt_objects.environment.layout import could_be_object
 
 _CLOSED_NAME = re.compile(r"\.git|\.envrc|\.env(?!\.(example|sample|template)$)(\..*)?", re.I)
 
@@ -31,7 +32,13 @@ def _all_folded(paths: tuple[Path, ...]) -> tuple[str, ...]:
 def is_closed(ctx: CallContext, path: Path) -> bool:
     """Whether an entry of an open folder is closed."""
     protected = _all_folded(ctx.boundaries.protected)
-    return bool(_CLOSED_NAME.fullmatch(path.name)) or _folded(path).startswith(protected)
+    is_named = bool(_CLOSED_NAME.fullmatch(path.name))
+    return is_named or _folded(path).startswith(protected) or _is_object(ctx, path)
+
+
+def _is_object(ctx: CallContext, path: Path) -> bool:
+    folder = ctx.boundaries.plain_folder
+    return bool(folder and could_be_object(path.name) and _folded(path).startswith(_folded(folder)))
 
 
 def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
@@ -79,13 +86,15 @@ def entries(ctx: CallContext, folder: Path) -> list[Path]:
     return sorted(each for each in folder.iterdir() if not is_closed(ctx, each))
 
 
-def check_all_open(ctx: CallContext, real: Path, path: str) -> None:
+def check_all_open(ctx: CallContext, real: Path, path: str, to: Path | None = None) -> None:
     """Refuse to move, replace or delete a folder that holds, or would hold, something closed."""
     if real == ctx.boundaries.workdir:
         raise Denied(f"{path} is the working directory itself. Name something in it.")
     if any(_folded(each).startswith(_folded(real)) for each in ctx.boundaries.protected):
         raise Denied(f"{path} holds the environment's own files. Name other files, one by one.")
     for folder, folders, files in () if real.is_symlink() else os.walk(real):
+        if any(_is_object(ctx, top / name) for name in files for top in (real, to or real)):
+            raise Denied(f"{path} holds markdown that is or would be an object. Ask a person.")
         for name in filter(_CLOSED_NAME.fullmatch, folders + files):
             inner = Path(folder, name).relative_to(ctx.boundaries.workdir)
             raise Denied(f"{path} holds {inner}, which is closed. Name other files, one by one.")

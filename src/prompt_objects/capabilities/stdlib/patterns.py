@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 MAX_PATTERN = 5000
 _MAX_UNROLLED = 50_000
-_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]])*\]|\{(\d+),?\d*\}|\(\?#[^)]*\)|.", re.S)
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]])*+\]|\{(\d+),?\d*\}|\(\?#[^)]*\)|.", re.S)
 # Recursion can fill the memory, and the other two change how the pattern is to be read.
 _UNBOUNDED = re.compile(r"(?<!\\)(?:\\\\)*\(\?(?:R|[+-]?\d|&|P[>&]|[a-zA-Z\d]*(?:x|V1))")
 

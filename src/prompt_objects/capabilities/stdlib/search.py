@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prompt_objects.capabilities.stdlib import paths
 from prompt_objects.capabilities.stdlib.bounds import (
@@ -18,10 +19,15 @@ from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import InvalidInput, LimitReached
 from prompt_objects.core.primitive import primitive
 
+if TYPE_CHECKING:
+    from regex import Match
+
 MAX_SECONDS = 20
 _LINE_SHOWN = 300
 _NARROW = "Use a narrower path or pattern."
 _SKIPPED = {"node_modules", "__pycache__", ".hg", ".svn", ".tox", ".mypy_cache", ".ruff_cache"}
+# With no anchor or repeat, a pattern can be tried on a whole file first, which is much faster.
+_SIMPLE = re.compile(r"(?:[\w |.:=-]|\\[.(\[b])+")
 # Each rule with the length of the path of the folder whose .gitignore holds it.
 _Rules = tuple[tuple[int, Glob], ...]
 
@@ -44,31 +50,37 @@ def search_files(
     """
     expression = compile_regex(pattern, ignore_case)
     deadline = Deadline(MAX_SECONDS, _NARROW)
+    is_simple = _SIMPLE.fullmatch(pattern)
+
+    def search(text: str) -> "Match[str] | None":
+        return expression.search(text, timeout=deadline.left(), concurrent=True)
 
     def hits() -> Iterator[str]:
         for file in _files(ctx, path, glob, deadline):
             name = file.relative_to(ctx.boundaries.workdir)
             try:
-                lines = _lines(file)
+                text = _text(file)
             except OSError as error:
                 yield f"{name}: not searched ({error.strerror})"
                 continue
-            for number, line in enumerate(lines, 1):
-                if found := expression.search(line, timeout=deadline.left(), concurrent=True):
+            if not text or (is_simple and not search(text)):
+                continue
+            for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+                if found := search(line):
                     shown = line if ctx.called_by_code else _around(line, found.start())
                     yield f"{name}:{number}: {shown}"
 
     return _collect(ctx, hits())
 
 
-def _lines(file: Path) -> list[str]:
+def _text(file: Path) -> str:
     """A binary file has none."""
     with file.open(encoding="utf-8-sig", errors="replace") as opened:
-        if "\0" in (text := opened.read(8192)) or not text:
-            return []
+        if "\0" in (text := opened.read(8192)):
+            return ""
         if file.stat().st_size > MAX_TEXT:
             raise OSError(0, f"over {MAX_TEXT:,} bytes")
-        return (text + opened.read(MAX_TEXT)).removesuffix("\n").split("\n")
+        return text + opened.read(MAX_TEXT)
 
 
 def _around(line: str, position: int) -> str:
@@ -141,7 +153,7 @@ def _is_generated(folder: Path) -> bool:
 def _rules_in(folder: Path) -> _Rules:
     file, rules = folder / ".gitignore", []
     if file.is_file() and not file.is_symlink() and file.stat().st_size < 100_000:
-        for line in _lines(file):
+        for line in _text(file).split("\n"):
             with suppress(ValueError):  # git passes over such a line too
                 rules.append((len(folder.as_posix().rstrip("/")) + 1, Glob(line)))
     return tuple(rules)

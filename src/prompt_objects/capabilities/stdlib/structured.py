@@ -35,6 +35,8 @@ def json_parse(text: str) -> str:
         place = f"line {error.lineno}, column {error.colno}"
         near = one_line(error.doc[error.pos : error.pos + 30])
         raise InvalidInput(f"Not valid JSON at {place} ({near!r}): {error.msg}.") from None
+    except ValueError:
+        raise TooLarge("A number has too many digits. Put it in quotes.") from None
     except RecursionError:
         raise TooLarge(_TOO_DEEP) from None
     return json.dumps(_as_json(value), ensure_ascii=False)
@@ -62,7 +64,8 @@ def yaml_parse(text: str) -> str:
         nodes = list(yaml.compose_all(unwrapped(text)))
         _check_expansion(nodes)
         # A final `---` makes an empty document, which nobody means.
-        documents = [yaml.constructor.construct_document(n) for n in nodes if n.value != ""]
+        written = (each for each in nodes if each.value != "" or each.tag != f"{_TAG}null")
+        documents = [yaml.constructor.construct_document(each) for each in written]
     except (MaxDepthExceededError, RecursionError):
         raise TooLarge(_TOO_DEEP) from None
     except MarkedYAMLError as error:
@@ -80,11 +83,13 @@ def yaml_stringify(value: Any) -> str:
     """Write a value as YAML text."""
     value = _as_json(value)
     check_size(json.dumps(value, ensure_ascii=False), "value", MAX_YAML)
-    _yaml().dump(value, text := io.StringIO())
-    return text.getvalue().removesuffix("...\n")
+    yaml = _yaml(blocks=not isinstance(value, str))
+    yaml.dump(value, text := io.StringIO())
+    return text.getvalue()
 
 
-def _yaml() -> "YAML":
+def _yaml(*, blocks: bool = True) -> "YAML":
+    """`blocks` writes lines of text as a block. A whole document in one could end too early."""
     from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
     from ruamel.yaml.nodes import ScalarNode
@@ -96,7 +101,9 @@ def _yaml() -> "YAML":
     def represent_text(representer: SafeRepresenter, text: str) -> ScalarNode:
         # Many programs still read YAML 1.1, where a bare `no` or `12:30` is not text.
         is_text = str(older.resolve(ScalarNode, text, (True, False))) == f"{_TAG}str"
-        style = '"' if "\x85" in text else "|" if "\n" in text else None if is_text else "'"
+        style = "|" if "\n" in text else None if is_text else "'"
+        if not (text.replace("\n", "") if blocks else text).isprintable() or text[:1].isspace():
+            style = '"'
         return representer.represent_scalar(f"{_TAG}str", text, style)
 
     # Subclasses, as the library keeps what is added on the class, for all its users.
