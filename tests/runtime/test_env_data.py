@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -80,3 +81,14 @@ async def test_a_plain_function_is_told_that_it_must_await(project, results):
     async with project.open(primitives=[remember]) as env:
         [result] = await results(env, call("remember"))
     assert result == "Error: `put` has to be awaited. Make its caller `async def`."
+
+
+def test_it_can_be_used_from_one_event_loop_after_another(project):
+    env = project.open()
+
+    async def add_one():
+        await env.env_data.put("n", await env.env_data.get("n", 0) + 1)
+
+    for _ in range(2):
+        asyncio.run(add_one())
+    assert env.journal.read.data_entry("default", "n").value == 2

@@ -57,11 +57,10 @@ class Journal:
 
     async def write(self, work: Callable[[Transaction], T], *, sync: bool = False) -> T:
         """Run `work` atomically. It goes ahead even if the caller is cancelled meanwhile."""
-        loop = asyncio.get_running_loop()
         if not self._writer:
-            self._writer = threading.Thread(target=self._write_on, args=[loop], daemon=True)
+            self._writer = threading.Thread(target=self._write_on, daemon=True)
             self._writer.start()
-        done: asyncio.Future[T] = loop.create_future()
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._queue.put(_Write(work, sync, done))
         return await done
 
@@ -118,7 +117,7 @@ class Journal:
                     self._announce()
                 await asyncio.sleep(_POLL_SECONDS)
 
-    def _write_on(self, loop: asyncio.AbstractEventLoop) -> None:
+    def _write_on(self) -> None:
         closing_down = False
         while not closing_down:
             taken = [self._queue.get()]
@@ -129,7 +128,7 @@ class Journal:
             if batch:
                 self._commit(batch)
                 with suppress(RuntimeError):  # the loop has closed; nobody waits any more
-                    loop.call_soon_threadsafe(self._settle, batch)
+                    batch[-1].done.get_loop().call_soon_threadsafe(self._settle, batch)
 
     def _commit(self, batch: list[_Write]) -> None:
         try:
