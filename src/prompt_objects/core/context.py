@@ -1,6 +1,6 @@
 """What running code may ask of the runtime."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -12,6 +12,7 @@ from prompt_objects.core.views import DataEntry, Run
 
 if TYPE_CHECKING:
     from prompt_objects.core.definitions import Definitions, PromptObject
+    from prompt_objects.core.events import ArtifactMode, ArtifactRendered
 
 T = TypeVar("T")
 
@@ -29,6 +30,8 @@ class Boundaries:
     workdir: Path
     protected: tuple[Path, ...] = ()
     """Files and folders that stay closed even inside `workdir`."""
+    plain_folder: Path | None = None
+    """A folder that is open but for its markdown files, each of which is or would be an object."""
     allow_hosts: tuple[str, ...] = ()
     own_ports: frozenset[int] = frozenset()
     """Where our own servers listen on this machine."""
@@ -119,6 +122,10 @@ class CallContext(Context, Protocol):
 
         `step` numbers the call within this one; a step that has finished gives its result again.
         """
+
+    async def render(
+        self, title: str, html: str, mode: "ArtifactMode", data_keys: Sequence[str]
+    ) -> "ArtifactRendered": ...
 
     async def put_blob(self, data: bytes) -> str: ...
 

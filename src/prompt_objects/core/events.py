@@ -13,6 +13,7 @@ from prompt_objects.core.views import Ending, RunError
 CapabilityKind = Literal["object", "universal", "stdlib", "custom", "learned"]
 # `invalid`: nothing ran. `unknown`: it was cut off, and may or may not have had its effect.
 CallOutcome = Literal["ok", "error", "invalid", "unknown"]
+ArtifactMode = Literal["replace", "version"]
 
 _UNATTENDED_SOURCES = ("timer:", "service:", "webhook:", "artifact:")
 
@@ -81,7 +82,8 @@ class RunEnded(BaseModel, frozen=True):
 class ModelStarted(BaseModel, frozen=True):
     """What the model saw: these three blobs, and the thread as folded up to this event.
 
-    A call that writes a summary saw the part of the thread up to the event `summarising`.
+    A call that writes a summary saw the blob `transcript`, which tells the thread up to the event
+    `summarising`.
     """
 
     kind: Literal["model_started"] = "model_started"
@@ -91,6 +93,7 @@ class ModelStarted(BaseModel, frozen=True):
     system: str
     tools: str
     summarising: int | None = None
+    transcript: str | None = None
 
 
 class ModelReplied(BaseModel, frozen=True):
@@ -217,6 +220,45 @@ class ChangeIntended(BaseModel, frozen=True):
     change: Change
 
 
+class ArtifactRendered(BaseModel, frozen=True):
+    """`html` is a blob. Revisions are numbered within a title; `version` gives it a new id."""
+
+    kind: Literal["artifact_rendered"] = "artifact_rendered"
+    effect: str
+    workspace_id: str
+    artifact_id: str
+    title: str
+    revision: int
+    mode: ArtifactMode
+    html: str
+    data_keys: tuple[str, ...] = ()
+
+
+class ArtifactFailed(BaseModel, frozen=True):
+    """An error in a browser. The model reads it before the thread's next message."""
+
+    kind: Literal["artifact_failed"] = "artifact_failed"
+    artifact_id: str
+    title: str
+    revision: int
+    message: str
+
+
+class ArtifactActed(BaseModel, frozen=True):
+    """This run's message came from an artifact."""
+
+    kind: Literal["artifact_acted"] = "artifact_acted"
+    artifact_id: str
+    revision: int
+    workspace_id: str
+    by_person: bool
+
+
+class ArtifactDeleted(BaseModel, frozen=True):
+    kind: Literal["artifact_deleted"] = "artifact_deleted"
+    artifact_id: str
+
+
 Event = Annotated[
     ThreadOpened
     | RunQueued
@@ -236,6 +278,10 @@ Event = Annotated[
     | Answered
     | Withdrawn
     | DataChanged
+    | ArtifactRendered
+    | ArtifactFailed
+    | ArtifactActed
+    | ArtifactDeleted
     | ChangeIntended,
     Field(discriminator="kind"),
 ]

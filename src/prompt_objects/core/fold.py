@@ -36,7 +36,7 @@ class RunState:
     # The latest reply, while some of its calls have no result.
     reply: AssistantTurn | None = None
     calls: dict[str, CallState] = field(default_factory=dict)
-    effects: dict[str, ev.Delegated | ev.Asked | ev.DataChanged] = field(default_factory=dict)
+    effects: dict[str, ev.Event] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
     open_requests: dict[str, ev.Asked] = field(default_factory=dict)
     model_call: ev.ModelStarted | None = None
@@ -68,6 +68,8 @@ class ThreadState:
     ended_children: set[str] = field(default_factory=set)
     call_ids: set[str] = field(default_factory=set)
     cut_results: dict[str, str] = field(default_factory=dict)
+    # Render errors that the model has not been told of, by the artifact's title.
+    render_errors: dict[str, ev.ArtifactFailed] = field(default_factory=dict)
 
     def apply(self, entries: Iterable[ev.Entry]) -> None:
         """Entries that were applied before are skipped."""
@@ -80,6 +82,8 @@ class ThreadState:
                 self.runs[run_id] = RunState(entry.event)
             elif isinstance(entry.event, ev.ChildEnded):
                 self.ended_children.add(entry.event.child_run_id)
+            elif isinstance(entry.event, ev.ArtifactFailed):
+                self.render_errors[entry.event.title] = entry.event
             elif run := self.runs.get(run_id):
                 self._apply_to_run(run, entry)
                 if run.ended:
@@ -88,7 +92,9 @@ class ThreadState:
     def _apply_to_run(self, run: RunState, entry: ev.Entry) -> None:
         match event := entry.event:
             case ev.RunStarted():
-                turn = UserTurn(run.queued.header + run.queued.content, run.queued.images)
+                notices = "".join(map(_notice, self.render_errors.values()))
+                self.render_errors.clear()
+                turn = UserTurn(notices + run.queued.header + run.queued.content, run.queued.images)
                 run.message = self.history.add(self.seq, turn)
             case ev.RunEnded():
                 run.ended = True
@@ -124,6 +130,9 @@ class ThreadState:
                 _cut_off(run, event)
             case ev.Delegated() | ev.DataChanged():
                 run.effects[event.effect or ""] = event
+            case ev.ArtifactRendered():
+                run.effects[event.effect] = event
+                self.render_errors.pop(event.title, None)
             case ev.Asked():
                 run.effects[event.effect] = run.open_requests[event.request_id] = event
             case ev.Answered():
@@ -165,6 +174,13 @@ class ThreadState:
         run.reply = None
         run.calls.clear()
         run.effects.clear()
+
+
+def _notice(failed: ev.ArtifactFailed) -> str:
+    return (
+        f"[Revision {failed.revision} of your artifact {failed.title!r} failed in the browser: "
+        f"{failed.message}]\n\n"
+    )
 
 
 def _model_answered(run: RunState) -> None:

@@ -9,6 +9,8 @@ from sqlalchemy.dialects.sqlite import insert
 from prompt_objects.core import events as ev
 from prompt_objects.core.model import Tokens
 from prompt_objects.core.text import one_line
+from prompt_objects.journal.artifacts import project_artifact
+from prompt_objects.journal.loom import project_edges
 from prompt_objects.journal.schema import (
     daily_usage,
     deltas,
@@ -110,6 +112,8 @@ def project(connection: Connection, entry: ev.Entry) -> None:
             connection.execute(settled.values(state=event.kind))
         case ev.DataChanged():
             _change_data(connection, entry, event)
+    project_artifact(connection, entry)
+    project_edges(connection, entry)
     if event.kind in ev.INBOX:
         connection.execute(_UNPARK, {"thread": place.thread_id})
 

@@ -89,6 +89,7 @@ threads = Table(
     _required("created_at", Double),
     _required("updated_at", Double),
     Index("threads_by_object", "po_name", "updated_at"),
+    Index("threads_by_time", "updated_at"),
     Index("threads_by_parent", "parent_thread_id"),
 )
 
@@ -141,6 +142,7 @@ runs = Table(
     Index("runs_by_thread", "thread_id", "ended_at", "position"),
     Index("runs_by_tree", "tree_id"),
     Index("runs_by_status", "status"),
+    Index("runs_by_time", "created_at"),
     Index("runs_by_source", "source", "po_name", "workspace_id", "position"),
     Index("runs_by_client_request", "client_request_id", unique=True),
 )
@@ -196,4 +198,71 @@ background = Table(
     Column("kind", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     _required("state", Text),
+)
+
+# `revision` is the current one, and `position` the cursor of its event.
+artifacts = Table(
+    "artifacts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("workspace_id", Text),
+    _required("title", Text),
+    _required("revision", Integer),
+    _required("position", BigInteger),
+    Index("artifacts_by_title", "workspace_id", "title", "position"),
+    Index("artifacts_by_position", "position"),
+)
+
+artifact_revisions = Table(
+    "artifact_revisions",
+    metadata,
+    Column("artifact_id", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    _required("mode", Text),
+    _required("html", Text),
+    _required("data_keys", Text),
+    _required("po_name", Text),
+    _required("thread_id", Text),
+    _required("run_id", Text),
+    Column("error", Text),
+    _required("created_at", Double),
+)
+
+# The runs that artifacts started.
+artifact_actions = Table(
+    "artifact_actions",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    _required("position", BigInteger),
+    _required("artifact_id", Text),
+    _required("revision", Integer),
+    _required("workspace_id", Text),
+    _required("by_person", Boolean),
+    _required("at", Double),
+    Index("actions_by_artifact", "artifact_id", "position"),
+    Index("actions_by_workspace", "workspace_id", "at"),
+)
+
+# What each object has been seen to do, and below, in which runs.
+edges = Table(
+    "edges",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _required("po_name", Text),
+    _required("kind", Text),
+    _required("target", Text),
+    _required("count", Integer),
+    _required("last_at", Double),
+    Index("edges_by_name", "po_name", "kind", "target", unique=True),
+    Index("edges_by_time", "po_name", "kind", "last_at"),
+    Index("edges_by_target", "target", "kind"),
+)
+
+edge_runs = Table(
+    "edge_runs",
+    metadata,
+    Column("edge_id", BigInteger, primary_key=True),
+    Column("run_id", Text, primary_key=True),
+    _required("position", BigInteger),
+    Index("edge_runs_by_position", "edge_id", "position"),
 )

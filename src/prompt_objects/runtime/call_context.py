@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -16,6 +16,7 @@ from prompt_objects.core.definitions import Definitions, PromptObject
 from prompt_objects.core.errors import Denied, NotFound, suggest
 from prompt_objects.core.text import digest
 from prompt_objects.core.views import Run
+from prompt_objects.runtime.artifacts import Rendering
 from prompt_objects.runtime.blocking import in_own_thread, must_be_awaited
 from prompt_objects.runtime.children import MARK, call_mark
 from prompt_objects.runtime.delegating import delegate
@@ -104,6 +105,19 @@ class RunningCall:
                 f"Primitives may call each other {_DEEPEST_CALL} deep. Use a loop instead."
             )
         return await self._make_call(f"{self._call_id}/{step}", name, json.dumps(arguments))
+
+    async def render(
+        self, title: str, html: str, mode: ev.ArtifactMode, data_keys: Sequence[str]
+    ) -> ev.ArtifactRendered:
+        effect, execution = next(self._effects), self._execution
+        if effect not in execution.run.effects:
+            rendering = Rendering.of(self._host, title, html, mode, data_keys)
+            await execution.write(
+                lambda tx: rendering.store(tx, execution.place, execution.workspace_id, effect)
+            )
+        rendered = execution.run.effects[effect]
+        assert isinstance(rendered, ev.ArtifactRendered)
+        return rendered
 
     async def put_blob(self, data: bytes) -> str:
         return await self._execution.write(lambda tx: tx.put_blob(data))

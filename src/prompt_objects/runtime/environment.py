@@ -19,6 +19,7 @@ from prompt_objects.journal.projection import add_workspace
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
 from prompt_objects.journal.store import Journal
 from prompt_objects.runtime import intake
+from prompt_objects.runtime.artifacts import Artifacts
 from prompt_objects.runtime.background import Background
 from prompt_objects.runtime.diagnostics import diagnose
 from prompt_objects.runtime.engine import Engine
@@ -56,6 +57,7 @@ class Environment:
             home, self.location, model=model, workdir=workdir, primitives=given, clock=clock
         )
         self.timers = Timers(self.host)
+        self.artifacts = Artifacts(self.host, lambda id: self._open_engine().take_interest(id))
         self._runs_background = background
         self._engine: Engine | None = None
         self._background: Background | None = None

@@ -109,6 +109,8 @@ async def _start(
         "system": request.system,
         "tools": _as_json(tuple(request.tools)),
     }
+    if summarising:
+        seen["transcript"] = summarising.transcript
     blobs = {role: digest(text) for role, text in seen.items()}
     unstored = [text for role, text in seen.items() if blobs[role] not in host.stored_blobs]
     started = ev.ModelStarted(
@@ -118,6 +120,7 @@ async def _start(
         system=blobs["system"],
         tools=blobs["tools"],
         summarising=summarising.through if summarising else None,
+        transcript=blobs.get("transcript"),
     )
 
     def write(tx: Transaction) -> None:

@@ -1,6 +1,6 @@
 """Capabilities that every object has without listing them."""
 
-from prompt_objects.capabilities.universal import data, growth, runs, talk
+from prompt_objects.capabilities.universal import artifacts, data, growth, runs, talk
 from prompt_objects.core.primitive import Primitive
 
 _OFFERED = (
@@ -13,6 +13,7 @@ _OFFERED = (
     data.get_env_data,
     data.list_env_data,
     data.delete_env_data,
+    artifacts.render_artifact,
     *growth.OFFERED,
 )
 _ALIASES = {

@@ -161,3 +161,70 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_table(
+        "artifacts",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "artifacts_by_title", "artifacts", ["workspace_id", "title", "position"], unique=False
+    )
+    op.create_index("artifacts_by_position", "artifacts", ["position"], unique=False)
+    op.create_table(
+        "artifact_revisions",
+        sa.Column("artifact_id", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("html", sa.Text(), nullable=False),
+        sa.Column("data_keys", sa.Text(), nullable=False),
+        sa.Column("po_name", sa.Text(), nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("artifact_id", "revision"),
+    )
+    op.create_table(
+        "artifact_actions",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("artifact_id", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("by_person", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id"),
+    )
+    op.create_index(
+        "actions_by_artifact", "artifact_actions", ["artifact_id", "position"], unique=False
+    )
+    op.create_index(
+        "actions_by_workspace", "artifact_actions", ["workspace_id", "at"], unique=False
+    )
+    op.create_table(
+        "edges",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("po_name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.Column("last_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("edges_by_name", "edges", ["po_name", "kind", "target"], unique=True)
+    op.create_index("edges_by_time", "edges", ["po_name", "kind", "last_at"], unique=False)
+    op.create_index("edges_by_target", "edges", ["target", "kind"], unique=False)
+    op.create_table(
+        "edge_runs",
+        sa.Column("edge_id", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("edge_id", "run_id"),
+    )
+    op.create_index("edge_runs_by_position", "edge_runs", ["edge_id", "position"], unique=False)
+    op.create_index("runs_by_time", "runs", ["created_at"], unique=False)
+    op.create_index("threads_by_time", "threads", ["updated_at"], unique=False)

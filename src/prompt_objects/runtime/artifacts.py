@@ -1,0 +1,163 @@
+"""Rendering artifacts, and taking in what they send back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from uuid import uuid4
+
+from pydantic import JsonValue
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.errors import InvalidInput, QueueFull, TooLarge
+from prompt_objects.core.text import digest, one_line, storable
+from prompt_objects.core.views import Run
+from prompt_objects.journal.artifacts import ArtifactHead, Gallery
+from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.intake import Message, Submission, check_label
+
+MAX_HTML_BYTES = 1024 * 1024
+MAX_DATA_KEYS = 50
+MAX_TITLE = 200
+SENDS_A_MINUTE = 60
+UNATTENDED_SENDS = 5
+_LONGEST_ERROR = 600
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """An artifact that has been checked and can be stored."""
+
+    title: str
+    html: bytes
+    mode: ev.ArtifactMode
+    data_keys: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, host: Host, title: str, html: str, mode: ev.ArtifactMode, data_keys: Sequence[str]
+    ) -> "Rendering":
+        mask = host.secrecy().mask
+        title, text = " ".join(mask(title).split()), mask(storable(html)).encode()
+        # Joiners and other invisible characters could not be part of a message's source.
+        title = "".join(filter(str.isprintable, title)).strip()
+        if not 0 < len(title) <= MAX_TITLE:
+            raise InvalidInput(f"The title must have 1 to {MAX_TITLE} characters.")
+        if not text.strip():
+            raise InvalidInput("`html` is empty. Give HTML, or JSX that defines App.")
+        if len(text) > MAX_HTML_BYTES:
+            raise TooLarge("The artifact is over 1 MB. Keep its data in env_data: see data_keys.")
+        if len(data_keys) > MAX_DATA_KEYS:
+            raise TooLarge(f"Give at most {MAX_DATA_KEYS} data_keys. `name*` matches many keys.")
+        for key in data_keys:
+            check_label("data key", key)
+        return cls(title, text, mode, tuple(data_keys))
+
+    def store(self, tx: Transaction, place: ev.Place, workspace_id: str, effect: str) -> None:
+        earlier = Gallery(tx.connection).titled(workspace_id, self.title)
+        rendered = ev.ArtifactRendered(
+            effect=effect,
+            workspace_id=workspace_id,
+            artifact_id=earlier.id if earlier and self.mode == "replace" else str(uuid4()),
+            title=self.title,
+            revision=earlier.revision + 1 if earlier else 1,
+            mode=self.mode,
+            html=digest(self.html),
+            data_keys=self.data_keys,
+        )
+        tx.put_blob(self.html)
+        tx.append(place, rendered)
+
+
+class Artifacts:
+    def __init__(self, host: Host, on_queued: Callable[[str], None]) -> None:
+        """`on_queued` gets the id of a thread that has a new message."""
+        self._host, self._on_queued = host, on_queued
+
+    def head(self, artifact_id: str, revision: int | None = None) -> ArtifactHead:
+        with self._host.journal.database.connect() as connection:
+            return Gallery(connection).head(artifact_id, revision)
+
+    def html(self, head: ArtifactHead) -> str:
+        with self._host.journal.database.connect() as connection:
+            blob = Gallery(connection).html_blob(head)
+        return self._host.journal.log.blob(blob).decode()
+
+    def data(self, head: ArtifactHead) -> dict[str, JsonValue]:
+        """The values that it named, and no others. A key that ends in `*` is a prefix."""
+        read, workspace = self._host.journal.read, head.workspace_session_id
+        entries = [
+            entry
+            for key in head.data_keys
+            for entry in (
+                read.data(workspace, key[:-1])
+                if key.endswith("*")
+                else [read.data_entry(workspace, key)]
+            )
+        ]
+        return {entry.key: entry.value for entry in entries if entry}
+
+    async def send(
+        self, head: ArtifactHead, text: str, *, by_person: bool, client_request_id: str | None
+    ) -> Run:
+        """To the object and thread that rendered it. `by_person` means on a click or a key."""
+        message = Message(
+            head.owner_po,
+            text,
+            source=f"artifact:{head.title}",
+            thread_id=head.owner_thread_id,
+            client_request_id=client_request_id,
+        )
+        submission = Submission(self._host, message)
+        acted = ev.ArtifactActed(
+            artifact_id=head.id,
+            revision=head.revision,
+            workspace_id=head.workspace_session_id,
+            by_person=by_person,
+        )
+
+        def store(tx: Transaction) -> ev.Place:
+            place = submission.store(tx)
+            if tx.entries:  # a retry adds nothing
+                _check_rate(Gallery(tx.connection), acted, tx.now)
+                tx.append(place, acted)
+            return place
+
+        place = await self._host.journal.write(store, sync=True)
+        self._on_queued(place.thread_id)
+        return self._host.journal.read.run(place.run_id or "")
+
+    async def report_error(self, head: ArtifactHead, error: str) -> None:
+        """A revision keeps its first error. It starts no run: the next message carries it."""
+        failed = ev.ArtifactFailed(
+            artifact_id=head.id,
+            title=head.title,
+            revision=head.revision,
+            message=one_line(self._host.secrecy().mask(storable(error)), _LONGEST_ERROR),
+        )
+
+        def store(tx: Transaction) -> None:
+            if Gallery(tx.connection).head(head.id, head.revision).error is None:
+                tx.append(ev.Place(head.owner_thread_id, head.owner_po), failed)
+
+        await self._host.journal.write(store)
+
+    async def delete(self, head: ArtifactHead) -> None:
+        place = ev.Place(f"workspace:{head.workspace_session_id}", "human")
+        deleted = ev.ArtifactDeleted(artifact_id=head.id)
+        await self._host.journal.write(lambda tx: tx.append(place, deleted), sync=True)
+
+
+def _check_rate(gallery: Gallery, acted: ev.ArtifactActed, now: float) -> None:
+    """For the workspace, since a loop may run through new titles, threads and objects.
+
+    A limit by time alone would let a loop go on for ever if the model is slow.
+    """
+    if gallery.sent_since(acted.workspace_id, now - 60) >= SENDS_A_MINUTE:
+        raise QueueFull(
+            f"Artifacts have sent {SENDS_A_MINUTE} messages in a minute. Wait, then try again."
+        )
+    if not acted.by_person and gallery.sent_unattended(acted.workspace_id, UNATTENDED_SENDS):
+        raise QueueFull(
+            f"Artifacts have sent {UNATTENDED_SENDS} messages with nobody using them, which looks "
+            "like a loop. Click in the artifact, or write to an object, to go on."
+        )
