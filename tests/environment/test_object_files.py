@@ -54,7 +54,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("---\nname: a\nRead.", 1, "no closing `---`"),
         ("# Title\n\n---\nname: a\n---\nRead.", 4, "must open with `---`"),
         ("name: a\n---\nRead.", 1, "must open with `---`"),
-        ("---\nname: a\ndescription: Reads: files\n---\nx", 3, "put quotes"),
+        ("---\nname: a\nnote: Reads: files\n---\nx", 3, "put quotes"),
         ("---\nname: a\nlimits:\n\tdepth: 1\n---\nx", 4, "spaces, not tabs"),
         ("---\nname: a\nname: b\n---\nx", 3, "Keep one"),
         ("---\nname: a\nName: b\n---\nx", 3, "given twice"),

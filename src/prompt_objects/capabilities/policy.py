@@ -29,9 +29,11 @@ def approval_for_call(
     capability: Capability,
     arguments: dict[str, Any],
     workdir: Path,
+    trusted: bool = True,
 ) -> Question | None:
     name, command = capability.tool.name, arguments.get("command")
-    if not capability.policy.asks or any(_allows(each, name, command) for each in manifest.allow):
+    asks = capability.policy.asks or (capability.policy.guarded and not trusted)
+    if not asks or any(_allows(each, name, command) for each in manifest.allow):
         return None
     shown = command if isinstance(command, str) else _json(arguments)
     others = {key: value for key, value in arguments.items() if key != "command"}

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from prompt_objects.capabilities.delegation import Delegation
 from prompt_objects.capabilities.sandbox import LearnedCapability
+from prompt_objects.capabilities.skills import LOAD_SKILL, skill_loader
 from prompt_objects.capabilities.stdlib import COMPANIONS, STDLIB
 from prompt_objects.capabilities.universal import ALIASES, OFFERED, READ_RESULT, UNIVERSALS
 from prompt_objects.core.capability import Capability
@@ -30,6 +31,8 @@ class Registry:
             "custom": dict(definitions.primitives),
             "universal": dict(UNIVERSALS),
         }
+        if definitions.skills:
+            sources["universal"][LOAD_SKILL] = skill_loader(definitions.skills, definitions.root)
         self._kinds = {name: kind for kind, named in sources.items() for name in named}
         self._capabilities = {name: sources[kind][name] for name, kind in self._kinds.items()}
         self._held: dict[str, dict[str, Capability]] = {}
@@ -63,6 +66,8 @@ class Registry:
             names = [*self._listed(po), *(name for name in universals if name in UNIVERSALS)]
             names += [alias for alias, job in ALIASES.items() if job in names]
             names.append(READ_RESULT.name)
+            if po.universals is None or LOAD_SKILL in po.universals:
+                names.append(LOAD_SKILL)
             self._held[po.name] = {n: self._capabilities[n] for n in names if n in self._kinds}
         return self._held[po.name]
 
@@ -71,6 +76,8 @@ class Registry:
         if name in held:
             return held[name]
         usable = [tool.name for tool in self.offered(po)]
+        if name not in self._kinds and (reason := self.definitions.unavailable.get(name)):
+            raise NotFound(f"{name} cannot be called. {reason} Tell the person so.")
         if name not in self._kinds:
             raise NotFound(f"There is no capability {name[:80]!r}. {suggest(name, usable)}")
         ask = "Ask for it with add_capability. " if "add_capability" in held else ""
@@ -83,7 +90,7 @@ class Registry:
         key = (po.name, small, has_cut_result)
         if key not in self._offered:
             held, words = self.held(po), set(re.findall(r"\w+", po.source))
-            chosen = {*self._listed(po), *(po.universals or ())}
+            chosen = {*self._listed(po), *(po.universals or ()), LOAD_SKILL}
             named = [name for name in held if name in words and name not in chosen]
             if small:
                 # As a word, `think` is too common to count as naming the capability.
@@ -108,12 +115,12 @@ class Registry:
             found += [
                 _warning(po, name, f"There is no capability {name!r}. {suggest(name, self._kinds)}")
                 for name in po.capabilities
-                if name not in self._kinds
+                if name not in self._kinds and name not in self.definitions.unavailable
             ]
             found += [
                 _warning(po, name, f"There is no universal {name!r}. {suggest(name, OFFERED)}")
                 for name in po.universals or ()
-                if name not in UNIVERSALS
+                if name not in (*UNIVERSALS, LOAD_SKILL)
             ]
         return found
 

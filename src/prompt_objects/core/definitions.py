@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -84,6 +85,14 @@ class LearnedPrimitive:
     source: str
 
 
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    body: str
+    path: str
+
+
 class Problem(BaseModel, frozen=True):
     path: str
     line: int | None
@@ -106,6 +115,13 @@ class Definitions:
     problems: tuple[Problem, ...] = ()
     objects_folder: str = "objects"
     """Empty in a plain folder of markdown files."""
+    root: Path = Path()
+    """Where the paths of the definitions start."""
+    skills: Mapping[str, Skill] = field(default_factory=dict)
+    unavailable: Mapping[str, str] = field(default_factory=dict)
+    """Primitives that have a file and cannot be called, each with the reason."""
+    trusted: bool = True
+    """If not, no timer runs and each guarded call asks. Its Python and grants are left out."""
 
     def object_path(self, name: str) -> str:
         """Where a new object goes."""

@@ -8,6 +8,8 @@ from typing import Any
 
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
+from prompt_objects.core.definitions import PromptObject
+from prompt_objects.environment.agent_files import primitive_for, with_readable_description
 from prompt_objects.environment.files import Fault
 from prompt_objects.environment.frontmatter import Parts, split, unix_lines
 from prompt_objects.environment.object_file import CAPABILITY_KEYS
@@ -42,6 +44,13 @@ def with_settings(source: str, values: Mapping[str, Any]) -> str:
     return _with_yaml(source, change)
 
 
+def spelled_out(po: PromptObject) -> str:
+    """Its source, with the capabilities written in that it has only because it lists none."""
+    if not po.capabilities or po.config.keys() & CAPABILITY_KEYS:
+        return po.source
+    return with_settings(po.source, {"tools": ", ".join(po.capabilities)})
+
+
 def with_capability(source: str, name: str) -> str:
     def change(text: str) -> str:
         key = _spelling(text, "capabilities") or _spelling(text, "tools") or "capabilities"
@@ -62,8 +71,9 @@ def without_capability(source: str, name: str) -> str:
         for key in filter(None, [_spelling(text, each) for each in CAPABILITY_KEYS]):
             if entry := _entry(text, key):
                 text = text[: entry.start()] + line.sub("", entry[0]) + text[entry.end() :]
-            if name in (names := _listed(text, key)):
-                rest = [each for each in names if each != name]
+            names = _listed(text, key)
+            rest = [each for each in names if name not in (each, primitive_for(each))]
+            if len(rest) < len(names):
                 is_text = isinstance(parse(text).values[key], str)
                 text = _set(text, key, ", ".join(rest) if is_text and rest else rest)
         return text
@@ -73,7 +83,8 @@ def without_capability(source: str, name: str) -> str:
 
 def _with_yaml(source: str, change: Callable[[str], str]) -> str:
     parts = _with_frontmatter(split(source))
-    return _joined(replace(parts, settings=change(unix_lines(parts.settings))), source)
+    settings = with_readable_description(unix_lines(parts.settings))
+    return _joined(replace(parts, settings=change(settings)), source)
 
 
 def _with_frontmatter(parts: Parts) -> Parts:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
-from prompt_objects.core.text import one_line
+from prompt_objects.core.text import digest, one_line
 from prompt_objects.environment.layout import MANIFEST, OBJECTS, object_files
 from prompt_objects.environment.yaml_text import plain_key, read_settings, save_setting
 
@@ -28,6 +28,8 @@ class Home:
         chosen = path or os.environ.get("PROMPT_OBJECTS_HOME") or "~/.prompt_objects"
         self.path = Path(chosen).expanduser().resolve()
         self.environments_folder = self.path / "environments"
+        self.archive_folder = self.path / "archive"
+        self.trust_records = self.path / "trusted"
         self._config = self.path / "config.yml"
         self._keys = self.path / "keys.yml"
 
@@ -80,7 +82,12 @@ class Home:
 
     def private_paths(self) -> list[Path]:
         """All of the home folder but its environments and the data that templates keep in it."""
-        return [self._config, self._keys, self.path / "folders", self.path / "archive"]
+        folders = (self.path / "folders", self.archive_folder, self.trust_records)
+        return [self._config, self._keys, *folders]
+
+    def sidecar(self, objects: Path) -> Path:
+        """Keyed by the objects' folder, so that threads stay when a manifest is put beside it."""
+        return self.path / "folders" / digest(os.fsencode(objects))[:16]
 
 
 def read_private(path: Path) -> dict[str, str]:

@@ -10,10 +10,14 @@ from prompt_objects.environment.files import Fault, read_text
 MANIFEST = "manifest.yml"
 MISNAMED_MANIFEST = "manifest.yaml"
 OBJECTS = "objects"
+AGENTS = "agents"
 PRIMITIVES = "primitives"
 SERVICES = "services"
 LEARNED = "primitives/learned"
+SKILLS = "skills"
+SKILL = "SKILL.md"
 JOURNAL = "journal.db"
+GEM_SESSIONS = "sessions.db"
 STATE = ".state"
 
 # Markdown that sits beside objects and is written for someone else.
@@ -30,9 +34,21 @@ def is_object_file(name: str) -> bool:
     )
 
 
+def could_be_object(name: str) -> bool:
+    """Also where the file system ignores case, so that CLAUDE.md is claude.md."""
+    return is_object_file(name.lower())
+
+
 def object_files(folder: Path) -> Iterator[Path]:
-    """Every object file below a folder. Hidden folders and links to folders are passed over."""
+    """Every object file below a folder. Hidden folders, links and skills are passed over."""
     for parent, folders, names in os.walk(folder):
+        if SKILL in names:
+            folders[:] = names[:] = []
+        elif ".claude-plugin" in folders or Path(parent).name == ".claude":
+            # Claude Code keeps other markdown beside its agents.
+            if AGENTS in folders:
+                folders[:], names[:] = [AGENTS], []
+            folders[:] = [each for each in folders if each != "commands"]
         folders[:] = sorted(
             each for each in folders if not each.startswith(".") and each not in _FOREIGN_FOLDERS
         )
@@ -41,6 +57,11 @@ def object_files(folder: Path) -> Iterator[Path]:
 
 def files_in(folder: Path, suffix: str) -> list[Path]:
     return sorted(each for each in folder.glob(f"*{suffix}") if not each.name.startswith("."))
+
+
+def ruby_files(root: Path) -> dict[str, Path]:
+    """The Ruby gem's primitives and services, by name."""
+    return {f.stem: f for folder in (SERVICES, PRIMITIVES) for f in files_in(root / folder, ".rb")}
 
 
 def is_environment(folder: Path) -> bool:

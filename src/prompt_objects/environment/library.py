@@ -5,7 +5,7 @@ import stat
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal, TypeVar
 
@@ -16,25 +16,31 @@ from prompt_objects.core.definitions import (
     Manifest,
     Problem,
     PromptObject,
+    Skill,
 )
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.environment.files import Fault, check_size, read_text
 from prompt_objects.environment.layout import (
+    AGENTS,
     LEARNED,
     MANIFEST,
     MISNAMED_MANIFEST,
     OBJECTS,
     PRIMITIVES,
     SERVICES,
+    SKILL,
     files_in,
     is_object_file,
     object_files,
+    ruby_files,
 )
 from prompt_objects.environment.learned import parse_learned
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.manifest import parse_manifest
 from prompt_objects.environment.object_file import parse_object
+from prompt_objects.environment.powers import untrusted
 from prompt_objects.environment.python_files import Exports, PythonFiles
+from prompt_objects.environment.skill_file import parse_skill
 
 T = TypeVar("T")
 # A file this young could change again with no change to its timestamp.
@@ -43,23 +49,29 @@ _SETTLED_NS = 50_000_000
 
 @dataclass(frozen=True, eq=False)
 class _File:
-    """`value` is None if the file is broken, or is Python that a person wrote."""
+    """`value` is None if the file is broken, or is code that a person wrote."""
 
     text: str | None
-    value: Manifest | PromptObject | LearnedPrimitive | None = None
+    value: Manifest | PromptObject | LearnedPrimitive | Skill | None = None
     problems: Sequence[Problem] = ()
 
 
 class Library:
-    def __init__(self, location: Location) -> None:
-        self._location = location
+    def __init__(self, location: Location, *, only_reading: bool = False) -> None:
+        """`only_reading` gives the definitions as they are written, and runs none of the Python."""
+        self._location, self._only_reading = location, only_reading
         self._lock = threading.RLock()
         self._python = PythonFiles(location.root)
         self._exports: dict[str, Exports | Fault] = {}
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._files: dict[str, _File] = {}
         self._good_manifest: Manifest | None = None
-        self._definitions = Definitions(objects_folder="" if location.plain else OBJECTS)
+        self._definitions = Definitions(
+            objects_folder="" if location.plain else OBJECTS, root=location.root
+        )
+        self._is_trusted = True
+        self._running: dict[str, str] = {}
+        self._is_agents_folder = location.plain and location.root.name != OBJECTS
         self._scanned_at = -float("inf")
 
     def object_path(self, name: str) -> str:
@@ -75,9 +87,11 @@ class Library:
             if started - self._scanned_at < max_age:
                 return self._definitions
             files, stamps = self._scan()
-            if files != self._files:
-                if (sources := _python_sources(files)) != _python_sources(self._files):
-                    self._exports = self._python.update(sources)
+            was_trusted, self._is_trusted = self._is_trusted, self._location.trusted
+            if files != self._files or self._is_trusted != was_trusted:
+                may_run = self._is_trusted and not self._only_reading
+                if (sources := _python_sources(files) if may_run else {}) != self._running:
+                    self._exports, self._running = self._python.update(sources), sources
                 self._definitions = self._assemble(files)
             if MANIFEST not in files or files[MANIFEST].value:
                 self._good_manifest = self._definitions.manifest if MANIFEST in files else None
@@ -93,7 +107,7 @@ class Library:
                 self._check_editable(edit.path)
                 files.pop(edit.path, None)
                 if edit.new is not None:
-                    files[edit.path] = _parse(edit.path, edit.new)
+                    files[edit.path] = self._parse(edit.path, edit.new)
             after = self._assemble(files)
         edited = {edit.path for edit in edits}
         for problem in after.problems:
@@ -145,8 +159,11 @@ class Library:
         found = [*object_files(self._location.objects)]
         for folder in (PRIMITIVES, SERVICES, LEARNED):
             found += files_in(root / folder, ".py")
+        found += ruby_files(root).values()
         skip = len(root.parts)
         paths = {"/".join(file.parts[skip:]): file for file in found}
+        for shelf in self._location.skills:
+            paths |= {os.path.relpath(f, root): f for f in sorted(shelf.glob(f"[!.]*/{SKILL}"))}
         return {
             MANIFEST: self._location.manifest,
             MISNAMED_MANIFEST: root / MISNAMED_MANIFEST,
@@ -158,14 +175,17 @@ class Library:
         except Fault as fault:
             return _broken(path, None, fault)
         known = self._files.get(path)
-        return known if known and known.text == text else _parse(path, text)
+        return known if known and known.text == text else self._parse(path, text)
+
+    def _parse(self, path: str, text: str) -> _File:
+        return _parse(path, text, self._is_agents_folder or AGENTS in PurePosixPath(path).parts)
 
     def _assemble(self, files: Mapping[str, _File]) -> Definitions:
         names = _Names()
         primitives: dict[str, Any] = {}
         services: dict[str, Any] = {}
         service_names = _Names(problems=names.problems)
-        for path in _python_sources(files):
+        for path in self._running:
             exports = self._exports.get(path, Exports())
             if isinstance(exports, Fault):
                 names.problems.append(_problem(path, exports))
@@ -180,25 +200,50 @@ class Library:
                 names.problems.append(_problem(path, idle, "warning"))
         objects: dict[str, PromptObject] = {}
         learned: dict[str, LearnedPrimitive] = {}
+        skills: dict[str, Skill] = {}
+        skill_names = _Names(problems=names.problems)
         for path in sorted(files, key=lambda path: _precedence(path, files[path])):
             value = files[path].value
             if isinstance(value, PromptObject):
                 names.claim(objects, value.name, value, path)
             elif isinstance(value, LearnedPrimitive):
                 names.claim(learned, value.name, value, path)
+            elif isinstance(value, Skill):
+                skill_names.claim(skills, value.name, value, path)
             if path != MANIFEST:
                 names.problems += files[path].problems
+        unported = self._unported(files, {*names.owners, *services}, names.problems)
         manifest, problems = self._manifest(files.get(MANIFEST))
         problems += sorted(names.problems, key=lambda each: (each.path, each.line or 0))
-        return Definitions(
-            manifest,
-            dict(sorted(objects.items())),
-            primitives,
-            learned,
-            services,
-            tuple(problems),
-            self._definitions.objects_folder,
+        definitions = replace(
+            self._definitions,
+            manifest=manifest,
+            objects=dict(sorted(objects.items())),
+            primitives=primitives,
+            learned=learned,
+            services=services,
+            skills=skills,
+            unavailable=unported,
+            problems=tuple(problems),
+            trusted=True,
         )
+        if self._is_trusted or self._only_reading:
+            return definitions
+        return untrusted(definitions, _python_sources(files), self._location.name)
+
+    def _unported(
+        self, files: Mapping[str, _File], defined: set[str], problems: list[Problem]
+    ) -> dict[str, str]:
+        reasons = {}
+        for path in (each for each in files if each.endswith(".rb")):
+            name = PurePosixPath(path).stem
+            if name not in defined and f"{path.removesuffix('.rb')}.py" not in files:
+                reasons[name] = (
+                    "It is Ruby, and needs a port to Python. "
+                    f"`prompt_objects port ENV {name}` drafts one."
+                )
+                problems.append(_problem(path, Fault(reasons[name]), "warning"))
+        return reasons
 
     def _manifest(self, file: _File | None) -> tuple[Manifest, list[Problem]]:
         if file is None:
@@ -241,7 +286,7 @@ def _python_sources(files: Mapping[str, _File]) -> dict[str, str]:
     return {p: file.text for p, file in files.items() if _is_python(p) and file.text is not None}
 
 
-def _parse(path: str, text: str) -> _File:
+def _parse(path: str, text: str, among_agents: bool) -> _File:
     try:
         check_size(text.encode())
         if path == MANIFEST:
@@ -249,11 +294,13 @@ def _parse(path: str, text: str) -> _File:
         if path == MISNAMED_MANIFEST:
             unread = Fault(f"This file is not read. Rename it to {MANIFEST}.")
             return _File(text, None, [_problem(path, unread, "warning")])
-        if _is_python(path):
+        if _is_python(path) or path.endswith(".rb"):
             return _File(text)
+        if PurePosixPath(path).name == SKILL:
+            return _File(text, parse_skill(path, text))
         if path.endswith(".py"):
             return _File(text, parse_learned(path, text))
-        return _File(text, *parse_object(path, text))
+        return _File(text, *parse_object(path, text, among_agents=among_agents))
     except UnicodeEncodeError:
         return _broken(path, text, Fault("The text holds half of a character. Remove it."))
     except Fault as fault:

@@ -6,17 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
-from prompt_objects.core.text import digest
 from prompt_objects.environment.home import Home, read_private, save_private
 from prompt_objects.environment.layout import (
+    AGENTS,
+    GEM_SESSIONS,
     JOURNAL,
     MANIFEST,
     OBJECTS,
     PRIMITIVES,
     SERVICES,
+    SKILLS,
     STATE,
+    could_be_object,
     is_environment,
 )
+from prompt_objects.environment.trust import is_trusted
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,21 @@ class Location:
     """This environment's own folder within the home folder."""
     protected: tuple[Path, ...]
     """What file primitives never touch, whether it exists yet or not."""
+    trust_records: Path
+
+    @property
+    def trusted(self) -> bool:
+        """As it is now, so that `env trust` needs no restart."""
+        return is_trusted(self.root, self.trust_records)
+
+    @property
+    def skills(self) -> list[Path]:
+        return _skills(self.root, self.plain)
+
+    def closes(self, path: Path) -> bool:
+        """Whether file primitives keep off a resolved path."""
+        is_object = self.plain and path.is_relative_to(self.root) and could_be_object(path.name)
+        return is_object or any(map(path.is_relative_to, self.protected))
 
     @property
     def objects(self) -> Path:
@@ -53,20 +72,47 @@ def locate(name_or_path: str | Path, home: Home) -> Location:
     """A name wins over a folder of that name; `./name` means the folder."""
     root = _root(_folder(name_or_path, home))
     plain = not is_environment(root) and root.parent != home.environments_folder
-    # Keyed by the objects' folder, so that threads stay when a manifest is put beside it.
-    objects = root if plain else root / OBJECTS
     name = root.parent.name if root.name == OBJECTS and plain else root.name
-    sidecar = home.path / "folders" / digest(os.fsencode(objects))[:16]
+    sidecar = home.sidecar(root if plain else root / OBJECTS)
     if plain or ((sidecar / JOURNAL).exists() and not (root / JOURNAL).exists()):
         state, journal = sidecar, sidecar / JOURNAL
     else:
-        state, journal = root / STATE, root / JOURNAL
+        state, journal = root / STATE, _journal(root)
     # A folder that cannot be written can still be checked.
     with suppress(OSError):
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (state / ".gitignore").exists():
             (state / ".gitignore").write_text("*\n")
-    return Location(name, root, state, journal, plain, sidecar, _protected(root, plain, home))
+        if journal.parent == root and not journal.exists():
+            _keep_out_of_git(root)
+    protected = _protected(root, plain, home)
+    return Location(name, root, state, journal, plain, sidecar, protected, home.trust_records)
+
+
+def _journal(root: Path) -> Path:
+    """In the state folder, which ignores itself, where git could not be kept from it otherwise."""
+    usual, hidden = root / JOURNAL, root / STATE / JOURNAL
+    if usual.exists() or hidden.exists():
+        return hidden if hidden.exists() else usual
+    with suppress(OSError):
+        if b"\n!" in b"\n" + (root / ".gitignore").read_bytes():
+            return hidden
+    return hidden if (root / GEM_SESSIONS).exists() and not (root / ".git").is_dir() else usual
+
+
+def _keep_out_of_git(root: Path) -> None:
+    """Without a change to .gitignore, which is the user's."""
+    exclude, lines = root / ".git/info/exclude", f"\n/{JOURNAL}*\n/.server\n".encode()
+    if (root / ".git").is_dir() and not (exclude.exists() and lines in exclude.read_bytes()):
+        exclude.parent.mkdir(exist_ok=True)
+        with exclude.open("ab") as file:
+            file.write(lines)
+
+
+def _skills(root: Path, plain: bool) -> list[Path]:
+    """Claude Code keeps skills beside its agents' folder."""
+    has_sibling = plain and root.name in (AGENTS, OBJECTS)
+    return [root / SKILLS, root.parent / SKILLS] if has_sibling else [root / SKILLS]
 
 
 def _folder(name_or_path: str | Path, home: Home) -> Path:
@@ -107,11 +153,12 @@ def _protected(root: Path, plain: bool, home: Home) -> tuple[Path, ...]:
     else:
         paths.append(home.environments_folder)
     layout = [MANIFEST, PRIMITIVES, SERVICES]
+    paths += [*_skills(root, plain), *(root / each for each in (*layout, OBJECTS, STATE))]
     if plain:
-        paths.append(root)
         # Any of these would turn the folder above into an environment that runs them.
         paths += [root.parent / each for each in layout if root.name == OBJECTS]
     else:
-        journals = [JOURNAL + suffix for suffix in ("", "-wal", "-shm", "-journal")]
-        paths += [root / each for each in (*layout, OBJECTS, STATE, ".server", *journals)]
+        suffixes = ("", "-wal", "-shm", "-journal")
+        databases = [name + suffix for name in (JOURNAL, GEM_SESSIONS) for suffix in suffixes]
+        paths += [root / each for each in (".server", *databases)]
     return tuple(dict.fromkeys(Path(os.path.realpath(each)) for each in paths))

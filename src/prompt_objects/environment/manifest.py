@@ -8,7 +8,7 @@ from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.settings import Settings, shown
 from prompt_objects.environment.yaml_text import parse, plain_key
 
-_BOOKKEEPING = (
+BOOKKEEPING = (
     *("version", "created_at", "updated_at", "last_opened", "archived_at"),
     *("imported_from", "imported_at", "icon", "color", "tags", "stats", "provider"),
 )
@@ -17,7 +17,7 @@ _GRANT = re.compile(r"[\w.-]+(\(.*\))?", re.DOTALL)
 
 def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     settings = Settings(MANIFEST, parse(text))
-    known = (*Manifest.model_fields, *_BOOKKEEPING)
+    known = (*Manifest.model_fields, *BOOKKEEPING)
     written = settings.document.values
     misplaced = [key for key in written if plain_key(key) in Limits.model_fields]
     for key in misplaced:

@@ -8,40 +8,58 @@ from zoneinfo import ZoneInfo, available_timezones
 from prompt_objects.core.definitions import Autonomous, Problem, PromptObject
 from prompt_objects.core.errors import suggest
 from prompt_objects.core.text import storable
+from prompt_objects.environment.agent_files import (
+    MODELS,
+    READ_ONLY,
+    primitive_for,
+    with_readable_description,
+)
 from prompt_objects.environment.files import Fault
-from prompt_objects.environment.frontmatter import split, unix_lines
+from prompt_objects.environment.frontmatter import Parts, split, unix_lines
 from prompt_objects.environment.settings import Settings, shown
-from prompt_objects.environment.yaml_text import parse
+from prompt_objects.environment.yaml_text import parse, plain_key
 
 # What every provider accepts as the name of a tool.
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+# A provider that would refuse one of these is given another, which is mapped back.
+OBJECT_NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 CAPABILITY_KEYS = ("capabilities", "tools", "delegates_to")
 _KEYS = ("name", "description", *CAPABILITY_KEYS, "model", "universals", "limits", "autonomous")
 _TIMER = ("autonomous",)
 
 
-def parse_object(path: str, source: str) -> tuple[PromptObject, list[Problem]]:
-    parts = split(source)
+def settings_of(path: str, parts: Parts) -> Settings:
     first_line = unix_lines(parts.opening).count("\n") + 1
-    settings = Settings(path, parse(unix_lines(parts.settings), first_line))
+    return Settings(path, parse(with_readable_description(unix_lines(parts.settings)), first_line))
+
+
+def parse_object(
+    path: str, source: str, *, among_agents: bool = False
+) -> tuple[PromptObject, list[Problem]]:
+    """`among_agents`: it is where Claude Code's files are kept, and so has their defaults."""
+    parts = split(source)
+    settings = settings_of(path, parts)
     config = settings.section((), settings.document.values, _KEYS, others=True)
     name = settings.text(("name",), config.get("name", "")) or PurePosixPath(path).stem
-    if not NAME.fullmatch(name):
+    if not OBJECT_NAME.fullmatch(name):
         raise Fault(
             f"{shown(name)} cannot name an object, as models could not call it. Set `name` to at "
-            "most 64 of a-z, A-Z, 0-9, '_' and '-', starting with a letter.",
+            "most 64 of a-z, A-Z, 0-9, '_', '.' and '-', starting with a letter or a digit.",
             settings.document.line("name"),
         )
-    listed = (each for key in CAPABILITY_KEYS for each in settings.items((key,), config.get(key)))
+    model = settings.text(("model",), config.get("model", ""))
+    if names_claude_model := model.lower() in MODELS:
+        model = model.lower()
+    is_agent = "description" in config and (among_agents or names_claude_model)
     po = PromptObject(
         name=name,
         description=settings.text(("description",), config.get("description", "")),
         body=storable(unix_lines(parts.body)).strip(),
         path=path,
         source=source,
-        capabilities=tuple(dict.fromkeys(listed)),
+        capabilities=_capabilities(settings, config, is_agent),
         universals=_universals(settings, config.get("universals", True)),
-        model=settings.text(("model",), config.get("model", "")) or None,
+        model=None if model in ("", "inherit") else model,
         limits=settings.limits(config.get("limits", {})),
         autonomous=_timer(settings, config.get("autonomous", False)),
         config=config,
@@ -49,6 +67,19 @@ def parse_object(path: str, source: str) -> tuple[PromptObject, list[Problem]]:
     if not po.body and not config:
         raise Fault("This file is empty. Write the object's prompt in it.")
     return po, settings.warnings
+
+
+def _capabilities(settings: Settings, config: dict[str, Any], is_agent: bool) -> tuple[str, ...]:
+    names: list[str] = []
+    for key in CAPABILITY_KEYS:
+        for name in settings.items((key,), config.get(key)):
+            names += (
+                [name] if key != "tools" else READ_ONLY if name == "*" else [primitive_for(name)]
+            )
+    if is_agent and not {*CAPABILITY_KEYS} & {*map(plain_key, settings.document.values)}:
+        names += READ_ONLY
+    denied = settings.items(("disallowedTools",), config.get("disallowedTools"))
+    return tuple(n for n in dict.fromkeys(names) if n not in map(primitive_for, denied))
 
 
 def _universals(settings: Settings, value: object) -> tuple[str, ...] | None:

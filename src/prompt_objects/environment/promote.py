@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.definitions import LearnedPrimitive
-from prompt_objects.core.errors import InvalidInput, NotFound, suggest
+from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.environment.files import Fault
 from prompt_objects.environment.frontmatter import unix_lines
 from prompt_objects.environment.history import History
@@ -22,6 +22,11 @@ from prompt_objects.environment.python_files import PythonFiles
 
 def promote(location: Location, name: str) -> str:
     """Move it to primitives/ as a `@primitive` file, in one commit. Gives the commit's hash."""
+    if not location.trusted:
+        raise Denied(
+            f"{location.name} is not trusted, so none of its code leaves the sandbox. "
+            f"Read it, then run `prompt_objects env trust {location.name}`."
+        )
     history = History(location)
     with history.lock():
         all_learned = Library(location).current().learned

@@ -17,8 +17,16 @@ from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.environment.files import Fault, read_text, write_atomically
 from prompt_objects.environment.history import History
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.layout import MANIFEST, OBJECTS, PRIMITIVES, SERVICES, object_files
+from prompt_objects.environment.layout import (
+    MANIFEST,
+    OBJECTS,
+    PRIMITIVES,
+    SERVICES,
+    SKILLS,
+    object_files,
+)
 from prompt_objects.environment.location import Location, locate
+from prompt_objects.environment.trust import distrust
 
 MAX_FILES = 20_000
 MAX_BYTES = 200 * 1024 * 1024
@@ -55,15 +63,21 @@ class Trial:
         if not workdir.is_dir():
             raise InvalidInput(f"The working directory {workdir} is not a folder. Check --dir.")
         self.original, self.original_workdir = original, workdir
-        definitions, files = _definitions(original), _bounded(workdir, original.protected)
+        definitions, files = _definitions(original), _bounded(workdir, original)
         self.folder = Path(mkdtemp(prefix="prompt-objects-")).resolve()
         root, self.workdir = self.folder / "environment" / original.name, self.folder / "files"
+        if original.plain and original.root.name == OBJECTS:
+            root /= OBJECTS
         try:
             for each in (root,) if original.plain else (root / OBJECTS, root / PRIMITIVES):
                 each.mkdir(parents=True)
             self.workdir.mkdir()
             self._definitions = _copy(definitions, original.root, root, keep_links=False)
             self._files = _copy(files, workdir, self.workdir, keep_links=True)
+            for skills in filter(Path.is_dir, original.skills):
+                _copy([*_walk(skills)], skills, root / SKILLS, keep_links=False)
+            if not original.trusted:
+                distrust(root)
             self.location = locate(root, home)
             if original.manifest.exists() and not self.location.manifest.exists():
                 shutil.copyfile(original.manifest, self.location.manifest)
@@ -122,7 +136,7 @@ class Trial:
             if was == wanted or (present := _digest(original)) == wanted:
                 continue
             is_closed = Path(os.path.realpath(original)) != original or (
-                not is_definition and any(map(original.is_relative_to, self.original.protected))
+                not is_definition and self.original.closes(original)
             )
             yield Difference(
                 path, original, copy / path, is_definition, is_closed or present != was
@@ -151,9 +165,11 @@ def _walk(folder: Path, protected: Sequence[Path] = ()) -> Iterator[Path]:
             yield from (Path(parent, name) for name in group)
 
 
-def _bounded(workdir: Path, protected: Sequence[Path]) -> list[Path]:
+def _bounded(workdir: Path, location: Location) -> list[Path]:
     found, size = [], 0
-    for path in _walk(workdir, protected):
+    for path in _walk(workdir, location.protected):
+        if path.suffix.lower() == ".md" and location.closes(path):
+            continue
         with suppress(OSError):
             size += path.lstat().st_size
             found.append(path)

@@ -73,7 +73,9 @@ async def _attempt(call: _Call) -> Result | Wait:
     execution, host, capability = call.execution, call.execution.host, call.capability
     ctx = _context(call)
     manifest = ctx.definitions.manifest
-    question = approval_for_call(manifest, ctx.caller, capability, call.bound, ctx.workdir)
+    question = approval_for_call(
+        manifest, ctx.caller, capability, call.bound, ctx.workdir, ctx.definitions.trusted
+    )
     if question and (verdict := await seek_approval(execution, call.id, question, call.given)):
         return verdict
 

@@ -16,11 +16,12 @@ from prompt_objects.core.context import Boundaries
 from prompt_objects.core.definitions import Definitions, Limits, PromptObject
 from prompt_objects.core.errors import InvalidInput, NoModel, PromptObjectsError, StorageError
 from prompt_objects.core.primitive import Primitive
+from prompt_objects.environment.agent_files import MODELS as CLAUDE_MODELS
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.library import Library
 from prompt_objects.environment.location import Location
 from prompt_objects.journal.store import Journal
-from prompt_objects.models.catalog import parse_model
+from prompt_objects.models.catalog import PROVIDERS, parse_model
 from prompt_objects.models.pool import Models
 from prompt_objects.runtime.permits import Permits
 from prompt_objects.runtime.presence import Notice, Presence
@@ -127,6 +128,7 @@ class Host:
         return Boundaries(
             workdir=workdir,
             protected=self.location.protected,
+            plain_folder=self.location.root if self.location.plain else None,
             allow_hosts=self.registry().definitions.manifest.allow_hosts,
             own_ports=frozenset(each.port for each in self.presence.notices() if each.port),
             secrets=secrecy.usable,
@@ -146,7 +148,7 @@ class Host:
         spec = (
             override
             or self.model_override
-            or (po and po.model)
+            or (po and self._own_model(po))
             or self.registry().definitions.manifest.model
             or self.home.saved_model
             or await self.models.detect()
@@ -157,6 +159,12 @@ class Host:
                 "ANTHROPIC_API_KEY, or pass --model provider:model."
             )
         return model_id(spec)
+
+    def _own_model(self, po: PromptObject) -> str | None:
+        if po.model not in CLAUDE_MODELS:
+            return po.model
+        has_key = PROVIDERS["anthropic"].key(self.home.variables())
+        return CLAUDE_MODELS[po.model] if has_key else None
 
     def publish(self) -> None:
         pools = {"workers": self.workers, **self.providers}

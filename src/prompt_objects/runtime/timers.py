@@ -220,7 +220,8 @@ class Timers:
         return _view(self._one(po_name))
 
     def _all(self) -> dict[str, _Timer]:
-        objects = self._host.registry(max_age=1).definitions.objects.values()
+        definitions = self._host.registry(max_age=1).definitions
+        objects = definitions.objects.values() if definitions.trusted else ()
         if not (specs := {po.name: po.autonomous for po in objects if po.autonomous}):
             return {}
         with self._host.journal.ledger() as ledger:
@@ -231,6 +232,8 @@ class Timers:
 
     def _one(self, po_name: str) -> _Timer:
         self._host.registry(max_age=0).object(po_name)
+        if not self._host.location.trusted:
+            raise Conflict("Timers are off until you run `prompt_objects env trust NAME`.")
         if po_name not in (timers := self._all()):
             raise NotFound(
                 f"{po_name} has no timer. Add `autonomous: 5m` to its frontmatter."

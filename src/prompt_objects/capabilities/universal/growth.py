@@ -28,7 +28,7 @@ from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.editing import new_object, without_capability
+from prompt_objects.environment.editing import new_object, spelled_out, without_capability
 
 _PRIMITIVES = ("stdlib", "custom", "learned")
 
@@ -114,7 +114,7 @@ async def remove_capability(
             f"{suggest(capability, po.capabilities)}"
         )
     return Change(
-        edits=(edit_of(po, without_capability(po.source, capability)),),
+        edits=(edit_of(po, without_capability(spelled_out(po), capability)),),
         summary=f"Remove {capability} from {po.name}",
         result=f"{po.name} no longer has {capability}.",
         reason=reason,

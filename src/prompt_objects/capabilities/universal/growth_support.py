@@ -12,7 +12,7 @@ from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import with_policy
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.editing import with_capability
+from prompt_objects.environment.editing import spelled_out, with_capability
 
 if TYPE_CHECKING:
     from prompt_objects.capabilities.registry import Registry
@@ -63,4 +63,4 @@ def edit_of(po: PromptObject, source: str) -> Edit:
 
 
 def grant(po: PromptObject, name: str) -> tuple[Edit, ...]:
-    return () if name in po.capabilities else (edit_of(po, with_capability(po.source, name)),)
+    return () if name in po.capabilities else (edit_of(po, with_capability(spelled_out(po), name)),)

@@ -165,7 +165,7 @@ def working_directory(location: "Location", given: str | None) -> tuple[Path, st
     configured = None
     with suppress(InvalidInput):  # the runtime reports a broken manifest
         settings = {plain_key(k): v for k, v in read_settings(location.manifest).items()}
-        configured = None if given else settings.get("workdir")
+        configured = settings.get("workdir") if location.trusted and not given else None
     try:
         base = location.root if configured else Path.cwd()
         folder = (base / Path(str(given or configured or "")).expanduser()).resolve()
