@@ -62,3 +62,9 @@ def serving(environment, *arguments, **options):
         if process.returncode is None:
             process.send_signal(signal.SIGTERM)
             finish(process, expect=None)
+
+
+def imported_by(*arguments):
+    """The top-level packages that a successful command loads."""
+    log = prompt_objects(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    return set(re.findall(r"^import time:.*\| +(\w+)", log, re.M))

@@ -32,7 +32,7 @@ async def door_to(
     if client := find_server(location):
         yield Served(client)
         return
-    from prompt_objects.interfaces.cli.setup import ensure_model
+    from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
     async with environment(location, model=model) as env:
         if needs_model_for is not None:

@@ -148,8 +148,8 @@ async def timer(
     themselves only under `serve`.
     """
     from prompt_objects.interfaces.cli.attending import attend
-    from prompt_objects.interfaces.cli.setup import ensure_model
     from prompt_objects.interfaces.terminal.doors import InProcess, Json, plain
+    from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
     if po is not None and action is None:
         raise click.UsageError("Say what to do with the timer: run, pause or resume.")

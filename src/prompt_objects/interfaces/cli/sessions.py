@@ -79,7 +79,7 @@ def serve(
 async def _prepare(env: "Environment") -> None:
     """Without a model a server still starts: `setup` can choose one while it runs."""
     from prompt_objects.core.errors import NoModel
-    from prompt_objects.interfaces.cli.setup import ensure_model
+    from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
     try:
         await ensure_model(env, None)
@@ -145,11 +145,11 @@ async def repl(
     With no ENV it uses ./objects if there is one, else the default environment, which is made on
     first use. A sole argument may be an object, an environment or a folder.
     """
-    from prompt_objects.interfaces.cli.setup import ensure_model
     from prompt_objects.interfaces.repl import sandbox
     from prompt_objects.interfaces.repl.loop import converse
     from prompt_objects.interfaces.repl.session import Session
     from prompt_objects.interfaces.terminal.keyboard import Keyboard
+    from prompt_objects.interfaces.terminal.model_setup import ensure_model
     from prompt_objects.interfaces.terminal.signals import Terminated, terminable
 
     if thread_id is not None and new_thread:

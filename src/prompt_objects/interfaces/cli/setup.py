@@ -1,10 +1,121 @@
-"""Choosing a model."""
+"""`setup` and `doctor`: choosing a model, and checking that everything works."""
 
-from typing import TYPE_CHECKING
+import sys
+from pathlib import Path
 
-if TYPE_CHECKING:
-    from prompt_objects.runtime.environment import Environment
+import click
+
+from prompt_objects.core.errors import InvalidInput, NoModel
+from prompt_objects.interfaces.cli.options import asynchronous, complete_model, json_option
+from prompt_objects.interfaces.terminal.output import (
+    counted,
+    has_terminal,
+    note,
+    reserve_stdout,
+    say,
+    say_json,
+)
+
+_LONGEST_KEY = 4096
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
-async def ensure_model(env: "Environment", po_name: str | None) -> None:
-    await env.host.choose_model(None if po_name is None else env.registry.object(po_name))
+@click.command()
+@click.option(
+    "--model", metavar="PROVIDER:MODEL", shell_complete=complete_model, help="Skip the menu."
+)
+@click.option("--key-stdin", is_flag=True, help="Read the provider's key from stdin, and save it.")
+@click.option("--base-url", metavar="URL", help="The provider's address, to be saved too.")
+@json_option
+@asynchronous
+async def setup(model: str | None, key_stdin: bool, base_url: str | None, as_json: bool) -> None:
+    """Choose a model, test it with one call, and save it.
+
+    With no terminal and no --model, it takes the first provider that has a key or is running.
+    Naming a `local:` model agrees to its download.
+    """
+    from prompt_objects.environment.home import Home
+    from prompt_objects.interfaces.terminal.model_setup import interview, try_and_save
+    from prompt_objects.models.pool import Models
+
+    reserve_stdout()
+    entered, home = _from_flags(model, key_stdin, base_url), Home()
+    models = Models(home.variables)
+    try:
+        if has_terminal() and not entered:
+            saved = await interview(home, models, model)
+        elif spec := model or await models.detect():
+            saved = await try_and_save(home, models, spec, entered)
+        else:
+            raise NoModel(
+                "No key is set and Ollama is not running. Run this on a terminal, or name a model: "
+                "--model anthropic --key-stdin, or --model local for one that needs no account."
+            )
+    finally:
+        await models.aclose()
+    if as_json:
+        say_json({"model": saved})
+    else:
+        note("Start a conversation: prompt_objects repl")
+
+
+def _from_flags(model: str | None, key_stdin: bool, base_url: str | None) -> dict[str, str]:
+    from prompt_objects.models.catalog import PROVIDERS, parse_model
+
+    if not (key_stdin or base_url):
+        return {}
+    if not model:
+        raise click.UsageError("--key-stdin and --base-url need a --model.")
+    name, entered = parse_model(model)[0], {}
+    provider = PROVIDERS[name]
+    if base_url:
+        if not provider.url_variable:
+            raise click.UsageError(f"{name} has no address. Leave --base-url out.")
+        entered[provider.url_variable] = base_url
+    if key_stdin:
+        if not provider.key_variable:
+            raise click.UsageError(f"{name} takes no key. Leave --key-stdin out.")
+        entered[provider.key_variable] = _key()
+    return entered
+
+
+def _key() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Key", hide_input=True, err=True)).strip()
+    if not (key := sys.stdin.buffer.readline(_LONGEST_KEY).decode("utf-8-sig", "replace").strip()):
+        raise InvalidInput("There is no key on stdin. Pipe it in, or leave --key-stdin out.")
+    return key
+
+
+@click.command()
+@click.option(
+    "--port",
+    default=3000,
+    show_default=True,
+    type=click.IntRange(1, 65535),
+    metavar="PORT",
+    help="The port to check.",
+)
+@json_option
+@asynchronous
+async def doctor(port: int, as_json: bool) -> int:
+    """Check the whole set-up, and say how to fix what fails.
+
+    It tests each key with one small call, and loads every environment. Exits with 1 on an error.
+    """
+    from prompt_objects.environment.home import Home
+    from prompt_objects.runtime.checkup import Checkup
+
+    reserve_stdout()
+    findings, here = [], [Path("objects").resolve()] if Path("objects").is_dir() else []
+    async for each in Checkup(Home(), port, here).findings():
+        findings.append(each)
+        if not as_json:
+            line = f"{each.status:8} {each.name:12} {each.message}"
+            say(line, fg=_COLOURS.get(each.status), dim=each.status == "absent" or None)
+    errors = sum(each.status == "error" for each in findings)
+    if as_json:
+        say_json({"ok": not errors, "checks": [vars(each) for each in findings]})
+    else:
+        say(f"\n{counted(errors, 'error')} to fix." if errors else "\nReady.", bold=True)
+    return min(errors, 1)

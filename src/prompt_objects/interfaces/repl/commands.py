@@ -8,10 +8,11 @@ from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.repl import sandbox
 from prompt_objects.interfaces.repl.session import Session
+from prompt_objects.interfaces.terminal import local_setup
 from prompt_objects.interfaces.terminal.listings import event_line, say_runs, say_workspaces
-from prompt_objects.interfaces.terminal.model_setup import make_ready
 from prompt_objects.interfaces.terminal.output import counted, note, say, say_table, spent, when
 from prompt_objects.interfaces.terminal.screens import say_answer
+from prompt_objects.interfaces.terminal.signals import interruptible
 from prompt_objects.journal.bus import recent_events
 from prompt_objects.journal.transcript import messages
 from prompt_objects.models.catalog import PROVIDERS
@@ -118,7 +119,7 @@ def _thread_ids(session: Session) -> list[str]:
 
 @command("thread", "[ID]", _thread_ids)
 async def _thread(session: Session, thread_id: str) -> None:
-    """List this object's latest threads, or go on in one."""
+    """List this object's threads, or go on in one."""
     read = session.env.journal.read
     if thread_id:
         session.resume(thread_id)
@@ -137,7 +138,7 @@ async def _thread(session: Session, thread_id: str) -> None:
 
 @command("workspace", "[NAME]", lambda s: (each.id for each in s.env.journal.read.workspaces()))
 async def _workspace(session: Session, name: str) -> None:
-    """List the workspaces, or switch to one, which may be new."""
+    """List workspaces, or switch to one, old or new."""
     if not name:
         return say_workspaces(session.env.journal.read, session.workspace)
     await session.env.create_workspace(name)
@@ -153,7 +154,9 @@ def _models(_: Session) -> Iterable[str]:
 async def _model(session: Session, spec: str) -> None:
     """Show the model, or use another until you leave."""
     if spec:
-        await make_ready(session.env.host.models, model_id(spec))
+        with interruptible():
+            await local_setup.fetch(spec)
+            await session.env.host.models.get(spec)
         session.model = model_id(spec)
     say(await session.model_in_use())
 
@@ -177,7 +180,7 @@ async def _history(session: Session, _: str) -> None:
 
 @command("log", "[on|off]", lambda _: ("on", "off"))
 async def _log(session: Session, switch: str) -> None:
-    """Show the latest messages between objects and tools, or turn their live display on or off."""
+    """Show the latest events, or turn the live ones on or off."""
     if switch.lower() not in ("", "on", "off"):
         raise InvalidInput("Write it as: /log, /log on or /log off")
     if switch:
@@ -190,7 +193,7 @@ async def _log(session: Session, switch: str) -> None:
 
 @command("usage")
 async def _usage(session: Session, _: str) -> None:
-    """Show the tokens and cost of the messages that you have sent since the start."""
+    """Show the tokens and cost of what you have sent."""
     if not (runs := [session.env.run(run_id) for run_id in session.run_ids]):
         return note("You have sent no message yet.")
     say_runs(runs[-_LISTED:])
@@ -201,7 +204,7 @@ async def _usage(session: Session, _: str) -> None:
 
 @command("requests")
 async def _requests(session: Session, _: str) -> None:
-    """Answer the questions and approvals that wait, from any process. Ctrl-C leaves them."""
+    """Answer waiting requests, from any process."""
     if not (waiting := await session.env.requests()):
         note("No requests are waiting.")
     for request in waiting:

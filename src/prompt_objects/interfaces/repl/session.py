@@ -10,7 +10,6 @@ from prompt_objects.interfaces.terminal.asking import show_with_command
 from prompt_objects.interfaces.terminal.doors import Door, InProcess, Json
 from prompt_objects.interfaces.terminal.following import Follower
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
-from prompt_objects.interfaces.terminal.listings import exchange
 from prompt_objects.interfaces.terminal.output import complain, note, spent
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
@@ -117,7 +116,8 @@ class Session:
         def cascade(event: Json, depth: int) -> None:
             # The person's own message, the answer and the questions are shown in full elsewhere.
             if self.shows_cascade and depth and event["kind"] not in ("question", "response"):
-                screen.line(f"{'│ ' * depth}{exchange(event)}", dim=True)
+                route = f"{event['from']} → {event['to']}"
+                screen.line(f"{'│ ' * depth}{route}: {event['summary']}", dim=True)
 
         return Follower(door, screen, self.keyboard, cascade)
 
@@ -134,7 +134,7 @@ class Session:
             case _:
                 for request in run["requests"]:
                     show_with_command(request, self.env_name, note)
-        if self.keyboard.is_terminal:
+        if self.keyboard.is_terminal and run["usage"]["calls"]:
             note(f"{time.monotonic() - began:.1f}s · {spent(run['usage'])}", dim=True)
         return run
 

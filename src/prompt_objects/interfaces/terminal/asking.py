@@ -48,16 +48,32 @@ async def ask(request: Mapping[str, Any], keyboard: Keyboard) -> str:
         meaning = _MEANINGS.get(option, "") if is_approval(request) else ""
         note(f"  {f'{number}.' if numbered else '-'} {option:8} {meaning}".rstrip())
     prompt = "secret (not shown)> " if request["secret"] else "answer> "
-    while not (typed := (await keyboard.line(prompt, is_password=request["secret"])).strip()):
+    while not (typed := (await keyboard.line(prompt, secret=request["secret"])).strip()):
         pass
     if not is_approval(request):
         return numbered.get(typed, typed)
     short_forms = numbered | _SHORT_FORMS | {option.lower(): option for option in options}
-    answer = short_forms.get(typed.lower(), f"refuse: {typed}")
+    answer = short_forms.get(typed.lower(), typed)
     if answer == "refuse" and keyboard.is_terminal:
+        # With this opening, no reason can be taken for an approval.
         reason = (await keyboard.line("reason (optional)> ")).strip()
-        answer = f"refuse: {reason}" if reason else answer
+        answer = f"No: {reason}" if reason else answer
     return answer
+
+
+async def pick(
+    what: str, choices: Mapping[str, str], keyboard: Keyboard, *, default: str, free: bool = False
+) -> str:
+    """One of `choices`, by its number or name. With `free`, any other name too."""
+    numbered, width = _numbered([*choices]), max(map(len, choices))
+    for number, name in numbered.items():
+        note(f"  {number}. {name:{width}}  {choices[name]}".rstrip(), bold=name == default or None)
+    known = {name.lower(): name for name in choices} | numbered | {"": default}
+    while True:
+        typed = (await keyboard.line(f"{what} [{default}]> ")).strip()
+        if typed.lower() in known or (free and not typed.isdigit()):
+            return known.get(typed.lower(), typed)
+        note(f"Type a number from 1 to {len(choices)}, or a name.", fg="yellow")
 
 
 async def confirm(question: str, keyboard: Keyboard) -> bool:

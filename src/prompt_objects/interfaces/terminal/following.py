@@ -94,8 +94,8 @@ class Follower:
 
     def _tell(self, event: Json) -> None:
         kind = event["kind"]
-        if kind in _WORKS_NEXT:
-            self._screen.activity = event["to"]
+        if kind in _WORKS_NEXT and event["to"] != "human":
+            self._screen.activity = f"{event['to']} is {'running' if kind == 'call' else 'working'}"
         if kind == "retry":
             self._screen.line(event["message"], fg="yellow")
         elif self._cascade:

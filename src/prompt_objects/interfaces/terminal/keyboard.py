@@ -19,11 +19,11 @@ class Keyboard:
         self.is_terminal = has_terminal()
         self._pending: asyncio.Future[bytes] | None = None
 
-    async def line(self, prompt: str, **options: Any) -> str:
+    async def line(self, prompt: str, *, secret: bool = False, **options: Any) -> str:
         """Raises `EOFError` or `Interrupted`. The options are those of a `PromptSession`."""
         if not self.is_terminal:
             return await self._piped_line()
-        session = self._session(**options)
+        session = self._session(is_password=secret, **options)
         styled = ("bold ansicyan", visible(prompt))
         return await session.prompt_async([styled], handle_sigint=False)
 

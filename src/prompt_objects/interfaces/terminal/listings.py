@@ -11,12 +11,9 @@ if TYPE_CHECKING:
     from prompt_objects.journal.reader import Reader
 
 
-def exchange(event: Mapping[str, Any]) -> str:
-    return f'{event["from"]} → {event["to"]}: "{event["summary"]}"'
-
-
 def event_line(event: Mapping[str, Any]) -> str:
-    return f"{datetime.fromisoformat(event['timestamp']).astimezone():%H:%M:%S}  {exchange(event)}"
+    at = datetime.fromisoformat(event["timestamp"]).astimezone()
+    return f'{at:%H:%M:%S}  {event["from"]} → {event["to"]}: "{event["summary"]}"'
 
 
 def say_runs(runs: Sequence["Run"], *, as_tree: bool = False) -> None:

@@ -113,7 +113,9 @@ def cost(usage: Mapping[str, Any]) -> str:
     dollars = usage["cost_usd"]
     if dollars is None:
         return "no known price"
-    return "<$0.0001" if 0 < dollars < 0.0001 else f"${dollars:.4f}"
+    if not dollars:
+        return "$0"
+    return "<$0.0001" if dollars < 0.0001 else f"${dollars:.4f}"
 
 
 def spent(usage: Mapping[str, Any]) -> str:

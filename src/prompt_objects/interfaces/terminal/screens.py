@@ -1,8 +1,10 @@
 """Where a run's progress shows: as plain lines, or on a terminal with a part that is redrawn."""
 
+import os
 import sys
 import time
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from prompt_objects.interfaces.terminal.output import note, say, stdout, visible
@@ -19,8 +21,9 @@ class Screen:
     def __init__(self, *, remarks: bool) -> None:
         self._remarks = remarks
 
-    def shown(self) -> AbstractContextManager[object]:
-        return nullcontext()
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        yield
 
     def line(self, text: str, **style: Any) -> None:
         note(text, **style)
@@ -46,15 +49,18 @@ class LiveScreen(Screen):
         self._since, self._spinner = time.monotonic(), Spinner("dots", style="cyan")
         self._console = console_on(sys.stderr)
 
-    def shown(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def shown(self) -> Iterator[None]:
         from rich.live import Live
 
-        return Live(
+        live = Live(
             console=self._console,
             transient=True,
             refresh_per_second=_REDRAWS_A_SECOND,
             get_renderable=self._draw,
         )
+        with _without_echo(), live:
+            yield
 
     def line(self, text: str, **style: Any) -> None:
         """A dim line is a detail, so it is cut to the screen's width."""
@@ -76,6 +82,21 @@ class LiveScreen(Screen):
         status = f"{self.activity} · {time.monotonic() - self._since:.0f}s · Ctrl-C cancels"
         self._spinner.update(text=Text(visible(status), style="dim"))
         return Group(Tail(self.streamed), self._spinner) if self.streamed else self._spinner
+
+
+@contextmanager
+def _without_echo() -> Iterator[None]:
+    """An echoed Enter would move the cursor, and leave a copy of the redrawn lines behind."""
+    with ExitStack() as restore:
+        with suppress(ImportError, OSError):  # Windows, or stdin is no terminal
+            import termios
+
+            is_foreground = os.tcgetpgrp(0) == os.getpgrp()
+            if is_foreground and (modes := termios.tcgetattr(0))[3] & termios.ECHO:
+                restore.callback(termios.tcsetattr, 0, termios.TCSANOW, modes)
+                quiet = [*modes[:3], modes[3] & ~termios.ECHO, *modes[4:]]
+                termios.tcsetattr(0, termios.TCSANOW, quiet)
+        yield
 
 
 def open_screen(*, remarks: bool) -> Screen:

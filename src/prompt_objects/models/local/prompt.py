@@ -27,7 +27,8 @@ _ANSWER = "ANSWER "
 _CALL = "CALL "
 _RULES = """Start every reply with CALL or ANSWER.
 CALL, a tool and its arguments: use the tool, to find something out or to act.
-ANSWER and your text: reply to the user, when no tool is needed or a result has what you need."""
+ANSWER and your text: reply to the user, when no tool is needed or a result has what you need.
+Never make up what a tool would return. If a tool can find it out, CALL that tool first."""
 _AFTER_RESULT = "Now ANSWER from this result, or CALL another tool."
 _AFTER_ERROR = "That failed. CALL with better arguments, or ANSWER by saying what went wrong."
 _EXAMPLE = (

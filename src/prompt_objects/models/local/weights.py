@@ -30,6 +30,7 @@ _FILES = [
 ]
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SPARE_BYTES = 500_000_000
+_MAX_WORKING_BYTES = 3_000_000_000
 
 
 def is_downloaded(model: str) -> bool:
@@ -49,6 +50,7 @@ def download(model: str) -> Path:
     if folder := _on_disk(model):
         return folder
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     with _asking_the_hub(model):
         snapshot, sizes = _remote_files(model)
@@ -58,12 +60,14 @@ def download(model: str) -> Path:
         with FileLock(snapshot / ".download.lock"):
             for name in sorted(name for name in sizes if fnmatch(name, _WEIGHTS)):
                 _fetch(model, snapshot / name, sizes[name])
-        return Path(snapshot_download(model, allow_patterns=_FILES))
+        with disable_progress_bars():  # Only the small files are left.
+            return Path(snapshot_download(model, allow_patterns=_FILES))
 
 
 def check_memory(model: str, weight_bytes: int) -> None:
-    # Quantizing halves the weights, and the engine's working memory takes the other half.
-    needed, free = weight_bytes + _SPARE_BYTES, psutil.virtual_memory().available
+    # Covers the peaks that were measured with models of 0.7, 3.4 and 6.2 GB.
+    needed = weight_bytes + min(weight_bytes + _SPARE_BYTES, _MAX_WORKING_BYTES)
+    free = psutil.virtual_memory().available
     if needed > free:
         raise ModelError(
             "rejected",

@@ -1,0 +1,174 @@
+"""Whether this machine is ready to run objects. All that is wrong comes with its fix."""
+
+import asyncio
+import os
+import shutil
+import socket
+import stat
+import subprocess
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Literal
+
+from prompt_objects.core.errors import NoModel, PromptObjectsError, StorageError
+from prompt_objects.environment.home import Home
+from prompt_objects.models import local
+from prompt_objects.models.catalog import PROVIDERS, parse_model
+from prompt_objects.models.pool import Models
+from prompt_objects.runtime.blocking import in_own_thread
+from prompt_objects.runtime.environment import Environment
+
+Status = Literal["ok", "absent", "warning", "error"]
+Verdict = tuple[Status, str]
+
+_MODEL_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`absent` is for what is optional and not there."""
+
+    name: str
+    status: Status
+    message: str
+
+
+class Checkup:
+    def __init__(self, home: Home, port: int, folders: Sequence[Path]) -> None:
+        """`folders` are environments to check beside those in the home folder."""
+        self._home, self._port, self._folders = home, port, folders
+        self._models = Models(home.variables, _MODEL_SECONDS)
+        self._tests: dict[str, asyncio.Future[object]] = {}
+        self._served: dict[int, str] = {}
+
+    async def findings(self) -> AsyncIterator[Finding]:
+        yield await _judge("git", self._git)
+        yield (home := await _judge("home", self._home_folder))
+        if home.status == "error":
+            return
+        try:
+            yield await _judge("model", self._model)
+            for name, provider in PROVIDERS.items():
+                if provider.key_variable:
+                    yield await _judge(name, partial(self._key, name))
+            yield await _judge("ollama", self._ollama)
+            yield await _judge("local", self._local)
+        finally:
+            await self._models.aclose()
+        named = {name: self._home.environments_folder / name for name in self._home.names()}
+        for name, folder in (named | {str(each): each for each in self._folders}).items():
+            yield await _judge(f"env {name}", partial(self._environment, name, folder))
+        yield await _judge("port", self._free_port)
+
+    async def _git(self) -> Verdict:
+        if not shutil.which("git"):
+            return (
+                "error",
+                "git is not on the PATH, and environments keep history in it. Install it.",
+            )
+        done = subprocess.run(["git", "--version"], capture_output=True, text=True)
+        if done.returncode:
+            return "error", f"git does not run ({done.stderr.strip()}). Install it again."
+        return "ok", done.stdout.strip()
+
+    async def _home_folder(self) -> Verdict:
+        home = self._home
+        try:
+            home.path.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=home.path).close()
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write in {home.path}: {error.strerror}. "
+                "Set PROMPT_OBJECTS_HOME to a folder that you can write."
+            ) from None
+        _ = home.variables(), home.saved_model  # each raises if its file is broken
+        keys = home.path / "keys.yml"
+        if os.name == "posix" and keys.exists() and keys.stat().st_mode & stat.S_IROTH:
+            return "warning", f"Other users can read your keys. Run: chmod 600 {keys}"
+        return "ok", str(home.path)
+
+    async def _chosen(self) -> str | None:
+        named = os.environ.get("PROMPT_OBJECTS_MODEL", "").strip() or self._home.saved_model
+        return named or await self._models.detect()
+
+    async def _model(self) -> Verdict:
+        if not (spec := await self._chosen()):
+            raise NoModel("No model is set up. Run `prompt_objects setup`.")
+        provider, model = parse_model(spec)
+        if provider != "local":
+            await self._test(provider, model)
+            return "ok", f"{provider}:{model} answers."
+        from prompt_objects.models.local import weights
+
+        # Loading it would take a minute and gigabytes.
+        if missing := await in_own_thread(partial(weights.download_size, model)):
+            size = weights.gigabytes(missing)
+            return "warning", f"{spec} lacks {size}. Run `prompt_objects setup` to download it."
+        weights.check_memory(model, weights.weight_bytes(weights.download(model)))
+        return "ok", f"{spec} is downloaded and fits in memory."
+
+    async def _key(self, name: str) -> Verdict:
+        provider, variables = PROVIDERS[name], self._home.variables()
+        if name == "compatible" and provider.url(variables):
+            served = await self._models.served(name)
+            return "ok", f"{provider.url_variable} answers, with {', '.join(served) or 'no model'}."
+        if name == "compatible" or not provider.key(variables):
+            needed = provider.url_variable if name == "compatible" else provider.key_variable
+            return "absent", f"{needed} is not set."
+        await self._test(name, provider.default)
+        is_saved = not os.environ.get(provider.key_variable or "")
+        return "ok", f"{provider.key_variable}{', as saved by setup,' * is_saved} is accepted."
+
+    async def _test(self, provider: str, model: str) -> None:
+        """One call for each provider, however many checks concern it."""
+        if provider not in self._tests:
+            self._tests[provider] = asyncio.ensure_future(self._models.test(f"{provider}:{model}"))
+        await self._tests[provider]
+
+    async def _ollama(self) -> Verdict:
+        try:
+            served = await self._models.served("ollama")
+        except PromptObjectsError:
+            return "absent", "Not running. To use it, run `ollama serve` or set OLLAMA_HOST."
+        if not served:
+            return "warning", "Running, with no model. Run `ollama pull llama3.2`."
+        return "ok", f"Running, with {', '.join(served)}."
+
+    async def _local(self) -> Verdict:
+        if local.is_installed():
+            return "ok", "The engine for local models is installed."
+        return "absent", "The engine is not installed. To use it, choose `local` in setup."
+
+    async def _environment(self, name: str, folder: Path) -> Verdict:
+        env = Environment(folder, model=PROVIDERS["anthropic"].default)  # no run is started
+        self._served |= {each.port: name for each in env.host.presence.notices() if each.port}
+        if env.location.journal.exists() and not env.diagnostics()["database"]["healthy"]:
+            return "error", (
+                f"{env.location.journal} is damaged. Restore a backup, or move it aside to start "
+                "an empty one; your objects are not in it."
+            )
+        registry = env.registry
+        if problems := sorted(registry.problems, key=lambda each: each.severity):
+            more = f" `prompt_objects check {name}` lists {len(problems) - 1} more."
+            return problems[0].severity, f"{problems[0]}{more * (len(problems) > 1)}"
+        count = len(registry.definitions.objects)
+        return "ok", f"{count} object{'s' * (count != 1)}; its files and journal are sound."
+
+    async def _free_port(self) -> Verdict:
+        if name := self._served.get(self._port):
+            return "ok", f"{self._port} is serving {name}."
+        try:
+            socket.create_server(("127.0.0.1", self._port)).close()
+        except OSError:
+            return "warning", f"{self._port} is in use. Give `serve` another with --port."
+        return "ok", f"{self._port} is free."
+
+
+async def _judge(name: str, check: Callable[[], Awaitable[Verdict]]) -> Finding:
+    try:
+        return Finding(name, *await check())
+    except (PromptObjectsError, OSError) as error:
+        return Finding(name, "error", str(error))

@@ -1,0 +1,106 @@
+"""The commands that report, and those that change timers, data and definitions."""
+
+import json
+import signal
+
+from support.cli import finish, prompt_objects, start
+
+from prompt_objects.testing import calls, says
+
+
+async def test_events_and_runs(team):
+    async with team.open() as env:
+        run = await env.send("coordinator", "When is it?")
+        await env.send("reader", "Unrelated", model="compatible:scripted")
+
+        assert len(prompt_objects("events", team, "--json").json) == 8
+        of_thread = prompt_objects("events", team, "--session", run.thread_id[:8], "--count", "2")
+        assert [line[10:] for line in of_thread.out.splitlines()] == [
+            'reader → coordinator: "Found: The launch is on Tuesday."',
+            'coordinator → human: "Found: Found: The launch is on Tuesday."',
+        ]
+
+        only = ("--session", run.thread_id, "-n", "1")
+        following = start("events", team, "--follow", "--json", *only)
+        assert json.loads(following.stdout.readline())["to"] == "human"
+        await env.send("reader", "Unrelated")
+        await env.send("coordinator", "When again?", thread_id=run.thread_id)
+        senders = [json.loads(following.stdout.readline())["from"] for _ in range(3)]
+        assert senders == ["human", "coordinator", "reader"]
+        following.send_signal(signal.SIGINT)
+        finish(following)
+
+    *_, unpriced, first = prompt_objects("runs", team).out.splitlines()
+    assert "no known price" in unpriced
+    assert first.split()[3:7] == ["coordinator", "completed", f"{run.usage.total_tokens:,}", "$0"]
+    tree = prompt_objects("runs", team, run.run_id[:8]).out
+    assert "└ reader" in tree
+    assert "In all: 4 model calls" in tree
+
+
+def test_check(project):
+    project.object("clerk", "raed_file", description="Files things")
+    assert prompt_objects("check", project, "--json").json == {
+        "objects": [
+            {"name": "clerk", "description": "Files things", "capabilities": ["raed_file"]}
+        ],
+        "problems": [
+            {
+                "path": "objects/clerk.md",
+                "line": 3,
+                "severity": "warning",
+                "message": "There is no capability 'raed_file'. Did you mean 'read_file'?",
+            }
+        ],
+    }
+    project.write("objects/broken.md", "---\nname: broken\n")
+    assert "1 error, 1 warning" in prompt_objects("check", expect=1, cwd=project.root).out
+
+
+def test_timers_and_diagnostics(project, model):
+    project.object("watcher", autonomous={"interval": "5m", "prompt": "Private words"})
+    model.script(says("Nothing new."))
+    assert prompt_objects("timer", project, "watcher", "run").out == "Nothing new.\n"
+    assert not prompt_objects("timer", project, "watcher", "resume", "--json").json["paused"]
+    prompt_objects("timer", project, "watcher", "pause")
+    assert "Paused by a person." in prompt_objects("timer", project).out
+    report = prompt_objects("diagnostics", project).out
+    assert "    completed: 1\n" in report
+    assert "Private" not in report
+
+    project.open().location.journal.write_bytes(b"not a database" * 100)
+    assert "is damaged" in prompt_objects("diagnostics", project, "--json", expect=1).err
+
+
+def test_data_and_workspaces(project):
+    prompt_objects("data", project, "plan", '{"steps": [1]}', "--workspace", "trip")
+    assert prompt_objects("data", project, "plan", "--workspace", "trip").json == {"steps": [1]}
+    assert "no key 'plan'" in prompt_objects("data", project, "plan", expect=1).err
+    assert "'trip'?" in prompt_objects("data", project, "--workspace", "trap", expect=1).err
+    assert "\ntrip " in prompt_objects("workspaces", project).out
+    prompt_objects("data", project, "plan", "--delete", "--workspace", "trip")
+    assert prompt_objects("data", project, "--workspace", "trip", "--json").json == {"entries": []}
+
+
+def test_history_promote_and_revert(project, model):
+    file = project.object("maker")
+    before = file.read_text()
+    code = 'def double(n: int) -> int:\n    """Double."""\n    return 2 * n\n'
+    model.script(
+        calls(
+            "create_capability", type="primitive", name="double", description="Double", code=code
+        ),
+        says("Made."),
+    )
+    run_id = prompt_objects("message", project, "maker", "Go", "--json").json["run_id"]
+    made = prompt_objects("history", project, "maker", "--diff", "--json").json["commits"][0]
+    assert (made["author"], made["run_id"]) == ("maker", run_id)
+    assert "+    return 2 * n" in made["diff"]
+    assert made["hash"][:8] in prompt_objects("history", project).out
+
+    promoted = prompt_objects("promote", project, "double", "--json").json
+    assert "@primitive" in (project.root / promoted["path"]).read_text()
+    for commit in (promoted["hash"], made["hash"][:8]):
+        prompt_objects("revert", project, commit)
+    assert file.read_text() == before
+    assert list(project.root.glob("primitives/**/*.py")) == []
