@@ -51,6 +51,7 @@ class ThreadOpened(BaseModel, frozen=True):
     source: str | None = None
     name: str | None = None
     parent: Link | None = None
+    thread_type: str | None = None
 
 
 class RunQueued(BaseModel, frozen=True):

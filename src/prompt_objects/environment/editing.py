@@ -35,13 +35,16 @@ def with_body(source: str, body: str) -> str:
 
 def with_settings(source: str, values: Mapping[str, Any]) -> str:
     """Set top-level keys, however the file spells them. None removes one."""
+    return _with_yaml(source, lambda text: with_values(text, values))
 
-    def change(text: str) -> str:
-        for key, value in values.items():
-            text = _set(text, _spelling(text, key) or key, value)
-        return text
 
-    return _with_yaml(source, change)
+def with_values(text: str, values: Mapping[str, Any]) -> str:
+    """As `with_settings`, for plain YAML with Unix line endings."""
+    if text and not text.endswith("\n"):
+        text += "\n"
+    for key, value in values.items():
+        text = _set(text, _spelling(text, key) or key, value)
+    return text
 
 
 def spelled_out(po: PromptObject) -> str:

@@ -3,8 +3,11 @@
 import getpass
 import os
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from prompt_objects.core.errors import StorageError
 from prompt_objects.core.text import one_line
@@ -14,11 +17,16 @@ _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
     "core.quotePath=false",
+    "core.protectHFS=true",
+    "core.bigFileThreshold=16m",
+    "transfer.fsckObjects=true",
+    "maintenance.auto=false",
     "commit.gpgSign=false",
     "log.showSignature=false",
     "i18n.commitEncoding=UTF-8",
     "i18n.logOutputEncoding=UTF-8",
 )
+_OPTIONS = [word for setting in _SETTINGS for word in ("-c", setting)]
 
 
 def _inherited(*names: str) -> dict[str, str]:
@@ -48,10 +56,8 @@ class Repository:
     folder: Path
     worktree: Path
 
-    def attempt(
-        self, *arguments: str, stdin: bytes = b"", variables: dict[str, str] | None = None
-    ) -> subprocess.CompletedProcess[bytes]:
-        isolated = _inherited() | {
+    def _isolated(self) -> dict[str, str]:
+        return _inherited() | {
             "LC_ALL": "C",
             "GIT_DIR": str(self.folder),
             "GIT_WORK_TREE": str(self.worktree),
@@ -62,8 +68,27 @@ class Repository:
             "GIT_COMMITTER_NAME": COMMITTER[0],
             "GIT_COMMITTER_EMAIL": COMMITTER[1],
         }
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        return _git([*settings, *arguments], isolated | (variables or {}), self.worktree, stdin)
+
+    def attempt(
+        self, *arguments: str, stdin: bytes = b"", variables: dict[str, str] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        variables = self._isolated() | (variables or {})
+        return _git([*_OPTIONS, *arguments], variables, self.worktree, stdin)
+
+    @contextmanager
+    def stream(self, *arguments: str) -> Iterator[IO[bytes]]:
+        """For output that may be large. Read it to its end."""
+        with subprocess.Popen(
+            ["git", *_OPTIONS, *arguments],
+            env=self._isolated(),
+            cwd=self.worktree,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as process:
+            assert process.stdout
+            yield process.stdout
+        if process.returncode:
+            raise StorageError(f"git {arguments[0]} failed in {self.worktree}.")
 
     def run(
         self, *arguments: str, stdin: bytes = b"", variables: dict[str, str] | None = None
@@ -77,6 +102,14 @@ class Repository:
     def create(self) -> None:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         self.run("-c", "init.defaultBranch=main", "init", "--quiet", "--template=")
+
+    def has_commits(self) -> bool:
+        return not self.attempt("rev-parse", "--verify", "--quiet", "HEAD").returncode
+
+    def commit(self, summary: str) -> None:
+        """All that is staged, in the person's name."""
+        author = authored_by(*self.person())
+        self.run("commit", "--quiet", "--allow-empty", "--message", summary, variables=author)
 
     def person(self) -> tuple[str, str]:
         """The user's name and address, as git knows them or else from their login."""

@@ -24,7 +24,7 @@ __all__ = ["Commit", "History"]
 
 
 class History:
-    """Blocking. Hold `lock()` around `check`, `apply` and `revert`."""
+    """Blocking. Hold `lock()` around `check`, `apply`, `save` and `revert`."""
 
     def __init__(self, location: Location) -> None:
         root = location.root
@@ -33,6 +33,10 @@ class History:
         is_own = not location.plain and (root / ".git").exists() and (root / MANIFEST).exists()
         self._git = Repository(root / ".git" if is_own else location.sidecar / "history.git", root)
         self._commits = Commits(self._git, location.state)
+
+    @property
+    def repository(self) -> Repository:
+        return self._git
 
     def lock(self) -> BaseFileLock:
         return FileLock(self._location.state / "definitions.lock", thread_local=False)
@@ -70,6 +74,12 @@ class History:
         }
         identity = (author, f"{author}@prompt-objects.localhost") if author else self._git.person()
         return self._commit(present, wanted, identity, message(summary, reason, run_id, change_id))
+
+    def save(self, path: str, text: str | None, summary: str) -> str:
+        """Write or delete a file as the person, whatever it holds now. Gives the hash."""
+        present = self._read(path)
+        wanted = None if text is None else encode_like(text, present)
+        return self._commit({path: present}, {path: wanted}, self._git.person(), message(summary))
 
     def log(self, po_name: str | None = None) -> list[Commit]:
         """Newest first. For an object: the changes to its file, and those that it made."""

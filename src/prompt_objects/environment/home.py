@@ -37,6 +37,10 @@ class Home:
         folders = self.environments_folder.glob("*/")
         return sorted(each.name for each in folders if ENVIRONMENT_NAME.fullmatch(each.name))
 
+    def archived(self) -> list[str]:
+        """Each with the time of its archiving, as in `notes_20250131_174500`."""
+        return sorted(each.name for each in self.archive_folder.glob("[!.]*/"))
+
     def environments(self) -> list[EnvironmentEntry]:
         default = self.default_environment
         return [self._entry(name, name == default) for name in self.names()]

@@ -71,7 +71,6 @@ class Library:
         )
         self._is_trusted = True
         self._running: dict[str, str] = {}
-        self._is_agents_folder = location.plain and location.root.name != OBJECTS
         self._scanned_at = -float("inf")
 
     def object_path(self, name: str) -> str:
@@ -178,7 +177,9 @@ class Library:
         return known if known and known.text == text else self._parse(path, text)
 
     def _parse(self, path: str, text: str) -> _File:
-        return _parse(path, text, self._is_agents_folder or AGENTS in PurePosixPath(path).parts)
+        return _parse(
+            path, text, self._location.holds_agents or AGENTS in PurePosixPath(path).parts
+        )
 
     def _assemble(self, files: Mapping[str, _File]) -> Definitions:
         names = _Names()

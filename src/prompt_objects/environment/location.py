@@ -44,6 +44,11 @@ class Location:
         return is_trusted(self.root, self.trust_records)
 
     @property
+    def holds_agents(self) -> bool:
+        """Whether its files have the defaults of Claude Code's."""
+        return self.plain and self.root.name != OBJECTS
+
+    @property
     def skills(self) -> list[Path]:
         return _skills(self.root, self.plain)
 
@@ -77,19 +82,19 @@ def locate(name_or_path: str | Path, home: Home) -> Location:
     if plain or ((sidecar / JOURNAL).exists() and not (root / JOURNAL).exists()):
         state, journal = sidecar, sidecar / JOURNAL
     else:
-        state, journal = root / STATE, _journal(root)
+        state, journal = root / STATE, journal_path(root)
     # A folder that cannot be written can still be checked.
     with suppress(OSError):
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (state / ".gitignore").exists():
             (state / ".gitignore").write_text("*\n")
-        if journal.parent == root and not journal.exists():
+        if journal.parent == root:
             _keep_out_of_git(root)
     protected = _protected(root, plain, home)
     return Location(name, root, state, journal, plain, sidecar, protected, home.trust_records)
 
 
-def _journal(root: Path) -> Path:
+def journal_path(root: Path) -> Path:
     """In the state folder, which ignores itself, where git could not be kept from it otherwise."""
     usual, hidden = root / JOURNAL, root / STATE / JOURNAL
     if usual.exists() or hidden.exists():

@@ -43,7 +43,7 @@ def _place(row: Row[Any]) -> Place:
     return Place(row.thread_id, row.po_name, row.run_id, row.tree_id)
 
 
-def _entry(row: Row[Any]) -> Entry:
+def entry_of(row: Row[Any]) -> Entry:
     try:
         if row.version <= EVENT_VERSION:
             return Entry(row.id, _place(row), row.seq, row.at, _EVENT.validate_json(row.data))
@@ -57,7 +57,7 @@ def _entry(row: Row[Any]) -> Entry:
 
 def entries_after(connection: Connection, thread_id: str, seq: int) -> list[Entry]:
     rows = connection.execute(_OF_THREAD, {"thread_id": thread_id, "after": seq})
-    return [_entry(row) for row in rows]
+    return [entry_of(row) for row in rows]
 
 
 def _within(table: Table, tree_id: str | None, thread_ids: Collection[str] | None) -> Select[Any]:
@@ -105,9 +105,11 @@ class Log:
         if before is not None:
             query = query.where(events.c.id < before)
         with self._database.connect() as connection:
-            return [_entry(row) for row in connection.execute(query)][::-1]
+            return [entry_of(row) for row in connection.execute(query)][::-1]
 
-    def of_run(self, run_id: str, kinds: Collection[str], after: int = 0) -> list[Entry]:
+    def of_run(
+        self, run_id: str, kinds: Collection[str] | None = None, after: int = 0
+    ) -> list[Entry]:
         """The events of a run and its descendants that follow a cursor, oldest first."""
         top = runs.alias()
         below = (runs.c.tree_id == top.c.tree_id) & runs.c.lineage.startswith(top.c.lineage)
@@ -115,11 +117,13 @@ class Log:
         query = (
             select(events)
             .select_from(top.join(runs, below).join(events, theirs))
-            .where(top.c.id == run_id, events.c.id > after, events.c.kind.in_(kinds))
+            .where(top.c.id == run_id, events.c.id > after)
             .order_by(events.c.id)
         )
+        if kinds is not None:
+            query = query.where(events.c.kind.in_(kinds))
         with self._database.connect() as connection:
-            return [_entry(row) for row in connection.execute(query)]
+            return [entry_of(row) for row in connection.execute(query)]
 
     def page(
         self,
@@ -131,7 +135,7 @@ class Log:
         newer = _within(events, tree_id, thread_ids).where(events.c.id > cursor)
         with self._database.snapshot() as connection:
             rows = connection.execute(newer.order_by(events.c.id).limit(_PAGE)).all()
-            items: list[Entry | Delta] = [_entry(row) for row in rows]
+            items: list[Entry | Delta] = [entry_of(row) for row in rows]
             if len(rows) == _PAGE:
                 return Page(items, rows[-1].id, delta_cursor, more=True)
             # A reply's deltas are deleted as it is stored, so any that exist follow these events.

@@ -126,7 +126,7 @@ def _open_thread(connection: Connection, entry: ev.Entry, event: ev.ThreadOpened
         "po_name": entry.place.po_name,
         "name": event.name,
         "source": event.source,
-        "thread_type": "delegation" if event.parent else "root",
+        "thread_type": event.thread_type or ("delegation" if event.parent else "root"),
         "parent_thread_id": event.parent.thread_id if event.parent else None,
         "parent_po": event.parent.po_name if event.parent else None,
         "created_at": entry.at,

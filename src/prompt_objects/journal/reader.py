@@ -86,9 +86,16 @@ class Reader:
         with self._database.snapshot() as connection:
             return [_run(connection, row) for row in connection.execute(query).all()]
 
+    def live_runs(self, count: int) -> list[Run]:
+        """The oldest that have not ended. Those that have started come first."""
+        query = select(runs).where(runs.c.status.in_(["queued", "running"]))
+        query = query.order_by(runs.c.status.desc(), runs.c.position).limit(count)
+        with self._database.snapshot() as connection:
+            return [_run(connection, row) for row in connection.execute(query).all()]
+
     def thread(self, thread_id: str) -> Thread:
         with self._database.connect() as connection:
-            return _thread(find(connection, threads, thread_id))
+            return thread_of(find(connection, threads, thread_id))
 
     def threads(
         self, count: int | None = None, *, po_name: str | None = None, parent_id: str | None = None
@@ -98,7 +105,7 @@ class Reader:
         query = select(threads).filter_by(**{key: value for key, value in wanted.items() if value})
         with self._database.connect() as connection:
             rows = connection.execute(query.order_by(threads.c.updated_at.desc()).limit(count))
-            return [_thread(row) for row in rows]
+            return [thread_of(row) for row in rows]
 
     def thread_counts(self) -> dict[str, int]:
         query = select(threads.c.po_name, func.count()).group_by(threads.c.po_name)
@@ -232,7 +239,7 @@ def _request(row: Row[Any]) -> Request:
     )
 
 
-def _thread(row: Row[Any]) -> Thread:
+def thread_of(row: Row[Any]) -> Thread:
     return Thread(
         id=row.id,
         po_name=row.po_name,

@@ -266,3 +266,11 @@ edge_runs = Table(
     _required("position", BigInteger),
     Index("edge_runs_by_position", "edge_id", "position"),
 )
+
+# Where a person has put each object on the Floor.
+stations = Table(
+    "stations",
+    metadata,
+    Column("po_name", Text, primary_key=True),
+    *(_required(name, Double) for name in ("x", "y", "width", "height")),
+)

@@ -55,6 +55,15 @@ class Transaction:
             project(self.connection, entry)
             self.entries.append(entry)
 
+    def replay(self, place: ev.Place, at: float, event: ev.Event, seq: int | None = None) -> None:
+        """Append an event of another journal, with its time and, as pruning leaves gaps, number."""
+        if seq:
+            self._last_seq[place.thread_id] = seq - 1
+        now, self.now = self.now, at
+        self.append(place, event)
+        self.now = now
+        self.entries.clear()
+
     def put_blob(self, data: bytes) -> str:
         blob = digest(data)
         self.connection.execute(_ADD_BLOB, {"hash": blob, "data": data})

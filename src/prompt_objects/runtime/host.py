@@ -23,6 +23,7 @@ from prompt_objects.environment.location import Location
 from prompt_objects.journal.store import Journal
 from prompt_objects.models.catalog import PROVIDERS, parse_model
 from prompt_objects.models.pool import Models
+from prompt_objects.runtime.journals import open_journal
 from prompt_objects.runtime.permits import Permits
 from prompt_objects.runtime.presence import Notice, Presence
 from prompt_objects.runtime.resources import Resources
@@ -75,9 +76,7 @@ class Host:
     @cached_property
     def journal(self) -> Journal:
         with self._explained():
-            return Journal(
-                self.location.journal, self.location.state / "migration.lock", self.clock
-            )
+            return open_journal(self.location, self.clock)
 
     def open(self) -> None:
         """Become a process that may own trees."""

@@ -59,6 +59,9 @@ class Presence:
         lock.release()
         return False
 
+    def is_anyone_alive(self) -> bool:
+        return any(self.is_alive(path.stem) for path in self._folder.glob("*.lock"))
+
     def publish(self, notice: Notice) -> None:
         if notice != self._published:
             draft = self._folder / f"{self.id}.draft"

@@ -12,8 +12,10 @@ from prompt_objects.interfaces.cli import (
     environments,
     health,
     messages,
+    porting,
     reports,
     sessions,
+    setup,
 )
 from prompt_objects.interfaces.cli.options import AliasedGroup
 
@@ -22,9 +24,10 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Steer runs": [reports.requests, messages.respond, messages.cancel, messages.timer],
     "See what happened": [reports.runs, reports.events, data.workspaces, data.data],
     "Manage definitions": [
-        *(environments.env, health.check, changes.history, changes.revert, changes.promote)
+        *(environments.env, health.check, changes.history, changes.revert, changes.promote),
+        porting.port,
     ],
-    "Set up": [health.diagnostics],
+    "Set up": [setup.setup, setup.doctor, health.diagnostics],
 }
 
 

@@ -3,6 +3,7 @@
 import click
 
 from prompt_objects.core.errors import NotFound
+from prompt_objects.interfaces.cli import bundles, copies
 from prompt_objects.interfaces.cli.options import AliasedGroup, complete_environment, json_option
 from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table
 from prompt_objects.templates import TEMPLATES, template_path
@@ -10,7 +11,11 @@ from prompt_objects.templates import TEMPLATES, template_path
 
 @click.group(cls=AliasedGroup)
 def env() -> None:
-    """Create and list environments."""
+    """Create, list, share and archive environments."""
+
+
+for command in (*bundles.COMMANDS, *copies.COMMANDS):
+    env.add_command(command)
 
 
 @env.command()
@@ -42,13 +47,18 @@ def create(name: str, template: str | None, as_json: bool) -> None:
 
 
 @env.command("list")
+@click.option("--archived", is_flag=True, help="List the archived ones instead.")
 @json_option
-def list_environments(as_json: bool) -> None:
+def list_environments(archived: bool, as_json: bool) -> None:
     """List the environments. A star marks the default."""
     from prompt_objects.environment.home import Home
 
     entries = Home().environments()
-    if as_json:
+    if archived and as_json:
+        say_json({"archived": Home().archived()})
+    elif archived:
+        say("\n".join(Home().archived()) or "Nothing is archived.")
+    elif as_json:
         say_json({"environments": [vars(each) for each in entries]})
     elif not entries:
         note("No environments yet. Make one: prompt_objects env create NAME --template demo")

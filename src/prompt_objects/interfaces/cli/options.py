@@ -1,7 +1,6 @@
 """Arguments and options that several commands take, and the environment that they name."""
 
 import shlex
-import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import wraps
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from prompt_objects.journal.store import Journal
     from prompt_objects.runtime.environment import Environment
 
-ALIASES = {"msg": "message", "ls": "list", "new": "create"}
+ALIASES = {"msg": "message", "ls": "list", "new": "create", "cp": "clone"}
 MAX_COUNT = 1_000_000
 
 
@@ -145,9 +144,9 @@ def environment(location: "Location", **options: Any) -> "Environment":
 
 def journal_of(location: "Location") -> "Journal":
     """For reading, which needs none of the runtime."""
-    from prompt_objects.journal.store import Journal
+    from prompt_objects.runtime.journals import open_journal
 
-    return Journal(location.journal, location.state / "migration.lock", time.time)
+    return open_journal(location)
 
 
 def spelled(location: "Location") -> str:

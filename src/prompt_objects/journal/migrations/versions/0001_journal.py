@@ -228,3 +228,9 @@ def upgrade() -> None:
     op.create_index("edge_runs_by_position", "edge_runs", ["edge_id", "position"], unique=False)
     op.create_index("runs_by_time", "runs", ["created_at"], unique=False)
     op.create_index("threads_by_time", "threads", ["updated_at"], unique=False)
+    op.create_table(
+        "stations",
+        sa.Column("po_name", sa.Text(), nullable=False),
+        *(sa.Column(name, sa.Double(), nullable=False) for name in ("x", "y", "width", "height")),
+        sa.PrimaryKeyConstraint("po_name"),
+    )

@@ -1,0 +1,76 @@
+"""Which files of an environment go into a copy of it."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from prompt_objects.environment.history import History
+from prompt_objects.environment.layout import (
+    AGENTS,
+    GEM_SESSIONS,
+    JOURNAL,
+    MANIFEST,
+    OBJECTS,
+    PRIMITIVES,
+    SERVICES,
+    STATE,
+    object_files,
+)
+from prompt_objects.environment.location import Location
+
+_SECRET = re.compile(
+    rf"(.*/)?(\.envrc|\.env(?!\.(example|sample|template)$)(\.[^/]*)?)|{re.escape(STATE)}(/.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+_LOCAL = re.compile(
+    rf"({re.escape(JOURNAL)}|{re.escape(GEM_SESSIONS)}|\.server(/|$)).*"
+    r"|(.*/)?(\.git|__pycache__|\.DS_Store)(/.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+_DEFINITION_SUFFIXES = (".md", ".py", ".rb", ".yml")
+
+
+def is_secret(path: str) -> bool:
+    return bool(_SECRET.fullmatch(path))
+
+
+def is_private(path: str) -> bool:
+    """Whether a file belongs to one machine, and so neither leaves it nor is taken in."""
+    return is_secret(path) or bool(_LOCAL.fullmatch(path))
+
+
+def copy_files(location: Location, target: Path) -> list[str]:
+    """In the full layout. A link to a definition becomes that file; other links are left out."""
+    copied = []
+    for path, file in dict(_files(location)).items():
+        is_shareable = not file.is_symlink() or file.suffix.lower() in _DEFINITION_SUFFIXES
+        if is_shareable and file.is_file() and not is_private(path):
+            (target / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target / path)
+            if file.stat().st_mode & 0o100:
+                (target / path).chmod(0o755)
+            copied.append(path)
+    if MANIFEST not in copied:
+        (target / MANIFEST).touch()
+    return copied
+
+
+def _files(location: Location) -> Iterator[tuple[str, Path]]:
+    root, repository = location.root, History(location).repository
+    if repository.folder.parent == root:
+        listed = repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        yield from ((path, root / path) for path in listed.split("\0") if path)
+    else:
+        # The rest of this folder is somebody's project, and not ours to pass on.
+        folders = [root / each for each in (PRIMITIVES, SERVICES)] + location.skills
+        for folder in folders:
+            yield from ((_within(folder.parent, f), f) for f in folder.rglob("*"))
+        top = f"{OBJECTS}/{AGENTS}" if location.holds_agents else OBJECTS
+        for file in object_files(location.objects):
+            yield f"{top}/{_within(location.objects, file)}", file
+    yield MANIFEST, location.manifest
+
+
+def _within(folder: Path, file: Path) -> str:
+    return file.relative_to(folder).as_posix()

@@ -1,0 +1,137 @@
+"""The `env` commands that move an environment between machines, and decide what it may do."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from prompt_objects.interfaces.cli.options import (
+    complete_environment,
+    env_argument,
+    find,
+    json_option,
+    optional_env,
+    spelled,
+)
+from prompt_objects.interfaces.terminal.output import counted, note, say, say_json, verbatim
+
+if TYPE_CHECKING:
+    from prompt_objects.environment.location import Location
+
+as_option = click.option("--as", "name", metavar="NAME", help="Give it another name.")
+
+
+@click.command()
+@env_argument
+@click.option(
+    "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Default: NAME.dump."
+)
+@click.option("--no-history", is_flag=True, help="The definitions alone: no commits, no threads.")
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@json_option
+def export(env: str, output: Path | None, no_history: bool, force: bool, as_json: bool) -> None:
+    """Write a bundle: definitions, commits, threads, runs, data and artifacts. It holds no key."""
+    from prompt_objects.environment.home import Home
+    from prompt_objects.runtime.travel import export_environment
+
+    location = find(env)
+    if output is None or output.is_dir():
+        output = (output or Path()) / f"{location.name}.dump"
+    export_environment(Home(), location, output, with_history=not no_history, force=force)
+    if as_json:
+        return say_json({"name": location.name, "path": output.absolute()})
+    say(f"Exported {location.name} to {output} ({counted(output.stat().st_size, 'byte')}).")
+    if not no_history:
+        note("It holds every conversation. To share the definitions alone, use --no-history.")
+    return None
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(path_type=Path))
+@as_option
+@click.option("--trust", "is_trusted", is_flag=True, help="Switch on its code, timers and grants.")
+@json_option
+def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool) -> None:
+    """Make an environment from a .dump or .poenv bundle. It is untrusted until you say so."""
+    from prompt_objects.environment.home import Home
+    from prompt_objects.environment.trust import trust
+    from prompt_objects.runtime.travel import import_environment
+
+    location, left_out = import_environment(Home(), file, name)
+    if is_trusted:
+        trust(location.root, location.trust_records)
+    if as_json:
+        return say_json(_summary(location) | {"left_out": left_out})
+    say(f"Imported {location.name}.")
+    _show(location)
+    if left_out:
+        note(f"Left out, as links or private files: {', '.join(left_out[:20])}", fg="yellow")
+    return None
+
+
+@click.command("trust")
+@click.argument("name", shell_complete=complete_environment)
+@json_option
+def trust_environment(name: str, as_json: bool) -> None:
+    """Switch on an imported environment's Python, servers, timers and grants."""
+    from prompt_objects.environment.trust import trust
+
+    location = find(name)
+    trust(location.root, location.trust_records)
+    summary = _summary(location)
+    if as_json:
+        return say_json(summary)
+    say(f"{location.name} is trusted.")
+    return _show_powers(location, summary)
+
+
+@click.command()
+@optional_env
+@json_option
+def info(env: str | None, as_json: bool) -> None:
+    """Show what an environment holds and what it may do. None of its code runs."""
+    location = find(env)
+    if as_json:
+        say_json(_summary(location))
+    else:
+        _show(location)
+
+
+def _summary(location: "Location") -> dict[str, Any]:
+    from prompt_objects.runtime.summary import summarise
+
+    return summarise(location)
+
+
+def _show(location: "Location") -> None:
+    summary = _summary(location)
+    lines = {
+        "Name": summary["name"],
+        "Path": summary["path"],
+        "Description": summary["description"],
+        "Objects": ", ".join(summary["objects"]) or "none",
+        "Sandboxed": ", ".join(summary["learned"]),
+        "Skills": ", ".join(summary["skills"]),
+        "Holds": ", ".join(counted(n, noun[:-1]) for noun, n in summary["counts"].items()),
+        "In use": "yes" * summary["in_use"],
+        "From the gem": summary["from_gem"],
+        "Trusted": "yes" if summary["trusted"] else "no, so each guarded call asks",
+    }
+    for title, value in lines.items():
+        if value:
+            say(f"{title + ':':14}{' '.join(str(value).split())}")
+    _show_powers(location, summary)
+    for name in summary["needs_port"]:
+        say(f"{name} is Ruby and needs a port: prompt_objects port {spelled(location)} {name}")
+
+
+def _show_powers(location: "Location", summary: dict[str, Any]) -> None:
+    if summary["powers"]:
+        say("Switched on:" if summary["trusted"] else "Trust would switch on:", bold=True)
+    for each in summary["powers"]:
+        say(verbatim(f"  {each['kind']:8}{each['detail']}".replace("\n", " ")))
+    if not summary["trusted"]:
+        note(f"Once you have read its files: prompt_objects env trust {spelled(location)}")
+
+
+COMMANDS = (info, export, import_bundle, trust_environment)

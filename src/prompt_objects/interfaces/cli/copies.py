@@ -1,0 +1,92 @@
+"""The `env` commands that copy, put aside and delete the environments in the home folder."""
+
+import click
+
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.interfaces.cli.bundles import as_option
+from prompt_objects.interfaces.cli.options import (
+    complete_environment,
+    env_argument,
+    find,
+    json_option,
+)
+from prompt_objects.interfaces.terminal.output import note, say, say_json
+
+
+def _complete_archived(_ctx: object, _parameter: object, typed: str) -> list[str]:
+    from prompt_objects.environment.home import Home
+
+    return [name for name in Home().archived() if name.startswith(typed)]
+
+
+archived_argument = click.argument("archived", shell_complete=_complete_archived)
+
+
+@click.command()
+@env_argument
+@click.argument("name")
+@json_option
+def clone(env: str, name: str, as_json: bool) -> None:
+    """Copy an environment's files, without its commits and threads."""
+    from prompt_objects.environment.create import clone_environment
+    from prompt_objects.environment.home import Home
+
+    location = clone_environment(Home(), find(env), name)
+    if as_json:
+        return say_json({"name": name, "path": location.root, "trusted": location.trusted})
+    say(f"Cloned {env} to {location.root}")
+    if not location.trusted:
+        note(f"Like {env}, it is not trusted.")
+    return None
+
+
+@click.command()
+@click.argument("name", shell_complete=complete_environment)
+@json_option
+def archive(name: str, as_json: bool) -> None:
+    """Put an environment aside, with all that it holds."""
+    from prompt_objects.environment.home import Home
+    from prompt_objects.runtime import archive as archives
+
+    path = archives.archive(Home(), name)
+    if as_json:
+        return say_json({"name": path.name, "path": path})
+    say(f"Archived {name} as {path.name}")
+    return note(f"Bring it back: prompt_objects env restore {name}")
+
+
+@click.command()
+@archived_argument
+@as_option
+@json_option
+def restore(archived: str, name: str | None, as_json: bool) -> None:
+    """Bring back an archived environment; by its plain name, the latest."""
+    from prompt_objects.environment.home import Home
+    from prompt_objects.runtime import archive as archives
+
+    location = archives.restore(Home(), archived, name)
+    if as_json:
+        say_json({"name": location.name, "path": location.root})
+    else:
+        say(f"Restored {location.name} to {location.root}")
+
+
+@click.command()
+@archived_argument
+@click.option("--permanent", is_flag=True, help="Required, since this cannot be undone.")
+@json_option
+def delete(archived: str, permanent: bool, as_json: bool) -> None:
+    """Delete an archived environment for good."""
+    from prompt_objects.environment.home import Home
+    from prompt_objects.runtime import archive as archives
+
+    if not permanent:
+        raise InvalidInput("Deleting cannot be undone. Add --permanent if you mean it.")
+    stamped = archives.delete(Home(), archived)
+    if as_json:
+        say_json({"deleted": stamped})
+    else:
+        say(f"Deleted {stamped}")
+
+
+COMMANDS = (clone, archive, restore, delete)

@@ -1,0 +1,74 @@
+"""`port`: from the Ruby gem's code to Python."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from prompt_objects.interfaces.cli.options import (
+    asynchronous,
+    env_argument,
+    environment,
+    find,
+    json_option,
+    model_option,
+    spelled,
+)
+from prompt_objects.interfaces.terminal.output import has_terminal, note, say, say_json, verbatim
+
+if TYPE_CHECKING:
+    from prompt_objects.runtime.porting import Port
+
+_WAITING = 3
+
+
+@click.command()
+@env_argument
+@click.argument("name")
+@click.option("--approve", is_flag=True, help="Write the draft that was shown last.")
+@model_option
+@json_option
+@asynchronous
+async def port(env: str, name: str, approve: bool, model: str | None, as_json: bool) -> int:
+    """Have the model draft Python for a Ruby primitive or service.
+
+    Nothing is written until you approve. With no terminal, it shows the draft and exits with 3.
+    """
+    from prompt_objects.interfaces.terminal.model_setup import ensure_model
+    from prompt_objects.runtime.porting import Port
+
+    location = find(env)
+    runtime = environment(location, model=model)
+    porting = Port(runtime.host, name)
+    try:
+        if not approve:
+            await ensure_model(runtime, None)
+            note(f"Drafting {porting.path}…", dim=True)
+            if not await _is_approved(porting, await porting.draft(), as_json):
+                command = f"prompt_objects port {spelled(location)} {porting.name} --approve"
+                note(f"You can edit the draft in {porting.draft_file}. To write it: {command}")
+                return 0 if has_terminal() and not as_json else _WAITING
+        commit = await porting.approve()
+    finally:
+        await runtime.host.models.aclose()
+    if as_json:
+        say_json({"hash": commit, "path": porting.path})
+    else:
+        say(f"Wrote {porting.path}. Undo: prompt_objects revert {spelled(location)} {commit[:8]}")
+    return 0
+
+
+async def _is_approved(porting: "Port", source: str, as_json: bool) -> bool:
+    from prompt_objects.interfaces.terminal.asking import confirm
+    from prompt_objects.interfaces.terminal.keyboard import Keyboard
+    from prompt_objects.interfaces.terminal.signals import Interrupted
+
+    if as_json:
+        say_json({"path": porting.path, "draft": porting.draft_file, "source": source})
+        return False
+    say(verbatim(source))
+    power = "in process, with your full power" if porting.is_service else "in the sandbox"
+    note(f"It would run {power}.", fg="yellow")
+    try:
+        return has_terminal() and await confirm(f"Write it to {porting.path}?", Keyboard())
+    except (EOFError, Interrupted):
+        return False

@@ -1,0 +1,157 @@
+"""A journal as lines of JSON that belong to no database: workspaces, events and their blobs.
+
+Every other table is rebuilt from the events. What has effect only where it was written (grants,
+owners, the state of timers and services, streaming text) is left behind.
+"""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import IO, Annotated, Any, Literal
+
+from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter, ValidationError
+from sqlalchemy import Connection, Row, select
+from sqlalchemy.exc import DataError, IntegrityError, InvalidRequestError
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.text import digest
+from prompt_objects.journal.projection import add_workspace
+from prompt_objects.journal.schema import EVENT_VERSION, blobs, events, requests, runs, workspaces
+from prompt_objects.journal.transaction import Transaction
+
+VERSION = 1
+MAX_LINE_BYTES = 128 * 1024 * 1024
+
+Mask = Callable[[str], str]
+_Time = Annotated[float, Field(gt=0, lt=1e11)]
+_HASH = re.compile(r'(?<=")[0-9a-f]{64}(?=")')
+
+
+class _Header(BaseModel):
+    type: Literal["journal"]
+    version: int
+
+
+class _Workspace(BaseModel):
+    type: Literal["workspace"]
+    id: str
+    created_at: _Time
+
+
+class _Blob(BaseModel):
+    type: Literal["blob"]
+    data: Base64Bytes
+
+
+class _Event(BaseModel):
+    type: Literal["event"]
+    version: Annotated[int, Field(le=EVENT_VERSION)]
+    thread_id: str
+    po_name: str
+    run_id: str | None
+    tree_id: str | None
+    seq: Annotated[int, Field(gt=0, lt=2**31)]
+    at: _Time
+    event: ev.Event
+
+
+_Record = _Header | _Workspace | _Blob | _Event
+_RECORD: TypeAdapter[_Record] = TypeAdapter(Annotated[_Record, Field(discriminator="type")])
+_EVENT_COLUMNS = [name for name in _Event.model_fields if name not in ("type", "event")]
+
+
+def dump(connection: Connection, mask: Mask) -> Iterator[str]:
+    """Give it a connection that sees one moment. A blob comes before the first event to use it."""
+    yield json.dumps({"type": "journal", "version": VERSION})
+    for row in connection.execute(select(workspaces).order_by(*workspaces.c)):
+        yield json.dumps({"type": "workspace", "id": row.id, "created_at": row.created_at})
+    deleted_at = _deletions(connection)
+    hashes: dict[str, str] = {}  # masking a blob changes its hash
+    in_order = select(events).order_by(events.c.id).execution_options(yield_per=100)
+    for row in connection.execute(in_order):
+        data = mask(_without_deleted(row, deleted_at))
+        for blob in _HASH.findall(data):
+            if blob in hashes:
+                continue
+            if (stored := connection.scalar(select(blobs.c.data).filter_by(hash=blob))) is not None:
+                masked = mask(stored.decode(errors="surrogateescape"))
+                hashes[blob] = digest(content := masked.encode(errors="surrogateescape"))
+                yield json.dumps({"type": "blob", "data": base64.b64encode(content).decode()})
+        data = _HASH.sub(lambda found: hashes.get(found[0], found[0]), data)
+        head = json.dumps({"type": "event"} | {name: getattr(row, name) for name in _EVENT_COLUMNS})
+        yield f'{head[:-1]}, "event": {data}}}'
+
+
+def _subject(event: dict[str, Any]) -> object:
+    return event.get("artifact_id") or (event["workspace_id"], event["key"])
+
+
+def _deletions(connection: Connection) -> dict[object, int]:
+    """The last event that deleted each value and artifact."""
+    query = select(events).where(events.c.kind.in_(["data_changed", "artifact_deleted"]))
+    rows = connection.execute(query.order_by(events.c.id).execution_options(yield_per=100))
+    changes = ((row.id, json.loads(row.data)) for row in rows)
+    return {_subject(event): id for id, event in changes if event.get("deleted", True)}
+
+
+def _without_deleted(row: Row[Any], deleted_at: dict[object, int]) -> str:
+    blanks: dict[str, dict[str, Any]] = {
+        "data_changed": {"value": None, "short_description": None},
+        "artifact_rendered": {"html": ""},
+    }
+    if row.kind in blanks and row.id < deleted_at.get(_subject(event := json.loads(row.data)), 0):
+        return json.dumps(event | blanks[row.kind])
+    return str(row.data)
+
+
+def load(tx: Transaction, lines: IO[bytes]) -> None:
+    """Into an empty journal. Nothing in it is left running or waiting for an answer."""
+    number = 0
+    try:
+        while line := lines.readline(MAX_LINE_BYTES):
+            record, number = _RECORD.validate_json(line), number + 1
+            if isinstance(record, _Header) != (number == 1):
+                raise _unreadable(number)
+            _store(tx, record)
+        _end_everything(tx)
+    except ValidationError:
+        raise _unreadable(number + 1) from None
+    except (IntegrityError, DataError, InvalidRequestError, OverflowError):
+        raise _unreadable(number) from None
+
+
+def _unreadable(line: int) -> InvalidInput:
+    return InvalidInput(
+        f"Line {line} of the bundle's journal is damaged, or from a newer Prompt Objects. "
+        "Upgrade, or ask for another export."
+    )
+
+
+def _store(tx: Transaction, record: _Record) -> None:
+    match record:
+        case _Header() if record.version > VERSION:
+            raise InvalidInput(
+                f"The bundle's journal has version {record.version}, and this Prompt Objects "
+                f"reads up to {VERSION}. Upgrade prompt-objects."
+            )
+        case _Workspace():
+            add_workspace(tx.connection, record.id, record.created_at)
+        case _Blob():
+            tx.put_blob(record.data)
+        case _Event(event=event):
+            if isinstance(event, ev.RunQueued) and event.tree:
+                elsewhere = event.tree.model_copy(update={"workdir": ""})
+                event = event.model_copy(update={"tree": elsewhere})
+            place = ev.Place(record.thread_id, record.po_name, record.run_id, record.tree_id)
+            tx.replay(place, record.at, event, seq=record.seq)
+
+
+def _end_everything(tx: Transaction) -> None:
+    live = select(runs.c.id).where(runs.c.ended_at.is_(None)).order_by(runs.c.position)
+    for run_id in tx.connection.scalars(live).all():
+        tx.end_subtree(run_id, "cancelled", None)
+    for row in tx.connection.execute(select(requests).filter_by(state="open")).all():
+        place = ev.Place(row.thread_id, row.po_name, row.run_id, row.tree_id)
+        tx.append(place, ev.Withdrawn(request_id=row.id))

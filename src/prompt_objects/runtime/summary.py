@@ -1,0 +1,42 @@
+"""What an environment holds and may do, found without running any of its code."""
+
+from contextlib import closing
+from typing import Any
+
+from sqlalchemy import func, select
+
+from prompt_objects.environment.history import History
+from prompt_objects.environment.library import Library
+from prompt_objects.environment.location import Location
+from prompt_objects.environment.powers import powers
+from prompt_objects.journal import gem_sessions
+from prompt_objects.journal.schema import artifacts, env_data, runs, threads
+from prompt_objects.runtime.archive import is_in_use
+from prompt_objects.runtime.journals import open_journal
+
+_COUNTED = {"threads": threads, "runs": runs, "values": env_data, "artifacts": artifacts}
+
+
+def summarise(location: Location) -> dict[str, Any]:
+    definitions = Library(location, only_reading=True).current()
+    database = open_journal(location).database
+    with closing(database), database.snapshot() as connection:
+        counts = {
+            noun: connection.scalar(select(func.count()).select_from(table))
+            for noun, table in _COUNTED.items()
+        }
+        from_gem = gem_sessions.report(connection)
+    return {
+        "name": location.name,
+        "path": str(location.root),
+        "description": definitions.manifest.description,
+        "objects": list(definitions.objects),
+        "learned": list(definitions.learned),
+        "skills": list(definitions.skills),
+        "needs_port": list(definitions.unavailable),
+        "counts": {"commits": len(History(location).log())} | counts,
+        "in_use": is_in_use(location),
+        "from_gem": from_gem and str(from_gem),
+        "trusted": location.trusted,
+        "powers": [{"kind": k, "detail": detail} for k, detail in powers(location, definitions)],
+    }
