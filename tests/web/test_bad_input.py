@@ -1,5 +1,6 @@
 import json
 import re
+from collections import defaultdict
 from urllib.parse import quote
 
 import pytest
@@ -8,7 +9,7 @@ JSON = {"content-type": "application/json"}
 ODD_TEXTS = ["", " ", "\0", "a\nb", "\ud800", "~\0", "ollama:\ud800", "%", "é" * 2000, "9" * 5000]
 ODD_VALUES = [*ODD_TEXTS, None, False, -1, 10**400, float("nan"), [], [{}], {"\ud800": "\0"}]
 REQUIRED = {"target_po": "clerk"} | dict.fromkeys(
-    ["content", "message", "response", "value", "id"], "x"
+    ["content", "message", "response", "value", "id", "path", "text", "version", "name"], "x"
 )
 
 
@@ -92,11 +93,14 @@ def variations(api, usual):
             schema = re.search(r"schemas/(\w+)", json.dumps(operation.get("requestBody")))
             fields = api["components"]["schemas"][schema[1]]["properties"] if schema else {}
             body = {name: REQUIRED[name] for name in fields if name in REQUIRED} if schema else None
-            for parameter in operation.get("parameters", []):
+            parameters = operation.get("parameters", [])
+            needed = {p["name"]: usual[p["name"]] for p in parameters if p["required"]}
+            in_query = {p["name"] for p in parameters if p["in"] == "query"}
+            for parameter in parameters:
                 for text in [*ODD_TEXTS, "nan", "inf", "-1", "1" + "0" * 30]:
                     odd = {parameter["name"]: quote(text, safe="", errors="surrogatepass")}
-                    query = "?{}={}".format(*odd, *odd.values()) * (parameter["in"] == "query")
-                    yield method, path.format_map(usual | odd) + query, body
+                    query = "&".join(f"{k}={v}" for k, v in (needed | odd).items() if k in in_query)
+                    yield method, f"{path.format_map(usual | odd)}?{query}", body
             for name in fields:
                 for value in ODD_VALUES:
                     yield method, path.format_map(usual), body | {name: value}
@@ -104,7 +108,8 @@ def variations(api, usual):
 
 def test_no_input_to_any_route_is_a_server_error(echo):
     run = echo.send("clerk", "Hello")
-    usual = {"po_name": "clerk", "request_id": "x", "key": "x"}
+    usual = defaultdict(lambda: "x", po_name="clerk", path="objects/clerk.md", kind="calls")
+    usual |= {"step_id": 1, "revision": 1}
     usual |= {"run_id": run["run_id"], "thread_id": run["thread_id"]}
     api = echo.http.get("/openapi.json").json()
 
@@ -116,6 +121,6 @@ def test_no_input_to_any_route_is_a_server_error(echo):
         assert reply.status_code < 500, (method, url[:200], str(content)[:200])
         assert reply.status_code < 400 or list(reply.json()) == ["error"]
 
-    assert statuses == {200, 202, 400, 404}
+    assert statuses >= {200, 202, 400, 404}
     for stored in ("/runs", "/events", "/env_data", "/workspaces", "/prompt_objects/clerk"):
         assert echo.get(stored)

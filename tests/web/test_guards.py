@@ -94,7 +94,7 @@ def test_a_token_that_is_set_is_needed_on_loopback_too(project, model):
         def status(path="/api/runs", **headers):
             return server.http.get(path, headers=headers).status_code
 
-        assert status() == status("/") == status("/openapi.json") == 401
+        assert status() == status("/frame/x/1") == status("/openapi.json") == 401
         for wrong in ("Bearer open-sesam", "Basic open-sesame", "Bearer", b"Bearer \xff"):
             assert status(authorization=wrong) == 401
         assert status(authorization="bearer open-sesame") == 200
@@ -118,7 +118,7 @@ async def test_off_loopback_any_host_is_served_but_only_with_the_token(
 ):
     transport = httpx2.ASGITransport(create_app(project.open(), loopback=False, token=token))
     async with httpx2.AsyncClient(transport=transport, base_url="http://agents.example") as http:
-        assert (await http.get("/", headers=headers)).status_code == status
+        assert (await http.get("/api/runs", headers=headers)).status_code == status
 
 
 def test_a_message_may_be_5_mb_however_it_is_escaped(echo):

@@ -59,7 +59,6 @@ def test_the_environment_and_its_objects(project, server, run):
     assert detail["sessions"] == server.get("/prompt_objects/librarian/sessions")["sessions"]
     [child] = server.get("/prompt_objects/cataloguer/sessions")["sessions"]
     assert (child["thread_type"], child["parent_po"]) == ("delegation", "librarian")
-    assert server.http.get("/").json()["environment"] == "project"
 
 
 def test_frontmatter_that_json_has_no_form_for(project, server):
@@ -257,5 +256,6 @@ def test_the_reference_describes_every_reply(echo):
         for operation in operations.values():
             responses = operation["responses"]
             assert "422" not in responses
-            assert all(r["content"]["application/json"]["schema"] for r in responses.values()), path
+            bodies = [each for r in responses.values() for each in r.get("content", {}).values()]
+            assert all(body["schema"] for body in bodies), path
     assert "from" in api["components"]["schemas"]["BusEvent"]["required"]

@@ -97,17 +97,23 @@ class Library:
             self._files, self._stamps, self._scanned_at = files, stamps, started
             return self._definitions
 
-    def preview(self, edits: Sequence[Edit]) -> Definitions:
+    def sketch(self, edits: Sequence[Edit]) -> Definitions:
         """The definitions as they would be. Nothing is written, and no edited code runs."""
         with self._lock:
-            before = self.current()
+            self.current()
             files = dict(self._files)
             for edit in edits:
-                self._check_editable(edit.path)
                 files.pop(edit.path, None)
                 if edit.new is not None:
                     files[edit.path] = self._parse(edit.path, edit.new)
-            after = self._assemble(files)
+            return self._assemble(files)
+
+    def preview(self, edits: Sequence[Edit]) -> Definitions:
+        """As `sketch`, for the edits that an object may make. Refuses one that would not load."""
+        for edit in edits:
+            self._check_editable(edit.path)
+        with self._lock:
+            after, before = self.sketch(edits), self._definitions
         edited = {edit.path for edit in edits}
         for problem in after.problems:
             is_new = problem.path in edited or problem not in before.problems
@@ -133,7 +139,7 @@ class Library:
     def _scan(self) -> tuple[dict[str, _File], dict[str, tuple[int, ...]]]:
         files: dict[str, _File] = {}
         stamps: dict[str, tuple[int, ...]] = {}
-        for path, file in self._paths().items():
+        for path, file in self.paths().items():
             try:
                 status = file.stat()
             except OSError as error:
@@ -153,7 +159,8 @@ class Library:
             files[path] = known if is_same else fresh
         return files, stamps
 
-    def _paths(self) -> dict[str, Path]:
+    def paths(self) -> dict[str, Path]:
+        """Every file that is read, by its name in problems. The manifest may not exist."""
         root = self._location.root
         found = [*object_files(self._location.objects)]
         for folder in (PRIMITIVES, SERVICES, LEARNED):

@@ -75,11 +75,13 @@ class Reader:
         po_name: str | None = None,
         thread_id: str | None = None,
         tree_id: str | None = None,
+        workspace_id: str | None = None,
         roots_only: bool = False,
     ) -> list[Run]:
         """The latest, newest first."""
         query = select(runs).order_by(runs.c.position.desc()).limit(count)
         wanted = {"po_name": po_name, "thread_id": thread_id, "tree_id": tree_id}
+        wanted["workspace_id"] = workspace_id
         query = query.filter_by(**{key: value for key, value in wanted.items() if value})
         if roots_only:
             query = query.where(runs.c.parent_run_id.is_(None))

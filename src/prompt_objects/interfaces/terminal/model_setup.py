@@ -15,6 +15,7 @@ from prompt_objects.interfaces.terminal.signals import Interrupted
 from prompt_objects.models.catalog import PROVIDERS, parse_model
 from prompt_objects.models.pool import Models
 from prompt_objects.runtime.environment import Environment
+from prompt_objects.runtime.setup import prove_and_save, shadowed
 
 _MENU = ("anthropic", "openai", "gemini", "openrouter", "ollama", "compatible", "local")
 
@@ -58,26 +59,18 @@ async def interview(home: Home, models: Models, spec: str | None = None) -> str:
 async def try_and_save(home: Home, models: Models, spec: str, entered: Mapping[str, str]) -> str:
     """`models` is used where it can be, so that a local model is loaded only once."""
     await local_setup.fetch(spec)
-    provider, model = parse_model(spec)
-    trying = Models(lambda: {**home.variables(), **entered}) if entered else models
     screen = open_screen(remarks=False)
-    try:
-        if ":" not in spec and provider in ("ollama", "compatible"):
-            model = next(iter(await trying.served(provider)), model)
-        spec = f"{provider}:{model}"
-        screen.activity = f"{'Loading and testing' if provider == 'local' else 'Testing'} {spec}"
-        with screen.shown():
-            await trying.test(spec)
-    finally:
-        if entered:
-            await trying.aclose()
-    for name, value in entered.items():
-        home.save_variable(name, value)
-    home.save_model(spec)
+    doing = "Loading and testing" if parse_model(spec)[0] == "local" else "Testing"
+
+    def show(whole: str) -> None:
+        screen.activity = f"{doing} {whole}"
+
+    show(spec)
+    with screen.shown():
+        spec = await prove_and_save(home, models, spec, entered, show)
     note(f"{spec} works, and is saved in {home.path}.", fg="green")
-    for name, value in {**entered, "PROMPT_OBJECTS_MODEL": spec}.items():
-        if os.environ.get(name, "").strip() not in ("", value):
-            note(f"{name} is set in this shell, and wins over what is saved.", fg="yellow")
+    for name in shadowed(spec, entered):
+        note(f"{name} is set in this shell, and wins over what is saved.", fg="yellow")
     return spec
 
 

@@ -1,24 +1,45 @@
-"""The ASGI app: the routes, behind the guards."""
+"""The ASGI app: the routes and the UI, behind the guards."""
 
 import asyncio
+from typing import Any
 
 from fastapi import FastAPI
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 
 from prompt_objects import __version__
-from prompt_objects.interfaces.web import data, objects, operations, runs, threads
+from prompt_objects.interfaces.web import (
+    artifacts,
+    browser,
+    choosing,
+    data,
+    inspecting,
+    live,
+    login,
+    objects,
+    operations,
+    runs,
+    threads,
+)
 from prompt_objects.interfaces.web.failures import Failure, explain_failures
 from prompt_objects.interfaces.web.guards import Guards
 from prompt_objects.runtime.environment import Environment
+from prompt_objects.runtime.overview import Overview
 
 
-class Welcome(BaseModel):
-    product: str = "Prompt Objects"
-    version: str = __version__
-    environment: str
-    objects: str = "GET /api/prompt_objects"
-    send: str = 'POST /api/messages {"target_po": "NAME", "content": "Hello"}'
-    reference: str = "GET /openapi.json"
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """With the socket's messages among the schemas."""
+        document = super().openapi()
+        schemas = document["components"]["schemas"]
+        for name, kind in live.SCHEMAS.items():
+            if name not in schemas:
+                schemas[name] = TypeAdapter(kind).json_schema(
+                    ref_template="#/components/schemas/{model}",
+                    mode="validation" if name == "ClientMessage" else "serialization",
+                )
+                for inner, schema in schemas[name].pop("$defs").items():
+                    schemas.setdefault(inner, schema)
+        return document
 
 
 def create_app(
@@ -29,7 +50,7 @@ def create_app(
     stopping: asyncio.Event | None = None,
 ) -> FastAPI:
     """For an environment that the caller opens. Once `stopping` is set, no request waits."""
-    app = FastAPI(
+    app = _App(
         title="Prompt Objects",
         version=__version__,
         # Their pages load scripts from the network.
@@ -39,14 +60,12 @@ def create_app(
         responses={"4XX": {"model": Failure}, 503: {"model": Failure}},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.env, app.state.stopping = env, stopping or asyncio.Event()
+    app.state.env, app.state.token, app.state.stopping = env, token, stopping or asyncio.Event()
+    app.state.overview = Overview(env)
     app.add_middleware(Guards, loopback=loopback, token=token)
     explain_failures(app)
-    for module in (runs, objects, threads, data, operations):
+    for module in (runs, objects, threads, data, operations, browser, choosing, inspecting):
         app.include_router(module.router, prefix="/api")
-
-    @app.get("/")
-    async def welcome() -> Welcome:
-        return Welcome(environment=env.location.name)
-
+    for module in (artifacts, live, login):
+        app.include_router(module.router)
     return app

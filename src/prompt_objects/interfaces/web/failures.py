@@ -26,11 +26,14 @@ def failure(status: int, text: str, headers: Mapping[str, str] | None = None) ->
     return JSONResponse({"error": storable(text)}, status, headers)
 
 
+def status_of(error: PromptObjectsError) -> int:
+    return next((status for status, kind in ERRORS.items() if isinstance(error, kind)), 503)
+
+
 def explain_failures(app: FastAPI) -> None:
     @app.exception_handler(PromptObjectsError)
     async def ours(_: Request, error: PromptObjectsError) -> JSONResponse:
-        status = next((status for status, kind in ERRORS.items() if isinstance(error, kind)), 503)
-        return failure(status, str(error))
+        return failure(status_of(error), str(error))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:

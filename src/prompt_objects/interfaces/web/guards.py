@@ -3,19 +3,25 @@
 import asyncio
 import re
 from contextlib import suppress
-from hmac import compare_digest
 from ipaddress import ip_address
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from prompt_objects.core.text import digest
 from prompt_objects.interfaces.web.failures import failure
+from prompt_objects.interfaces.web.login import LOGIN, cookie_for, is_same
+from prompt_objects.interfaces.web.pages import is_for_frames, page_for, route_path
 from prompt_objects.interfaces.web.protocol import TOKEN_VARIABLE, oversize
 
 _DISCARD_SECONDS = 2
 _READS = ("GET", "HEAD", "OPTIONS")
+# Another site's <script> or <img> sends no Origin, so the browser has to keep the reply from it.
+_ON_EVERY_REPLY = {
+    "cross-origin-resource-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
 _AUTHORITY = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:\[\]]+))(?::(?P<port>[0-9]+))?")
 
 
@@ -34,10 +40,15 @@ class Guards:
             await self._app(scope, receive, send)
 
     async def _request(self, scope: Scope, upload: "_Upload") -> None:
-        app = self._app
+        app, headers = self._app, Headers(scope=scope)
         try:
-            self._check_site(Headers(scope=scope))
-            self._check_token(Headers(scope=scope))
+            self._check_host(headers)
+            if not is_for_frames(scope):
+                self._check_origin(headers)
+            if page := await page_for(scope):
+                app = page
+            elif route_path(scope) != LOGIN:
+                self._check_token(scope)
             upload.check()
         except HTTPException as refusal:
             app = failure(refusal.status_code, refusal.detail, refusal.headers)
@@ -45,14 +56,15 @@ class Guards:
 
     async def _upgrade(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            self._check_site(Headers(scope=scope))
-            self._check_token(Headers(scope=scope))
+            self._check_host(Headers(scope=scope))
+            self._check_origin(Headers(scope=scope))
+            self._check_token(scope)
         except HTTPException:
             await send({"type": "websocket.close"})  # before the handshake, this is a 403
         else:
             await self._app(scope, receive, send)
 
-    def _check_site(self, headers: Headers) -> None:
+    def _check_host(self, headers: Headers) -> None:
         host = headers.get("host", "").lower()
         if self._loopback and _loopback_port(host) is None:
             raise HTTPException(
@@ -60,6 +72,9 @@ class Guards:
                 f"The Host {host[:80]!r} is not this machine. Use localhost or 127.0.0.1, or "
                 "serve other machines with --host and a token.",
             )
+
+    def _check_origin(self, headers: Headers) -> None:
+        host = headers.get("host", "").lower()
         for origin in headers.getlist("origin"):
             site = re.fullmatch("https?://(.+)", origin.lower())
             is_own = site and (
@@ -73,13 +88,19 @@ class Guards:
                     "server. Call it from a program, with no Origin.",
                 )
 
-    def _check_token(self, headers: Headers) -> None:
+    def _check_token(self, scope: Scope) -> None:
         if self._loopback and not self._token:
             return
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        # Comparing digests gives away neither the token's length nor its start.
-        matches = self._token and compare_digest(digest(given.strip()), digest(self._token))
-        if not (matches and scheme.lower() == "bearer"):
+        asking = HTTPConnection(scope)
+        scheme, _, given = asking.headers.get("authorization", "").partition(" ")
+        if not self._token:
+            is_known = False
+        elif scheme.lower() == "bearer":
+            is_known = is_same(given, self._token)
+        else:  # a proxy's own Basic login may ride along with a browser's cookie
+            name, proof = cookie_for(self._token)
+            is_known = is_same(asking.cookies.get(name, ""), proof)
+        if not is_known:
             raise HTTPException(
                 401,
                 f"The token is {'wrong' if given else 'missing'}. Send the server's "
@@ -126,6 +147,10 @@ class _Upload:
         return message
 
     async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in _ON_EVERY_REPLY.items():
+                headers.setdefault(name, value)
         is_last = message["type"] == "http.response.body" and not message.get("more_body")
         if is_last and self._has_more:
             # Hanging up on a client that is still sending resets it before it reads the refusal.

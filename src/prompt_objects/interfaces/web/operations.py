@@ -13,6 +13,7 @@ from prompt_objects.core.views import Run, ServiceStatus, Timer
 from prompt_objects.interfaces.web.routing import Env
 from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.overview import missing_variable
 from prompt_objects.runtime.services import service_statuses
 
 router = APIRouter(tags=["operations"])
@@ -84,8 +85,7 @@ async def _offer(host: Host, name: str) -> ProviderOffer:
     provider = PROVIDERS[name]
     is_own_server = name in ("ollama", "compatible")
     offer = ProviderOffer(name=name, models=[] if is_own_server else list(provider.models))
-    needed = provider.url_variable if name == "compatible" else provider.key_variable
-    if needed and not host.home.variables().get(needed, "").strip():
+    if needed := missing_variable(name, host.home.variables()):
         offer.missing, offer.problem = needed, f"Set {needed}, or run `prompt_objects setup`."
     elif name == "local" and not find_spec("mistralrs"):
         offer.problem = "Install the extra: pip install 'prompt-objects[local]'."

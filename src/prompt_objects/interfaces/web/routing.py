@@ -11,6 +11,7 @@ from prompt_objects.core.errors import suggest
 from prompt_objects.core.views import Run
 from prompt_objects.runtime.environment import Environment
 from prompt_objects.runtime.intake import MAX_LABEL
+from prompt_objects.runtime.overview import Overview
 
 MAX_COUNT = 10_000
 
@@ -20,6 +21,11 @@ async def _environment(request: Request) -> Environment:
     return env
 
 
+async def _overview(request: Request) -> Overview:
+    overview: Overview = request.app.state.overview
+    return overview
+
+
 def _printable(text: str) -> str:
     if not text.isprintable() or len(text) > MAX_LABEL:
         raise ValueError(f"Give one line of at most {MAX_LABEL} characters")
@@ -27,6 +33,7 @@ def _printable(text: str) -> str:
 
 
 Env = Annotated[Environment, Depends(_environment)]
+Looking = Annotated[Overview, Depends(_overview)]
 Line = Annotated[str, AfterValidator(_printable)]
 Count = Annotated[int, Query(ge=0, le=MAX_COUNT)]
 STILL_GOING: dict[int | str, dict[str, Any]] = {

@@ -11,6 +11,7 @@ from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.views import Request, Run
 from prompt_objects.interfaces.web.routing import STILL_GOING, Body, Count, Env, Line, RunReply
 from prompt_objects.journal.bus import BusEvent, run_events
+from prompt_objects.runtime.environment import Environment
 
 router = APIRouter(tags=["runs"])
 
@@ -60,10 +61,8 @@ class Events(BaseModel):
     events: list[BusEvent]
 
 
-@router.post("/messages", responses=STILL_GOING)
-async def send_message(message: NewMessage, env: Env, reply: RunReply) -> Run:
-    """Send a message, and wait until its run ends or needs a person."""
-    run = await env.submit(
+async def submit(env: Environment, message: NewMessage) -> Run:
+    return await env.submit(
         message.target_po,
         message.content,
         source=message.from_source,
@@ -75,6 +74,12 @@ async def send_message(message: NewMessage, env: Env, reply: RunReply) -> Run:
         model=message.model,
         workdir=message.workdir,
     )
+
+
+@router.post("/messages", responses=STILL_GOING)
+async def send_message(message: NewMessage, env: Env, reply: RunReply) -> Run:
+    """Send a message, and wait until its run ends or needs a person."""
+    run = await submit(env, message)
     return await reply.wait(run) if message.wait else reply.accepted(run)
 
 
@@ -85,6 +90,7 @@ def list_runs(
     po_name: Line | None = None,
     thread_id: str | None = None,
     root_run_id: str | None = None,
+    workspace_session_id: Line | None = None,
     roots_only: bool = False,
 ) -> Runs:
     """The latest, newest first."""
@@ -96,6 +102,7 @@ def list_runs(
         po_name=po_name,
         thread_id=thread_id and read.thread(thread_id).id,
         tree_id=root_run_id and read.run(root_run_id).root_run_id,
+        workspace_id=workspace_session_id,
         roots_only=roots_only,
     )
     return Runs(runs=found)

@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -64,6 +64,15 @@ def download(model: str) -> Path:
             return Path(snapshot_download(model, allow_patterns=_FILES))
 
 
+def bytes_fetched(repo: str) -> int:
+    """Of the weights, whole or in part. It grows while `download` runs."""
+    total = 0
+    for file in _snapshots(repo).glob(f"*/{_WEIGHTS}*"):
+        with suppress(OSError):  # a partial file is renamed as it ends
+            total += file.stat().st_size
+    return total
+
+
 def check_memory(model: str, weight_bytes: int) -> None:
     # Covers the peaks that were measured with models of 0.7, 3.4 and 6.2 GB.
     needed = weight_bytes + min(weight_bytes + _SPARE_BYTES, _MAX_WORKING_BYTES)
@@ -110,7 +119,7 @@ def _holds_a_model(folder: Path) -> bool:
 
 def _remote_files(repo: str) -> tuple[Path, dict[str, int]]:
     """Where the repository's files belong, and the size of each that we need."""
-    from huggingface_hub import HfApi, constants
+    from huggingface_hub import HfApi
 
     commit = str(HfApi().model_info(repo).sha)
     sizes = {
@@ -120,8 +129,13 @@ def _remote_files(repo: str) -> tuple[Path, dict[str, int]]:
     }
     if not any(fnmatch(name, _WEIGHTS) for name in sizes):
         raise ValueError("it has no model.safetensors; for GGUF files, use Ollama")
-    folder = f"models--{repo.replace('/', '--')}"
-    return Path(constants.HF_HUB_CACHE, folder, "snapshots", Path(commit).name), sizes
+    return _snapshots(repo) / Path(commit).name, sizes
+
+
+def _snapshots(repo: str) -> Path:
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "snapshots")
 
 
 def _check_room(repo: str, snapshot: Path, sizes: dict[str, int]) -> int:
