@@ -37,9 +37,9 @@ def workers():
     return [p for p in psutil.Process().children() if "local.worker" in " ".join(p.cmdline())]
 
 
-def after_two_reads():
+def after_some_reads():
     """A model this small calls a tool only when it has just seen that done."""
-    for name in ("x", "y"):
+    for name in "wxyz":
         call = Call(id=name, name="read_file", arguments=json.dumps({"path": f"{name}.txt"}))
         yield UserTurn(f"Read {name}.txt")
         yield AssistantTurn("other:model", (call,))
@@ -55,7 +55,7 @@ def test_it_streams_an_answer_at_no_cost(chat):
 
 
 def test_it_makes_a_valid_call_and_does_not_repeat_it(chat):
-    chat.tools, chat.turns = [READ_FILE], list(after_two_reads())
+    chat.tools, chat.turns = [READ_FILE], list(after_some_reads())
     chat.say("Read a.txt")
     assert (chat.called, chat.streamed) == ([("read_file", {"path": "a.txt"})], [])
     chat.give("ok")
