@@ -1,11 +1,14 @@
 """Claude Code's agents and skills, as people have them."""
 
+from typing import get_args
+
 import pytest
 from support.cli import prompt_objects
 from support.folders import files_below, load, problems
 from support.project import EVERY_PROVIDER
 
 from prompt_objects import Environment
+from prompt_objects.environment.agent_files import MODELS
 from prompt_objects.testing import call, calls, says
 
 READ_ONLY = ("read_file", "list_files", "find_files", "search_files")
@@ -81,6 +84,7 @@ def test_check_passes_a_nested_folder_and_writes_nothing(agents):
         assert [each["name"] for each in report["objects"]] == ["dotnet-4.8"]
         [warning] = report["problems"]
         assert warning["severity"] == "warning" and "WebSearch" in warning["message"]
+        assert "the object runs without" in warning["message"]
     assert files_below(agents.parent) == before
 
 
@@ -112,7 +116,7 @@ async def test_an_agent_reads_a_file_and_bash_still_asks(agents, model):
 @pytest.mark.parametrize(
     ("wish", "key", "chosen"),
     [
-        ("sonnet", "a-key", "anthropic:claude-sonnet-4-5"),
+        ("sonnet", "a-key", "anthropic:claude-sonnet-4-6"),
         ("sonnet", "", "openai:gpt-5.2"),
         ("inherit", "a-key", "openai:gpt-5.2"),
     ],
@@ -123,6 +127,16 @@ async def test_models(agents, monkeypatch, wish, key, chosen):
     (agents / "manifest.yml").write_text("model: openai:gpt-5.2")
     env = Environment(agents)
     assert await env.host.choose_model(env.registry.object("a")) == chosen
+
+
+def test_each_wish_is_a_model_that_anthropic_lists_and_that_has_a_price():
+    from anthropic.types import Model
+    from genai_prices import Usage, calc_price
+
+    for spec in filter(None, MODELS.values()):
+        name = spec.removeprefix("anthropic:")
+        assert name in get_args(get_args(Model)[0])
+        assert calc_price(Usage(input_tokens=1000), name, provider_id="anthropic").total_price
 
 
 @pytest.mark.parametrize(

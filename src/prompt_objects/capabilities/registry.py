@@ -16,6 +16,7 @@ from prompt_objects.core.events import CapabilityKind
 from prompt_objects.core.model import Tool
 
 _UNIVERSALS_FOR_SMALL_MODELS = 3
+_CLAUDE_CODE_TOOL = re.compile(r"([A-Z][a-z]+)+(\(.*\))?")
 
 
 class Registry:
@@ -113,7 +114,7 @@ class Registry:
                 hidden = f"No object can call it, as a {kind} capability has the name too."
                 found.append(_warning(po, po.name, f"{hidden} Rename it."))
             found += [
-                _warning(po, name, f"There is no capability {name!r}. {suggest(name, self._kinds)}")
+                _warning(po, name, f"There is no capability {name!r}. {self._advice(name)}")
                 for name in po.capabilities
                 if name not in self._kinds and name not in self.definitions.unavailable
             ]
@@ -123,6 +124,11 @@ class Registry:
                 if name not in (*UNIVERSALS, LOAD_SKILL)
             ]
         return found
+
+    def _advice(self, unknown: str) -> str:
+        if _CLAUDE_CODE_TOOL.fullmatch(unknown) and unknown.lower() not in self._kinds:
+            return "If it is a tool of Claude Code, we have none like it; the object runs without."
+        return suggest(unknown, self._kinds)
 
     def _listed(self, po: PromptObject) -> list[str]:
         stdlib = [name for name in po.capabilities if self._kinds.get(name) == "stdlib"]

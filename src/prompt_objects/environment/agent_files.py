@@ -12,9 +12,9 @@ READ_ONLY = ("read_file", "list_files", "find_files", "search_files")
 
 MODELS = {
     "haiku": "anthropic:claude-haiku-4-5",
-    "sonnet": "anthropic:claude-sonnet-4-5",
-    "opus": "anthropic:claude-opus-4",
-    "fable": None,  # we know no id for it
+    "sonnet": "anthropic:claude-sonnet-4-6",
+    "opus": "anthropic:claude-opus-4-8",
+    "fable": "anthropic:claude-fable-5-2",
     "inherit": None,
 }
 """Wishes, not demands: without an Anthropic key, the environment's model is used."""

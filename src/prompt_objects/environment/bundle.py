@@ -46,14 +46,13 @@ class Packing:
 
     def add_definitions(self, *, with_history: bool) -> None:
         """As they are now: what is not committed yet becomes a commit, in the bundle alone."""
-        git, history = self._git, History(self._location)
-        with history.lock():
-            if with_history and history.repository.has_commits():
-                self._add_history(history.repository)
-            for path in copy_files(self._location, git.worktree):
-                with (git.worktree / path).open("rb") as file:
-                    if self._has_key(file):
-                        raise Denied(f"{path} holds one of your keys or secrets. Take it out.")
+        git, source = self._git, History(self._location).repository
+        if with_history and source.has_commits():
+            self._add_history(source)
+        for path in copy_files(self._location, git.worktree):
+            with (git.worktree / path).open("rb") as file:
+                if self._has_key(file):
+                    raise Denied(f"{path} holds one of your keys or secrets. Take it out.")
         git.run("add", "--all", "--force")
         if not git.has_commits() or git.attempt("diff", "--cached", "--quiet").returncode:
             git.commit(f"Export {self._location.name}")

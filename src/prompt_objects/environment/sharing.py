@@ -28,6 +28,8 @@ _LOCAL = re.compile(
     r"|(.*/)?(\.git|__pycache__|\.DS_Store)(/.*)?",
     re.IGNORECASE | re.DOTALL,
 )
+# A project may keep files of its own in these folders too.
+_SHARED_FOLDERS = ("prompts/*.md", "prompts/*.py", "tests/*.yml", "tests/*.yaml")
 _DEFINITION_SUFFIXES = (".md", ".py", ".rb", ".yml")
 
 
@@ -59,13 +61,17 @@ def copy_files(location: Location, target: Path) -> list[str]:
 def _files(location: Location) -> Iterator[tuple[str, Path]]:
     root, repository = location.root, History(location).repository
     if repository.folder.parent == root:
-        listed = repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        # An earlier export that was saved in this folder does not go into the next.
+        unless = ("--exclude-standard", "--exclude=*.dump", "--exclude=*.poenv")
+        listed = repository.run("ls-files", "-z", "--cached", "--others", *unless)
         yield from ((path, root / path) for path in listed.split("\0") if path)
     else:
         # The rest of this folder is somebody's project, and not ours to pass on.
         folders = [root / each for each in (PRIMITIVES, SERVICES)] + location.skills
         for folder in folders:
             yield from ((_within(folder.parent, f), f) for f in folder.rglob("*"))
+        for pattern in () if location.plain else _SHARED_FOLDERS:
+            yield from ((_within(root, file), file) for file in root.glob(pattern))
         top = f"{OBJECTS}/{AGENTS}" if location.holds_agents else OBJECTS
         for file in object_files(location.objects):
             yield f"{top}/{_within(location.objects, file)}", file

@@ -7,26 +7,20 @@ import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Any
 from uuid import uuid4
 
-from pydantic_core import from_json, to_json
 from sqlalchemy import select
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import Call, Text
 from prompt_objects.core.definitions import Limits
 from prompt_objects.core.model import Tokens
-from prompt_objects.core.text import nests_deeper
 from prompt_objects.core.views import RunError
+from prompt_objects.journal.gem_values import Row, as_count, as_json, as_objects, as_text, as_time
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
 from prompt_objects.journal.schema import threads
 from prompt_objects.journal.transaction import Transaction
-
-Row = dict[str, Any]
 
 _HEADER = re.compile(r"---\n\[Delegation Context\]\n.*?\n---\n*", re.DOTALL)
 _CALL_ID = re.compile(r"[\w-]{1,200}", re.ASCII)
@@ -74,14 +68,14 @@ class GemThreads:
         for id, row in self._sessions.items():
             if row.get("thread_type", "delegation") == "delegation":
                 self._children[row.get("parent_session_id")].append(id)
-        self._with_data = {row.get("root_thread_id") for row in self._rows("env_data")}
+        self._with_data = {_owner(row) for row in self._rows("env_data")}
 
     def copy(self) -> None:
         for id in self._sessions:
             if id in self._pending:
                 self._thread(id)
         for row in self._rows("env_data"):
-            if row.get("root_thread_id") and row.get("key") and "value" in row:
+            if _owner(row) and row.get("key") and "value" in row:
                 self._value(row)
 
     def _rows(self, table: str, condition: str = "", *values: str) -> Iterator[Row]:
@@ -101,7 +95,8 @@ class GemThreads:
             if parent in seen:
                 break
             seen.add(id := str(parent))
-        return id if id in self._with_data else DEFAULT_WORKSPACE
+        owner = _owner(self._sessions[id]) or id
+        return owner if owner in self._with_data else DEFAULT_WORKSPACE
 
     def _thread(self, id: str, caller: _Run | None = None, call_id: str = "") -> None:
         del self._pending[id]
@@ -111,19 +106,19 @@ class GemThreads:
             parent = ev.Link(po_name=parent_po, run_id="", thread_id=parent_id, digest="")
         opened = ev.ThreadOpened(
             workspace_id=self._workspace(id),
-            source=_text(session.get("source")) or None,
-            name=_text(session.get("name")) or None,
+            source=as_text(session.get("source")) or None,
+            name=as_text(session.get("name")) or None,
             parent=parent,
-            thread_type=_text(session.get("thread_type")) or None,
+            thread_type=as_text(session.get("thread_type")) or None,
         )
         place = ev.Place(id, str(session["po_name"]))
-        at = _time(session.get("created_at"), self._tx.now)
+        at = as_time(session.get("created_at"), self._tx.now)
         self._tx.replay(place, at, opened)
         self.taken["sessions"] += 1
         run: _Run | None = None
         used_ids: set[str] = set()
         for row in self._rows("messages", "WHERE session_id = ?", id):
-            role, at = row.get("role"), _time(row.get("created_at"), at)
+            role, at = row.get("role"), as_time(row.get("created_at"), at)
             if role == "user" or (role == "assistant" and not run):
                 if run:
                     self._end(run)
@@ -134,7 +129,9 @@ class GemThreads:
             run.at = at
             if role == "assistant":
                 self._reply(run, row, used_ids)
-            elif role == "tool" and not self._finish_calls(run, _objects(row.get("tool_results"))):
+            elif role == "tool" and not self._finish_calls(
+                run, as_objects(row.get("tool_results"))
+            ):
                 continue
             self.taken["messages"] += 1
         if run:
@@ -143,10 +140,10 @@ class GemThreads:
     def _start(
         self, thread: ev.Place, at: float, row: Row, caller: _Run | None, call_id: str
     ) -> _Run:
-        text, run_id = _text(row.get("content")), str(uuid4())
+        text, run_id = as_text(row.get("content")), str(uuid4())
         header = found[0] if (found := _HEADER.match(text)) else ""
         queued = ev.RunQueued(
-            sender=_text(row.get("from_po")) or "human",
+            sender=as_text(row.get("from_po")) or "human",
             content=text.removeprefix(header),
             header=header,
             tree=None if caller else _TREE,
@@ -170,24 +167,25 @@ class GemThreads:
 
     def _reply(self, run: _Run, row: Row, used_ids: set[str]) -> None:
         self._finish_calls(run, [])
-        for asked in _objects(row.get("tool_calls")):
+        for asked in as_objects(row.get("tool_calls")):
             # Some providers give every call of a thread the same id.
-            if not _CALL_ID.fullmatch(id := _text(asked.get("id"))) or id in used_ids:
+            if not _CALL_ID.fullmatch(id := as_text(asked.get("id"))) or id in used_ids:
                 id = f"call_{uuid4().hex[:20]}"
             used_ids.add(id)
-            name, arguments = _text(asked.get("name")), _text(asked.get("arguments")) or "{}"
+            name, arguments = as_text(asked.get("name")), as_text(asked.get("arguments")) or "{}"
             call = Call(id=id, name=name or "unknown", arguments=arguments)
             run.open_calls.append((asked.get("id"), call))
-        text, calls = _text(row.get("content")), [call for _, call in run.open_calls]
+        text, calls = as_text(row.get("content")), [call for _, call in run.open_calls]
         run.response = None if calls else text
         if not (text.strip() or calls):
             return
-        [usage] = _objects(f"[{row.get('usage')}]")[:1] or [{}]
+        [usage] = as_objects(f"[{row.get('usage')}]")[:1] or [{}]
         replied = ev.ModelReplied(
             model=f"{usage.get('provider') or 'unknown'}:{usage.get('model') or 'unknown'}",
             parts=(*([Text(text=text)] if text.strip() else []), *calls),
             tokens=Tokens(
-                input=_count(usage.get("input_tokens")), output=_count(usage.get("output_tokens"))
+                input=as_count(usage.get("input_tokens")),
+                output=as_count(usage.get("output_tokens")),
             ),
         )
         self._add(run, replied)
@@ -195,7 +193,7 @@ class GemThreads:
             self._call(run, call)
 
     def _call(self, run: _Run, call: Call) -> None:
-        arguments = _json(call.arguments)
+        arguments = as_json(call.arguments)
         started = ev.CallStarted(
             process="",
             call_id=call.id,
@@ -219,7 +217,7 @@ class GemThreads:
         calls, run.open_calls = run.open_calls, []
         for gem_id, call in calls:
             result = next((each for each in results if each.get("tool_call_id") == gem_id), None)
-            text = _text(result.get("content")) if result else f"Error: {_UNANSWERED.message}"
+            text = as_text(result.get("content")) if result else f"Error: {_UNANSWERED.message}"
             if result:
                 results.remove(result)
             finished = ev.CallFinished(
@@ -249,46 +247,20 @@ class GemThreads:
         self._tx.replay(run.place, run.at, event)
 
     def _value(self, row: Row) -> None:
-        workspace = str(row["root_thread_id"])
+        workspace = _owner(row)
         changed = ev.DataChanged(
             workspace_id=workspace,
-            key=_text(row["key"]),
-            value=_json(row["value"]),
-            short_description=_text(row.get("short_description")),
+            key=as_text(row["key"]),
+            value=as_json(row["value"]),
+            short_description=as_text(row.get("short_description")),
         )
-        place = ev.Place(f"workspace:{workspace}", _text(row.get("stored_by")) or "human")
-        created = _time(row.get("created_at"), self._tx.now)
-        for at in dict.fromkeys((created, _time(row.get("updated_at"), created))):
+        place = ev.Place(f"workspace:{workspace}", as_text(row.get("stored_by")) or "human")
+        created = as_time(row.get("created_at"), self._tx.now)
+        for at in dict.fromkeys((created, as_time(row.get("updated_at"), created))):
             self._tx.replay(place, at, changed)
         self.taken["env_data"] += 1
 
 
-def _text(value: object) -> str:
-    if isinstance(value, bytes):  # Ruby stores a binary string as a blob
-        return value.decode(errors="replace")
-    return value if isinstance(value, str) else "" if value is None else to_json(value).decode()
-
-
-def _json(stored: object) -> Any:
-    """What is not JSON, or nests too deep, stays text."""
-    with suppress(ValueError):
-        if not nests_deeper(value := from_json(_text(stored), allow_inf_nan=False)):
-            return value
-    return _text(stored)
-
-
-def _objects(stored: object) -> list[Row]:
-    value = _json(stored)
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
-def _count(value: object) -> int:
-    return value if isinstance(value, int) and 0 <= value < 2**40 else 0
-
-
-def _time(text: object, default: float) -> float:
-    """SQLite's own timestamps name no zone, and are in UTC."""
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(str(text))
-        return max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 1)
-    return default
+def _owner(row: Row) -> str:
+    """The gem has workspaces of its own from 0.7 on."""
+    return as_text(row.get("workspace_session_id") or row.get("root_thread_id"))

@@ -1,7 +1,6 @@
-"""A journal as lines of JSON that belong to no database: workspaces, events and their blobs.
+"""A journal as lines of JSON that belong to no database: events, their blobs, and a few rows.
 
-Every other table is rebuilt from the events. What has effect only where it was written (grants,
-owners, the state of timers and services, streaming text) is left behind.
+Every table is in one of the three lists below, which a test checks.
 """
 
 import base64
@@ -10,19 +9,26 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Annotated, Any, Literal
 
-from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter, ValidationError
-from sqlalchemy import Connection, Row, select
+from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter, create_model
+from sqlalchemy import Connection, Row, Table, insert, select
 from sqlalchemy.exc import DataError, IntegrityError, InvalidRequestError
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.text import digest
-from prompt_objects.journal.projection import add_workspace
-from prompt_objects.journal.schema import EVENT_VERSION, blobs, events, requests, runs, workspaces
+from prompt_objects.journal.schema import EVENT_VERSION, blobs, events, metadata, requests, runs
 from prompt_objects.journal.transaction import Transaction
 
 VERSION = 1
 MAX_LINE_BYTES = 128 * 1024 * 1024
+
+REBUILT_FROM_EVENTS = (
+    *("events", "blobs", "threads", "trees", "runs", "requests", "env_data", "daily_usage"),
+    *("artifacts", "artifact_revisions", "artifact_actions", "edges", "edge_runs"),
+)
+COPIED = ("workspaces", "stations")
+# These have effect only where they were written: an approval, above all, must not travel.
+LEFT_BEHIND = ("grants", "background", "deltas")
 
 Mask = Callable[[str], str]
 _Time = Annotated[float, Field(gt=0, lt=1e11)]
@@ -34,10 +40,10 @@ class _Header(BaseModel):
     version: int
 
 
-class _Workspace(BaseModel):
-    type: Literal["workspace"]
-    id: str
-    created_at: _Time
+class _Row(BaseModel):
+    type: Literal["row"]
+    table: str
+    row: dict[str, Any]
 
 
 class _Blob(BaseModel):
@@ -57,17 +63,32 @@ class _Event(BaseModel):
     event: ev.Event
 
 
-_Record = _Header | _Workspace | _Blob | _Event
+def _row_model(table: Table) -> type[BaseModel]:
+    """SQLite would store a value of any type, and fail only when it is read."""
+    fields: dict[str, Any] = {}
+    for column in table.c:
+        kind: Any = _Time if column.name.endswith("_at") else column.type.python_type
+        fields[column.name] = kind | None if column.nullable else kind
+    return create_model(table.name, __config__={"allow_inf_nan": False}, **fields)
+
+
+_ROWS = {name: _row_model(metadata.tables[name]) for name in COPIED}
+_Record = _Header | _Row | _Blob | _Event
 _RECORD: TypeAdapter[_Record] = TypeAdapter(Annotated[_Record, Field(discriminator="type")])
 _EVENT_COLUMNS = [name for name in _Event.model_fields if name not in ("type", "event")]
 
 
 def dump(connection: Connection, mask: Mask) -> Iterator[str]:
-    """Give it a connection that sees one moment. A blob comes before the first event to use it."""
+    """Give it a fresh snapshot. It tells of the moment of this call, however late it is read."""
+    return _lines(connection, mask, _deletions(connection))
+
+
+def _lines(connection: Connection, mask: Mask, deleted_at: dict[object, int]) -> Iterator[str]:
+    """A blob comes before the first event to use it."""
     yield json.dumps({"type": "journal", "version": VERSION})
-    for row in connection.execute(select(workspaces).order_by(*workspaces.c)):
-        yield json.dumps({"type": "workspace", "id": row.id, "created_at": row.created_at})
-    deleted_at = _deletions(connection)
+    for name in COPIED:
+        for row in connection.execute(select(metadata.tables[name])):
+            yield json.dumps({"type": "row", "table": name, "row": row._asdict()})
     hashes: dict[str, str] = {}  # masking a blob changes its hash
     in_order = select(events).order_by(events.c.id).execution_options(yield_per=100)
     for row in connection.execute(in_order):
@@ -111,14 +132,13 @@ def load(tx: Transaction, lines: IO[bytes]) -> None:
     number = 0
     try:
         while line := lines.readline(MAX_LINE_BYTES):
-            record, number = _RECORD.validate_json(line), number + 1
+            number += 1
+            record = _RECORD.validate_json(line)
             if isinstance(record, _Header) != (number == 1):
                 raise _unreadable(number)
             _store(tx, record)
         _end_everything(tx)
-    except ValidationError:
-        raise _unreadable(number + 1) from None
-    except (IntegrityError, DataError, InvalidRequestError, OverflowError):
+    except (ValueError, KeyError, OverflowError, IntegrityError, DataError, InvalidRequestError):
         raise _unreadable(number) from None
 
 
@@ -136,8 +156,9 @@ def _store(tx: Transaction, record: _Record) -> None:
                 f"The bundle's journal has version {record.version}, and this Prompt Objects "
                 f"reads up to {VERSION}. Upgrade prompt-objects."
             )
-        case _Workspace():
-            add_workspace(tx.connection, record.id, record.created_at)
+        case _Row():
+            row = _ROWS[record.table].model_validate(record.row)
+            tx.connection.execute(insert(metadata.tables[record.table]), row.model_dump())
         case _Blob():
             tx.put_blob(record.data)
         case _Event(event=event):

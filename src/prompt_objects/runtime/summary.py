@@ -1,10 +1,13 @@
 """What an environment holds and may do, found without running any of its code."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
 from sqlalchemy import func, select
 
+from prompt_objects.capabilities.registry import Registry
+from prompt_objects.core.definitions import Definitions
 from prompt_objects.environment.history import History
 from prompt_objects.environment.library import Library
 from prompt_objects.environment.location import Location
@@ -38,5 +41,19 @@ def summarise(location: Location) -> dict[str, Any]:
         "in_use": is_in_use(location),
         "from_gem": from_gem and str(from_gem),
         "trusted": location.trusted,
-        "powers": [{"kind": k, "detail": detail} for k, detail in powers(location, definitions)],
+        "powers": [
+            {"kind": kind, "detail": detail}
+            for kind, detail in (*powers(location, definitions), *_listed_grants(definitions))
+        ],
     }
+
+
+def _listed_grants(definitions: Definitions) -> Iterator[tuple[str, str]]:
+    """The guarded primitives that each object may call unasked."""
+    registry = Registry(definitions)
+    for po in definitions.objects.values():
+        policies = {name: each.policy for name, each in registry.held(po).items()}
+        if names := [
+            name for name, policy in policies.items() if policy.guarded and not policy.asks
+        ]:
+            yield "grant", f"{po.name}: {', '.join(names)}"

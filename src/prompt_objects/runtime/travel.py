@@ -1,7 +1,7 @@
 """Exporting an environment to a bundle, and importing one. A failure leaves nothing behind."""
 
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,6 +10,7 @@ from prompt_objects.core.text import one_line
 from prompt_objects.environment.bundle import Bundle, Packing, deliver
 from prompt_objects.environment.create import check_free, identify, now, settle, staging
 from prompt_objects.environment.git import Repository
+from prompt_objects.environment.history import History
 from prompt_objects.environment.home import ENVIRONMENT_NAME, Home
 from prompt_objects.environment.layout import MANIFEST, STATE
 from prompt_objects.environment.library import Library
@@ -33,16 +34,15 @@ def export_environment(
         raise Conflict(f"{output} exists. Choose another --output, or replace it with --force.")
     manifest = Library(location, only_reading=True).current().manifest
     mask = Secrecy(home, location, manifest).mask
-    with TemporaryDirectory(prefix="prompt-objects-") as scratch:
+    with TemporaryDirectory(prefix="prompt-objects-") as scratch, ExitStack() as stack:
         packing = Packing(location, Path(scratch), lambda text: mask(text) != text)
-        packing.add_definitions(with_history=with_history)
-        if with_history:
-            database = open_journal(location).database
-            with closing(database), database.snapshot() as connection:
-                bundle = packing.finish(snapshot.dump(connection, mask))
-        else:
-            bundle = packing.finish(None)
-        deliver(bundle, output)
+        database = stack.enter_context(closing(open_journal(location).database))
+        connection = stack.enter_context(database.snapshot())
+        # Under one lock, so that the journal tells of no change that the definitions lack.
+        with History(location).lock():
+            journal = snapshot.dump(connection, mask) if with_history else None
+            packing.add_definitions(with_history=with_history)
+        deliver(packing.finish(journal), output)
 
 
 def import_environment(home: Home, file: Path, name: str | None) -> tuple[Location, list[str]]:
