@@ -78,11 +78,11 @@ class Server:
         self._output.seek(0)
         return self._output.read()
 
-    def get(self, path, **query):
+    def get(self, path, /, **query):
         """The JSON of a reply that has to be a success. Paths are under /api."""
         return succeeded(self.http.get(f"/api{path}", params=query))
 
-    def post(self, path, **body):
+    def post(self, path, /, **body):
         return succeeded(self.http.post(f"/api{path}", json=body))
 
     def message(self, po_name, content, **options):

@@ -107,7 +107,8 @@ def _thread_blocks(node: Node, callers: tuple[str, ...]) -> Iterator[str]:
     session, po = node.session, _escaped(node.session.po_name)
     name = f": {_escaped(session.name)}" if session.name else ""
     yield f"## {' → '.join([*callers, po])}" if callers else f"# {po}{name}"
-    yield f"Thread `{session.id}`, started {session.created_at:%Y-%m-%d %H:%M:%S} UTC."
+    plain_id = re.sub(r"[^\w-]", "", session.id)  # one from a file may be anything
+    yield f"Thread `{plain_id}`, started {session.created_at:%Y-%m-%d %H:%M:%S} UTC."
     for message in node.messages:
         if message.content:
             yield f"**{_escaped(message.from_po) if message.from_po else po}**"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, JsonValue
-from pydantic_core import from_json
+from pydantic import BaseModel, BeforeValidator, JsonValue
+from pydantic_core import from_json, to_json
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import AssistantTurn, Call
@@ -15,25 +15,34 @@ from prompt_objects.journal.bus import speaker
 _INTERRUPTED = "Error: interrupted. The run ended before this call had a result."
 
 
+def _as_text(given: object) -> str:
+    return given if isinstance(given, str) else "" if given is None else to_json(given).decode()
+
+
+# An export of the Ruby gem has whatever a provider or a primitive gave, null too.
+_Text = Annotated[str, BeforeValidator(_as_text)]
+_Count = Annotated[int, BeforeValidator(lambda given: given or 0)]
+
+
 class ToolCall(BaseModel, frozen=True):
     """`arguments` is the model's own text if that was not valid JSON."""
 
-    id: str
-    name: str
-    arguments: JsonValue
+    id: _Text = ""
+    name: _Text
+    arguments: JsonValue = None
 
 
 class ToolResult(BaseModel, frozen=True):
-    tool_call_id: str
-    name: str
-    content: str
+    tool_call_id: _Text = ""
+    name: _Text = ""
+    content: _Text = ""
 
 
 class MessageUsage(BaseModel, frozen=True):
-    input_tokens: int
-    output_tokens: int
-    model: str
-    provider: str
+    input_tokens: _Count = 0
+    output_tokens: _Count = 0
+    model: _Text = ""
+    provider: _Text = ""
 
 
 class Message(BaseModel, frozen=True):

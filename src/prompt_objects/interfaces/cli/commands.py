@@ -10,6 +10,7 @@ from prompt_objects.interfaces.cli import (
     changes,
     data,
     environments,
+    explore,
     health,
     messages,
     porting,
@@ -22,7 +23,13 @@ from prompt_objects.interfaces.cli.options import AliasedGroup
 SECTIONS: dict[str, list[click.Command]] = {
     "Talk to objects": [sessions.repl, messages.message, sessions.serve],
     "Steer runs": [reports.requests, messages.respond, messages.cancel, messages.timer],
-    "See what happened": [reports.runs, reports.events, data.workspaces, data.data],
+    "See what happened": [
+        reports.runs,
+        reports.events,
+        explore.explore,
+        data.workspaces,
+        data.data,
+    ],
     "Manage definitions": [
         *(environments.env, health.check, changes.history, changes.revert, changes.promote),
         porting.port,

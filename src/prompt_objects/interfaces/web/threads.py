@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from fastapi import APIRouter
+from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
@@ -161,6 +162,16 @@ def export(
     """The thread with all its delegations."""
     node = export_thread(env.journal, thread_id)
     return node if format == "json" else Markdown(content=as_markdown(node))
+
+
+@router.get("/sessions/{thread_id}/explorer", response_class=HTMLResponse)
+def explore_thread(thread_id: str, env: Env) -> HTMLResponse:
+    """The page that `explore` writes."""
+    from prompt_objects.interfaces.explorer import POLICY, explorer_page
+
+    policy = f"{POLICY}; sandbox allow-scripts; frame-ancestors 'none'"
+    page = explorer_page(export_thread(env.journal, thread_id))
+    return HTMLResponse(page, headers={"content-security-policy": policy})
 
 
 @router.get("/events")

@@ -1,0 +1,102 @@
+"""`explore`: a thread as a page, as JSON or as markdown."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from prompt_objects.core.errors import InvalidInput, NotFound
+from prompt_objects.interfaces.cli.options import find, journal_of, optional_env, spelled
+from prompt_objects.interfaces.terminal.output import note, say, say_json
+
+if TYPE_CHECKING:
+    from prompt_objects.journal.export import Node
+
+
+@click.command()
+@optional_env
+@click.option("--session", "--thread", metavar="ID", help="Default: the root thread last used.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    metavar="FILE",
+    help="Write it here, and open nothing.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Export the thread as JSON instead.")
+@click.option("--markdown", is_flag=True, help="Export the thread as markdown instead.")
+def explore(
+    env: str | None, session: str | None, output: Path | None, as_json: bool, markdown: bool
+) -> None:
+    """Open a thread and its delegations as one HTML page.
+
+    In place of ENV, give the file of a JSON export, ours or the Ruby gem's.
+    """
+    from prompt_objects.interfaces.explorer import explorer_page
+    from prompt_objects.journal.export import as_markdown
+
+    if as_json and markdown:
+        raise click.UsageError("Give --json or --markdown, not both.")
+    if env and _is_export(env):
+        top = _from_file(Path(env), session, output)
+    else:
+        top = _from_journal(env, session)
+    if as_json:
+        return _write(output, f"{top.model_dump_json(indent=2)}\n") if output else say_json(top)
+    if markdown:
+        return _write(output, as_markdown(top)) if output else say(as_markdown(top).rstrip())
+    return _write(output, explorer_page(top)) if output else _open(explorer_page(top))
+
+
+def _is_export(given: str) -> bool:
+    import os
+
+    from prompt_objects.environment.home import Home
+
+    if given in Home().names() or os.path.isdir(given):  # noqa: PTH112 (a name may be too long)
+        return False
+    return os.path.exists(given) or given.lower().endswith(".json")  # noqa: PTH110
+
+
+def _from_file(file: Path, session: str | None, output: Path | None) -> "Node":
+    from prompt_objects.interfaces.explorer.reading import read_export
+
+    if session is not None:
+        raise click.UsageError("An export holds one thread, so leave --session out.")
+    if output and output.resolve() == file.resolve():
+        raise click.UsageError(f"--output would replace {file}. Give it another name.")
+    return read_export(file)
+
+
+def _from_journal(env: str | None, session: str | None) -> "Node":
+    from prompt_objects.journal.export import export_thread
+    from prompt_objects.journal.recorded import titled_threads
+
+    journal = journal_of(location := find(env))
+    if session is None:
+        if not (latest := titled_threads(journal, 1, None, None, roots_only=True)):
+            raise NotFound(
+                f"{location.name} has no thread yet. Start one with "
+                f"`prompt_objects message {spelled(location)} OBJECT TEXT`."
+            )
+        session = latest[0].id
+    return export_thread(journal, session)
+
+
+def _write(output: Path, text: str) -> None:
+    try:
+        output.write_bytes(text.encode())
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {output}: {error.strerror}. Check --output.") from None
+    say(str(output))
+
+
+def _open(page: str) -> None:
+    import tempfile
+    import webbrowser
+
+    # A folder that only its owner can enter, as the page holds a whole conversation.
+    file = Path(tempfile.mkdtemp(prefix="prompt-objects-"), "thread.html")
+    _write(file, page)
+    if not webbrowser.open(file.as_uri()):
+        note("No browser could be started. Open that file in one.", fg="yellow")

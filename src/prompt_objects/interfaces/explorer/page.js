@@ -1,0 +1,29 @@
+// Shows the view that holds the address's target. Without scripts, all the views are on the page.
+const all = (selector) => [...document.querySelectorAll(selector)];
+const unfold = document.querySelector(".tabs button");
+
+function show() {
+  const target = document.getElementById(location.hash.slice(1));
+  const view = target?.closest("section") ?? document.getElementById("conversation");
+  for (const section of all("section")) section.hidden = section !== view;
+  for (const tab of all(".tabs a")) tab.setAttribute("aria-current", tab.hash === `#${view.id}`);
+  for (let fold = target; (fold = fold?.closest("details")); fold = fold.parentElement) fold.open = true;
+  unfold.hidden = view.id !== "conversation";
+  target?.scrollIntoView();
+}
+
+unfold.onclick = () => {
+  const open = unfold.textContent === "Unfold all";
+  for (const fold of all("details")) fold.open = open;
+  unfold.textContent = open ? "Fold all" : "Unfold all";
+};
+
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+for (const time of all("time")) {
+  time.title = time.dateTime;
+  time.textContent = ("date" in time.dataset ? calendar : clock).format(new Date(time.dateTime));
+}
+
+addEventListener("hashchange", show);
+show();

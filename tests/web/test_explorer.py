@@ -1,0 +1,154 @@
+"""`explore`, and the exports that it reads and writes."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from support.cli import prompt_objects
+from support.puppets import orders
+
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.interfaces.explorer import explorer_page
+from prompt_objects.interfaces.explorer.outline import Outline
+from prompt_objects.interfaces.explorer.reading import read_export
+from prompt_objects.journal.export import Node
+
+GEM_EXPORT = Path(__file__).parents[3] / "shared" / "ruby-gem" / "thread.json"
+AT = {"created_at": "2026-01-02T03:04:05Z"}
+
+
+def node(po_name, *messages, children=(), parent=None):
+    session = {"id": "1", "po_name": po_name, "name": None, "thread_type": "root"}
+    return {
+        "session": session | AT | {"parent_po": parent},
+        "messages": [each | AT for each in messages],
+        "children": children,
+    }
+
+
+def flow(export):
+    return [(each.kind, each.source, each.target) for each in Outline(export).flow]
+
+
+@pytest.fixture(scope="module")
+def thread(studio):
+    work = orders(("read_file", {"path": "none"}), ("helper", {"message": "Help"}))
+    return studio.send("lead", orders(("maker", {"message": work}), then="Zoé **won**."))[
+        "thread_id"
+    ]
+
+
+def test_the_flow_follows_delegations_down_and_back(studio, thread):
+    export = Node.model_validate(studio.get(f"/sessions/{thread}/export", format="json"))
+    assert flow(export) == [
+        ("message", "human", "lead"),
+        ("message", "lead", "maker"),
+        ("error", "maker", "read_file"),
+        ("message", "maker", "helper"),
+        ("answer", "helper", "maker"),
+        ("answer", "maker", "lead"),
+        ("answer", "lead", "human"),
+    ]
+
+
+def test_the_command_the_route_and_an_export_give_the_same_page(studio, thread, tmp_path):
+    page, export, again = (tmp_path / name for name in ("a.html", "a.json", "b.html"))
+    served = studio.http.get(f"/api/sessions/{thread}/explorer")
+
+    assert prompt_objects("explore", studio.project, "--output", page).out == f"{page}\n"
+    export.write_text(
+        prompt_objects("explore", studio.project, "--session", thread[:8], "--json").out
+    )
+    prompt_objects("explore", export, "-o", again)
+
+    assert page.read_text() == again.read_text() == served.text
+    assert "Zoé <strong>won</strong>." in served.text
+    assert "sandbox allow-scripts" in served.headers["content-security-policy"]
+    markdown = studio.get(f"/sessions/{thread}/export")["content"]
+    assert prompt_objects("explore", export, "--markdown").out == markdown
+    assert "would replace" in prompt_objects("explore", export, "-o", export, expect=2).err
+
+
+def test_with_no_output_it_opens_a_private_file(studio, thread, tmp_path):
+    opened = tmp_path / "opened"
+    browser = f"{sys.executable} -c \"open('{opened}', 'w').write('%s')\""
+    done = prompt_objects(
+        "explore", studio.project, env={"BROWSER": browser, "TMPDIR": str(tmp_path)}
+    )
+    page = Path(done.out.strip())
+    assert (opened.read_text(), page.parent.stat().st_mode & 0o077) == (page.as_uri(), 0)
+
+
+def test_an_environment_with_no_thread(project):
+    assert "has no thread yet" in prompt_objects("explore", project, expect=1).err
+
+
+@pytest.mark.skipif(not GEM_EXPORT.exists(), reason="../shared has the Ruby gem's samples")
+def test_the_ruby_gems_export():
+    export = read_export(GEM_EXPORT)
+    assert flow(export)[:4] == [
+        ("message", "human", "librarian"),
+        ("call", "librarian", "late_fee"),
+        ("message", "librarian", "cataloguer"),
+        ("call", "cataloguer", "store_env_data"),
+    ]
+    assert all(text in explorer_page(export) for text in ("1.35 €", "shelf_mark", "📖"))
+
+
+def test_calls_with_one_id_and_a_delegation_that_never_started(tmp_path):
+    asked = [{"id": None, "name": "b", "arguments": {"message": text}} for text in "xy"]
+    results = [{"tool_call_id": None, "content": text} for text in ("Error: a loop", {"ok": 1})]
+    child = node("b", {"role": "user", "content": "y", "from_po": "a"}, parent="a")
+    top = node(
+        "a",
+        {"role": "assistant", "tool_calls": asked, "usage": {"input_tokens": None}},
+        {"role": "tool", "tool_results": results},
+        children=[child, node("fork")],
+    )
+
+    thread = Outline(Node.model_validate(top)).top
+
+    assert [(each.result, bool(each.thread)) for each in thread.calls] == [
+        ("Error: a loop", False),
+        ('{"ok":1}', True),
+    ]
+    assert [each.session.po_name for each in thread.loose] == ["fork"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_export_as_windows_saves_it(tmp_path, encoding):
+    export = node("a", {"role": "user", "content": "Zoé"})
+    file = tmp_path / "thread.json"
+    file.write_text(json.dumps(export, indent=1, ensure_ascii=False), encoding, newline="\r\n")
+    assert read_export(file) == Node.model_validate(export)
+
+
+def test_the_deepest_export_that_can_be_read_is_shown():
+    top = node("leaf")
+    for _ in range(95):
+        call = {
+            "role": "assistant",
+            "tool_calls": [{"name": top["session"]["po_name"], "arguments": {}}],
+        }
+        top = node("a", {"role": "user", "content": ""}, call, children=[top])
+    assert "Delegates to leaf" in explorer_page(Node.model_validate_json(json.dumps(top)))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "Invalid JSON"),
+        (b"# lead\n", "Invalid JSON"),
+        (b"\x1f\x8b\x08\xff", "it is not text"),
+        (b"[" * 100_000, "recursion limit"),
+        (b'{"format": "markdown", "content": ""}', "`session`: Field required"),
+        (json.dumps(node("a", {"role": 7})).encode(), "`messages.0.role`"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_file_that_is_no_export(tmp_path, data, cause):
+    (file := tmp_path / "x.json").write_bytes(data)
+    with pytest.raises(InvalidInput, match=f"is not a thread export .*{re.escape(cause)}"):
+        read_export(file)
