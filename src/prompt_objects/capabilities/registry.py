@@ -123,6 +123,14 @@ class Registry:
                 for name in po.universals or ()
                 if name not in (*UNIVERSALS, LOAD_SKILL)
             ]
+        objects = self.definitions.objects
+        for name, hook in self.definitions.manifest.webhooks.items():
+            if hook.to not in objects:
+                lost = f"The webhook {name} goes to {hook.to!r}, which is no object."
+                message = f"{lost} {suggest(hook.to, objects)}"
+                found.append(
+                    Problem(path="manifest.yml", line=None, severity="warning", message=message)
+                )
         return found
 
     def _advice(self, unknown: str) -> str:

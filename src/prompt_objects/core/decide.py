@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
 
+from pydantic import JsonValue
+
 from prompt_objects.core.conversation import AssistantTurn, Call
 from prompt_objects.core.fold import RunState, ThreadState
 from prompt_objects.core.views import RunError
@@ -37,6 +39,7 @@ class MakeCalls:
 class End:
     response: str | None = None
     error: RunError | None = None
+    output: JsonValue = None
 
 
 Step = Start | Recover | AskModel | MakeCalls | End

@@ -33,6 +33,16 @@ class Limits(BaseModel, frozen=True):
         return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})
 
 
+class Webhook(BaseModel, frozen=True):
+    """With no `id_header`, a delivery is known by its body. The object is shown `headers`."""
+
+    to: str
+    secret_env: str
+    signature_header: str = "X-Hub-Signature-256"
+    id_header: str | None = None
+    headers: tuple[str, ...] = ()
+
+
 class Manifest(BaseModel, frozen=True, extra="allow"):
     name: str | None = None
     description: str = ""
@@ -43,6 +53,8 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     allow_hosts: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()
     secrets: dict[str, tuple[str, ...]] = {}
+    webhooks: dict[str, Webhook] = {}
+    notify_url: str | None = None
     limits: Limits = Limits()
 
 
@@ -71,6 +83,7 @@ class PromptObject:
     model: str | None = None
     limits: Limits = field(default_factory=Limits)
     autonomous: Autonomous | None = None
+    output_schema: dict[str, Any] | None = None
     config: Mapping[str, Any] = field(default_factory=dict)
 
 

@@ -66,6 +66,7 @@ class RunQueued(BaseModel, frozen=True):
     callers: tuple[Link, ...] = ()
     parent_call_id: str | None = None
     client_request_id: str | None = None
+    output_schema: dict[str, JsonValue] | None = None
 
 
 class RunStarted(BaseModel, frozen=True):
@@ -78,6 +79,7 @@ class RunEnded(BaseModel, frozen=True):
     status: Ending
     response: str | None = None
     error: RunError | None = None
+    output: JsonValue = None
 
 
 class ModelStarted(BaseModel, frozen=True):
@@ -114,6 +116,13 @@ class ModelFailed(BaseModel, frozen=True):
     retry_at: float | None
     tokens: Tokens | None = None
     request_tokens: int = 0
+
+
+class AnswerRejected(BaseModel, frozen=True):
+    """The last reply does not fit the run's schema. The model reads why, and answers again."""
+
+    kind: Literal["answer_rejected"] = "answer_rejected"
+    cause: str
 
 
 class Compacted(BaseModel, frozen=True):
@@ -268,6 +277,7 @@ Event = Annotated[
     | ModelStarted
     | ModelReplied
     | ModelFailed
+    | AnswerRejected
     | Compacted
     | CallStarted
     | CallPaused

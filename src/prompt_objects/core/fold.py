@@ -9,6 +9,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Wait
 from prompt_objects.core.conversation import AssistantTurn, Call, CallResult, ResultsTurn, UserTurn
 from prompt_objects.core.history import History, Unit
+from prompt_objects.core.output import correction
 
 MODEL_CALL = "the model call"
 _CANCELLED = "(That request was cancelled. Do not go on with it unless you are asked again.)"
@@ -44,6 +45,7 @@ class RunState:
     # The smallest request, in tokens, that the provider has refused as too long.
     overflowed_at: int | None = None
     invalid_replies: int = 0
+    corrections: int = 0
     # How often each capability was in flight at a crash since it last finished.
     crashes: Counter[str] = field(default_factory=Counter)
 
@@ -114,6 +116,9 @@ class ThreadState:
             case ev.ModelReplied():
                 _model_answered(run)
                 self._open_reply(run, event)
+            case ev.AnswerRejected():
+                run.answer, run.corrections = None, run.corrections + 1
+                self.history.add(self.seq, UserTurn(correction(event.cause)))
             case ev.CallStarted():
                 call = run.call(event.call_id)
                 call.phase, call.started, call.started_at = "running", event, entry.at

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from prompt_objects.core.definitions import Limits, Manifest, Problem
+from prompt_objects.environment.hooks import notify_url, webhooks
 from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.settings import Settings, shown
 from prompt_objects.environment.yaml_text import parse, plain_key
@@ -34,6 +35,8 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     for key in ("allow_hosts", "pass_env"):
         values[key] = settings.items((key,), values.get(key))
     values["secrets"] = _secrets(settings, values.get("secrets", {}))
+    values["webhooks"] = webhooks(settings, values.get("webhooks", {}))
+    values["notify_url"] = notify_url(settings, values.get("notify_url", ""))
     values["limits"] = settings.limits(values.get("limits", {}))
     return settings.validate((), Manifest, values), settings.warnings
 

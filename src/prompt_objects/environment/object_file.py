@@ -6,7 +6,8 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from prompt_objects.core.definitions import Autonomous, Problem, PromptObject
-from prompt_objects.core.errors import suggest
+from prompt_objects.core.errors import PromptObjectsError, suggest
+from prompt_objects.core.output import Schema, checked_schema
 from prompt_objects.core.text import storable
 from prompt_objects.environment.agent_files import (
     MODELS,
@@ -24,7 +25,10 @@ NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 # A provider that would refuse one of these is given another, which is mapped back.
 OBJECT_NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 CAPABILITY_KEYS = ("capabilities", "tools", "delegates_to")
-_KEYS = ("name", "description", *CAPABILITY_KEYS, "model", "universals", "limits", "autonomous")
+_KEYS = (
+    *("name", "description", *CAPABILITY_KEYS, "model", "universals", "limits", "autonomous"),
+    "output_schema",
+)
 _TIMER = ("autonomous",)
 
 
@@ -62,6 +66,7 @@ def parse_object(
         model=None if model in ("", "inherit") else model,
         limits=settings.limits(config.get("limits", {})),
         autonomous=_timer(settings, config.get("autonomous", False)),
+        output_schema=_schema(settings, config.get("output_schema")),
         config=config,
     )
     if not po.body and not config:
@@ -88,6 +93,13 @@ def _universals(settings: Settings, value: object) -> tuple[str, ...] | None:
     names = settings.items(("universals",), value)
     word = ",".join(names).lower()
     return None if word == "all" else () if word == "none" else names
+
+
+def _schema(settings: Settings, value: object) -> Schema | None:
+    try:
+        return None if value is None else checked_schema(value)
+    except PromptObjectsError as error:
+        raise Fault(str(error), settings.document.line("output_schema")) from None
 
 
 def _timer(settings: Settings, value: Any) -> Autonomous | None:

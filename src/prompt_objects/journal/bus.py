@@ -16,10 +16,12 @@ BusKind = Literal[
 ]
 
 HUMAN = "human"
+SCHEMA = "output_schema"
 _KINDS = (
     "run_queued",
     "run_ended",
     "model_failed",
+    "answer_rejected",
     "call_started",
     "call_finished",
     "asked",
@@ -108,6 +110,8 @@ def _said(event: ev.Event, po: str, at: float) -> tuple[BusKind, str, str, str] 
         case ev.ModelFailed() if event.retry_at is not None:
             wait = f"Trying again in {max(event.retry_at - at, 0):.0f} s."
             return "retry", event.model, po, f"{wait} {event.error.message}"
+        case ev.AnswerRejected():
+            return "retry", SCHEMA, po, f"The answer does not fit: {event.cause}"
         case ev.CallStarted() if not (event.resumed or _speaks(event)):
             return "call", po, event.name, json.dumps(event.arguments, ensure_ascii=False)
         case ev.CallFinished(outcome="ok") if not _speaks(event):

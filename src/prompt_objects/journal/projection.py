@@ -54,8 +54,8 @@ _DROP_DELTAS = delete(deltas).where(deltas.c.run_id == bindparam("run"))
 _CHARGE_RUN = _SET_RUN.values(
     calls=runs.c.calls + 1,
     unpriced_calls=runs.c.unpriced_calls + bindparam("unpriced"),
-    input_tokens=runs.c.input_tokens + bindparam("input"),
-    output_tokens=runs.c.output_tokens + bindparam("output"),
+    input_tokens=runs.c.input_tokens + bindparam("read"),
+    output_tokens=runs.c.output_tokens + bindparam("written"),
     cost_usd=runs.c.cost_usd + bindparam("cost"),
 )
 _CHARGE_TREE = (
@@ -173,6 +173,7 @@ def _end_run(connection: Connection, entry: ev.Entry, event: ev.RunEnded) -> Non
         "status": event.status,
         "parked": False,
         "response": event.response,
+        "output": None if event.output is None else json.dumps(event.output),
         "error_code": event.error.code if event.error else None,
         "error_message": event.error.message if event.error else None,
         "ended_at": entry.at,
@@ -188,8 +189,8 @@ def _charge(connection: Connection, entry: ev.Entry, tokens: Tokens) -> None:
     usage = {
         "run": entry.place.run_id,
         "unpriced": int(tokens.cost_usd is None),
-        "input": tokens.input,
-        "output": tokens.output,
+        "read": tokens.input,
+        "written": tokens.output,
         "cost": tokens.cost_usd or 0,
     }
     connection.execute(_CHARGE_RUN, usage)

@@ -210,6 +210,7 @@ def _run(connection: Connection, row: Row[Any]) -> Run:
         po_name=row.po_name,
         status="waiting_for_human" if asked and row.status == "running" else row.status,
         response=row.response,
+        output=json.loads(row.output or "null"),
         error=error,
         usage=_usage(subtree),
         own_usage=_usage([row]),

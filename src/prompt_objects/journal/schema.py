@@ -129,6 +129,7 @@ runs = Table(
     _required("parked", Boolean, False),
     Column("wake_at", Double),
     Column("response", Text),
+    Column("output", Text),
     Column("error_code", Text),
     Column("error_message", Text),
     _required("calls", Integer, 0),

@@ -9,8 +9,9 @@ from pydantic_core import from_json, to_json
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import AssistantTurn, Call
+from prompt_objects.core.output import correction
 from prompt_objects.core.text import nests_deeper
-from prompt_objects.journal.bus import speaker
+from prompt_objects.journal.bus import SCHEMA, speaker
 
 _INTERRUPTED = "Error: interrupted. The run ended before this call had a result."
 
@@ -89,6 +90,9 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
                 close_calls()
                 said.append(reply := _reply(event, at))
                 calls += reply.tool_calls or []
+            case ev.AnswerRejected():
+                told = correction(event.cause)
+                said.append(Message(role="user", content=told, from_po=SCHEMA, created_at=at))
             case ev.CallFinished():
                 results[event.call_id], results_at = event.text, at
             case ev.RunEnded() if run_id not in queued:

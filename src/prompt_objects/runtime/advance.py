@@ -16,6 +16,7 @@ from prompt_objects.core.decide import (
     wake_time,
 )
 from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.answers import judge_answer
 from prompt_objects.runtime.calls import make_call
 from prompt_objects.runtime.children import end_children_of_calls
 from prompt_objects.runtime.execution import Execution
@@ -58,7 +59,10 @@ async def _perform(execution: Execution, step: Step) -> None:
         case Recover():
             await cut_off(execution, crashed=True)
         case End():
-            await end(execution, step)
+            verdict = judge_answer(execution, step)
+            await (
+                end(execution, verdict) if isinstance(verdict, End) else execution.record(verdict)
+            )
 
 
 async def cut_off(execution: Execution, *, crashed: bool) -> None:
@@ -73,6 +77,7 @@ async def end(execution: Execution, step: End) -> None:
         status="failed" if step.error else "completed",
         response=step.response,
         error=step.error,
+        output=step.output,
     )
 
     def write(tx: Transaction) -> None:

@@ -1,4 +1,4 @@
-"""Timers, services and retention. Of all the servers of an environment, one runs them."""
+"""Timers, services, notices and retention. Of all the servers of an environment, one runs them."""
 
 import asyncio
 from functools import partial
@@ -7,6 +7,7 @@ from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.journal.upkeep import prune
 from prompt_objects.runtime.host import Host, log
+from prompt_objects.runtime.notifying import Notifier
 from prompt_objects.runtime.presence import try_lock
 from prompt_objects.runtime.services import Supervisor
 from prompt_objects.runtime.timers import Timers
@@ -31,6 +32,7 @@ class Background:
         while not (lock := try_lock(host.location.state / "background.lock")):
             await asyncio.sleep(1)
         host.runs_background = True
+        telling = asyncio.create_task(Notifier(host, self._timers).keep_telling())
         try:
             while True:
                 try:
@@ -45,7 +47,9 @@ class Background:
                     await asyncio.sleep(_RETRY_SECONDS)
                 await asyncio.sleep(_ROUND_SECONDS)
         finally:
+            telling.cancel()
             await supervisor.stop()
+            await asyncio.wait([telling])
             host.runs_background = False
             lock.release()
 

@@ -11,6 +11,8 @@ from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.events import TreeSettings
 from prompt_objects.journal.ledger import Spend
 
+DAILY_SPENT = "Timers, services, webhooks and artifacts reached today's limit of"
+
 
 def _spent(what: str, limit: str, after: str = "then send the message again") -> LimitReached:
     return LimitReached(f"{what}. Raise `limits: {limit}` in manifest.yml, {after}.")
@@ -33,7 +35,7 @@ def tree_overrun(spend: Spend, settings: TreeSettings) -> LimitReached | None:
 
 
 def daily_overrun(spend: Spend, limits: Limits) -> LimitReached | None:
-    today, reset = "Timers and services reached today's limit of", "or wait until 00:00 UTC"
+    today, reset = DAILY_SPENT, "or wait until 00:00 UTC"
     if spend.model_calls >= limits.daily_model_calls:
         return _spent(f"{today} {limits.daily_model_calls} model calls", "daily_model_calls", reset)
     if spend.cost_usd and spend.cost_usd >= limits.daily_cost_usd:

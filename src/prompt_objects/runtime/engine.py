@@ -115,6 +115,8 @@ class Engine:
             self.waiters.notice(event.kind, event.run_id, event.tree_id)
             if event.kind in _WAKING:
                 to_wake[event.thread_id] = True
+            if event.kind == "run_ended":
+                self._host.output_types.pop(event.run_id, None)
             if event.kind == "run_ended" and event.thread_id in self._advancing:
                 execution, task = self._advancing[event.thread_id]
                 if execution.run_id == event.run_id and not execution.run.ended:

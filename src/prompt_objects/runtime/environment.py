@@ -11,6 +11,7 @@ from prompt_objects.core.capability import Attachment
 from prompt_objects.core.context import EnvData
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.events import ThreadOpened
+from prompt_objects.core.output import Schema
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.views import Request, Run, Thread
 from prompt_objects.environment.home import Home
@@ -117,12 +118,12 @@ class Environment:
         attachments: Sequence[Attachment] = (),
         model: str | None = None,
         workdir: str | Path | None = None,
+        output_schema: Schema | None = None,
     ) -> Run:
         """Store a message, and return as soon as it is safe on disk.
 
         With a `source`, it continues the last thread between that source and the object.
         """
-        engine = self._open_engine()
         message = intake.Message(
             po_name,
             content,
@@ -134,7 +135,12 @@ class Environment:
             attachments,
             model,
             workdir,
+            output_schema,
         )
+        return await self._take_in(message)
+
+    async def _take_in(self, message: intake.Message) -> Run:
+        engine = self._open_engine()
         place = await self.journal.write(intake.Submission(self.host, message).store, sync=True)
         engine.take_interest(place.thread_id)
         return self.run(place.run_id or "")

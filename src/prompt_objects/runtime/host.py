@@ -11,6 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from prompt_objects.capabilities.registry import Registry, registry_for
 from prompt_objects.core.context import Boundaries
 from prompt_objects.core.definitions import Definitions, Limits, PromptObject
@@ -71,6 +73,8 @@ class Host:
         # Runs that were in flight at several crashes go one at a time, to find the one at fault.
         self.quarantine = asyncio.Lock()
         self.stored_blobs: set[str] = set()
+        # The types that this process's callers expect of live runs, by run id.
+        self.output_types: dict[str, TypeAdapter[Any]] = {}
         self._chores: set[asyncio.Task[None]] = set()
 
     @cached_property

@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
+
+from pydantic import TypeAdapter
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Attachment, Question
 from prompt_objects.core.conversation import Image
 from prompt_objects.core.errors import Conflict, InvalidInput, QueueFull, TooLarge
+from prompt_objects.core.output import Schema, checked_schema
 from prompt_objects.core.text import digest, storable
 from prompt_objects.core.views import Ending, RunError
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE, find, last_thread_id
@@ -35,6 +39,8 @@ class Message:
     attachments: Sequence[Attachment] = ()
     model: str | None = None
     workdir: str | Path | None = None
+    output_schema: Schema | None = None
+    output_type: TypeAdapter[Any] | None = None
 
 
 def check_label(what: str, label: str | None) -> None:
@@ -59,6 +65,7 @@ class Submission:
 
     def __init__(self, host: Host, message: Message) -> None:
         self._message, self._process = message, host.presence.id
+        self._output_types, schema = host.output_types, message.output_schema
         registry = host.registry(max_age=0)
         for problem in registry.definitions.problems:
             if problem.path == "manifest.yml" and problem.severity == "error":
@@ -85,6 +92,7 @@ class Submission:
                 for each in self._images
             ),
             client_request_id=message.client_request_id,
+            output_schema=None if schema is None else checked_schema(schema),
             tree=ev.TreeSettings(
                 source=message.source or "human",
                 model=model_id(message.model) if message.model else host.model_override,
@@ -108,6 +116,8 @@ class Submission:
         place = ev.Place(thread_id, self._message.po_name, run_id, run_id)
         tx.append(place, self._queued)
         tx.ledger.set_owner(run_id, self._process)
+        if self._message.output_type:
+            self._output_types[run_id] = self._message.output_type
         return place
 
     def _thread(self, tx: Transaction) -> str:
@@ -146,7 +156,10 @@ def find_duplicate(tx: Transaction, po_name: str, queued: ev.RunQueued) -> ev.Pl
     if not request_id or not (earlier := tx.ledger.earlier_submission(request_id)):
         return None
     place, first = earlier
-    if (place.po_name, first.content, first.images) != (po_name, queued.content, queued.images):
+    if place.po_name != po_name or any(
+        getattr(first, key) != getattr(queued, key)
+        for key in ("content", "images", "output_schema")
+    ):
         raise Conflict(
             f"The client_request_id {request_id!r} was used for another message (run "
             f"{place.run_id}). Give each message an id of its own."

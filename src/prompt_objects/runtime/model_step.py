@@ -14,10 +14,12 @@ from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.history import CHARACTERS_PER_TOKEN, size_of
 from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest, Tool
+from prompt_objects.core.output import instruction
 from prompt_objects.core.retries import judge
 from prompt_objects.core.text import clip, digest, storable
 from prompt_objects.core.views import RunError
 from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.answers import schema_of
 from prompt_objects.runtime.budget import daily_overrun, tree_overrun
 from prompt_objects.runtime.execution import Execution
 from prompt_objects.runtime.streaming import streaming
@@ -30,6 +32,8 @@ async def ask_model(execution: Execution) -> None:
     host, thread, po = execution.host, execution.thread, execution.po
     model = await host.models.get(await host.choose_model(po, execution.settings.model))
     system = _system_prompt(po, execution.settings.workdir, model.small)
+    if (schema := schema_of(execution)) is not None:
+        system += f"\n\n{instruction(schema)}"
     tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
     overhead = len(system) + len(_as_json(tools))
     room = room_for(execution.run, execution.settings.context_tokens, model.context_window)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from string import Template
 from urllib.parse import quote
 
 from prompt_objects.core.context import Secret
@@ -20,8 +21,10 @@ class Secrecy:
 
     def __init__(self, home: Home, location: Location, manifest: Manifest) -> None:
         stored, variables = location.secrets(), home.variables()
-        values = stored | variables
+        self._values = values = stored | variables
         private = _OUR_VARIABLES | set(manifest.secrets) | set(stored)
+        private |= {hook.secret_env for hook in manifest.webhooks.values()}
+        private |= set(Template(manifest.notify_url or "").get_identifiers())
         self.withheld = frozenset(private - set(manifest.pass_env))
         self.usable = {
             name: Secret(values[name], hosts)
@@ -40,6 +43,10 @@ class Secrecy:
             )
         }
         self._masked = sorted(spellings.items(), key=lambda each: -len(each[0]))
+
+    def value(self, name: str) -> str:
+        """For the runtime's own use. Empty if it is not set."""
+        return self._values.get(name, "").strip()
 
     def mask(self, text: str) -> str:
         for spelling, name in self._masked:

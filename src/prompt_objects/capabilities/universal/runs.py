@@ -10,7 +10,7 @@ from prompt_objects.core.views import Run
 
 
 def _report(run: Run) -> dict[str, Any]:
-    keys = {"run_id", "po_name", "status", "response", "error"}
+    keys = {"run_id", "po_name", "status", "error", "response" if run.output is None else "output"}
     return run.model_dump(include=keys, exclude_none=True)
 
 

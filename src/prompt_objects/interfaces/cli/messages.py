@@ -1,5 +1,6 @@
 """`message`, `respond`, `cancel` and `timer`: starting runs and steering them."""
 
+import json
 import mimetypes
 import sys
 from pathlib import Path
@@ -49,6 +50,11 @@ _LARGEST_INPUT = 5 * 1024 * 1024
     type=click.Path(readable=False, path_type=Path),
     help="Add a text file or an image. May be repeated.",
 )
+@click.option(
+    "--output-schema",
+    metavar="SCHEMA",
+    help="A JSON Schema, or a file with one, that the answer must fit.",
+)
 @model_option
 @dir_option
 @events_option
@@ -77,6 +83,8 @@ async def message(
     location = find(env)
     folder, workdir = working_directory(location, workdir)
     content, attachments = _text(text), [_attachment(path) for path in attach]
+    if options["output_schema"] is not None:
+        options["output_schema"] = _schema(options["output_schema"])
     options |= {"source": source_for(folder), "workdir": workdir, "model": model_override(model)}
     async with door_to(location, model=model, needs_model_for=po) as door:
         start = door.submit(po, content, attachments=attachments, **options)
@@ -188,6 +196,22 @@ def _text(given: str) -> str:
         return decode(data)
     except Fault:
         raise InvalidInput("The input is not UTF-8 text. Convert it to UTF-8.") from None
+
+
+def _schema(given: str) -> dict[str, Any]:
+    from prompt_objects.core.output import checked_schema
+    from prompt_objects.environment.files import Fault, read_text
+    from prompt_objects.environment.yaml_text import parse
+
+    try:
+        text = given if given.lstrip().startswith("{") else read_text(Path(given))
+        try:
+            schema = json.loads(text)  # YAML would refuse JSON that is indented with tabs
+        except (ValueError, RecursionError):
+            schema = parse(text).values or None
+    except Fault as fault:
+        raise InvalidInput(f"Cannot read --output-schema {given[:80]!r}. {fault}") from None
+    return checked_schema(schema)
 
 
 def _attachment(path: Path) -> "Attachment":

@@ -67,6 +67,7 @@ class Client:
         attachments: Sequence["Attachment"] = (),
         model: str | None = None,
         workdir: str | Path | None = None,
+        output_schema: Json | None = None,
         wait: bool = True,
     ) -> Json:
         """As `Environment.send`; with `wait=False`, as `Environment.submit`."""
@@ -84,6 +85,7 @@ class Client:
             ],
             "model": model,
             "workdir": workdir and os.path.realpath(os.path.expanduser(workdir)),  # noqa: PTH111
+            "output_schema": output_schema,
             "wait": False,
         }
         run = self._request("POST", "/api/messages", message)

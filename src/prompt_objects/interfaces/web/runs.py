@@ -1,7 +1,7 @@
 """Routes that start, follow, answer and stop runs."""
 
 from base64 import b64decode
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
@@ -42,6 +42,7 @@ class NewMessage(Body):
     attachments: list[Attached] = Field([], max_length=100)
     model: Line | None = Field(None, description="`provider:model`, for the whole tree.")
     workdir: Line | None = Field(None, description="A folder on the server's machine.")
+    output_schema: dict[str, Any] | None = Field(None, description="A JSON Schema for `output`.")
 
 
 class Answer(Body):
@@ -73,6 +74,7 @@ async def submit(env: Environment, message: NewMessage) -> Run:
         attachments=[each.decoded() for each in message.attachments],
         model=message.model,
         workdir=message.workdir,
+        output_schema=message.output_schema,
     )
 
 

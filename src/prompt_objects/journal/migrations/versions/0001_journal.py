@@ -106,6 +106,7 @@ def upgrade() -> None:
         sa.Column("parked", sa.Boolean(), nullable=False),
         sa.Column("wake_at", sa.Double(), nullable=True),
         sa.Column("response", sa.Text(), nullable=True),
+        sa.Column("output", sa.Text(), nullable=True),
         sa.Column("error_code", sa.Text(), nullable=True),
         sa.Column("error_message", sa.Text(), nullable=True),
         sa.Column("calls", sa.Integer(), nullable=False),
