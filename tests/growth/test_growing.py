@@ -6,7 +6,7 @@ from support.folders import files_below, git, load
 from support.growing import answer, attempt, result_of
 
 from prompt_objects import Environment
-from prompt_objects.capabilities.universal import growth
+from prompt_objects.capabilities.universal import OFFERED
 from prompt_objects.environment.create import create_environment
 from prompt_objects.environment.history import History
 from prompt_objects.environment.home import Home
@@ -253,6 +253,7 @@ async def test_changes_made_at_once_all_land(project, model):
     assert sorted(load(project).objects["a"].capabilities) == names
 
 
-def test_the_offered_schemas_stay_small():
-    offered = [vars(each.tool) for each in growth.OFFERED]
-    assert len(json.dumps(offered, separators=(",", ":"))) < 3200  # about 800 tokens
+def test_all_universals_stay_under_1500_tokens():
+    """SmolLM3's tokenizer reads 4.6 of these characters as one token."""
+    offered = [vars(each.tool) for each in OFFERED.values()]
+    assert len(json.dumps(offered, separators=(",", ":"))) < 6800

@@ -1,6 +1,7 @@
 """Reading a primitive that a model wrote. The source is parsed and never run."""
 
 import ast
+import symtable
 import warnings
 from pathlib import PurePosixPath
 from typing import Any
@@ -33,6 +34,21 @@ def parse_source(source: str) -> ast.Module:
         raise Fault(f"This is not valid Python: {error.msg}.", error.lineno) from None
     except (ValueError, RecursionError, MemoryError):
         raise Fault("This is not valid Python: it is nested too deeply, or holds NUL.") from None
+
+
+def undefined_names(source: str) -> set[str]:
+    """The global names that a source reads and does not define."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tables = [symtable.symtable(source, "source", "exec")]
+    except SyntaxError as error:
+        raise Fault(f"This is not valid Python: {error.msg}.", error.lineno) from None
+    defined = {each.get_name() for each in tables[0].get_symbols() if each.is_local()}
+    read = set()
+    for table in tables:
+        tables.extend(table.get_children())
+        read |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()}
+    return read - defined
 
 
 def main_function(module: ast.Module, name: str) -> Function:

@@ -2,9 +2,7 @@
 
 import ast
 import builtins
-import symtable
 import typing
-from collections.abc import Iterator
 from uuid import uuid4
 
 from prompt_objects.core.capability import Edit
@@ -14,7 +12,12 @@ from prompt_objects.environment.files import Fault
 from prompt_objects.environment.frontmatter import unix_lines
 from prompt_objects.environment.history import History
 from prompt_objects.environment.layout import PRIMITIVES
-from prompt_objects.environment.learned import description_node, main_function, parse_source
+from prompt_objects.environment.learned import (
+    description_node,
+    main_function,
+    parse_source,
+    undefined_names,
+)
 from prompt_objects.environment.library import Library
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.python_files import PythonFiles
@@ -48,7 +51,8 @@ def promote(location: Location, name: str) -> str:
 
 def _as_primitive(learned: LearnedPrimitive) -> str:
     source = unix_lines(learned.source)
-    undefined = _undefined(source)
+    annotated = source.replace("from __future__ import annotations", "pass")  # it hides their names
+    undefined = undefined_names(annotated) - set(vars(builtins))
     if borrowed := sorted(undefined - set(typing.__all__)):
         raise InvalidInput(
             f"{learned.name} uses {', '.join(borrowed)}, which only the sandbox supplies. "
@@ -74,20 +78,6 @@ def _as_primitive(learned: LearnedPrimitive) -> str:
     for start, end, new in sorted(splices, key=lambda each: each[0])[::-1]:
         lines[start:end] = new
     return "\n".join(lines).rstrip() + "\n"
-
-
-def _undefined(source: str) -> set[str]:
-    """The names that the code uses and never defines: in the sandbox, other capabilities."""
-
-    def symbols(table: symtable.SymbolTable) -> Iterator[symtable.Symbol]:
-        yield from table.get_symbols()
-        for child in table.get_children():
-            yield from symbols(child)
-
-    source = source.replace("from __future__ import annotations", "pass")  # it hides their names
-    found = [each for each in symbols(symtable.symtable(source, "", "exec")) if each.is_global()]
-    defined = {each.get_name() for each in found if each.is_assigned() or each.is_imported()}
-    return {each.get_name() for each in found} - defined - set(dir(builtins))
 
 
 def _shares_lines(source: str) -> bool:

@@ -2,8 +2,6 @@
 
 import ast
 import builtins
-import symtable
-import warnings
 from collections.abc import Iterator
 
 from prompt_objects.capabilities.sandbox.interpreter import (
@@ -15,7 +13,7 @@ from prompt_objects.capabilities.sandbox.interpreter import (
 )
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.environment.files import Fault
-from prompt_objects.environment.learned import main_function, parse_source
+from prompt_objects.environment.learned import main_function, parse_source, undefined_names
 
 MODULES = (
     *("base64", "binascii", "bisect", "collections", "colorsys", "copy", "csv", "dataclasses"),
@@ -42,7 +40,7 @@ async def check_source(name: str, source: str) -> None:
     """Raise `InvalidInput`, with the line, if the sandbox could not run this."""
     try:
         main_function(tree := parse_source(source), name)
-        for number, cause in sorted(_unsupported(tree, _undefined_names(source))):
+        for number, cause in sorted(_unsupported(tree, undefined_names(source))):
             raise Fault(cause, number)
     except Fault as fault:
         line = "".join(source.split("\n")[fault.line - 1 : fault.line]) if fault.line else ""
@@ -71,24 +69,9 @@ def _unsupported(tree: ast.Module, outside: set[str]) -> Iterator[tuple[int, str
             yield node.lineno, f"The sandbox has no {node.id}. Write this without it."
 
 
-def _undefined_names(source: str) -> set[str]:
-    """The global names that a source reads and does not define."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tables = [symtable.symtable(source, "source", "exec")]
-    except SyntaxError as error:
-        raise Fault(f"This is not valid Python: {error.msg}.", error.lineno) from None
-    defined = {each.get_name() for each in tables[0].get_symbols() if each.is_local()}
-    read = set()
-    for table in tables:
-        tables.extend(table.get_children())
-        read |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()}
-    return read - defined
-
-
 def reaches_outside(source: str) -> bool:
     """Whether the source names anything that could be a capability."""
     try:
-        return bool(_undefined_names(source) - _BUILTINS)
+        return bool(undefined_names(source) - _BUILTINS)
     except Fault:  # the interpreter will report it
         return True
