@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from prompt_objects.core.durations import parse_duration
 from prompt_objects.core.primitive import Primitive
+from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.service import Service
 
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
@@ -131,6 +132,7 @@ class Definitions:
     root: Path = Path()
     """Where the paths of the definitions start."""
     skills: Mapping[str, Skill] = field(default_factory=dict)
+    prompts: Mapping[str, Prompt] = field(default_factory=dict)
     unavailable: Mapping[str, str] = field(default_factory=dict)
     """Primitives that have a file and cannot be called, each with the reason."""
     trusted: bool = True

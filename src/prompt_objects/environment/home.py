@@ -79,7 +79,10 @@ class Home:
 
     def variables(self) -> dict[str, str]:
         """The process's variables, over the keys that `setup` saved."""
-        return read_private(self._keys) | {k: v for k, v in os.environ.items() if v}
+        return self.saved_variables() | {k: v for k, v in os.environ.items() if v}
+
+    def saved_variables(self) -> dict[str, str]:
+        return read_private(self._keys)
 
     def save_variable(self, name: str, value: str) -> None:
         save_private(self._keys, name, value)

@@ -13,6 +13,9 @@ OBJECTS = "objects"
 AGENTS = "agents"
 PRIMITIVES = "primitives"
 SERVICES = "services"
+PROMPTS = "prompts"
+CODE_FOLDERS = (PRIMITIVES, SERVICES, PROMPTS)
+"""Where Python that people wrote runs in process."""
 LEARNED = "primitives/learned"
 SKILLS = "skills"
 SKILL = "SKILL.md"
@@ -67,7 +70,7 @@ def ruby_files(root: Path) -> dict[str, Path]:
 def is_environment(folder: Path) -> bool:
     """Whether it has the full layout, and is not just a folder of markdown files."""
     if (folder / OBJECTS).is_dir():
-        marks = (MANIFEST, MISNAMED_MANIFEST, PRIMITIVES)
+        marks = (MANIFEST, MISNAMED_MANIFEST, PRIMITIVES, PROMPTS)
         return any((folder / each).exists() for each in marks) or _serves(folder)
     return (folder / MANIFEST).exists() and not any(
         is_object_file(each.name) for each in folder.iterdir()

@@ -19,15 +19,16 @@ from prompt_objects.core.definitions import (
     Skill,
 )
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.prompt import Prompt
 from prompt_objects.environment.files import Fault, check_size, read_text
 from prompt_objects.environment.layout import (
     AGENTS,
+    CODE_FOLDERS,
     LEARNED,
     MANIFEST,
     MISNAMED_MANIFEST,
     OBJECTS,
-    PRIMITIVES,
-    SERVICES,
+    PROMPTS,
     SKILL,
     files_in,
     is_object_file,
@@ -39,6 +40,7 @@ from prompt_objects.environment.location import Location
 from prompt_objects.environment.manifest import parse_manifest
 from prompt_objects.environment.object_file import parse_object
 from prompt_objects.environment.powers import untrusted
+from prompt_objects.environment.prompt_file import parse_prompt
 from prompt_objects.environment.python_files import Exports, PythonFiles
 from prompt_objects.environment.skill_file import parse_skill
 
@@ -52,7 +54,7 @@ class _File:
     """`value` is None if the file is broken, or is code that a person wrote."""
 
     text: str | None
-    value: Manifest | PromptObject | LearnedPrimitive | Skill | None = None
+    value: Manifest | PromptObject | LearnedPrimitive | Skill | Prompt | None = None
     problems: Sequence[Problem] = ()
 
 
@@ -163,8 +165,9 @@ class Library:
         """Every file that is read, by its name in problems. The manifest may not exist."""
         root = self._location.root
         found = [*object_files(self._location.objects)]
-        for folder in (PRIMITIVES, SERVICES, LEARNED):
+        for folder in (*CODE_FOLDERS, LEARNED):
             found += files_in(root / folder, ".py")
+        found += (each for each in files_in(root / PROMPTS, "") if is_object_file(each.name))
         found += ruby_files(root).values()
         skip = len(root.parts)
         paths = {"/".join(file.parts[skip:]): file for file in found}
@@ -193,6 +196,8 @@ class Library:
         primitives: dict[str, Any] = {}
         services: dict[str, Any] = {}
         service_names = _Names(problems=names.problems)
+        prompts: dict[str, Prompt] = {}
+        prompt_names = _Names(problems=names.problems)
         for path in self._running:
             exports = self._exports.get(path, Exports())
             if isinstance(exports, Fault):
@@ -202,9 +207,11 @@ class Library:
                 names.claim(primitives, each.name, each, path)
             for service in exports.services:
                 service_names.claim(services, service.name, service, path)
-            is_used = exports.primitives or exports.services or path in self._python.imported
+            for prompt in exports.prompts:
+                prompt_names.claim(prompts, prompt.name, prompt, path)
+            is_used = exports != Exports() or path in self._python.imported
             if not is_used and not PurePosixPath(path).name.startswith("_"):
-                idle = Fault("It has no @primitive or @service, and no other file imports it.")
+                idle = Fault("It has no @primitive, @service or prompt, and no file imports it.")
                 names.problems.append(_problem(path, idle, "warning"))
         objects: dict[str, PromptObject] = {}
         learned: dict[str, LearnedPrimitive] = {}
@@ -218,6 +225,8 @@ class Library:
                 names.claim(learned, value.name, value, path)
             elif isinstance(value, Skill):
                 skill_names.claim(skills, value.name, value, path)
+            elif isinstance(value, Prompt):
+                prompt_names.claim(prompts, value.name, value, path)
             if path != MANIFEST:
                 names.problems += files[path].problems
         unported = self._unported(files, {*names.owners, *services}, names.problems)
@@ -231,6 +240,7 @@ class Library:
             learned=learned,
             services=services,
             skills=skills,
+            prompts=dict(sorted(prompts.items())),
             unavailable=unported,
             problems=tuple(problems),
             trusted=True,
@@ -306,6 +316,8 @@ def _parse(path: str, text: str, among_agents: bool) -> _File:
             return _File(text)
         if PurePosixPath(path).name == SKILL:
             return _File(text, parse_skill(path, text))
+        if str(PurePosixPath(path).parent) == PROMPTS:
+            return _File(text, *parse_prompt(path, text))
         if path.endswith(".py"):
             return _File(text, parse_learned(path, text))
         return _File(text, *parse_object(path, text, among_agents=among_agents))

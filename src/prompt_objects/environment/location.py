@@ -9,12 +9,11 @@ from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.environment.home import Home, read_private, save_private
 from prompt_objects.environment.layout import (
     AGENTS,
+    CODE_FOLDERS,
     GEM_SESSIONS,
     JOURNAL,
     MANIFEST,
     OBJECTS,
-    PRIMITIVES,
-    SERVICES,
     SKILLS,
     STATE,
     could_be_object,
@@ -157,7 +156,7 @@ def _protected(root: Path, plain: bool, home: Home) -> tuple[Path, ...]:
         paths += [each for each in others if not root.is_relative_to(each)]
     else:
         paths.append(home.environments_folder)
-    layout = [MANIFEST, PRIMITIVES, SERVICES]
+    layout = [MANIFEST, *CODE_FOLDERS]
     paths += [*_skills(root, plain), *(root / each for each in (*layout, OBJECTS, STATE))]
     if plain:
         # Any of these would turn the folder above into an environment that runs them.

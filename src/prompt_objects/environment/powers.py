@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from prompt_objects.core.definitions import Definitions, Limits, Manifest, Problem
 from prompt_objects.core.durations import format_duration
-from prompt_objects.environment.layout import MANIFEST, PRIMITIVES, SERVICES, files_in
+from prompt_objects.environment.layout import CODE_FOLDERS, MANIFEST, files_in
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.manifest import BOOKKEEPING
 
@@ -18,7 +18,7 @@ _DECORATED = re.compile(r"^@.*\bprimitive\b.*\n(?:[ \t)@].*\n){0,20}(?:async )?d
 
 def powers(location: Location, definitions: Definitions) -> Iterator[tuple[str, str]]:
     """Each as its kind and what it is. `definitions` are as they were written."""
-    for folder in (PRIMITIVES, SERVICES):
+    for folder in CODE_FOLDERS:
         yield from (("code", f"{folder}/{f.name}") for f in files_in(location.root / folder, ".py"))
     for key, value in definitions.manifest.model_dump(mode="json", exclude=set(_HARMLESS)).items():
         if value:

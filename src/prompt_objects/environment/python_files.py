@@ -1,4 +1,4 @@
-"""Importing the primitives and services that people wrote.
+"""Importing the primitives, services and prompts that people wrote.
 
 Files are run from their text, so no bytecode is written, and they import each other by plain name
 without `sys.path`, so two environments in one process never share a helper.
@@ -16,6 +16,7 @@ from typing import Any
 
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.primitive import Primitive
+from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.service import Service
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.files import Fault
@@ -29,6 +30,7 @@ _numbers = itertools.count(1)
 class Exports:
     primitives: list[Primitive] = field(default_factory=list)
     services: list[Service] = field(default_factory=list)
+    prompts: list[Prompt] = field(default_factory=list)
 
 
 class PythonFiles:
@@ -61,6 +63,7 @@ class PythonFiles:
     def _exports(self, path: str) -> Exports | Fault:
         try:
             values = list(dict.fromkeys(filter(_is_ours, vars(self._module(path)).values())))
+            prompts = _prompts(self._module(path))
         except KeyboardInterrupt:
             raise
         except BaseException as error:
@@ -69,7 +72,7 @@ class PythonFiles:
         for each in primitives:
             if fault := _unusable(each):
                 return fault
-        return Exports(primitives, [each for each in values if isinstance(each, Service)])
+        return Exports(primitives, [each for each in values if isinstance(each, Service)], prompts)
 
     def _module(self, path: str) -> ModuleType:
         if path not in self._modules:
@@ -131,6 +134,24 @@ class PythonFiles:
 
 def _is_ours(value: object) -> bool:
     return type(value) in (Primitive, Service)
+
+
+def _prompts(module: ModuleType) -> list[Prompt]:
+    """Its instances, and one of each of its own classes that has none. `_names` are private."""
+    values = vars(module).items()
+    instances = [value for _, value in values if isinstance(value, Prompt)]
+    classes = [
+        value
+        for name, value in values
+        if isinstance(value, type) and issubclass(value, Prompt) and not name.startswith("_")
+        if value.__module__ == module.__name__ and value not in map(type, instances)
+        if hasattr(value, "get_messages") or not value.__subclasses__()
+    ]
+    public = [value for name, value in values if isinstance(value, Prompt) and name[0] != "_"]
+    found = [*public, *(each() for each in classes)]
+    for each in found:
+        _ = each.parameters
+    return found
 
 
 def _unusable(primitive: Primitive) -> Fault | None:

@@ -8,12 +8,11 @@ from pathlib import Path
 from prompt_objects.environment.history import History
 from prompt_objects.environment.layout import (
     AGENTS,
+    CODE_FOLDERS,
     GEM_SESSIONS,
     JOURNAL,
     MANIFEST,
     OBJECTS,
-    PRIMITIVES,
-    SERVICES,
     STATE,
     object_files,
 )
@@ -67,7 +66,7 @@ def _files(location: Location) -> Iterator[tuple[str, Path]]:
         yield from ((path, root / path) for path in listed.split("\0") if path)
     else:
         # The rest of this folder is somebody's project, and not ours to pass on.
-        folders = [root / each for each in (PRIMITIVES, SERVICES)] + location.skills
+        folders = [root / each for each in CODE_FOLDERS] + location.skills
         for folder in folders:
             yield from ((_within(folder.parent, f), f) for f in folder.rglob("*"))
         for pattern in () if location.plain else _SHARED_FOLDERS:

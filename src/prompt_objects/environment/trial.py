@@ -18,10 +18,10 @@ from prompt_objects.environment.files import Fault, read_text, write_atomically
 from prompt_objects.environment.history import History
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.layout import (
+    CODE_FOLDERS,
     MANIFEST,
     OBJECTS,
     PRIMITIVES,
-    SERVICES,
     SKILLS,
     object_files,
 )
@@ -145,7 +145,7 @@ class Trial:
 
 def _definitions(location: Location) -> list[Path]:
     root = location.root
-    python = [each for name in (PRIMITIVES, SERVICES) for each in _walk(root / name)]
+    python = [each for name in CODE_FOLDERS for each in _walk(root / name)]
     found = {root / MANIFEST, *object_files(location.objects), *python}
     return sorted(filter(Path.is_file, found))
 

@@ -25,6 +25,7 @@ from prompt_objects.runtime.background import Background
 from prompt_objects.runtime.diagnostics import diagnose
 from prompt_objects.runtime.engine import Engine
 from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.prompts import EnvironmentPrompts
 from prompt_objects.runtime.shared_data import SharedData
 from prompt_objects.runtime.timers import Timers
 
@@ -59,6 +60,7 @@ class Environment:
         )
         self.timers = Timers(self.host)
         self.artifacts = Artifacts(self.host, lambda id: self._open_engine().take_interest(id))
+        self.prompts = EnvironmentPrompts(self)
         self._runs_background = background
         self._engine: Engine | None = None
         self._background: Background | None = None

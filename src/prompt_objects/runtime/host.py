@@ -56,7 +56,7 @@ class Host:
         override = model or os.environ.get("PROMPT_OBJECTS_MODEL", "").strip()
         self.model_override = model_id(override) if override else None
         self._workdir = workdir and _folder(workdir, "--dir")
-        self._started_in = Path.cwd()
+        self.default_workdir = Path.cwd()
         self.library = Library(location)
         self._given = {each.name: each for each in primitives}
         self._registry: tuple[Definitions, Registry] | None = None
@@ -145,7 +145,7 @@ class Host:
             return self._workdir
         if configured := self.registry().definitions.manifest.workdir:
             return _folder(self.location.root / Path(configured).expanduser(), "`workdir`")
-        return self._started_in
+        return self.default_workdir
 
     async def choose_model(self, po: PromptObject | None, override: str | None = None) -> str:
         spec = (

@@ -12,8 +12,10 @@ from prompt_objects.interfaces.cli import (
     environments,
     explore,
     health,
+    mcp,
     messages,
     porting,
+    prompts,
     reports,
     sessions,
     setup,
@@ -21,7 +23,7 @@ from prompt_objects.interfaces.cli import (
 from prompt_objects.interfaces.cli.options import AliasedGroup
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Talk to objects": [sessions.repl, messages.message, sessions.serve],
+    "Talk to objects": [sessions.repl, messages.message, prompts.prompt, sessions.serve],
     "Steer runs": [reports.requests, messages.respond, messages.cancel, messages.timer],
     "See what happened": [
         reports.runs,
@@ -34,7 +36,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         *(environments.env, health.check, changes.history, changes.revert, changes.promote),
         porting.port,
     ],
-    "Set up": [setup.setup, setup.doctor, health.diagnostics],
+    "Set up": [setup.setup, setup.doctor, mcp.mcp_config, health.diagnostics],
 }
 
 

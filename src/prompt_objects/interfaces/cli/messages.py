@@ -82,7 +82,7 @@ async def message(
         raise click.UsageError("Give --thread or --new-thread, not both.")
     location = find(env)
     folder, workdir = working_directory(location, workdir)
-    content, attachments = _text(text), [_attachment(path) for path in attach]
+    content, attachments = read_text(text), [_attachment(path) for path in attach]
     if options["output_schema"] is not None:
         options["output_schema"] = _schema(options["output_schema"])
     options |= {"source": source_for(folder), "workdir": workdir, "model": model_override(model)}
@@ -108,7 +108,7 @@ async def respond(env: str, request: str, text: str, events: bool, as_json: bool
 
     location = find(env)
     is_typed = text == "-" and has_terminal()
-    answer = click.prompt("Answer", hide_input=True, err=True) if is_typed else _text(text)
+    answer = click.prompt("Answer", hide_input=True, err=True) if is_typed else read_text(text)
     async with door_to(location) as door:
         start = door.respond(request, answer.strip())
         return await attend(door, start, location, events=events, as_json=as_json)
@@ -184,7 +184,7 @@ async def timer(
     return 0
 
 
-def _text(given: str) -> str:
+def read_text(given: str) -> str:
     from prompt_objects.environment.files import Fault, decode
 
     if given != "-":

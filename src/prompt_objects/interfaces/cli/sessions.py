@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from prompt_objects.interfaces.cli.mcp import approvals_option, serve_stdio
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
     complete_environment,
@@ -45,12 +46,22 @@ if TYPE_CHECKING:
     metavar="ADDRESS",
     help="Any but loopback needs PROMPT_OBJECTS_TOKEN.",
 )
-@click.option("--web", is_flag=True, expose_value=False, help="Serve HTTP, which is the default.")
+@click.option("--web", is_flag=True, help="Serve HTTP, with MCP at /mcp. This is the default.")
+@click.option("--mcp", is_flag=True, help="Serve MCP on stdin and stdout instead.")
+@approvals_option
 @click.option("-o", "--open", "opens", is_flag=True, help="Open it in a browser.")
 @model_option
 @dir_option
 def serve(
-    env: str | None, port: int, host: str, opens: bool, model: str | None, workdir: str | None
+    env: str | None,
+    port: int,
+    host: str,
+    web: bool,
+    mcp: bool,
+    mcp_approvals: bool,
+    opens: bool,
+    model: str | None,
+    workdir: str | None,
 ) -> None:
     """Serve the API, and run timers and services.
 
@@ -61,10 +72,14 @@ def serve(
     import threading
     import webbrowser
 
-    from prompt_objects.interfaces.web.server import listen
-
+    if mcp and (web or opens):
+        raise click.UsageError("--mcp serves no HTTP. Leave it out: the web server has /mcp too.")
     location = find(env, create=True)
     served = environment(location, model=model, workdir=workdir, background=True)
+    if mcp:
+        return asyncio.run(serve_stdio(served, mcp_approvals))
+    from prompt_objects.interfaces.web.server import listen
+
     asyncio.run(_prepare(served))
 
     def on_ready(url: str) -> None:
@@ -73,7 +88,7 @@ def serve(
         if opens:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    listen(served, host, port, on_ready)
+    return listen(served, host, port, on_ready, mcp_approvals=mcp_approvals)
 
 
 async def _prepare(env: "Environment") -> None:

@@ -4,18 +4,25 @@ import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
+from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.repl import sandbox
 from prompt_objects.interfaces.repl.session import Session
 from prompt_objects.interfaces.terminal import local_setup
-from prompt_objects.interfaces.terminal.listings import event_line, say_runs, say_workspaces
+from prompt_objects.interfaces.terminal.listings import (
+    event_line,
+    say_prompts,
+    say_runs,
+    say_workspaces,
+)
 from prompt_objects.interfaces.terminal.output import counted, note, say, say_table, spent, when
 from prompt_objects.interfaces.terminal.screens import say_answer
 from prompt_objects.interfaces.terminal.signals import interruptible
 from prompt_objects.journal.bus import recent_events
 from prompt_objects.journal.transcript import messages
 from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.prompts.lines import as_one_message, parse_line, usage
 from prompt_objects.runtime.host import model_id
 
 Action = Callable[[Session, str], Awaitable[None]]
@@ -24,8 +31,9 @@ Choices = Callable[[Session], Iterable[str]]
 # The Ruby gem's commands have no slash.
 _BARE = re.compile(r"exit|quit|history|sandbox|log( +(on|off))?", re.I)
 # A path such as /etc/hosts starts a message.
-_SLASHED = re.compile(r"/([a-z?]*)(?:\s+(.*))?", re.I | re.DOTALL)
-_ALIASES = {"quit": "exit", "?": "help", "": "help"}
+_SLASHED = re.compile(r"/([\w?-]*)(?:\s+(.*))?", re.I | re.DOTALL)
+_PROMPT = re.compile(r"/(?P<explicit>prompt +)?(?P<name>[\w.-]+)(?:\s+(?P<text>.*))?", re.DOTALL)
+_ALIASES = {"quit": "exit", "prompts": "prompt", "?": "help", "": "help"}
 _LISTED = 20
 
 
@@ -57,13 +65,31 @@ def command(
     return register
 
 
+async def fill_prompt(session: Session, line: str) -> tuple[str, list[Attachment]] | None:
+    """The message that a line stands for, if it names a prompt. Our commands win a name."""
+    if not (found := _PROMPT.fullmatch(line)):
+        return None
+    name, prompts = found["name"], session.env.prompts
+    is_taken = name.lower() in (*COMMANDS, *_ALIASES)
+    if not found["explicit"] and (is_taken or name not in prompts.prompts):
+        return None
+    prompt = prompts.get(name)
+    try:
+        with interruptible():
+            return as_one_message(await prompt.render(**parse_line(prompt, found["text"] or "")))
+    except InvalidInput as error:
+        raise InvalidInput(f"{error} Write it as: /{usage(prompt)}") from None
+
+
 async def obey(session: Session, line: str) -> bool:
     """False if the line is a message."""
     if not (found := _SLASHED.fullmatch(f"/{line.lower()}" if _BARE.fullmatch(line) else line)):
         return False
     name, argument = _ALIASES.get(found[1].lower(), found[1].lower()), found[2] or ""
     if not (chosen := COMMANDS.get(name)):
-        known = (f"/{each}" for each in COMMANDS)
+        known = (f"/{each}" for each in (*COMMANDS, *session.env.prompts.prompts))
+        if broken := session.env.prompts.problem_with(found[1]):
+            raise InvalidInput(f"There is no command /{name[:40]}. {broken}")
         raise NotFound(f"There is no command /{name[:40]}. {suggest(f'/{name}', known)}")
     if (argument and not chosen.argument) or (not argument and chosen.argument[:1].isalpha()):
         raise InvalidInput(f"Write it as: /{name} {chosen.argument}".rstrip())
@@ -103,6 +129,12 @@ async def _use(session: Session, name: str) -> None:
     """Talk to another object."""
     session.use(name)
     say_place(session)
+
+
+@command("prompt", "[NAME KEY=VALUE…]", lambda session: session.env.prompts.prompts)
+async def _prompt(session: Session, _: str) -> None:
+    """List the prompts, or send one. /NAME sends it too."""
+    say_prompts(session.env.prompts.prompts.values())
 
 
 @command("new")

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.interfaces.repl import sandbox
-from prompt_objects.interfaces.repl.commands import Leave, obey, say_place
+from prompt_objects.interfaces.repl.commands import Leave, fill_prompt, obey, say_place
 from prompt_objects.interfaces.repl.session import Session
 from prompt_objects.interfaces.terminal.output import complain, note
 from prompt_objects.interfaces.terminal.screens import open_screen
@@ -44,9 +44,10 @@ async def _take_turn(session: Session) -> int:
         line = (await read_line(session)).strip()
     else:
         line = (await session.keyboard.line("")).strip()
-    if not line or await obey(session, line):
+    filled = await fill_prompt(session, line)
+    if not filled and (not line or await obey(session, line)):
         return 0
-    return _EXIT_CODES.get((await session.send(line))["status"], _WAITING)
+    return _EXIT_CODES.get((await session.send(*filled or (line, ())))["status"], _WAITING)
 
 
 def _welcome(session: Session) -> None:

@@ -1,6 +1,7 @@
 """The line editor: history, completion of commands, and the status line."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
@@ -12,9 +13,11 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from prompt_toolkit.styles import Style
 
 from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.repl.commands import COMMANDS
 from prompt_objects.interfaces.repl.session import Session
 from prompt_objects.interfaces.terminal.output import counted, visible
+from prompt_objects.prompts.lines import suggestions
 
 _STYLE = Style.from_dict({"bottom-toolbar": "noreverse ansibrightblack"})
 
@@ -56,6 +59,17 @@ def _status(session: Session, model: str) -> StyleAndTextTuples:
 class _Commands(Completer):
     def __init__(self, session: Session) -> None:
         self._session = session
+
+    async def get_completions_async(
+        self, document: Document, event: CompleteEvent
+    ) -> AsyncGenerator[Completion, None]:
+        for completion in self.get_completions(document, event):
+            yield completion
+        line = re.sub(r"\A/prompt +(?=\S+ )", "/", document.text_before_cursor)
+        if line.startswith("/"):
+            for each in await suggestions(self._session.env.prompts, line):
+                about = visible(one_line(each.description, 80))
+                yield Completion(visible(each.text), each.start - len(line), display_meta=about)
 
     def get_completions(self, document: Document, _: CompleteEvent) -> Iterator[Completion]:
         if not document.text.startswith("/"):

@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput, NotFound
 from prompt_objects.environment.trial import Trial
 from prompt_objects.interfaces.terminal.asking import show_with_command
@@ -78,9 +80,10 @@ class Session:
     async def model_in_use(self) -> str:
         return await self.env.host.choose_model(self.env.registry.object(self.po_name), self.model)
 
-    async def send(self, text: str) -> Json:
+    async def send(self, text: str, attachments: Sequence[Attachment] = ()) -> Json:
         door, began = InProcess(self.env), time.monotonic()
-        return self._report(await self._follower(door).follow(self._submit(door, text)), began)
+        start = self._submit(door, text, attachments)
+        return self._report(await self._follower(door).follow(start), began)
 
     async def answer(self, request: Json) -> None:
         """Ask a request, then follow its run if that is in this thread or started here."""
@@ -96,7 +99,7 @@ class Session:
         else:
             note(f"Run {request['run_id'][:8]} goes on. /log shows what it does.", dim=True)
 
-    async def _submit(self, door: Door, text: str) -> Json:
+    async def _submit(self, door: Door, text: str, attachments: Sequence[Attachment]) -> Json:
         run = await door.submit(
             self.po_name,
             text,
@@ -105,6 +108,7 @@ class Session:
             new_thread=self.thread_id is None,
             workspace=self.workspace,
             model=self.model,
+            attachments=attachments,
         )
         self.thread_id = run["thread_id"]
         self.run_ids.append(run["run_id"])

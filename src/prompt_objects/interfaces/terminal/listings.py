@@ -1,12 +1,13 @@
 """Events, runs, timers and workspaces as lines of text."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from prompt_objects.interfaces.terminal.output import cost, say_table, when
 
 if TYPE_CHECKING:
+    from prompt_objects.core.prompt import Prompt
     from prompt_objects.core.views import Run, Timer
     from prompt_objects.journal.reader import Reader
 
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
 def event_line(event: Mapping[str, Any]) -> str:
     at = datetime.fromisoformat(event["timestamp"]).astimezone()
     return f'{at:%H:%M:%S}  {event["from"]} → {event["to"]}: "{event["summary"]}"'
+
+
+def say_prompts(prompts: Iterable["Prompt"]) -> None:
+    from prompt_objects.prompts.lines import usage
+
+    say_table(("PROMPT", "DESCRIPTION"), [(usage(each), each.description) for each in prompts])
 
 
 def say_runs(runs: Sequence["Run"], *, as_tree: bool = False) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from pydantic import TypeAdapter
+from starlette.routing import Route
 
 from prompt_objects import __version__
 from prompt_objects.interfaces.web import (
@@ -17,11 +18,13 @@ from prompt_objects.interfaces.web import (
     login,
     objects,
     operations,
+    prompts,
     runs,
     threads,
 )
 from prompt_objects.interfaces.web.failures import Failure, explain_failures
 from prompt_objects.interfaces.web.guards import Guards
+from prompt_objects.interfaces.web.mcp import McpEndpoint
 from prompt_objects.runtime.environment import Environment
 from prompt_objects.runtime.overview import Overview
 
@@ -48,6 +51,7 @@ def create_app(
     loopback: bool = True,
     token: str | None = None,
     stopping: asyncio.Event | None = None,
+    mcp_approvals: bool = False,
 ) -> FastAPI:
     """For an environment that the caller opens. Once `stopping` is set, no request waits."""
     app = _App(
@@ -66,6 +70,8 @@ def create_app(
     explain_failures(app)
     for module in (runs, objects, threads, data, operations, browser, choosing, inspecting):
         app.include_router(module.router, prefix="/api")
+    app.include_router(prompts.router, prefix="/api")
+    app.router.routes.append(Route("/mcp", McpEndpoint(approves=mcp_approvals)))
     for module in (artifacts, live, login):
         app.include_router(module.router)
     return app

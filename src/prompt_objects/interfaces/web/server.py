@@ -24,7 +24,14 @@ _LINGER_SECONDS = 3
 _ADVERTISE_SECONDS = 1
 
 
-def listen(env: Environment, host: str, port: int, on_ready: Callable[[str], None]) -> None:
+def listen(
+    env: Environment,
+    host: str,
+    port: int,
+    on_ready: Callable[[str], None],
+    *,
+    mcp_approvals: bool = False,
+) -> None:
     """Open the environment and serve it. `on_ready` gets the URL once requests are answered."""
     token = protocol.configured_token()
     family, address = _resolve(host, port)
@@ -35,7 +42,9 @@ def listen(env: Environment, host: str, port: int, on_ready: Callable[[str], Non
             f"Set {protocol.TOKEN_VARIABLE}, or leave --host out."
         )
     with _bind(family, address, port) as listener:
-        server = _Server(env, listener, on_ready, loopback=is_loopback, token=token)
+        server = _Server(
+            env, listener, on_ready, loopback=is_loopback, token=token, mcp_approvals=mcp_approvals
+        )
         with _on_signals(server.stop):
             asyncio.run(server.serve_environment())
 
@@ -126,6 +135,7 @@ class _Server(uvicorn.Server):
         *,
         loopback: bool,
         token: str | None,
+        mcp_approvals: bool,
     ) -> None:
         self._env, self._listener, self._on_ready = env, listener, on_ready
         self._host, self._port = listener.getsockname()[:2]
@@ -133,7 +143,13 @@ class _Server(uvicorn.Server):
         self._stopping = asyncio.Event()
         identity = protocol.identity(env.location, env.host.presence.id)
         config = uvicorn.Config(
-            create_app(env, loopback=loopback, token=token, stopping=self._stopping),
+            create_app(
+                env,
+                loopback=loopback,
+                token=token,
+                stopping=self._stopping,
+                mcp_approvals=mcp_approvals,
+            ),
             headers=[(protocol.IDENTITY_HEADER, identity)],
             lifespan="off",
             log_config=None,

@@ -1,0 +1,93 @@
+"""`serve --mcp` and `mcp-config`: an environment as a program that an MCP client starts."""
+
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from prompt_objects.interfaces.cli.options import dir_option, find, model_option, optional_env
+from prompt_objects.interfaces.terminal.output import note, say_json, stdout
+
+if TYPE_CHECKING:
+    from prompt_objects.runtime.environment import Environment
+
+# Where programs and models are found. None of these is a key.
+_PASSED_ON = (
+    *("PATH", "PYTHONPATH", "PROMPT_OBJECTS_MODEL", "PROMPT_OBJECTS_BASE_URL", "OLLAMA_HOST"),
+    *("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OPENROUTER_BASE_URL"),
+)
+
+approvals_option = click.option(
+    "--mcp-approvals",
+    is_flag=True,
+    help="Let an MCP client's model answer approvals, and not only its user.",
+)
+
+
+async def serve_stdio(env: "Environment", approves: bool) -> None:
+    import asyncio
+
+    from prompt_objects.interfaces.mcp.server import mcp_server
+
+    log = logging.getLogger("prompt_objects")
+    if file := os.environ.get("PROMPT_OBJECTS_LOG"):
+        log.addHandler(logging.FileHandler(Path(file).expanduser(), encoding="utf-8"))
+    # A desktop client starts us in any folder, often the root of the disk.
+    env.host.default_workdir = _files_folder(env)
+    log.setLevel(logging.INFO)
+    log.info("Serving %s over MCP on stdin and stdout.", env.location.name)
+    for problem in env.registry.problems:
+        log.warning("%s: %s", problem.severity, problem)
+    # The read of stdin cannot be cancelled, so Ctrl-C would wait for a line. Runs survive this.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    async with env:
+        await mcp_server(env, approves=approves, stopping=asyncio.Event()).serve_stdio(stdout())
+
+
+def _files_folder(env: "Environment") -> Path:
+    """Nothing is written into a plain folder of markdown files."""
+    location = env.location
+    own = env.host.home.path / "files" / location.sidecar.name
+    folder = (
+        own if location.plain or not os.access(location.root, os.W_OK) else location.root / "files"
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+@click.command("mcp-config")
+@optional_env
+@model_option
+@dir_option
+@approvals_option
+@click.option("--json", is_flag=True, hidden=True, expose_value=False)
+def mcp_config(
+    env: str | None, model: str | None, workdir: str | None, mcp_approvals: bool
+) -> None:
+    """Print the JSON that adds an environment to an MCP client.
+
+    It works where the client gives us no variables. It holds no key: `setup` saves those.
+    """
+    from prompt_objects.environment.home import Home
+    from prompt_objects.models.catalog import KEY_VARIABLES, parse_model
+
+    location, home = find(env, create=True), Home()
+    # -P keeps the folder in which the client starts us off Python's path.
+    arguments = ["-P", "-m", "prompt_objects", "serve", "--mcp", str(location.root)]
+    arguments += ["--model", ":".join(parse_model(model))] if model else []
+    arguments += ["--dir", str(Path(workdir).expanduser().resolve())] if workdir else []
+    arguments += ["--mcp-approvals"] * mcp_approvals
+    variables = {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
+    variables["PROMPT_OBJECTS_HOME"] = str(home.path)
+    entry = {"command": sys.executable, "args": arguments, "env": variables}
+    say_json({"mcpServers": {location.name: entry}})
+    if unsaved := sorted(n for n in KEY_VARIABLES - {*home.saved_variables()} if os.environ.get(n)):
+        note(
+            f"The client will not have {', '.join(unsaved)} from this shell. If the model needs "
+            "a key, save it with `prompt_objects setup`, or add it under `env`.",
+            fg="yellow",
+        )

@@ -1,0 +1,106 @@
+"""`prompt`: list an environment's prompts, print one, or send it to an object."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from prompt_objects.interfaces.cli.messages import read_text
+from prompt_objects.interfaces.cli.options import (
+    asynchronous,
+    complete_object,
+    dir_option,
+    env_argument,
+    environment,
+    events_option,
+    find,
+    json_option,
+    model_option,
+    source_for,
+    working_directory,
+    workspace_option,
+)
+from prompt_objects.interfaces.terminal.listings import say_prompts
+from prompt_objects.interfaces.terminal.output import counted, note, say, say_json
+
+if TYPE_CHECKING:
+    from prompt_objects.prompts import Image
+
+
+@click.command()
+@env_argument
+@click.argument("name", required=False)
+@click.argument("pairs", nargs=-1, metavar="[KEY=VALUE]...")
+@click.option("--to", metavar="PO", shell_complete=complete_object, help="Send it to this object.")
+@click.option("--new-thread", is_flag=True, help="Send it in a new thread.")
+@workspace_option
+@model_option
+@dir_option
+@events_option
+@json_option
+@asynchronous
+async def prompt(
+    env: str,
+    name: str | None,
+    pairs: Sequence[str],
+    to: str | None,
+    model: str | None,
+    workdir: str | None,
+    events: bool,
+    as_json: bool,
+    **options: Any,
+) -> int:
+    """Print a prompt, or send it to an object.
+
+    With no NAME it lists the prompts. A VALUE of `-` is read from stdin.
+    """
+    from prompt_objects.interfaces.cli.attending import attend, door_to, model_override
+    from prompt_objects.prompts.lines import as_one_message
+
+    location = find(env)
+    prompts = environment(location).prompts
+    if name is None:
+        if as_json:
+            say_json({"prompts": [each.describe() for each in prompts.prompts.values()]})
+        else:
+            say_prompts(prompts.prompts.values())
+        return 0
+    messages = await prompts.get(name).render(**_values(pairs))
+    content, images = as_one_message(messages)
+    if to is not None:
+        folder, workdir = working_directory(location, workdir)
+        options |= {
+            "source": source_for(folder),
+            "workdir": workdir,
+            "model": model_override(model),
+        }
+        async with door_to(location, model=model, needs_model_for=to) as door:
+            start = door.submit(to, content, attachments=images, **options)
+            return await attend(door, start, location, events=events, as_json=as_json)
+    if as_json:
+        listed = [{"role": each.role, "content": [*map(_block, each.content)]} for each in messages]
+        say_json({"messages": listed})
+    else:
+        say(content)
+        if images:
+            note(f"It also has {counted(len(images), 'image')}, which --json prints.", dim=True)
+    return 0
+
+
+def _values(pairs: Sequence[str]) -> dict[str, str]:
+    values = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise click.UsageError(f"Write {pair[:40]!r} as KEY=VALUE.")
+        if key in values:
+            raise click.UsageError(f"{key[:40]} is given twice. Keep one.")
+        values[key] = read_text(value)
+    return values
+
+
+def _block(block: "str | Image") -> dict[str, str]:
+    if isinstance(block, str):
+        return {"type": "text", "text": block}
+    return {"type": "image", "data": b64encode(block.data).decode(), "mimeType": block.media_type}

@@ -1,0 +1,138 @@
+"""One tool call, and its following of a run. A call never outlasts `PATIENCE`; its run goes on."""
+
+import asyncio
+from collections.abc import Awaitable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import BaseModel
+
+from prompt_objects.core.errors import Conflict
+from prompt_objects.core.text import one_line
+from prompt_objects.core.views import Request, Run
+from prompt_objects.interfaces.mcp.asking import answer_in, can_be_asked, form_for
+from prompt_objects.journal.bus import run_events
+from prompt_objects.prompts.wire import Context
+from prompt_objects.runtime.environment import Environment
+
+# Clients commonly give up on a call after a minute.
+PATIENCE = 45.0
+# And the SDK's gives up after ten rounds of questions.
+_MOST_ROUNDS = 8
+
+
+class Progress(BaseModel):
+    """Since revision 2026-07-28 a question ends the call, and the client calls again with this."""
+
+    run_id: str
+    rounds: int = 0
+
+
+class InputRequired(Exception):
+    def __init__(self, result: types.InputRequiredResult) -> None:
+        self.result = result
+
+
+@dataclass
+class Call:
+    env: Environment
+    context: Context
+    params: types.CallToolRequestParams
+    approves: bool
+    """Whether the client's model may answer approvals."""
+    stopping: asyncio.Event
+    _deadline: float = field(default_factory=lambda: asyncio.get_running_loop().time() + PATIENCE)
+
+    @property
+    def source(self) -> str:
+        hello = self.context.session.client_params
+        name = "".join(filter(str.isprintable, hello.client_info.name if hello else ""))
+        return f"mcp:{one_line(name) or 'client'}"
+
+    @property
+    def resumed(self) -> Progress | None:
+        state = self.params.request_state
+        return Progress.model_validate_json(state) if state else None
+
+    async def follow(self, run_id: str) -> Run:
+        """Until the run ends, time is up, or it waits for a person whom this client cannot ask."""
+        reporting = asyncio.create_task(self._keep_reporting(run_id, reported := [0]))
+        try:
+            await _first(self._see_through(run_id), self.stopping.wait(), until=self._deadline)
+        finally:
+            reporting.cancel()
+        await self._report(run_id, reported)
+        return self.env.run(run_id)
+
+    async def _see_through(self, run_id: str) -> None:
+        while not (run := await self.env.wait(run_id)).ended:
+            request = next((each for each in run.requests if not each.secret), None)
+            if not request or not can_be_asked(self.context.session.client_capabilities):
+                return
+            if (answer := await self._ask(run, request)) is not None:
+                with suppress(Conflict):  # somebody else was quicker
+                    await self.env.respond(request.id, answer)
+            elif request in self.env.run(run_id).requests:
+                return
+
+    async def _ask(self, run: Run, request: Request) -> str | None:
+        form = form_for(request)
+        if self.context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            asking = self.context.session.elicit_form(
+                form.message, form.requested_schema, self.context.request_id
+            )
+            with suppress(MCPError):
+                return answer_in(await _first(asking, self._closed(run.run_id, request)), request)
+            return None
+        rounds = self.resumed.rounds if self.resumed else 0
+        given = self.params.input_responses or {}
+        if request.id in given or rounds >= _MOST_ROUNDS:
+            return answer_in(given.get(request.id), request)
+        raise InputRequired(
+            types.InputRequiredResult(
+                input_requests={request.id: types.ElicitRequest(params=form)},
+                request_state=Progress(run_id=run.run_id, rounds=rounds + 1).model_dump_json(),
+            )
+        )
+
+    async def _closed(self, run_id: str, request: Request) -> None:
+        """Until it has been answered elsewhere."""
+        while True:
+            change = self.env.journal.next_change()
+            if request not in self.env.run(run_id).requests:
+                return
+            await change.wait()
+
+    async def _keep_reporting(self, run_id: str, reported: list[int]) -> None:
+        while self._wants_progress:
+            change = self.env.journal.next_change()
+            await self._report(run_id, reported)
+            await change.wait()
+
+    @property
+    def _wants_progress(self) -> bool:
+        return (self.context.meta or {}).get("progress_token") is not None
+
+    async def _report(self, run_id: str, reported: list[int]) -> None:
+        """`reported` holds the ids of the events that were told."""
+        if self._wants_progress:
+            for event in run_events(self.env.journal.log, run_id, reported[-1]):
+                reported.append(event.id)
+                said = f"{event.sender} → {event.to}: {event.summary}"
+                await self.context.session.report_progress(len(reported) - 1, message=said)
+
+
+async def _first(wanted: Awaitable[Any], other: Awaitable[Any], until: float | None = None) -> Any:
+    """What `wanted` gives, or None if `other` or the time comes first."""
+    tasks = [asyncio.ensure_future(wanted), asyncio.ensure_future(other)]
+    timeout = until and until - asyncio.get_running_loop().time()
+    try:
+        await asyncio.wait(tasks, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        return tasks[0].result() if tasks[0].done() else None
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
