@@ -19,20 +19,22 @@ TEXT = "A line of ordinary length about the matter in hand, with **some** markdo
 
 
 async def fill(root):
-    """Each object gets one real run. The long thread is copies of its first run's events."""
+    """Each object gets one real run. The long thread is copies of one, and then a real one."""
     async with Environment(root) as env:
         first, *_ = [await env.send(name, TEXT) for name in OBJECTS]
         pattern = env.journal.log.of_run(first.run_id)
 
         def copy(tx):
-            for _ in range(MESSAGES // 2 - 1):
+            for _ in range(MESSAGES // 2 - 2):
                 run_id = str(uuid4())
                 place = ev.Place(first.thread_id, first.po_name, run_id, run_id)
                 tx.append(place, *(entry.event for entry in pattern))
 
         await env.journal.write(copy)
+        last = await env.send(first.po_name, TEXT, thread_id=first.thread_id)
+        assert last.status == "completed", last.error
         assert env.journal.read.thread(first.thread_id).message_count == MESSAGES
-        return env.journal.read.runs(1)[0]
+        return last
 
 
 def measure(http, run):

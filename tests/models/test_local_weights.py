@@ -11,9 +11,11 @@ import psutil
 import pytest
 from support.chat import chatting
 from support.hub import require_engine
+from support.waiting import until
 
 from prompt_objects.core.model import ModelError
 from prompt_objects.models.local import FALLBACK_REPO, weights
+from prompt_objects.runtime.setup import SetupJob
 
 COMMIT = "c" * 40
 FILES = {
@@ -93,6 +95,23 @@ def test_a_broken_download_is_explained_and_then_resumes(hub, capsys):
     printed = capsys.readouterr()
     assert printed.out == ""
     assert "Downloading maker/tiny" in printed.err
+
+
+async def test_set_up_shows_how_far_a_download_has_come(hub, project):
+    async def set_up(job):
+        job.start("local:maker/tiny", "", "")
+        return await until(lambda: job.progress.stage == "failed" and job.progress)
+
+    hub.stops_at = 4000
+    async with project.open() as env:
+        broken = await set_up(job := SetupJob(env.host))
+        assert (broken.total_bytes, weights.bytes_fetched("maker/tiny")) == (NEEDED, 4000)
+        assert "it resumes" in broken.error
+        hub.stops_at = None
+        resumed = await set_up(job)
+        assert resumed.done_bytes == resumed.total_bytes == NEEDED - 4000
+        assert "could not load maker/tiny" in resumed.error
+        assert env.host.home.saved_model is None
 
 
 @pytest.mark.parametrize(

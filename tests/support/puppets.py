@@ -11,10 +11,10 @@ def orders(*steps, then="Done."):
 
 
 def obey(seen):
-    """For `model.respond`. A message with no orders is answered with what the model was sent."""
+    """For `model.respond`. A message with no orders is echoed, as the model saw it."""
     text = next(each.text for each in reversed(seen.messages) if each.role == "user")
     if "Orders: " not in text:
-        return says(f"Heard: {text}")
+        return says(f"Heard: {text[:500]}")
     plan = json.loads(text.partition("Orders: ")[2])
     done = sum(each.role == "tool" for each in seen.since("user"))
     if done == len(plan["steps"]):

@@ -14,6 +14,7 @@ from prompt_objects.interfaces.explorer import explorer_page
 from prompt_objects.interfaces.explorer.outline import Outline
 from prompt_objects.interfaces.explorer.reading import read_export
 from prompt_objects.journal.export import Node
+from prompt_objects.testing import fails
 
 GEM_EXPORT = Path(__file__).parents[3] / "shared" / "ruby-gem" / "thread.json"
 AT = {"created_at": "2026-01-02T03:04:05Z"}
@@ -69,6 +70,25 @@ def test_the_command_the_route_and_an_export_give_the_same_page(studio, thread, 
     markdown = studio.get(f"/sessions/{thread}/export")["content"]
     assert prompt_objects("explore", export, "--markdown").out == markdown
     assert "would replace" in prompt_objects("explore", export, "-o", export, expect=2).err
+
+
+def test_a_run_that_gave_no_answer_says_why(studio):
+    studio.model.script(fails(400, "No such thing."))
+    thread = studio.send("helper", "Fail")["thread_id"]
+    asking = studio.send("helper", orders(("ask_human", {"question": "?"})), thread_id=thread)
+    studio.post(f"/runs/{asking['run_id']}/cancel")
+
+    export = Node.model_validate(studio.get(f"/sessions/{thread}/export", format="json"))
+
+    assert [kind for kind, *_ in flow(export)] == [
+        "message",
+        "failed",
+        "message",
+        "error",
+        "failed",
+    ]
+    for text in (explorer_page(export), studio.get(f"/sessions/{thread}/export")["content"]):
+        assert text.index("No such thing") < text.index("The run was cancelled.")
 
 
 def test_with_no_output_it_opens_a_private_file(studio, thread, tmp_path):

@@ -110,20 +110,37 @@ def test_a_step_shows_what_the_model_was_sent_and_the_definition_as_it_was(studi
     assert details[2]["events"][0]["event"]["arguments"] == {"thought": "Hm"}
 
 
+def test_each_context_of_a_thread_that_was_summarised_is_what_was_sent(studio):
+    studio.project.object("windy", universals=[], limits={"context_tokens": 2000})
+    thread = studio.post("/prompt_objects/windy/sessions")["session_id"]
+    earlier = len(studio.model.requests)
+    runs = [studio.send("windy", f"{n} " * 400, thread_id=thread)["run_id"] for n in range(20)]
+
+    steps = [s for run in runs for s in studio.get(f"/runs/{run}/timeline")["steps"] if s["tokens"]]
+    contexts = [studio.get(f"/runs/{s['run_id']}/steps/{s['id']}")["context"] for s in steps]
+
+    assert [step["kind"] for step in steps].count("summary") > 1
+    shown = ["".join(turn["text"] for turn in each["turns"]) for each in contexts]
+    sent = ["".join(m.text for m in each.messages) for each in studio.model.requests[earlier:]]
+    assert [text.replace("\n", "") for text in shown] == [text.replace("\n", "") for text in sent]
+
+
 def test_a_waiting_step_and_a_cancelled_one(studio):
-    asks = orders(("ask_human", {"question": "Which?"}))
-    run = studio.send("lead", orders(("maker", {"message": asks})))
+    studio.project.object("boss", "shell")
+    studio.project.object("shell", "run_command")
+    needs_approval = orders(("run_command", {"command": "true"}))
+    run = studio.send("boss", orders(("shell", {"message": needs_approval})))
 
     def statuses():
         steps = studio.get(f"/runs/{run['run_id']}/timeline")["steps"]
         return [(s["name"], s["status"]) for s in steps if s["kind"] in ("call", "ending")]
 
     assert [name for name, status in statuses() if status in ("waiting", "running")] == [
-        "maker",
-        "ask_human",
+        "shell",
+        "run_command",
     ]
     studio.post(f"/runs/{run['run_id']}/cancel")
-    assert statuses() == [(name, "error") for name in ("maker", "ask_human", *["cancelled"] * 2)]
+    assert statuses() == [(name, "error") for name in ("shell", "run_command", *["cancelled"] * 2)]
 
 
 def test_the_loom_has_only_what_happened_and_each_edge_its_runs(studio):

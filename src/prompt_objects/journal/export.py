@@ -119,6 +119,9 @@ def _thread_blocks(node: Node, callers: tuple[str, ...]) -> Iterator[str]:
         for result in message.tool_results or ():
             yield f"**{_escaped(result.name)}** returns"
             yield _fenced(result.content)
+        if message.error:
+            yield f"**{po}** gives no answer"
+            yield _fenced(message.error)
     for child in node.children:
         yield from _thread_blocks(child, (*callers, po))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, JsonValue
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue
 from pydantic_core import from_json, to_json
 
 from prompt_objects.core import events as ev
@@ -47,6 +47,8 @@ class MessageUsage(BaseModel, frozen=True):
 
 
 class Message(BaseModel, frozen=True):
+    """Only the last message of a run that failed or was cancelled has `error`."""
+
     role: Literal["user", "assistant", "tool"]
     content: str | None = None
     from_po: str | None = None
@@ -54,6 +56,7 @@ class Message(BaseModel, frozen=True):
     tool_results: list[ToolResult] | None = None
     usage: MessageUsage | None = None
     created_at: datetime
+    error: str | None = Field(None, exclude_if=lambda error: error is None)
 
 
 def messages(entries: Iterable[ev.Entry]) -> list[Message]:
@@ -100,8 +103,18 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
                     if call.id not in results:
                         results[call.id], results_at = _INTERRUPTED, at
                 close_calls()
+                said[-1:] = [_ended(last, event) for last in said[-1:]]
+            case ev.RunEnded():
+                queued[run_id] = _ended(queued[run_id], event)
     close_calls()
     return [*said, *queued.values()]
+
+
+def _ended(last: Message, event: ev.RunEnded) -> Message:
+    if event.status == "completed":
+        return last
+    cause = event.error.message if event.error else "The run was cancelled."
+    return last.model_copy(update={"error": cause})
 
 
 def _reply(event: ev.ModelReplied, at: datetime) -> Message:

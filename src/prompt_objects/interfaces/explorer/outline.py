@@ -39,6 +39,7 @@ class Turn:
     header: str
     text: str
     calls: list[Call] = field(default_factory=list)
+    error: str | None = None
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Thread:
 
 @dataclass
 class Arrow:
-    kind: Literal["message", "answer", "call", "error"]
+    kind: Literal["message", "answer", "failed", "call", "error"]
     source: str
     target: str
     text: JsonValue
@@ -73,7 +74,7 @@ class Outline:
         self.top, self.data = self._thread(top), top.env_data
         self.flow = list(_arrows(self.top))
         objects = dict.fromkeys(thread.session.po_name for thread in self.threads)
-        ends = (e.target if e.kind == "answer" else e.source for e in self.flow)
+        ends = (e.target if e.kind in ("answer", "failed") else e.source for e in self.flow)
         outsiders = dict.fromkeys(name for name in ends if name not in objects)
         self.lanes = {name: number for number, name in enumerate(outsiders | objects)}
 
@@ -105,6 +106,8 @@ class Outline:
                     unanswered[asked.id].append(call)
                     if opened := unclaimed.get(_delegation(asked)):
                         call.thread = opened.popleft()
+            if message.error and thread.turns:
+                thread.turns[-1].error = message.error
             if message.usage:
                 thread.tokens += message.usage.input_tokens + message.usage.output_tokens
         thread.loose = [child for rest in unclaimed.values() for child in rest]
@@ -139,5 +142,7 @@ def _arrows(thread: Thread) -> Iterator[Arrow]:
             else:
                 kind: Literal["call", "error"] = "error" if call.failed else "call"
                 yield Arrow(kind, po, call.name, call.arguments, call.anchor)
+        if turn.error:
+            yield Arrow("failed", po, sender, turn.error, turn.anchor)
     for child in thread.loose:
         yield from _arrows(child)

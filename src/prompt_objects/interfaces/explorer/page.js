@@ -6,6 +6,7 @@ function show() {
   const target = document.getElementById(location.hash.slice(1));
   const view = target?.closest("section") ?? document.getElementById("conversation");
   for (const section of all("section")) section.hidden = section !== view;
+  view.classList.add("shown");
   for (const tab of all(".tabs a")) tab.setAttribute("aria-current", tab.hash === `#${view.id}`);
   for (let fold = target; (fold = fold?.closest("details")); fold = fold.parentElement) fold.open = true;
   unfold.hidden = view.id !== "conversation";
