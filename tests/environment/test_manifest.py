@@ -67,3 +67,10 @@ def test_a_manifest_under_another_name_is_pointed_out(project):
     (project.root / "manifest.yml").rename(project.root / "manifest.yaml")
     [problem] = load(project).problems
     assert str(problem) == "manifest.yaml: This file is not read. Rename it to manifest.yml."
+
+
+def test_a_default_object_that_does_not_exist_is_a_warning(project):
+    project.object("reviewer")
+    project.manifest(default_po="Reviewer")
+    [problem] = project.open().registry.problems
+    assert problem.severity == "warning" and "Did you mean 'reviewer'?" in problem.message

@@ -128,6 +128,12 @@ def test_nothing_is_overwritten(team, command, refused, tmp_path):
     assert "already exists" in refused("team.dump", "--as", "team")
 
 
+def test_an_output_that_cannot_be_written(team, command, tmp_path):
+    assert "no folder" in command("env", "export", "team", "-o", "nowhere/a.dump", expect=1).err
+    assert "Cannot write" in command("env", "export", "team", "-o", "a" * 255, expect=1).err
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_truncated_or_damaged_bundle(team, command, refused, tmp_path):
     command("env", "export", "team")
     whole = (tmp_path / "team.dump").read_bytes()

@@ -124,10 +124,11 @@ class Registry:
                 if name not in (*UNIVERSALS, LOAD_SKILL)
             ]
         objects = self.definitions.objects
-        for name, hook in self.definitions.manifest.webhooks.items():
-            if hook.to not in objects:
-                lost = f"The webhook {name} goes to {hook.to!r}, which is no object."
-                message = f"{lost} {suggest(hook.to, objects)}"
+        manifest = self.definitions.manifest
+        named = {f"The webhook {name} goes to": hook.to for name, hook in manifest.webhooks.items()}
+        for setting, target in (named | {"`default_po` is": manifest.default_po}).items():
+            if target and target not in objects:
+                message = f"{setting} {target!r}, which is no object. {suggest(target, objects)}"
                 found.append(
                     Problem(path="manifest.yml", line=None, severity="warning", message=message)
                 )

@@ -8,7 +8,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -217,5 +217,9 @@ def deliver(bundle: Path, output: Path) -> None:
     try:
         shutil.move(bundle, draft)
         draft.replace(output)
-    finally:
-        draft.unlink(missing_ok=True)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise StorageError(
+            f"Cannot write {output}: {error.strerror}. Choose another --output."
+        ) from None

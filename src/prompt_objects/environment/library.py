@@ -75,6 +75,10 @@ class Library:
         self._running: dict[str, str] = {}
         self._scanned_at = -float("inf")
 
+    def code(self) -> list[str]:
+        """The files of Python that would run in process, as of the last `current`."""
+        return list(filter(_is_python, self._files))
+
     def object_path(self, name: str) -> str:
         return self._definitions.object_path(name)
 

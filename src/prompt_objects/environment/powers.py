@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from prompt_objects.core.definitions import Definitions, Limits, Manifest, Problem
 from prompt_objects.core.durations import format_duration
-from prompt_objects.environment.layout import CODE_FOLDERS, MANIFEST, files_in
-from prompt_objects.environment.location import Location
+from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.manifest import BOOKKEEPING
 
 # Listed this way round, so that a new setting is off until it is known to be harmless.
@@ -16,10 +15,9 @@ _HARMLESS = ("name", "description", "default_po", "model", "limits", *BOOKKEEPIN
 _DECORATED = re.compile(r"^@.*\bprimitive\b.*\n(?:[ \t)@].*\n){0,20}(?:async )?def (\w+)", re.M)
 
 
-def powers(location: Location, definitions: Definitions) -> Iterator[tuple[str, str]]:
+def powers(code: Iterable[str], definitions: Definitions) -> Iterator[tuple[str, str]]:
     """Each as its kind and what it is. `definitions` are as they were written."""
-    for folder in CODE_FOLDERS:
-        yield from (("code", f"{folder}/{f.name}") for f in files_in(location.root / folder, ".py"))
+    yield from (("code", path) for path in code)
     for key, value in definitions.manifest.model_dump(mode="json", exclude=set(_HARMLESS)).items():
         if value:
             kind = "server" if key in ("mcp_servers", "webhooks") else "grant"

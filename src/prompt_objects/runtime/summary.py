@@ -21,7 +21,8 @@ _COUNTED = {"threads": threads, "runs": runs, "values": env_data, "artifacts": a
 
 
 def summarise(location: Location) -> dict[str, Any]:
-    definitions = Library(location, only_reading=True).current()
+    library = Library(location, only_reading=True)
+    definitions = library.current()
     database = open_journal(location).database
     with closing(database), database.snapshot() as connection:
         counts = {
@@ -43,7 +44,7 @@ def summarise(location: Location) -> dict[str, Any]:
         "trusted": location.trusted,
         "powers": [
             {"kind": kind, "detail": detail}
-            for kind, detail in (*powers(location, definitions), *_listed_grants(definitions))
+            for kind, detail in (*powers(library.code(), definitions), *_listed_grants(definitions))
         ],
     }
 
