@@ -8,6 +8,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+COMMAND = [sys.executable, "-m", "prompt_objects"]
+
 
 @contextmanager
 def scripted_model(*options):
@@ -32,3 +34,15 @@ def environment(objects, **limits):
             (root / "objects" / f"{name}.md").write_text(text)
         os.environ["PROMPT_OBJECTS_HOME"] = str(Path(folder, "home"))
         yield root
+
+
+@contextmanager
+def serving(root):
+    """The server's process, with its address as `url`."""
+    command = [*COMMAND, "serve", root, "--port", "0", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        try:
+            server.url = json.loads(server.stdout.readline())["url"]
+            yield server
+        finally:
+            server.terminate()

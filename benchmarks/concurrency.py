@@ -1,16 +1,14 @@
 """Side-by-side delegations, a thousand runs at once, and the cost of runs that wait."""
 
 import asyncio
-import json
 import os
-import subprocess
 import sys
 import time
 from statistics import median
 
 import httpx2
 import psutil
-from common import environment, scripted_model
+from common import environment, scripted_model, serving
 
 from prompt_objects import Environment
 from prompt_objects.testing import ScriptedModel, call, calls, says
@@ -60,23 +58,19 @@ def idle_cost(process):
 
 async def waiting_runs():
     script = ["--call", "ask_human", "--arguments", '{"question": "Well?"}']
-    with scripted_model(*script), environment({"clerk": []}) as root:
-        command = [sys.executable, "-m", "prompt_objects", "serve", root, "--port", "0", "--json"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
-            url = json.loads(server.stdout.readline())["url"]
-            async with httpx2.AsyncClient(base_url=url, timeout=120, trust_env=False) as client:
+    with scripted_model(*script), environment({"clerk": []}) as root, serving(root) as server:
+        async with httpx2.AsyncClient(base_url=server.url, timeout=120, trust_env=False) as client:
 
-                async def ask(count):
-                    for _ in range(count):
-                        message = {"target_po": "clerk", "content": "Ask me."}
-                        answer = await client.post("/api/messages", json=message)
-                        assert answer.json()["status"] == "waiting_for_human"
+            async def ask(count):
+                for _ in range(count):
+                    message = {"target_po": "clerk", "content": "Ask me."}
+                    answer = await client.post("/api/messages", json=message)
+                    assert answer.json()["status"] == "waiting_for_human"
 
-                await ask(1)
-                _, before = idle_cost(psutil.Process(server.pid))
-                await asyncio.gather(*(ask(500) for _ in range(20)))
-                cpu, after = idle_cost(psutil.Process(server.pid))
-            server.terminate()
+            await ask(1)
+            _, before = idle_cost(psutil.Process(server.pid))
+            await asyncio.gather(*(ask(500) for _ in range(20)))
+            cpu, after = idle_cost(psutil.Process(server.pid))
     return (
         f"10,000 runs waiting for a person: the whole server uses {cpu:.1f}% of a core, and "
         f"{after - before:.0f} MB more than with one (targets: under 1% and 50 MB)"
