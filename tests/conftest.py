@@ -16,7 +16,7 @@ def anyio_backend():
 def home(tmp_path_factory, monkeypatch):
     """An empty home folder, and none of the settings or keys of whoever runs the tests."""
     for name in list(os.environ):
-        if name.startswith("PROMPT_OBJECTS_") or name in KEY_VARIABLES:
+        if name.startswith(("PROMPT_OBJECTS_", "OTEL_")) or name in KEY_VARIABLES:
             monkeypatch.delenv(name)
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("PROMPT_OBJECTS_HOME", str(path))

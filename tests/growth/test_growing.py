@@ -54,7 +54,7 @@ async def test_basic_grows_survives_a_restart_and_is_reverted(project, model):
         run = await answer(env, waiting, "approve")
     assert (run.status, run.response) == ("completed", "<<3>>")
     results = [each.text for each in model.requests[-1].messages if each.role == "tool"]
-    assert results[2:4] == ["1 of 1 tests passed.", "3"]
+    assert results[2].startswith("1 of 1 tests passed.") and results[3] == "3"
 
     async with Environment("seed") as env:
         assert await result_of(env, model, "basic", "count_words", path="notes.txt") == "3"
@@ -63,6 +63,7 @@ async def test_basic_grows_survives_a_restart_and_is_reverted(project, model):
         changes = history.log("basic")[:-1]
         assert [(each.author, each.run_id, each.summary) for each in changes] == [
             ("basic", run.run_id, "Create the object critic"),
+            ("basic", run.run_id, "Keep the tests of count_words as its cases"),
             ("basic", run.run_id, "Create the primitive count_words"),
             ("basic", run.run_id, "Add read_file to basic"),
         ]
@@ -95,12 +96,14 @@ async def test_a_primitive_is_written_tested_corrected_and_deleted(project, mode
             code=wrong,
             parameters_schema={},
         )
-        assert (await do("verify_primitive", name="double", tests=tests)).split("\n") == [
+        tested = await do("verify_primitive", name="double", tests=tests)
+        assert tested.partition(" (Commit")[0].split("\n") == [
             "1 of 3 tests passed.",
             "Test 1 failed: expected 6, got 5",
             "Test 2 failed: expected it to contain 100, got 52",
         ]
         await do("modify_primitive", name="double", code=DOUBLE)
+        await do("verify_primitive", name="double", tests=tests)
         assert await do("verify_primitive", name="double", tests=tests) == "3 of 3 tests passed."
         assert (
             await do("list_primitives", filter="active")

@@ -6,7 +6,7 @@ happen, and shows all of it.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import unified_diff
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -62,7 +62,7 @@ def approval_for_change(
 ) -> Question | None:
     within_reach = _reach(before, maker.name)
     grounds = []
-    for po in _touched(before, after):
+    for po in touched(before, after):
         if beyond := sorted(_reach(after, po.name) - within_reach):
             gains = "gains" if not _reach(before, po.name).issuperset(beyond) else "can use"
             unlike = "" if po.name == maker.name else f", which {maker.name} cannot"
@@ -74,7 +74,7 @@ def approval_for_change(
         return None
     reason = f" Its reason: {_json(one_line(change.reason, 500))}." if change.reason else ""
     question = f"{maker.name} wants to make a change: {change.summary}. {' '.join(grounds)}"
-    return _confirm(f"{question.rstrip()}{reason} Allow it?", "\n".join(map(_diff, change.edits)))
+    return _confirm(f"{question.rstrip()}{reason} Allow it?", diff_of(change.edits))
 
 
 def _reach(registry: Registry, name: str) -> set[str]:
@@ -91,7 +91,7 @@ def _reach(registry: Registry, name: str) -> set[str]:
     return guarded
 
 
-def _touched(before: Registry, after: Registry) -> Iterator[PromptObject]:
+def touched(before: Registry, after: Registry) -> Iterator[PromptObject]:
     """The objects that are edited, or that list a name whose meaning changes."""
     old, new = before.definitions, after.definitions
 
@@ -128,6 +128,10 @@ def _universals(registry: Registry, name: str) -> set[str]:
     return (
         {each for each in registry.held(po) if registry.kind(each) == "universal"} if po else set()
     )
+
+
+def diff_of(edits: Iterable[Edit]) -> str:
+    return _visible("\n".join(map(_diff, edits)))
 
 
 def _diff(edit: Edit) -> str:

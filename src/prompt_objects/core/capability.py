@@ -77,6 +77,14 @@ class Edit(BaseModel, frozen=True):
     new: str | None
 
 
+class NewCases(BaseModel, frozen=True):
+    """Cases to add to those of an object or a primitive, each as it would be written in a file."""
+
+    kind: Literal["object", "primitive"]
+    subject: str
+    cases: tuple[dict[str, Any], ...]
+
+
 class Change(BaseModel, frozen=True):
     """A proposal to edit definitions. The runtime validates, gets approval, writes and commits.
 
@@ -89,6 +97,7 @@ class Change(BaseModel, frozen=True):
     result: str
     reason: str = ""
     always_ask: bool = False
+    cases: NewCases | None = None
 
 
 Outcome = Result | Wait | Change

@@ -32,6 +32,8 @@ class Boundaries:
     """Files and folders that stay closed even inside `workdir`."""
     plain_folder: Path | None = None
     """A folder that is open but for its markdown files, each of which is or would be an object."""
+    case_folders: tuple[Path, ...] = ()
+    """Folders that are open but for the YAML files directly in them, which hold cases."""
     allow_hosts: tuple[str, ...] = ()
     own_ports: frozenset[int] = frozenset()
     """Where our own servers listen on this machine."""

@@ -26,6 +26,11 @@ class Recover:
 
 
 @dataclass(frozen=True)
+class ReadSteering:
+    pass
+
+
+@dataclass(frozen=True)
 class AskModel:
     pass
 
@@ -42,7 +47,7 @@ class End:
     output: JsonValue = None
 
 
-Step = Start | Recover | AskModel | MakeCalls | End
+Step = Start | Recover | ReadSteering | AskModel | MakeCalls | End
 
 
 def decide(
@@ -58,6 +63,8 @@ def decide(
         return Recover()
     if error := _hopeless(run):
         return End(error=error)
+    if run.steering and not run.reply:
+        return ReadSteering()
     if run.answer:
         text = AssistantTurn(run.answer.model, run.answer.parts).text
         return End(response=text + _TRUNCATED if run.answer.truncated else text)

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from prompt_objects.core.capability import Change, Question, Wait
-from prompt_objects.core.conversation import Image, Part
+from prompt_objects.core.conversation import Image, Part, Turn
 from prompt_objects.core.model import Tokens
+from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import Ending, RunError
 
 CapabilityKind = Literal["object", "universal", "stdlib", "custom", "learned"]
@@ -16,6 +17,13 @@ CallOutcome = Literal["ok", "error", "invalid", "unknown"]
 ArtifactMode = Literal["replace", "version"]
 
 _UNATTENDED_SOURCES = ("timer:", "service:", "webhook:", "artifact:")
+
+
+class Origin(BaseModel, frozen=True):
+    """Where a fork left another tree: its root run, and the number of the step, from 1."""
+
+    run_id: str
+    step: int
 
 
 class TreeSettings(BaseModel, frozen=True):
@@ -29,6 +37,9 @@ class TreeSettings(BaseModel, frozen=True):
     deadline: float
     depth: int
     context_tokens: int
+    fork: Origin | None = None
+    # By object, in place of the prompt in its file.
+    prompts: dict[str, str] = {}
 
     @property
     def attended(self) -> bool:
@@ -71,6 +82,39 @@ class RunQueued(BaseModel, frozen=True):
 
 class RunStarted(BaseModel, frozen=True):
     kind: Literal["run_started"] = "run_started"
+
+
+class Steered(BaseModel, frozen=True):
+    """A further message to a run that is under way."""
+
+    kind: Literal["steered"] = "steered"
+    sender: str
+    content: str
+    images: tuple[Image, ...] = ()
+    client_request_id: str | None = None
+
+
+class SteeringRead(BaseModel, frozen=True):
+    """Here the messages that steered the run enter what the model reads."""
+
+    kind: Literal["steering_read"] = "steering_read"
+
+
+class Inherited(BaseModel, frozen=True):
+    """A part of the conversation that took place elsewhere, or a summary of its beginning."""
+
+    kind: Literal["inherited"] = "inherited"
+    turns: tuple[Turn, ...] = ()
+    summary: str = ""
+
+
+class Forked(BaseModel, frozen=True):
+    """All of this run so far is a copy, from the last of `threads`; the rest are its forebears."""
+
+    kind: Literal["forked"] = "forked"
+    threads: tuple[str, ...]
+    cut_results: dict[str, str] = {}
+    message_edited: bool = False
 
 
 class RunEnded(BaseModel, frozen=True):
@@ -228,6 +272,17 @@ class ChangeIntended(BaseModel, frozen=True):
     call_id: str
     change_id: str
     change: Change
+    check: str = ""
+
+
+class ChangeChecked(BaseModel, frozen=True):
+    """The cases were run on a change. If any is `blocking`, the change was refused."""
+
+    kind: Literal["change_checked"] = "change_checked"
+    call_id: str
+    check_id: str
+    change: Change
+    verdict: Verdict
 
 
 class ArtifactRendered(BaseModel, frozen=True):
@@ -273,6 +328,10 @@ Event = Annotated[
     ThreadOpened
     | RunQueued
     | RunStarted
+    | Steered
+    | SteeringRead
+    | Inherited
+    | Forked
     | RunEnded
     | ModelStarted
     | ModelReplied
@@ -293,13 +352,14 @@ Event = Annotated[
     | ArtifactFailed
     | ArtifactActed
     | ArtifactDeleted
+    | ChangeChecked
     | ChangeIntended,
     Field(discriminator="kind"),
 ]
 
 # Others may write these about a run while it is being advanced. Any other event that the run's
 # writer did not expect means that it is no longer the writer.
-INBOX = ("answered", "child_ended")
+INBOX = ("answered", "child_ended", "steered")
 # Nothing that a model or a transcript shows of a completed run depends on these.
 TELEMETRY = ("model_started", "model_failed", "call_started", "call_paused", "cut_off")
 

@@ -24,6 +24,7 @@ class CallState:
     started_at: float = 0
     wait: Wait | None = None
     resumed: Wait | None = None
+    checked: ev.ChangeChecked | None = None
     intent: ev.ChangeIntended | None = None
     finished: ev.CallFinished | None = None
 
@@ -40,6 +41,7 @@ class RunState:
     effects: dict[str, ev.Event] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
     open_requests: dict[str, ev.Asked] = field(default_factory=dict)
+    steering: list[ev.Steered] = field(default_factory=list)
     model_call: ev.ModelStarted | None = None
     failures: list[ev.ModelFailed] = field(default_factory=list)
     # The smallest request, in tokens, that the provider has refused as too long.
@@ -70,6 +72,8 @@ class ThreadState:
     ended_children: set[str] = field(default_factory=set)
     call_ids: set[str] = field(default_factory=set)
     cut_results: dict[str, str] = field(default_factory=dict)
+    # The threads that this one was forked from.
+    origins: tuple[str, ...] = ()
     # Render errors that the model has not been told of, by the artifact's title.
     render_errors: dict[str, ev.ArtifactFailed] = field(default_factory=dict)
 
@@ -86,6 +90,8 @@ class ThreadState:
                 self.ended_children.add(entry.event.child_run_id)
             elif isinstance(entry.event, ev.ArtifactFailed):
                 self.render_errors[entry.event.title] = entry.event
+            elif isinstance(entry.event, ev.Inherited):
+                self._inherit(entry.event)
             elif run := self.runs.get(run_id):
                 self._apply_to_run(run, entry)
                 if run.ended:
@@ -101,8 +107,16 @@ class ThreadState:
             case ev.RunEnded():
                 run.ended = True
                 self._close_reply(run)
+                self._read_steering(run)
                 if run.message and event.status == "cancelled":
                     self.history.add(self.seq, UserTurn(_CANCELLED))
+            case ev.Steered():
+                run.steering.append(event)
+            case ev.SteeringRead():
+                self._read_steering(run)
+            case ev.Forked():
+                self.origins = event.threads
+                self.cut_results |= event.cut_results
             case ev.ModelStarted():
                 run.model_call = event
             case ev.ModelFailed():
@@ -127,6 +141,8 @@ class ThreadState:
                 call.phase, call.wait = "waiting", event.wait
                 if not event.for_approval:
                     call.resumed = event.wait
+            case ev.ChangeChecked():
+                run.call(event.call_id).checked = event
             case ev.ChangeIntended():
                 run.call(event.call_id).intent = event
             case ev.CallFinished():
@@ -145,6 +161,22 @@ class ThreadState:
                 run.open_requests.pop(event.request_id, None)
             case ev.Withdrawn():
                 run.open_requests.pop(event.request_id, None)
+
+    def _inherit(self, event: ev.Inherited) -> None:
+        if event.summary:
+            self.history.compact(event.summary, through=0, keep=None)
+        if event.turns:
+            self.history.add(self.seq, *event.turns)
+        for turn in event.turns:
+            if isinstance(turn, AssistantTurn):
+                self.call_ids.update(call.id for call in turn.calls)
+
+    def _read_steering(self, run: RunState) -> None:
+        """An answer that was given without them is no longer the last word."""
+        if run.steering and run.message:
+            turns = (UserTurn(each.content, each.images) for each in run.steering)
+            self.history.add(self.seq, *turns)
+            run.steering, run.answer = [], None
 
     def _open_reply(self, run: RunState, event: ev.ModelReplied) -> None:
         self.history.measure(event.tokens.input)

@@ -33,13 +33,18 @@ class Commit:
     run_id: str | None
     change_id: str | None
     paths: tuple[str, ...]
+    check: str = ""
 
 
 def message(
-    summary: str, reason: str = "", run_id: str | None = None, change_id: str | None = None
+    summary: str,
+    reason: str = "",
+    run_id: str | None = None,
+    change_id: str | None = None,
+    check: str = "",
 ) -> str:
     """Each field is kept to one line, so that a model's words cannot pass for another field."""
-    fields = {"Reason": reason, "Run": run_id, "Change": change_id}
+    fields = {"Reason": reason, "Check": check, "Run": run_id, "Change": change_id}
     lines = [f"{key}: {one_line(value, 2000)}\n" for key, value in fields.items() if value]
     return storable(f"{one_line(summary)}\n\n{''.join(lines)}")
 
@@ -136,8 +141,16 @@ def _commit(record: str) -> Commit:
     commit, author, date, text, *paths = record.split("\0")
     summary, _, body = text.partition("\n")
     fields = {key: value for key, _, value in (line.partition(": ") for line in body.split("\n"))}
-    reason = fields.get("Reason", "" if "Change" in fields else body.strip())
+    reason = fields.get("Reason", "" if fields.keys() & {"Change", "Check"} else body.strip())
     changed = tuple(filter(None, (path.removeprefix("\n") for path in paths)))
     return Commit(
-        commit, author, date, summary, reason, fields.get("Run"), fields.get("Change"), changed
+        commit,
+        author,
+        date,
+        summary,
+        reason,
+        fields.get("Run"),
+        fields.get("Change"),
+        changed,
+        fields.get("Check", ""),
     )

@@ -55,6 +55,7 @@ class History:
         reason: str,
         run_id: str | None,
         change_id: str,
+        check: str = "",
     ) -> str:
         """Write and commit, as an object or, with no author, as the person. Gives the hash.
 
@@ -73,13 +74,16 @@ class History:
             for edit in edits
         }
         identity = (author, f"{author}@prompt-objects.localhost") if author else self._git.person()
-        return self._commit(present, wanted, identity, message(summary, reason, run_id, change_id))
+        text = message(summary, reason, run_id, change_id, check)
+        return self._commit(present, wanted, identity, text)
 
-    def save(self, path: str, text: str | None, summary: str) -> str:
+    def save(self, path: str, text: str | None, summary: str, check: str = "") -> str:
         """Write or delete a file as the person, whatever it holds now. Gives the hash."""
         present = self._read(path)
         wanted = None if text is None else encode_like(text, present)
-        return self._commit({path: present}, {path: wanted}, self._git.person(), message(summary))
+        return self._commit(
+            {path: present}, {path: wanted}, self._git.person(), message(summary, check=check)
+        )
 
     def log(self, po_name: str | None = None) -> list[Commit]:
         """Newest first. For an object: the changes to its file, and those that it made."""

@@ -18,6 +18,7 @@ CODE_FOLDERS = (PRIMITIVES, SERVICES, PROMPTS)
 """Where Python that people wrote runs in process."""
 LEARNED = "primitives/learned"
 SKILLS = "skills"
+TESTS = "tests"
 SKILL = "SKILL.md"
 JOURNAL = "journal.db"
 GEM_SESSIONS = "sessions.db"
@@ -35,6 +36,10 @@ def is_object_file(name: str) -> bool:
         and stem.lower() not in ("", "readme")
         and stem not in _DOCUMENTS
     )
+
+
+def is_case_file(name: str) -> bool:
+    return name.lower().endswith((".yml", ".yaml")) and not name.startswith(".")
 
 
 def could_be_object(name: str) -> bool:

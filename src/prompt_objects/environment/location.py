@@ -16,7 +16,9 @@ from prompt_objects.environment.layout import (
     OBJECTS,
     SKILLS,
     STATE,
+    TESTS,
     could_be_object,
+    is_case_file,
     is_environment,
 )
 from prompt_objects.environment.trust import is_trusted
@@ -49,12 +51,17 @@ class Location:
 
     @property
     def skills(self) -> list[Path]:
-        return _skills(self.root, self.plain)
+        return _shelves(self.root, self.plain, SKILLS)
+
+    @property
+    def tests(self) -> list[Path]:
+        return _shelves(self.root, self.plain, TESTS)
 
     def closes(self, path: Path) -> bool:
         """Whether file primitives keep off a resolved path."""
         is_object = self.plain and path.is_relative_to(self.root) and could_be_object(path.name)
-        return is_object or any(map(path.is_relative_to, self.protected))
+        is_case = path.parent in self.tests and is_case_file(path.name)
+        return is_object or is_case or any(map(path.is_relative_to, self.protected))
 
     @property
     def objects(self) -> Path:
@@ -113,10 +120,10 @@ def _keep_out_of_git(root: Path) -> None:
             file.write(lines)
 
 
-def _skills(root: Path, plain: bool) -> list[Path]:
-    """Claude Code keeps skills beside its agents' folder."""
+def _shelves(root: Path, plain: bool, name: str) -> list[Path]:
+    """Claude Code keeps skills beside its agents' folder, and cases may be there too."""
     has_sibling = plain and root.name in (AGENTS, OBJECTS)
-    return [root / SKILLS, root.parent / SKILLS] if has_sibling else [root / SKILLS]
+    return [root / name, root.parent / name] if has_sibling else [root / name]
 
 
 def _folder(name_or_path: str | Path, home: Home) -> Path:
@@ -157,7 +164,7 @@ def _protected(root: Path, plain: bool, home: Home) -> tuple[Path, ...]:
     else:
         paths.append(home.environments_folder)
     layout = [MANIFEST, *CODE_FOLDERS]
-    paths += [*_skills(root, plain), *(root / each for each in (*layout, OBJECTS, STATE))]
+    paths += [*_shelves(root, plain, SKILLS), *(root / each for each in (*layout, OBJECTS, STATE))]
     if plain:
         # Any of these would turn the folder above into an environment that runs them.
         paths += [root.parent / each for each in layout if root.name == OBJECTS]

@@ -14,6 +14,8 @@ from prompt_objects.environment.layout import (
     MANIFEST,
     OBJECTS,
     STATE,
+    TESTS,
+    is_case_file,
     object_files,
 )
 from prompt_objects.environment.location import Location
@@ -28,7 +30,7 @@ _LOCAL = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 # A project may keep files of its own in these folders too.
-_SHARED_FOLDERS = ("prompts/*.md", "prompts/*.py", "tests/*.yml", "tests/*.yaml")
+_SHARED_FOLDERS = ("prompts/*.md", "prompts/*.py")
 _DEFINITION_SUFFIXES = (".md", ".py", ".rb", ".yml")
 
 
@@ -71,6 +73,9 @@ def _files(location: Location) -> Iterator[tuple[str, Path]]:
             yield from ((_within(folder.parent, f), f) for f in folder.rglob("*"))
         for pattern in () if location.plain else _SHARED_FOLDERS:
             yield from ((_within(root, file), file) for file in root.glob(pattern))
+        for folder in location.tests:
+            files = (each for each in folder.glob("*") if is_case_file(each.name))
+            yield from ((f"{TESTS}/{each.name}", each) for each in files)
         top = f"{OBJECTS}/{AGENTS}" if location.holds_agents else OBJECTS
         for file in object_files(location.objects):
             yield f"{top}/{_within(location.objects, file)}", file

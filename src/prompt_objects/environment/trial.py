@@ -23,6 +23,8 @@ from prompt_objects.environment.layout import (
     OBJECTS,
     PRIMITIVES,
     SKILLS,
+    TESTS,
+    is_case_file,
     object_files,
 )
 from prompt_objects.environment.location import Location, locate
@@ -146,7 +148,8 @@ class Trial:
 def _definitions(location: Location) -> list[Path]:
     root = location.root
     python = [each for name in CODE_FOLDERS for each in _walk(root / name)]
-    found = {root / MANIFEST, *object_files(location.objects), *python}
+    cases = [each for each in (root / TESTS).glob("*") if is_case_file(each.name)]
+    found = {root / MANIFEST, *object_files(location.objects), *python, *cases}
     return sorted(filter(Path.is_file, found))
 
 

@@ -115,7 +115,9 @@ def parse(text: str, first_line: int = 1) -> Document:
                 mapping[str(expand(key, path, depth + 1))] = expand(value, inner, depth + 1)
             return mapping
         if isinstance(node, list | tuple):
-            return [expand(each, path, depth + 1) for each in node]
+            for index, place in (getattr(getattr(node, "lc", None), "data", None) or {}).items():
+                lines[(*path, str(index))] = first_line + place[0]
+            return [expand(each, (*path, str(n)), depth + 1) for n, each in enumerate(node)]
         if isinstance(node, TaggedScalar):
             return expand(node.value, path, depth)
         return _scalar(node)

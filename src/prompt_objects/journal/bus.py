@@ -19,6 +19,7 @@ HUMAN = "human"
 SCHEMA = "output_schema"
 _KINDS = (
     "run_queued",
+    "steered",
     "run_ended",
     "model_failed",
     "answer_rejected",
@@ -100,7 +101,7 @@ def _shown(entries: Iterable[ev.Entry]) -> list[BusEvent]:
 
 def _said(event: ev.Event, po: str, at: float) -> tuple[BusKind, str, str, str] | None:
     match event:
-        case ev.RunQueued():
+        case ev.RunQueued() | ev.Steered():
             return "message", speaker(event.sender), po, event.content
         case ev.RunEnded(status="completed"):
             return "answer", po, speaker(event.reply_to), event.response or ""

@@ -115,6 +115,12 @@ class Ledger:
     def tree_spend(self, tree_id: str) -> Spend:
         return Spend(*self._connection.execute(_TREE_SPEND, {"tree_id": tree_id}).one())
 
+    def total_spend(self) -> Spend:
+        sums = (
+            func.coalesce(func.sum(each), 0) for each in (trees.c.model_calls, trees.c.cost_usd)
+        )
+        return Spend(*self._connection.execute(select(*sums)).one())
+
     def daily_spend(self, now: float) -> Spend:
         row = self._connection.execute(_DAY_SPEND, {"day": day_of(now)}).first()
         return Spend(row.model_calls, row.cost_usd) if row else Spend()

@@ -60,6 +60,11 @@ def entries_after(connection: Connection, thread_id: str, seq: int) -> list[Entr
     return [entry_of(row) for row in rows]
 
 
+def entries_of_kind(connection: Connection, kind: str, thread_id: str | None = None) -> list[Entry]:
+    query = _within(events, None, [thread_id] if thread_id else None).where(events.c.kind == kind)
+    return [entry_of(row) for row in connection.execute(query.order_by(events.c.id))]
+
+
 def _within(table: Table, tree_id: str | None, thread_ids: Collection[str] | None) -> Select[Any]:
     query = select(table)
     if tree_id:
@@ -124,6 +129,17 @@ class Log:
             query = query.where(events.c.kind.in_(kinds))
         with self._database.connect() as connection:
             return [entry_of(row) for row in connection.execute(query)]
+
+    def own(self, run_id: str) -> list[Entry]:
+        """The events of one run, without those of its descendants."""
+        with self._database.connect() as connection:
+            first = select(events).join(runs, runs.c.position == events.c.id)
+            queued = connection.execute(first.where(runs.c.id == run_id)).one()
+            rows = connection.execute(
+                _OF_THREAD.where(events.c.run_id == run_id),
+                {"thread_id": queued.thread_id, "after": queued.seq - 1},
+            )
+            return [entry_of(row) for row in rows]
 
     def page(
         self,

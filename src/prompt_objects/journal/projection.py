@@ -15,6 +15,7 @@ from prompt_objects.journal.schema import (
     daily_usage,
     deltas,
     env_data,
+    refusals,
     requests,
     runs,
     threads,
@@ -96,6 +97,12 @@ def project(connection: Connection, entry: ev.Entry) -> None:
                 _charge(connection, entry, event.tokens)
             if isinstance(event, ev.ModelReplied):
                 _count_message(connection, entry)
+        case ev.Steered():
+            _count_message(connection, entry)
+        case ev.Forked():
+            connection.execute(_SET_RUN, run | {"calls": 0})
+        case ev.ChangeChecked():
+            _note_check(connection, entry, event)
         case ev.CutOff():
             connection.execute(_DROP_DELTAS, run)
         case ev.Asked():
@@ -196,6 +203,22 @@ def _charge(connection: Connection, entry: ev.Entry, tokens: Tokens) -> None:
     connection.execute(_CHARGE_RUN, usage)
     if tokens.cost_usd:
         _charge_tree(connection, entry, calls=0, cost=tokens.cost_usd)
+
+
+def _note_check(connection: Connection, entry: ev.Entry, event: ev.ChangeChecked) -> None:
+    """What the cases used is the run's own expense."""
+    verdict = event.verdict
+    usage = {
+        name: getattr(verdict.usage, name)
+        for name in ("calls", "unpriced_calls", "input_tokens", "output_tokens")
+    }
+    totals = {
+        name: runs.c[name] + used for name, used in (usage | {"cost_usd": verdict.cost_usd}).items()
+    }
+    connection.execute(_SET_RUN.values(totals), {"run": entry.place.run_id})
+    _charge_tree(connection, entry, verdict.model_calls, verdict.cost_usd)
+    if verdict.blocking:
+        connection.execute(insert(refusals).values(id=event.check_id, position=entry.cursor))
 
 
 def _charge_tree(connection: Connection, entry: ev.Entry, calls: int, cost: float) -> None:

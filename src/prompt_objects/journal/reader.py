@@ -20,7 +20,15 @@ from prompt_objects.core.views import (
     Workspace,
 )
 from prompt_objects.journal.database import Database
-from prompt_objects.journal.schema import env_data, requests, runs, threads, trees, workspaces
+from prompt_objects.journal.schema import (
+    env_data,
+    refusals,
+    requests,
+    runs,
+    threads,
+    trees,
+    workspaces,
+)
 
 DEFAULT_WORKSPACE = "default"
 
@@ -28,10 +36,11 @@ _WHERE_LISTED = {
     "runs": "`prompt_objects runs ENV` lists them.",
     "threads": "`prompt_objects runs ENV` shows each run's thread; leave it out to start one.",
     "requests": "`prompt_objects requests ENV` lists the open ones.",
+    "refusals": "`prompt_objects history ENV` lists the changes that were refused.",
 }
 _BY_PREFIX = {
     table.name: select(table).where(table.c.id >= bindparam("id")).order_by(table.c.id).limit(2)
-    for table in (runs, threads, requests)
+    for table in (runs, threads, requests, refusals)
 }
 _COUNTS = ("calls", "unpriced_calls", "input_tokens", "output_tokens", "cost_usd")
 _SUBTREE = select(runs.c.id, runs.c.ended_at, *(runs.c[name] for name in _COUNTS)).where(
@@ -94,6 +103,10 @@ class Reader:
         query = query.order_by(runs.c.status.desc(), runs.c.position).limit(count)
         with self._database.snapshot() as connection:
             return [_run(connection, row) for row in connection.execute(query).all()]
+
+    def total_usage(self) -> Usage:
+        with self._database.connect() as connection:
+            return _usage(connection.execute(select(*(runs.c[name] for name in _COUNTS))).all())
 
     def thread(self, thread_id: str) -> Thread:
         with self._database.connect() as connection:

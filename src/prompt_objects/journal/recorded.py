@@ -22,6 +22,7 @@ from prompt_objects.journal.store import Journal
 _IN_TRANSCRIPT = (
     *("run_queued", "run_ended", "model_replied", "model_failed", "compacted", "call_finished"),
     *("delegated", "asked", "answered", "withdrawn", "artifact_rendered", "artifact_failed"),
+    *("steered", "inherited", "forked", "change_checked"),
 )
 _AROUND_A_MATCH = 80
 
@@ -119,9 +120,10 @@ def titled_threads(
     wanted = {
         "po_name": po_name,
         "workspace_id": workspace_id,
-        "thread_type": roots_only and "root",
     }
     query = select(threads, title).where(*(threads.c[k] == v for k, v in wanted.items() if v))
+    if roots_only:
+        query = query.where(threads.c.thread_type.in_(("root", "fork")))
     with journal.database.connect() as connection:
         rows = connection.execute(query.order_by(threads.c.updated_at.desc()).limit(count))
         return [TitledThread(**dict(thread_of(row)), title=row.title) for row in rows]
@@ -139,7 +141,7 @@ def search(
     might_match = re.compile(stored, re.IGNORECASE).search
     workspace = select(threads.c.workspace_id).where(threads.c.id == events.c.thread_id)
     query = select(events, workspace.scalar_subquery().label("workspace_id")).where(
-        events.c.kind.in_(("run_queued", "model_replied"))
+        events.c.kind.in_(("run_queued", "steered", "model_replied"))
     )
     hits: list[Hit] = []
     with (
@@ -156,7 +158,7 @@ def search(
 
 
 def _hits(entry: ev.Entry, phrase: re.Pattern[str], workspace_id: str) -> Collection[Hit]:
-    if isinstance(event := entry.event, ev.RunQueued):
+    if isinstance(event := entry.event, ev.RunQueued | ev.Steered):
         who, text = speaker(event.sender), event.content
     else:
         assert isinstance(event, ev.ModelReplied)

@@ -164,6 +164,14 @@ requests = Table(
     Index("requests_by_run", "run_id", "state"),
 )
 
+# The changes that cases refused. `position` is the cursor of the event.
+refusals = Table(
+    "refusals",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("position", BigInteger),
+)
+
 grants = Table(
     "grants",
     metadata,

@@ -37,6 +37,8 @@ class Step(BaseModel):
     call_id: str | None = None
     child_run_ids: list[str] = []
     effects: list[str] = []
+    result: str = ""
+    reused: bool = False
 
 
 class Steps:
@@ -55,7 +57,7 @@ class Steps:
 
     def _take(self, entry: ev.Entry) -> None:
         match event := entry.event:
-            case ev.RunQueued():
+            case ev.RunQueued() | ev.Steered():
                 self._step(entry, "", "message", speaker(event.sender))
                 self._end(entry, "", True, event.content)
             case ev.ModelStarted():
@@ -84,7 +86,7 @@ class Steps:
                 self._call(entry, event.call_id).status = "waiting"
             case ev.CallFinished():
                 step = self._call(entry, event.call_id)
-                step.name = event.name
+                step.name, step.result = event.name, one_line(event.text) if step.summary else ""
                 self._end(entry, event.call_id, event.outcome == "ok", step.summary or event.text)
             case ev.RunEnded():
                 for key, step in list(self._open[entry.place.run_id].items()):
@@ -110,6 +112,13 @@ class Steps:
                 self._call(entry, _call_of(event.effect or "")).effects.append(label)
             case ev.ArtifactRendered():
                 self._call(entry, _call_of(event.effect)).effects.append(f"rendered {event.title}")
+            case ev.Forked():
+                copied = [each for each in self.steps.values() if each.run_id == entry.place.run_id]
+                edited = [each for each in copied if each.kind == "message"][-1]
+                for step in copied:
+                    step.reused = not (event.message_edited and step is edited)
+            case ev.ChangeChecked():
+                self._call(entry, event.call_id).effects.append(event.verdict.summary)
             case ev.ChangeIntended():
                 labels = [f"changed {edit.path}" for edit in event.change.edits]
                 self._call(entry, event.call_id).effects.extend(labels)

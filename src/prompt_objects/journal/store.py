@@ -8,10 +8,10 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from sqlalchemy.exc import DBAPIError
 
@@ -29,6 +29,14 @@ _POLL_SECONDS = 0.05
 _LARGEST_BATCH = 64
 
 
+class Observer(Protocol):
+    """Told of each run that this process ends, once that is stored."""
+
+    def run_ended(self, run_id: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
 @dataclass
 class _Write:
     work: Callable[[Transaction], Any]
@@ -36,6 +44,7 @@ class _Write:
     done: "asyncio.Future[Any]"
     result: Any = None
     error: Exception | None = None
+    ended: list[str] = field(default_factory=list)
 
 
 class Journal:
@@ -44,6 +53,7 @@ class Journal:
         self.read = Reader(self.database)
         self.log = Log(self.database)
         self.clock = clock
+        self.observer: Observer | None = None
         self._queue: SimpleQueue[_Write | None] = SimpleQueue()
         self._writer: threading.Thread | None = None
         self._poller: asyncio.Task[None] | None = None
@@ -96,7 +106,9 @@ class Journal:
         if self._writer:
             self._queue.put(None)
             await asyncio.to_thread(self._writer.join)
-        self._writer = self._poller = self._change = None
+        if self.observer:
+            await asyncio.to_thread(self.observer.close)
+        self._writer = self._poller = self._change = self.observer = None
         self.database.close()
 
     def _announce(self) -> None:
@@ -136,7 +148,8 @@ class Journal:
                 for write in batch:
                     try:
                         with savepoint(connection):
-                            write.result = write.work(Transaction(connection, self.clock()))
+                            tx = Transaction(connection, self.clock())
+                            write.result, write.ended = write.work(tx), tx.ended
                     except DBAPIError:
                         raise  # SQLite may have rolled back the whole transaction
                     except Exception as error:
@@ -147,6 +160,9 @@ class Journal:
 
     def _settle(self, batch: list[_Write]) -> None:
         for write in batch:
+            if self.observer and not write.error:
+                for run_id in write.ended:
+                    self.observer.run_ended(run_id)
             if write.done.cancelled():
                 continue
             if write.error:

@@ -30,6 +30,7 @@ class Transaction:
         self.now = now
         # What this transaction has read or written of each thread, in order.
         self.entries: list[ev.Entry] = []
+        self.ended: list[str] = []
         self._last_seq: dict[str, int] = {}
 
     def expect(self, place: ev.Place, seq: int) -> list[ev.Entry]:
@@ -74,6 +75,7 @@ class Transaction:
 
     def end_run(self, place: ev.Place, ended: ev.RunEnded, parent: ev.Place | None) -> None:
         self.append(place, ended)
+        self.ended.append(place.run_id or "")
         if parent and place.run_id:
             self.append(parent, ev.ChildEnded(child_run_id=place.run_id))
 

@@ -8,10 +8,10 @@ from pydantic import BaseModel, BeforeValidator, Field, JsonValue
 from pydantic_core import from_json, to_json
 
 from prompt_objects.core import events as ev
-from prompt_objects.core.conversation import AssistantTurn, Call
+from prompt_objects.core.conversation import AssistantTurn, Call, Turn, UserTurn
 from prompt_objects.core.output import correction
 from prompt_objects.core.text import nests_deeper
-from prompt_objects.journal.bus import SCHEMA, speaker
+from prompt_objects.journal.bus import HUMAN, SCHEMA, speaker
 
 _INTERRUPTED = "Error: interrupted. The run ended before this call had a result."
 
@@ -66,6 +66,7 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
     calls: list[ToolCall] = []
     results: dict[str, str] = {}
     results_at = None
+    steering: list[Message] = []
 
     def close_calls() -> None:
         if results_at and (known := [call for call in calls if call.id in results]):
@@ -89,6 +90,15 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
                 # Those before it were cancelled while they waited.
                 while run_id in queued:
                     said.append(queued.pop(next(iter(queued))))
+            case ev.Steered():
+                sender = speaker(event.sender)
+                steering.append(
+                    Message(role="user", content=event.content, from_po=sender, created_at=at)
+                )
+            case ev.SteeringRead():
+                close_calls()
+            case ev.Inherited():
+                said += [_inherited(turn, at) for turn in event.turns]
             case ev.ModelReplied():
                 close_calls()
                 said.append(reply := _reply(event, at))
@@ -106,8 +116,23 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
                 said[-1:] = [_ended(last, event) for last in said[-1:]]
             case ev.RunEnded():
                 queued[run_id] = _ended(queued[run_id], event)
+        if isinstance(event, ev.SteeringRead | ev.RunEnded) and run_id not in queued:
+            said += steering
+            steering.clear()
     close_calls()
-    return [*said, *queued.values()]
+    return [*said, *queued.values(), *steering]
+
+
+def _inherited(turn: Turn, at: datetime) -> Message:
+    if isinstance(turn, UserTurn):
+        return Message(role="user", content=turn.text, from_po=HUMAN, created_at=at)
+    if isinstance(turn, AssistantTurn):
+        calls = [tool_call(call) for call in turn.calls] or None
+        return Message(role="assistant", content=turn.text or None, tool_calls=calls, created_at=at)
+    results = [
+        ToolResult(tool_call_id=r.call_id, name=r.name, content=r.text) for r in turn.results
+    ]
+    return Message(role="tool", tool_results=results, created_at=at)
 
 
 def _ended(last: Message, event: ev.RunEnded) -> Message:
@@ -123,7 +148,7 @@ def _reply(event: ev.ModelReplied, at: datetime) -> Message:
     return Message(
         role="assistant",
         content=turn.text or None,
-        tool_calls=[_tool_call(call) for call in turn.calls] or None,
+        tool_calls=[tool_call(call) for call in turn.calls] or None,
         usage=MessageUsage(
             input_tokens=tokens.input, output_tokens=tokens.output, model=model, provider=provider
         ),
@@ -131,7 +156,7 @@ def _reply(event: ev.ModelReplied, at: datetime) -> Message:
     )
 
 
-def _tool_call(call: Call) -> ToolCall:
+def tool_call(call: Call) -> ToolCall:
     try:
         parsed = from_json(call.arguments.strip() or "{}", allow_inf_nan=False)
     except ValueError:

@@ -9,6 +9,7 @@ from prompt_objects.core.decide import (
     AskModel,
     End,
     MakeCalls,
+    ReadSteering,
     Recover,
     Start,
     Step,
@@ -50,6 +51,8 @@ async def _perform(execution: Execution, step: Step) -> None:
     match step:
         case Start():
             await execution.record(ev.RunStarted())
+        case ReadSteering():
+            await execution.record(ev.SteeringRead())
         case AskModel():
             await ask_model(execution)
         case MakeCalls():
@@ -81,6 +84,8 @@ async def end(execution: Execution, step: End) -> None:
     )
 
     def write(tx: Transaction) -> None:
+        if not step.error and any(isinstance(each.event, ev.Steered) for each in tx.entries):
+            return  # it came in while we decided, and is answered first
         execution.save_stopwatch(tx)
         tx.end_run(execution.place, ended, execution.parent)
 

@@ -92,7 +92,13 @@ class RunningCall:
             run = self._host.journal.read.run(run_id)
         except NotFound:
             run = None
-        if not run or run.parent_thread_id != self._execution.place.thread_id:
+        if run and run.parent_thread_id in self._execution.thread.origins:
+            if not run.ended:
+                raise Denied(
+                    f"Run {run_id} is of the tree that this one was forked from, and has not "
+                    "ended. Dispatch it anew."
+                )
+        elif not run or run.parent_thread_id != self._execution.place.thread_id:
             raise NotFound(
                 f"No run {run_id!r} was dispatched from this thread. "
                 "Use a run_id that dispatch_po gave you."

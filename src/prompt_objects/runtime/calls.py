@@ -51,7 +51,7 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
         if state.intent:
             outcome: Result | Wait = await finish_change(execution, state.intent)
         else:
-            capability = execution.host.registry().require(execution.po, name)
+            capability = execution.host.capability(execution.po, name, execution.workspace_id)
             given = _parse(arguments)
             call = _Call(execution, call_id, capability, given, capability.bind(given))
             outcome = await _attempt(call)

@@ -1,8 +1,15 @@
-"""Applying a change to definitions: validate, get approval, journal the intent, write, commit."""
+"""Applying a change to definitions: validate, get approval, run the cases on it, journal the
+intent, write, commit. Until the intent is stored, no file has changed.
+"""
+
+from pathlib import Path
+from uuid import uuid4
 
 from prompt_objects.capabilities.policy import approval_for_change
+from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Change, Result, Wait
+from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.history import History
 from prompt_objects.runtime.approvals import seek_approval
 from prompt_objects.runtime.blocking import in_own_thread
@@ -10,20 +17,77 @@ from prompt_objects.runtime.execution import Execution
 
 # Held from planning to commit: two changes that are harmless alone could grant something together.
 DEFINITIONS_KEY = "definitions"
+_CASES_SHOWN = 5
 
 
 async def apply_change(execution: Execution, call_id: str, change: Change) -> Result | Wait:
     host = execution.host
     before, after = host.registry(), host.registry_of(host.library.preview(change.edits))
+    if new_cases := change.cases:
+        from prompt_objects.environment.cases import adding
+
+        # An object names no file of cases, so it can only ever add to them.
+        added = await in_own_thread(lambda: adding(host.location, new_cases))
+        edits = (*change.edits, *filter(None, [added]))
+        change = change.model_copy(update={"edits": edits, "cases": None})
+    if not change.edits:
+        return Result(change.result)
+    # Approval comes first, as the cases would run on any model that the change names.
     if question := approval_for_change(before, after, execution.po, change):
-        edits = [edit.model_dump() for edit in change.edits]
-        if verdict := await seek_approval(execution, call_id, question, edits):
-            return verdict
+        subject = [edit.model_dump() for edit in change.edits]
+        if answer := await seek_approval(execution, call_id, question, subject):
+            return answer
+    verdict = await _check(execution, call_id, change, before, after)
+    if verdict and verdict.blocking:
+        return _refused(verdict)
     intent = ev.ChangeIntended(
-        call_id=call_id, change_id=f"{execution.run_id}/{call_id}", change=change
+        call_id=call_id,
+        change_id=f"{execution.run_id}/{call_id}",
+        change=change,
+        check=verdict.summary if verdict else "",
     )
     await execution.record(intent, sync=True)
     return await finish_change(execution, intent)
+
+
+async def _check(
+    execution: Execution, call_id: str, change: Change, before: Registry, after: Registry
+) -> Verdict | None:
+    """It is paid from the tree's budget, less the one call in which the model reads the verdict."""
+    from prompt_objects.runtime.cases.checking import check_change  # which runs this very loop
+    from prompt_objects.runtime.cases.scratch import Budget
+
+    host, settings = execution.host, execution.settings
+    if (earlier := execution.run.call(call_id).checked) and earlier.change == change:
+        return earlier.verdict
+    with host.journal.ledger() as ledger:
+        left = [(settings.model_calls, settings.cost_usd, ledger.tree_spend(execution.tree_id))]
+        if not settings.attended:
+            limits, today = host.limits, ledger.daily_spend(host.clock())
+            left.append((limits.daily_model_calls, limits.daily_cost_usd, today))
+    budget = Budget(
+        max(min(calls - spend.model_calls for calls, _, spend in left) - 1, 0),
+        min(dollars - spend.cost_usd for _, dollars, spend in left),
+    )
+    workdir = Path(settings.workdir)
+    if verdict := await check_change(host, before, after, budget, workdir, settings.model):
+        checked = ev.ChangeChecked(
+            call_id=call_id, check_id=str(uuid4()), change=change, verdict=verdict
+        )
+        await execution.record(checked)
+    return verdict
+
+
+def _refused(verdict: Verdict) -> Result:
+    from prompt_objects.runtime.cases.report import evidence
+
+    lines = [f"Nothing was changed. With this change, {verdict.summary}."]
+    for case in verdict.blocking[:_CASES_SHOWN]:
+        lines += ["", f"Case {case.title!r} ({case.path}):", *evidence(case)]
+    advice = (
+        "Make a change that keeps the cases passing, or tell the person, who can overrule this."
+    )
+    return Result.error("\n".join([*lines, "", advice]))
 
 
 async def finish_change(execution: Execution, intent: ev.ChangeIntended) -> Result:
@@ -40,8 +104,10 @@ async def finish_change(execution: Execution, intent: ev.ChangeIntended) -> Resu
                 reason=change.reason,
                 run_id=execution.run_id,
                 change_id=intent.change_id,
+                check=intent.check,
             )
 
     made = await in_own_thread(commit)
     execution.host.registry(max_age=0)  # so that the very next call can use what was made
-    return Result(f"{change.result} (Commit {made[:8]}.)")
+    check = f"; {intent.check}" if intent.check else ""
+    return Result(f"{change.result} (Commit {made[:8]}{check}.)")

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.capability import Attachment
@@ -28,6 +29,10 @@ from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.prompts import EnvironmentPrompts
 from prompt_objects.runtime.shared_data import SharedData
 from prompt_objects.runtime.timers import Timers
+from prompt_objects.runtime.tracing import start_tracing
+
+if TYPE_CHECKING:
+    from prompt_objects.runtime.cases.desk import Cases
 
 DRAIN_SECONDS = 10
 
@@ -69,6 +74,7 @@ class Environment:
         if self._engine:
             raise InvalidInput("This environment is open already. Use one `async with` for it.")
         self.host.open()
+        self.journal.observer = start_tracing(self.journal, self.location.name)
         self._engine = Engine(self.host, adopts_all=self._runs_background)
         if self._runs_background:
             self._background = Background(self.host, self.timers)
@@ -104,6 +110,13 @@ class Environment:
         """Of the default workspace."""
         return self.workspace_data(DEFAULT_WORKSPACE)
 
+    @cached_property
+    def cases(self) -> "Cases":
+        """`test`, `pin`, and the changes that cases refused."""
+        from prompt_objects.runtime.cases.desk import Cases
+
+        return Cases(self.host)
+
     def workspace_data(self, workspace: str) -> EnvData:
         return SharedData.outside_a_run(self.host, workspace, "human")
 
@@ -121,10 +134,12 @@ class Environment:
         model: str | None = None,
         workdir: str | Path | None = None,
         output_schema: Schema | None = None,
+        steer: bool = False,
     ) -> Run:
         """Store a message, and return as soon as it is safe on disk.
 
         With a `source`, it continues the last thread between that source and the object.
+        With `steer`, a run that is under way there reads it at its next step, and is returned.
         """
         message = intake.Message(
             po_name,
@@ -138,6 +153,7 @@ class Environment:
             model,
             workdir,
             output_schema,
+            steer=steer,
         )
         return await self._take_in(message)
 
@@ -183,6 +199,27 @@ class Environment:
         """End a run and all its descendants. What has ended already stays as it is."""
         await intake.stop(self.host, run_id, "cancelled")
         return self.run(run_id)
+
+    async def fork(
+        self,
+        run_id: str,
+        at: int | None = None,
+        *,
+        prompt: str | None = None,
+        message: str | None = None,
+        result: str | None = None,
+        model: str | None = None,
+        workdir: str | Path | None = None,
+    ) -> Run:
+        """Start a new tree from step `at` of a run's tree, by default from the run's message.
+
+        Returns once it is stored. Earlier steps are reused, and the original is left as it is.
+        """
+        from prompt_objects.runtime.forking import Edits, Fork
+
+        self._open_engine()
+        fork = Fork(self.host, run_id, at, Edits(prompt, message, result, model, workdir))
+        return self.run((await self.journal.write(fork.store, sync=True)).run_id or "")
 
     async def create_thread(
         self, po_name: str, *, name: str | None = None, workspace: str = DEFAULT_WORKSPACE

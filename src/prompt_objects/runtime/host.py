@@ -14,17 +14,27 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from prompt_objects.capabilities.registry import Registry, registry_for
+from prompt_objects.core.capability import Capability
 from prompt_objects.core.context import Boundaries
 from prompt_objects.core.definitions import Definitions, Limits, PromptObject
-from prompt_objects.core.errors import InvalidInput, NoModel, PromptObjectsError, StorageError
+from prompt_objects.core.errors import (
+    InvalidInput,
+    LimitReached,
+    NoModel,
+    PromptObjectsError,
+    StorageError,
+)
+from prompt_objects.core.events import TreeSettings
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.environment.agent_files import MODELS as CLAUDE_MODELS
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.library import Library
 from prompt_objects.environment.location import Location
 from prompt_objects.journal.store import Journal
+from prompt_objects.journal.transaction import Transaction
 from prompt_objects.models.catalog import PROVIDERS, parse_model
 from prompt_objects.models.pool import Models
+from prompt_objects.runtime.budget import daily_overrun
 from prompt_objects.runtime.journals import open_journal
 from prompt_objects.runtime.permits import Permits
 from prompt_objects.runtime.presence import Notice, Presence
@@ -89,10 +99,13 @@ class Host:
         with self._explained():
             self.presence.arrive()
 
-    async def close(self) -> None:
+    async def end_chores(self) -> None:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
+
+    async def close(self) -> None:
+        await self.end_chores()
         await self.models.aclose()
         await self.journal.aclose()
         self.presence.leave()
@@ -123,6 +136,17 @@ class Host:
     def limits(self) -> Limits:
         return self.registry().definitions.manifest.limits
 
+    def capability(self, po: PromptObject, name: str, workspace_id: str) -> Capability:
+        """What answers a call. Under test, that depends on the workspace's case."""
+        return self.registry().require(po, name)
+
+    def shared_budget(self, settings: TreeSettings) -> Callable[[Transaction], LimitReached | None]:
+        """Tells, within a write, whether a budget that this tree shares with others is spent."""
+        if settings.attended:
+            return lambda _: None
+        limits = self.limits
+        return lambda tx: daily_overrun(tx.ledger.daily_spend(tx.now), limits)
+
     def secrecy(self) -> Secrecy:
         return Secrecy(self.home, self.location, self.registry().definitions.manifest)
 
@@ -132,6 +156,7 @@ class Host:
             workdir=workdir,
             protected=self.location.protected,
             plain_folder=self.location.root if self.location.plain else None,
+            case_folders=tuple(each.resolve() for each in self.location.tests),
             allow_hosts=self.registry().definitions.manifest.allow_hosts,
             own_ports=frozenset(each.port for each in self.presence.notices() if each.port),
             secrets=secrecy.usable,

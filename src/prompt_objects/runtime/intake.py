@@ -21,6 +21,7 @@ from prompt_objects.journal.schema import requests, runs, threads
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.children import end_children_of_runs
 from prompt_objects.runtime.host import Host, model_id
+from prompt_objects.runtime.steering import steer
 
 MAX_MESSAGE_BYTES = 5 * 1024 * 1024
 MAX_LABEL = 1000
@@ -41,6 +42,7 @@ class Message:
     workdir: str | Path | None = None
     output_schema: Schema | None = None
     output_type: TypeAdapter[Any] | None = None
+    steer: bool = False
 
 
 def check_label(what: str, label: str | None) -> None:
@@ -78,6 +80,8 @@ class Submission:
         check_label("client_request_id", message.client_request_id)
         if message.thread_id and message.new_thread:
             raise InvalidInput("Both a thread and a new thread were asked for. Choose one.")
+        if message.steer and (message.new_thread or not (message.thread_id or message.source)):
+            raise InvalidInput("A new thread has no run to steer. Name the thread that is working.")
         limits = registry.definitions.manifest.limits.overridden_by(po.limits)
         self._most_queued = limits.queued
         self._images = [each for each in message.attachments if each.media_type in _IMAGE_TYPES]
@@ -101,17 +105,24 @@ class Submission:
             ),
         )
 
+    @property
+    def settings(self) -> ev.TreeSettings:
+        assert self._queued.tree
+        return self._queued.tree
+
     def store(self, tx: Transaction) -> ev.Place:
         if earlier := find_duplicate(tx, self._message.po_name, self._queued):
             return earlier
         thread_id = self._thread(tx)
+        for image in self._images:
+            tx.put_blob(image.data)
+        if self._message.steer and (run := steer(tx, thread_id, self._queued, self._most_queued)):
+            return run
         if tx.ledger.queue_length(thread_id) > self._most_queued:
             raise QueueFull(
                 f"{self._most_queued} messages are already queued in this thread. Try again later, "
                 "use a new thread, or raise `limits: queued` in manifest.yml."
             )
-        for image in self._images:
-            tx.put_blob(image.data)
         run_id = str(uuid4())
         place = ev.Place(thread_id, self._message.po_name, run_id, run_id)
         tx.append(place, self._queued)

@@ -20,7 +20,7 @@ from prompt_objects.core.text import clip, digest, storable
 from prompt_objects.core.views import RunError
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.answers import schema_of
-from prompt_objects.runtime.budget import daily_overrun, tree_overrun
+from prompt_objects.runtime.budget import tree_overrun
 from prompt_objects.runtime.execution import Execution
 from prompt_objects.runtime.streaming import streaming
 
@@ -31,7 +31,7 @@ _USABLE_CALL_ID = re.compile(r"[!-.0-~]{1,200}")
 async def ask_model(execution: Execution) -> None:
     host, thread, po = execution.host, execution.thread, execution.po
     model = await host.models.get(await host.choose_model(po, execution.settings.model))
-    system = _system_prompt(po, execution.settings.workdir, model.small)
+    system = _system_prompt(po, execution.settings, model.small)
     if (schema := schema_of(execution)) is not None:
         system += f"\n\n{instruction(schema)}"
     tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
@@ -73,8 +73,9 @@ async def ask_model(execution: Execution) -> None:
         await execution.record(event)
 
 
-def _system_prompt(po: PromptObject, workdir: str, small: bool) -> str:
-    body = po.body.strip() or po.description or f"You are {po.name}."
+def _system_prompt(po: PromptObject, settings: ev.TreeSettings, small: bool) -> str:
+    prompt, workdir = settings.prompts.get(po.name, po.body), settings.workdir
+    body = prompt.strip() or po.description or f"You are {po.name}."
     if small:
         return body
     return (
@@ -107,7 +108,7 @@ async def _start(
     request: ModelRequest,
     summarising: Round | None,
 ) -> None:
-    host, limits = execution.host, execution.host.limits
+    host, shared_overrun = execution.host, execution.host.shared_budget(execution.settings)
     seen = {
         "definition": po.source,
         "system": request.system,
@@ -129,9 +130,7 @@ async def _start(
 
     def write(tx: Transaction) -> None:
         overrun = tree_overrun(tx.ledger.tree_spend(execution.tree_id), execution.settings)
-        if not overrun and not execution.settings.attended:
-            overrun = daily_overrun(tx.ledger.daily_spend(tx.now), limits)
-        if overrun:
+        if overrun := overrun or shared_overrun(tx):
             raise overrun
         for text in unstored:
             tx.put_blob(text.encode(errors="replace"))

@@ -74,13 +74,15 @@ class Workbench:
             if each.path == path or (each.severity == "error" and each not in before)
         ]
 
-    def save(self, path: str, text: str, version: str, summary: str | None = None) -> Source:
+    def save(
+        self, path: str, text: str, version: str, summary: str | None = None, check: str = ""
+    ) -> Source:
         with self._history.lock():
             present = self._read_at(path, version)
             ending = re.search(r"\r\n?|\n", present)
             text = unix_lines(text).replace("\n", ending[0] if ending else "\n")
             if text != present:
-                self._write(path, text, summary or f"Edit {path}")
+                self._write(path, text, summary or f"Edit {path}", check)
             return self.open(path)
 
     def delete(self, path: str, version: str) -> None:
@@ -148,7 +150,7 @@ class Workbench:
             known = registry.names()
             raise NotFound(f"There is no capability {name[:80]!r}. {suggest(name, known)}")
 
-    def _write(self, path: str, text: str, summary: str) -> None:
+    def _write(self, path: str, text: str, summary: str, check: str = "") -> None:
         for problem in self.problems(path, text):
             if problem.severity == "error":
                 raise InvalidInput(f"Nothing was saved. {problem}")
@@ -157,7 +159,7 @@ class Workbench:
             # A plain folder's settings are kept outside it, and so outside its history.
             write_atomically(location.manifest, encode_like(text, None))
         else:
-            self._history.save(path, text, summary)
+            self._history.save(path, text, summary, check)
 
     def _read_at(self, path: str, version: str) -> str:
         if version_of(text := self._read(path)) != version:

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Resource
-from prompt_objects.environment.layout import could_be_object
+from prompt_objects.environment.layout import could_be_object, is_case_file
 
 _CLOSED_NAME = re.compile(r"\.git|\.envrc|\.env(?!\.(example|sample|template)$)(\..*)?", re.I)
 
@@ -37,6 +37,9 @@ def is_closed(ctx: CallContext, path: Path) -> bool:
 
 
 def _is_object(ctx: CallContext, path: Path) -> bool:
+    """Or a file of cases, which an object may add to, and only through the gate for changes."""
+    if is_case_file(path.name) and _folded(path.parent) in _all_folded(ctx.boundaries.case_folders):
+        return True
     folder = ctx.boundaries.plain_folder
     return bool(folder and could_be_object(path.name) and _folded(path).startswith(_folded(folder)))
 
@@ -93,8 +96,11 @@ def check_all_open(ctx: CallContext, real: Path, path: str, to: Path | None = No
     if any(_folded(each).startswith(_folded(real)) for each in ctx.boundaries.protected):
         raise Denied(f"{path} holds the environment's own files. Name other files, one by one.")
     for folder, folders, files in () if real.is_symlink() else os.walk(real):
-        if any(_is_object(ctx, top / name) for name in files for top in (real, to or real)):
-            raise Denied(f"{path} holds markdown that is or would be an object. Ask a person.")
+        tops = [top / Path(folder).relative_to(real) for top in (real, to or real)]
+        if any(_is_object(ctx, top / name) for name in files for top in tops):
+            raise Denied(
+                f"{path} holds a file that is or would be an object or a case. Ask a person."
+            )
         for name in filter(_CLOSED_NAME.fullmatch, folders + files):
             inner = Path(folder, name).relative_to(ctx.boundaries.workdir)
             raise Denied(f"{path} holds {inner}, which is closed. Name other files, one by one.")

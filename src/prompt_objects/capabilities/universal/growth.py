@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
+from prompt_objects.capabilities.universal.growth_cases import add_case
 from prompt_objects.capabilities.universal.growth_primitives import (
     create_primitive,
     delete_primitive,
@@ -182,6 +183,7 @@ OFFERED: tuple[Primitive, ...] = (
     verify_primitive,
     request_primitive,
     modify_prompt,
+    add_case,
 )
 
 ALIASES: dict[Primitive, Primitive] = {

@@ -14,7 +14,7 @@ from prompt_objects.capabilities.universal.growth_support import (
     registry,
     target_of,
 )
-from prompt_objects.core.capability import Result, Wait
+from prompt_objects.core.capability import Change, NewCases, Result, Wait
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, PromptObjectsError
 from prompt_objects.core.text import one_line
@@ -51,17 +51,46 @@ async def verify_primitive(
     tests: Annotated[
         list[Case], Field(min_length=1, max_length=MAX_TESTS), WithJsonSchema(_TERSE_CASES)
     ],
-) -> Wait | str:
+) -> Change | Wait | str:
     """Test a primitive. Each `input` holds its arguments."""
     check_known(ctx, [name])
-    lines = []
+    lines, kept = [], []
     for number, case in enumerate(tests, 1):
         result = await _try(ctx, name, case.input, number)
         if isinstance(result, Wait):
             return result
         if missed := _missed(case, result):
             lines.append(f"Test {number} failed: {missed}, got {one_line(result.text, 1500)}")
-    return "\n".join([f"{len(tests) - len(lines)} of {len(tests)} tests passed.", *lines])
+        else:
+            kept.append(_as_case(case))
+    report = "\n".join([f"{len(kept)} of {len(tests)} tests passed.", *lines])
+    if not kept or name not in ctx.definitions.learned:
+        return report
+    # A test that fails may be the one at fault, and no object could remove it again.
+    return Change(
+        edits=(),
+        cases=NewCases(kind="primitive", subject=name, cases=tuple(kept)),
+        summary=f"Keep the tests of {name} as its cases",
+        result=report,
+    )
+
+
+def _as_case(test: Case) -> dict[str, Any]:
+    expect: dict[str, Any] = {}
+    if test.expected_error:
+        expect["error"] = test.expected_error
+    else:
+        if _expects_a_value(test):
+            expect["equals"] = test.expected
+        if test.expected_contains is not None and _text(test.expected_contains).strip():
+            expect["contains"] = [_text(test.expected_contains)]
+    return {"input": test.input, "expect": expect}
+
+
+def _expects_a_value(test: Case) -> bool:
+    # Some models send null for each field that they mean to leave out.
+    is_unmeant = test.expected is None and test.expected_contains is not None
+    return "expected" in test.model_fields_set and not is_unmeant
 
 
 async def _try(ctx: CallContext, name: str, arguments: dict[str, Any], step: int) -> Result | Wait:
@@ -101,17 +130,14 @@ def _missed(case: Case, result: Result) -> str | None:
         return None if is_met else f"expected an error {text}".rstrip()
     if result.is_error:
         return "expected no error"
-    if "expected" in case.model_fields_set and not _equal(case.expected, result.text):
-        # Some models send null for each field that they mean to leave out.
-        is_unmeant = case.expected is None and case.expected_contains is not None
-        if not is_unmeant:
-            return f"expected {one_line(_text(case.expected), 500)}"
+    if _expects_a_value(case) and not reads_as(case.expected, result.text):
+        return f"expected {one_line(_text(case.expected), 500)}"
     if case.expected_contains is not None and _text(case.expected_contains) not in result.text:
         return f"expected it to contain {one_line(_text(case.expected_contains), 500)}"
     return None
 
 
-def _equal(expected: object, text: str) -> bool:
+def reads_as(expected: object, text: str) -> bool:
     if _text(expected) == text or (expected is None and text == "Done."):
         return True
     with suppress(ValueError, RecursionError):

@@ -1,14 +1,18 @@
 """`history`, `revert` and `promote`: changes to definitions."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from prompt_objects.interfaces.cli.options import (
     count_option,
     env_argument,
     find,
+    journal_of,
     json_option,
     optional_env,
     optional_po,
+    spelled,
 )
 from prompt_objects.interfaces.terminal.output import (
     note,
@@ -20,6 +24,10 @@ from prompt_objects.interfaces.terminal.output import (
     when,
 )
 
+if TYPE_CHECKING:
+    from prompt_objects.environment.location import Location
+    from prompt_objects.runtime.cases.refusals import Refusal
+
 
 @click.command()
 @optional_env
@@ -30,31 +38,60 @@ from prompt_objects.interfaces.terminal.output import (
 def history(env: str | None, po: str | None, with_diff: bool, count: int, as_json: bool) -> None:
     """List changes to definitions, newest first.
 
-    With PO: the changes to that object's file, and those that it made.
+    With PO: the changes to that object's file, and those that it made. Changes that cases refused
+    follow the commits.
     """
     from prompt_objects.environment.history import History
 
-    changes = History(find(env))
+    location = find(env)
+    changes, refused = History(location), _refusals(location, count, po)
     commits = changes.log(po)[:count]
     diffs = {each.hash: {"diff": changes.diff(each.hash)} if with_diff else {} for each in commits}
     if as_json:
-        say_json({"commits": [vars(each) | diffs[each.hash] for each in commits]})
-    elif not commits:
+        listed = [vars(each) | diffs[each.hash] for each in commits]
+        return say_json({"commits": listed, "refusals": refused})
+    if not commits:
         note("No changes are recorded yet.")
     elif with_diff:
         for each in commits:
             say(f"{each.hash[:8]}  {when(each.date)}  {each.author}: {each.summary}", fg="yellow")
-            say(f"{each.reason}\n" if each.reason else "")
+            check = f"Check: {each.check}\n" if each.check else ""
+            say(f"{each.reason}\n{check}" if each.reason else check)
             say_diff(diffs[each.hash]["diff"] + "\n")
     else:
         rows = [
             (
                 *(each.hash[:8], when(each.date), each.author, (each.run_id or "-")[:8]),
-                f"{each.summary} ({each.reason})" if each.reason else each.summary,
+                each.summary
+                + (f" [{each.check}]" if each.check else "")
+                + (f" ({each.reason})" if each.reason else ""),
             )
             for each in commits
         ]
         say_table(("COMMIT", "WHEN", "AUTHOR", "RUN", "CHANGE"), rows)
+    return _say_refusals(refused, spelled(location), with_diff)
+
+
+def _refusals(location: "Location", count: int, po: str | None) -> list["Refusal"]:
+    if not any(each.is_dir() for each in location.tests):
+        return []  # and the journal's libraries need not load
+    from prompt_objects.runtime.cases.refusals import Refusals
+
+    return Refusals(location, journal_of(location)).latest(count, po)
+
+
+def _say_refusals(refused: list["Refusal"], env: str, with_diff: bool) -> None:
+    for each in refused:
+        heading = f"{each.id[:8]}  {when(each.date)}  {each.author}: {each.summary}"
+        say(f"\nRefused: {heading}", fg="yellow")
+        for case in each.verdict.blocking:
+            say(f"  {case.title}: {' '.join(case.reasons)}")
+        if with_diff:
+            say_diff(each.diff)
+        if each.state == "open":
+            say(f"  To apply it anyway: prompt_objects overrule {env} {each.id[:8]}", dim=True)
+        else:
+            say("  The file has changed since, so it can no longer be applied.", dim=True)
 
 
 @click.command()

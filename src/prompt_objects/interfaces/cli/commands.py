@@ -7,6 +7,7 @@ import click
 from prompt_objects import __version__
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.cli import (
+    cases,
     changes,
     data,
     environments,
@@ -24,7 +25,7 @@ from prompt_objects.interfaces.cli.options import AliasedGroup
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Talk to objects": [sessions.repl, messages.message, prompts.prompt, sessions.serve],
-    "Steer runs": [reports.requests, messages.respond, messages.cancel, messages.timer],
+    "Steer runs": [reports.requests, messages.respond, messages.cancel, cases.fork, messages.timer],
     "See what happened": [
         reports.runs,
         reports.events,
@@ -36,6 +37,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         *(environments.env, health.check, changes.history, changes.revert, changes.promote),
         porting.port,
     ],
+    "Test objects": [cases.run_tests, cases.pin, cases.overrule],
     "Set up": [setup.setup, setup.doctor, mcp.mcp_config, health.diagnostics],
 }
 

@@ -17,9 +17,13 @@ def check(env: str | None, as_json: bool) -> int:
 
     Exits with 1 on an error, and with 0 if there are only warnings.
     """
+    from prompt_objects.environment.cases import load_cases
+    from prompt_objects.runtime.cases.testing import case_problems
+
     location = find(env)
     registry = environment(location).registry
-    objects, problems = registry.definitions.objects.values(), registry.problems
+    objects = registry.definitions.objects.values()
+    problems = [*registry.problems, *case_problems(load_cases(location), registry)]
     errors = sum(each.severity == "error" for each in problems)
     if as_json:
         keys = ("name", "description", "capabilities")

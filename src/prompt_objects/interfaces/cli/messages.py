@@ -39,6 +39,11 @@ _LARGEST_INPUT = 5 * 1024 * 1024
 @click.argument("text")
 @click.option("--thread", "--session", "thread_id", metavar="ID", help="Continue this thread.")
 @click.option("--new-thread", is_flag=True, help="Start a new thread.")
+@click.option(
+    "--steer",
+    is_flag=True,
+    help="If the thread is working, have that run read it at its next step.",
+)
 @workspace_option
 @click.option(
     "--client-request-id", metavar="ID", help="A retry with the same id gives the same run."

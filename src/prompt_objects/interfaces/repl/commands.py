@@ -17,7 +17,7 @@ from prompt_objects.interfaces.terminal.listings import (
     say_workspaces,
 )
 from prompt_objects.interfaces.terminal.output import counted, note, say, say_table, spent, when
-from prompt_objects.interfaces.terminal.screens import say_answer
+from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.interfaces.terminal.signals import interruptible
 from prompt_objects.journal.bus import recent_events
 from prompt_objects.journal.transcript import messages
@@ -242,6 +242,50 @@ async def _requests(session: Session, _: str) -> None:
     for request in waiting:
         if request.id in {each.id for each in await session.env.requests()}:
             await session.answer(request.model_dump(mode="json"))
+
+
+@command("steer", "TEXT")
+async def _steer(session: Session, text: str) -> None:
+    """Have the run that this thread is working on read TEXT at its next step."""
+    await session.send(text, steer=True)
+
+
+@command("fork", "[STEP [TEXT]]")
+async def _fork(session: Session, argument: str) -> None:
+    """List the last run's steps, or go on from one with TEXT as its message or result."""
+    from prompt_objects.interfaces.terminal.reports import say_side_by_side, say_steps
+    from prompt_objects.journal.timeline import timeline
+
+    journal, run_id = session.env.journal, session.last_run_id()
+    if not argument:
+        return say_steps(journal, run_id)
+    if not (given := re.fullmatch(r"([0-9]{1,9})(?:\s+(.+))?", argument, re.DOTALL)):
+        raise InvalidInput("Write it as: /fork STEP, or /fork STEP TEXT. /fork lists the steps.")
+    at, steps = int(given[1]), timeline(journal, run_id).steps
+    edited = "result" if any(each.kind == "call" for each in steps[at - 1 : at]) else "message"
+    run = await session.fork(run_id, at=at, **{edited: given[2]})
+    say_side_by_side(journal, run["run_id"])
+    return say_place(session)
+
+
+@command("pin", "[NAME]")
+async def _pin(session: Session, name: str) -> None:
+    """Keep the last run as a case."""
+    from prompt_objects.interfaces.terminal.reports import say_pinned
+
+    say_pinned(await session.env.cases.pin(session.last_run_id(), name=name))
+
+
+@command("test", "[OBJECT]", lambda session: session.env.registry.definitions.objects)
+async def _test(session: Session, name: str) -> None:
+    """Run the cases of this object, or of another."""
+    from prompt_objects.interfaces.terminal.reports import say_report
+
+    screen, models = open_screen(remarks=False), [session.model] if session.model else []
+    screen.activity = "Running the cases"
+    with interruptible(), screen.shown():
+        report = await session.env.cases.test(name or session.po_name, models=models)
+    say_report(report)
 
 
 @command("sandbox")

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput, NotFound
@@ -80,10 +81,25 @@ class Session:
     async def model_in_use(self) -> str:
         return await self.env.host.choose_model(self.env.registry.object(self.po_name), self.model)
 
-    async def send(self, text: str, attachments: Sequence[Attachment] = ()) -> Json:
+    async def send(
+        self, text: str, attachments: Sequence[Attachment] = (), *, steer: bool = False
+    ) -> Json:
         door, began = InProcess(self.env), time.monotonic()
-        start = self._submit(door, text, attachments)
+        start = self._submit(door, text, attachments, steer)
         return self._report(await self._follower(door).follow(start), began)
+
+    async def fork(self, run_id: str, **edits: Any) -> Json:
+        """The conversation goes on in the fork."""
+        door, began = InProcess(self.env), time.monotonic()
+        run = await self._follower(door).follow(door.fork(run_id, model=self.model, **edits))
+        self.resume(run["thread_id"])
+        self.run_ids.append(run["run_id"])
+        return self._report(run, began)
+
+    def last_run_id(self) -> str:
+        if not (runs := self.thread_id and self.env.journal.read.runs(1, thread_id=self.thread_id)):
+            raise NotFound("This thread has no run yet. Send a message first.")
+        return runs[0].run_id
 
     async def answer(self, request: Json) -> None:
         """Ask a request, then follow its run if that is in this thread or started here."""
@@ -99,7 +115,9 @@ class Session:
         else:
             note(f"Run {request['run_id'][:8]} goes on. /log shows what it does.", dim=True)
 
-    async def _submit(self, door: Door, text: str, attachments: Sequence[Attachment]) -> Json:
+    async def _submit(
+        self, door: Door, text: str, attachments: Sequence[Attachment], steer: bool
+    ) -> Json:
         run = await door.submit(
             self.po_name,
             text,
@@ -109,9 +127,11 @@ class Session:
             workspace=self.workspace,
             model=self.model,
             attachments=attachments,
+            steer=steer and self.thread_id is not None,
         )
         self.thread_id = run["thread_id"]
-        self.run_ids.append(run["run_id"])
+        if run["run_id"] not in self.run_ids:
+            self.run_ids.append(run["run_id"])
         return run
 
     def _follower(self, door: Door) -> Follower:

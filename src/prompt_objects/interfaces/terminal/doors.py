@@ -30,6 +30,8 @@ class Door(Protocol):
 
     async def cancel(self, run_id: str) -> Json: ...
 
+    async def fork(self, run_id: str, **edits: Any) -> Json: ...
+
     async def wait(self, run_id: str) -> Json:
         """Until the run ends or waits for a person."""
 
@@ -64,6 +66,9 @@ class InProcess:
 
     async def cancel(self, run_id: str) -> Json:
         return plain(await self._env.cancel(run_id))
+
+    async def fork(self, run_id: str, **edits: Any) -> Json:
+        return plain(await self._env.fork(run_id, **edits))
 
     async def wait(self, run_id: str) -> Json:
         return plain(await self._env.wait(run_id))
@@ -120,6 +125,9 @@ class Served:
 
     async def cancel(self, run_id: str) -> Json:
         return await in_own_thread(partial(self._client.cancel, run_id))
+
+    async def fork(self, run_id: str, **edits: Any) -> Json:
+        return await in_own_thread(partial(self._client.fork, run_id, **edits))
 
     async def wait(self, run_id: str) -> Json:
         return await in_own_thread(partial(self._client.wait, run_id))

@@ -11,6 +11,7 @@ from prompt_objects import __version__
 from prompt_objects.interfaces.web import (
     artifacts,
     browser,
+    cases,
     choosing,
     data,
     inspecting,
@@ -68,7 +69,7 @@ def create_app(
     app.state.overview = Overview(env)
     app.add_middleware(Guards, loopback=loopback, token=token)
     explain_failures(app)
-    for module in (runs, objects, threads, data, operations, browser, choosing, inspecting):
+    for module in (runs, objects, threads, data, operations, browser, cases, choosing, inspecting):
         app.include_router(module.router, prefix="/api")
     app.include_router(prompts.router, prefix="/api")
     app.router.routes.append(Route("/mcp", McpEndpoint(approves=mcp_approvals)))

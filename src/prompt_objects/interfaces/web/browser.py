@@ -31,6 +31,7 @@ class Draft(Body):
 class Revision(Draft):
     version: str = Field(description="Of the file that the text was made from.")
     summary: Line | None = Field(None, description="The commit's subject.")
+    check: Line = Field("", description="The `summary` of /source/check, for the commit.")
 
 
 class NewObject(Body):
@@ -76,7 +77,7 @@ def validate_source(draft: Draft, bench: Bench) -> Problems:
 @router.put("/source")
 def save_source(new: Revision, bench: Bench) -> Source:
     """409 if the file has changed since `version`; 400 if the text would not load."""
-    return bench.save(new.path, new.text, new.version, new.summary)
+    return bench.save(new.path, new.text, new.version, new.summary, new.check)
 
 
 @router.delete("/source", status_code=204)

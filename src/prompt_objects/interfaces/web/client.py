@@ -68,6 +68,7 @@ class Client:
         model: str | None = None,
         workdir: str | Path | None = None,
         output_schema: Json | None = None,
+        steer: bool = False,
         wait: bool = True,
     ) -> Json:
         """As `Environment.send`; with `wait=False`, as `Environment.submit`."""
@@ -84,8 +85,9 @@ class Client:
                 for a in attachments
             ],
             "model": model,
-            "workdir": workdir and os.path.realpath(os.path.expanduser(workdir)),  # noqa: PTH111
             "output_schema": output_schema,
+            "workdir": _absolute(workdir),
+            "steer": steer,
             "wait": False,
         }
         run = self._request("POST", "/api/messages", message)
@@ -122,6 +124,11 @@ class Client:
     def cancel(self, run_id: str) -> Json:
         return self._request("POST", f"{_run_path(run_id)}/cancel")
 
+    def fork(self, run_id: str, *, workdir: str | None = None, **edits: Any) -> Json:
+        """As `Environment.fork`."""
+        fork = edits | {"workdir": _absolute(workdir), "wait": False}
+        return self._request("POST", f"{_run_path(run_id)}/fork", fork)
+
     def _request(self, method: str, path: str, body: Json | None = None) -> Json:
         headers = {"content-type": "application/json"}
         if token := protocol.configured_token():
@@ -143,6 +150,10 @@ class Client:
             errors = protocol.ERRORS | {401: Denied}
             raise errors.get(response.status, PromptObjectsError)(reply["error"])
         return reply
+
+
+def _absolute(folder: str | Path | None) -> str | None:
+    return os.path.realpath(os.path.expanduser(folder)) if folder else None  # noqa: PTH111
 
 
 def _segment(text: str) -> str:

@@ -36,7 +36,7 @@ def configured_token() -> str | None:
 
 def oversize(path: str, size: int) -> str | None:
     """Why a body of this size is refused. JSON's escapes can make a text three times as long."""
-    if path.endswith(("/messages", "/message", "/respond", "/mcp", "/render", "/send")):
+    if path.endswith(("/messages", "/message", "/respond", "/mcp", "/render", "/send", "/fork")):
         megabytes, content = 16, "a message may be 5 MB"
     else:
         megabytes, content = 4, "a value may be 1 MB"

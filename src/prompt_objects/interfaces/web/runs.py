@@ -39,6 +39,7 @@ class NewMessage(Body):
     session_id: str | None = Field(None, description="The Ruby gem's name for `thread_id`.")
     new_thread: bool = False
     wait: bool = True
+    steer: bool = Field(False, description="Hand it to the run that the thread is working on.")
     attachments: list[Attached] = Field([], max_length=100)
     model: Line | None = Field(None, description="`provider:model`, for the whole tree.")
     workdir: Line | None = Field(None, description="A folder on the server's machine.")
@@ -75,6 +76,7 @@ async def submit(env: Environment, message: NewMessage) -> Run:
         model=message.model,
         workdir=message.workdir,
         output_schema=message.output_schema,
+        steer=message.steer,
     )
 
 

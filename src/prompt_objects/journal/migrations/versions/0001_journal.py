@@ -68,6 +68,12 @@ def upgrade() -> None:
     )
     op.create_index("events_by_thread", "events", ["thread_id", "seq"], unique=True)
     op.create_table(
+        "refusals",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "grants",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("request_id", sa.Text(), nullable=False),

@@ -1,0 +1,110 @@
+"""The part of a run that a fork reuses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.conversation import Call
+from prompt_objects.core.fold import ThreadState
+from prompt_objects.core.model import Tokens
+
+_FREE = Tokens(cost_usd=0)
+_UNKNOWN = "Error: outcome unknown. This call had no result yet when the run was forked."
+
+
+@dataclass
+class Prefix:
+    """One run, up to the cursor `cut`. The call `redone` is left without its result."""
+
+    thread: list[ev.Entry]
+    run_id: str
+    cut: int
+    redone: str | None = None
+    delegated: ev.Delegated | None = None
+    new_thread_id: str = field(default_factory=lambda: str(uuid4()))
+    new_run_id: str = field(default_factory=lambda: str(uuid4()))
+
+    def __post_init__(self) -> None:
+        self.own = [each for each in self.thread if each.place.run_id == self.run_id]
+        first = self.own[0]
+        assert isinstance(first.event, ev.RunQueued)
+        self.queued, self.po_name = first.event, first.place.po_name
+        self.calls = {
+            part.id: part
+            for each in self.own
+            if isinstance(each.event, ev.ModelReplied) and each.cursor < self.cut
+            for part in each.event.parts
+            if isinstance(part, Call)
+        }
+
+    def keeps(self, call_id: str) -> bool:
+        """Every call of a kept reply keeps its result, wherever in the reply the cut falls."""
+        outer = call_id.partition("/")[0]
+        if not self.redone or outer != self.redone.partition("/")[0]:
+            return outer in self.calls
+        return any(
+            isinstance(each.event, ev.CallFinished) and each.event.call_id == call_id
+            for each in self.own
+            if each.cursor < self.cut
+        )
+
+    def before(self) -> ThreadState:
+        start = next(
+            (each for each in self.own if isinstance(each.event, ev.RunStarted)), self.own[0]
+        )
+        state = ThreadState()
+        state.apply(each for each in self.thread if each.seq < start.seq)
+        return state
+
+    def reused(self) -> Iterator[tuple[ev.Entry, ev.Event]]:
+        finished = {e.event.call_id for e in self.own if isinstance(e.event, ev.CallFinished)}
+        for entry in self.own:
+            match event := entry.event:
+                case ev.CallStarted(resumed=False) if event.call_id in finished:
+                    if self.keeps(event.call_id):
+                        yield entry, event.model_copy(update={"resumed": True})
+                case ev.CallFinished() if self.keeps(event.call_id):
+                    yield entry, event
+                case _ if entry.cursor >= self.cut:
+                    pass
+                case ev.ModelReplied() | ev.Compacted():
+                    yield entry, event.model_copy(update={"tokens": _FREE})
+                case (
+                    ev.RunQueued()
+                    | ev.RunStarted()
+                    | ev.Steered()
+                    | ev.SteeringRead()
+                    | ev.AnswerRejected()
+                ):
+                    yield entry, event
+
+    def start_of_redone(self) -> Iterator[ev.CallStarted]:
+        """For the arguments that a view shows."""
+        for entry in self.own:
+            if isinstance(event := entry.event, ev.CallStarted) and event.call_id == self.redone:
+                yield event.model_copy(update={"resumed": True})
+                return
+
+    def cut_short(self) -> Iterator[ev.CallFinished]:
+        """A kept call that had begun to act and has no result must not act again."""
+        unfinished = set()
+        for entry in self.own:
+            match event := entry.event:
+                case ev.CallStarted(resumable=False):
+                    unfinished.add(event.call_id)
+                case ev.Delegated():
+                    unfinished.add(event.effect.rpartition("#")[0])
+                case ev.ChangeIntended():
+                    unfinished.add(event.call_id)
+                case ev.CallFinished():
+                    unfinished.discard(event.call_id)
+        for call in self.calls.values():
+            if call.id in unfinished and self.keeps(call.id):
+                yield ev.CallFinished(
+                    call_id=call.id,
+                    name=call.name,
+                    capability_kind=None,
+                    outcome="unknown",
+                    text=_UNKNOWN,
+                )

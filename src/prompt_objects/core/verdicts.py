@@ -1,0 +1,50 @@
+"""What came of running cases. The field names are public JSON keys, and verdicts are stored."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from prompt_objects.core.views import Usage
+
+
+class CaseResult(BaseModel, frozen=True):
+    """One try of a case. `error` means that it could not be run or judged, so nothing is known."""
+
+    subject: str
+    name: str
+    path: str
+    model: str | None = None
+    status: Literal["passed", "failed", "error"]
+    reasons: tuple[str, ...] = ()
+    message: str = ""
+    response: str | None = None
+    calls: tuple[str, ...] = ()
+    usage: Usage = Usage()
+    seconds: float = 0
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject}: {self.name}"
+
+
+class Verdict(BaseModel, frozen=True):
+    """Of a change. `blocking` are the cases that it breaks, or that could not be run."""
+
+    passed: int = 0
+    failed_before: int = 0
+    blocking: tuple[CaseResult, ...] = ()
+    usage: Usage = Usage()
+    # As a budget counts them: failed attempts too, and all that has a known price.
+    model_calls: int = 0
+    cost_usd: float = 0
+
+    @property
+    def summary(self) -> str:
+        total = self.passed + self.failed_before + len(self.blocking)
+        parts = [f"{self.passed} of {total} case{'s' * (total != 1)} passed"]
+        if self.failed_before:
+            parts.append(f"{self.failed_before} failed before too")
+        for status, verb in (("failed", "breaks"), ("error", "could not run")):
+            if titles := [repr(each.title) for each in self.blocking if each.status == status]:
+                parts.append(f"{verb} {', '.join(titles)}")
+        return "; ".join(parts)

@@ -1,0 +1,180 @@
+"""`test`, `pin`, `overrule` and `fork`: holding objects to what worked, and trying again."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from prompt_objects.interfaces.cli.options import (
+    asynchronous,
+    complete_model,
+    dir_option,
+    env_argument,
+    environment,
+    events_option,
+    find,
+    journal_of,
+    json_option,
+    model_option,
+    optional_env,
+    optional_po,
+    spelled,
+)
+from prompt_objects.interfaces.terminal.output import note, say, say_diff, say_json
+
+
+@click.command("test")
+@optional_env
+@optional_po
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="PROVIDER:MODEL",
+    shell_complete=complete_model,
+    help="The model for every object. Repeat it to compare models.",
+)
+@click.option(
+    "--judge-model",
+    metavar="PROVIDER:MODEL",
+    shell_complete=complete_model,
+    help="The model for `judge`. Default: the first --model, else the environment's.",
+)
+@click.option(
+    "--repeat", type=click.IntRange(1, 100), default=1, metavar="N", help="Tries of each case."
+)
+@click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Model calls for all cases.")
+@click.option("--max-cost", type=click.FloatRange(0), metavar="USD", help="Cost of all cases.")
+@click.option(
+    "--junit",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the results as JUnit XML.",
+)
+@dir_option
+@json_option
+@asynchronous
+async def run_tests(
+    env: str | None, po: str | None, junit: Path | None, as_json: bool, **options: Any
+) -> int:
+    """Run the cases in tests/ against the real model.
+
+    PO may be a primitive too. Stubs answer calls, and nothing has any effect. Exits with 1 unless
+    every try of every case passes.
+    """
+    from prompt_objects.interfaces.terminal.reports import say_report
+    from prompt_objects.interfaces.terminal.screens import open_screen
+
+    options["models"] = [each for given in options["models"] for each in given.split(",")]
+    if junit:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+    screen = open_screen(remarks=False)
+    screen.activity = "Running the cases"
+    async with environment(find(env)) as opened:
+        with screen.shown():
+            report = await opened.cases.test(po, **options)
+    if as_json:
+        say_json(report)
+    else:
+        say_report(report)
+    if junit:
+        junit.write_bytes(report.junit())
+    return 0 if report.ok else 1
+
+
+@click.command()
+@env_argument
+@click.argument("run")
+@click.option("--name", metavar="TEXT", help="The case's name. Default: its message.")
+@click.option(
+    "--contains", multiple=True, metavar="TEXT", help="What the answer must hold. May be repeated."
+)
+@click.option("--judge", metavar="TEXT", help="What a judging model must find true of the answer.")
+@json_option
+@asynchronous
+async def pin(env: str, run: str, as_json: bool, **options: Any) -> None:
+    """Make a case from a run that went well.
+
+    Its results become stubs. The case expects the same calls, and words that the answer took from
+    them, unless you say what to expect of the answer.
+    """
+    from prompt_objects.interfaces.terminal.reports import say_pinned
+
+    opened = environment(find(env))
+    pinned = await opened.cases.pin(run, **options)
+    if as_json:
+        return say_json(pinned)
+    say_pinned(pinned)
+    return note(
+        f"Run it with: prompt_objects test {spelled(opened.location)} {pinned.po_name}", dim=True
+    )
+
+
+@click.command()
+@env_argument
+@click.argument("refusal", metavar="ID")
+@json_option
+def overrule(env: str, refusal: str, as_json: bool) -> None:
+    """Apply a change that the cases refused.
+
+    `history --diff` shows such changes, each with its id and the cases that it breaks.
+    """
+    from prompt_objects.runtime.cases.refusals import Refusals
+
+    location = find(env)
+    refusals = Refusals(location, journal_of(location))
+    refused, commit = refusals.get(refusal), refusals.overrule(refusal)
+    if as_json:
+        return say_json({"hash": commit})
+    say_diff(refused.diff)
+    return say(f"Applied. Undo: prompt_objects revert {spelled(location)} {commit[:8]}")
+
+
+@click.command()
+@env_argument
+@click.argument("run")
+@click.option("--at", type=click.IntRange(1), metavar="STEP", help="Default: the run's message.")
+@click.option(
+    "--prompt", metavar="TEXT", help="The prompt of the step's object, in this fork only."
+)
+@click.option("--message", metavar="TEXT", help="In place of the message at that step.")
+@click.option("--result", metavar="TEXT", help="In place of the result of the call at that step.")
+@model_option
+@dir_option
+@events_option
+@json_option
+@asynchronous
+async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) -> int:
+    """Go on from a step of a run, with something changed.
+
+    With no step and no change, it lists the steps. Earlier steps are reused, with no model call or
+    effect. Later steps are real. A TEXT of `-` is read from stdin.
+    """
+    from prompt_objects.interfaces.cli.attending import attend, door_to, model_override
+    from prompt_objects.interfaces.cli.messages import read_text
+    from prompt_objects.interfaces.terminal.reports import say_side_by_side, say_steps
+    from prompt_objects.journal.timeline import timeline
+
+    location = find(env)
+    journal = journal_of(location)
+    if all(each is None for each in edits.values()):
+        if as_json:
+            steps = enumerate(timeline(journal, run).steps, 1)
+            say_json({"steps": [{"step": n} | each.model_dump(mode="json") for n, each in steps]})
+        else:
+            say_steps(journal, run)
+            note("Choose one with --at STEP.", dim=True)
+        return 0
+    for key in ("prompt", "message", "result"):
+        edits[key] = edits[key] and read_text(edits[key])
+    edits["model"], forked = model_override(edits["model"]), {}
+    async with door_to(location) as door:
+
+        async def start() -> dict[str, Any]:
+            forked.update(await door.fork(run, **edits))
+            return forked
+
+        code = await attend(door, start(), location, events=events, as_json=as_json)
+    if forked and not as_json:
+        say_side_by_side(journal, forked["run_id"])
+    return code

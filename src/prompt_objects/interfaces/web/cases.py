@@ -1,0 +1,92 @@
+"""Routes that pin and fork runs, run cases, and overrule what the cases refused."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from prompt_objects.core.verdicts import Verdict
+from prompt_objects.core.views import Run
+from prompt_objects.interfaces.web.browser import Draft
+from prompt_objects.interfaces.web.routing import STILL_GOING, Body, Count, Env, Line, RunReply
+from prompt_objects.runtime.cases.desk import Pinned
+from prompt_objects.runtime.cases.refusals import Refusal
+from prompt_objects.runtime.cases.report import Report
+
+router = APIRouter(tags=["cases"])
+
+
+class NewFork(Body):
+    at: int | None = Field(None, description="The step's place in the timeline, from 1.")
+    prompt: str | None = Field(None, description="For the step's object, in this fork only.")
+    message: str | None = Field(None, description="In place of that of a message step.")
+    result: str | None = Field(None, description="In place of that of a call step.")
+    model: Line | None = None
+    workdir: Line | None = None
+    wait: bool = True
+
+
+class Pin(Body):
+    name: Line | None = None
+    contains: list[Line] = Field([], max_length=100)
+    judge: str | None = None
+
+
+class Trial(Body):
+    subject: Line | None = Field(None, description="An object or a primitive. Default: all.")
+    models: list[Line] = Field([], max_length=20)
+    judge_model: Line | None = None
+    repeat: int = 1
+    max_calls: int | None = Field(None, ge=1)
+    max_cost: float | None = Field(None, ge=0)
+
+
+class Checked(BaseModel):
+    """With no `verdict`, the change concerns no case."""
+
+    verdict: Verdict | None
+    summary: str
+
+
+class Refusals(BaseModel):
+    refusals: list[Refusal]
+
+
+class Overruled(BaseModel):
+    hash: str
+
+
+@router.post("/runs/{run_id}/fork", responses=STILL_GOING)
+async def fork_run(run_id: str, fork: NewFork, env: Env, reply: RunReply) -> Run:
+    """Go on from a step in a new tree. Gives its root run, as a message does."""
+    run = await env.fork(run_id, **fork.model_dump(exclude={"wait"}))
+    return await reply.wait(run) if fork.wait else reply.accepted(run)
+
+
+@router.post("/runs/{run_id}/pin")
+async def pin_run(run_id: str, pin: Pin, env: Env) -> Pinned:
+    """Keep a completed run as a case of its object."""
+    return await env.cases.pin(run_id, **pin.model_dump())
+
+
+@router.post("/test")
+async def run_cases(trial: Trial, env: Env) -> Report:
+    """Run cases against the real model. 200 whether or not they pass: read `ok`."""
+    return await env.cases.test(**trial.model_dump())
+
+
+@router.post("/source/check")
+async def check_source(draft: Draft, env: Env) -> Checked:
+    """Run the cases on a file's new text. Nothing is saved."""
+    verdict = await env.cases.check(draft.path, draft.text)
+    return Checked(verdict=verdict, summary=verdict.summary if verdict else "")
+
+
+@router.get("/refusals")
+async def list_refusals(env: Env, po_name: Line | None = None, count: Count = 50) -> Refusals:
+    """The changes that cases refused, newest first."""
+    return Refusals(refusals=await env.cases.refusals(count, po_name))
+
+
+@router.post("/refusals/{refusal_id}/overrule")
+async def overrule(refusal_id: str, env: Env) -> Overruled:
+    """Apply the change after all. 409 if a file that it edits has changed since."""
+    return Overruled(hash=await env.cases.overrule(refusal_id))

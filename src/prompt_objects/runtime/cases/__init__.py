@@ -1,0 +1,1 @@
+"""Cases: running them, making them from runs, and holding changes to them."""

@@ -1,0 +1,190 @@
+"""A fork goes on from a step, and repeats nothing that came before it."""
+
+import pytest
+from support import reading
+from support.cli import prompt_objects
+from support.project import EVERY_PROVIDER
+from support.server import Server
+
+from prompt_objects import PromptObjectsError
+from prompt_objects.journal.timeline import timeline
+from prompt_objects.journal.transcript import messages
+from prompt_objects.testing import call, calls, says
+
+TOOLS = """
+@primitive
+def append(label: str) -> str:
+    with open("effects", "a") as file:
+        file.write(label + " ")
+    return f"wrote:{label}"
+"""
+
+
+def reply(seen):
+    """`top` writes, delegates twice and answers; `low` writes twice. Each answers its results."""
+    label = seen.messages[0].text.split()[-1]
+    if "You are top" in seen.system:
+        both = calls(call("low", message="a"), call("low", message="b"), call("append", label="t2"))
+        steps = [calls("append", label="t1"), both]
+    else:
+        store = call("set_env_data", key=label, value=1)
+        steps = [
+            calls(call("append", label=f"{label}1"), store),
+            calls("append", label=f"{label}2"),
+        ]
+    taken = sum(each.role == "assistant" for each in seen.messages)
+    results = " ".join(each.text for each in seen.messages if each.role == "tool")
+    return (steps[taken] if taken < len(steps) else says(results)).thinking("Hm.")
+
+
+@pytest.fixture
+def team(project, model):
+    project.object("top", "low", "append")
+    project.object("low", "append")
+    project.primitives(TOOLS)
+    model.respond(reply)
+    return project
+
+
+def effects(project):
+    """Those since the last look."""
+    file = project.workdir / "effects"
+    labels = file.read_text().split() if file.exists() else []
+    file.unlink(missing_ok=True)
+    return sorted(labels)
+
+
+def step_of(env, run, wanted):
+    steps = timeline(env.journal, run.run_id).steps
+    return next(n for n, each in enumerate(steps, 1) if wanted(each))
+
+
+async def forked(env, run, at=None, **edits):
+    return await env.wait((await env.fork(run.run_id, at, **edits)).run_id)
+
+
+async def test_from_every_step_no_reused_step_is_repeated(team, model):
+    async with team.open() as env:
+        run = await env.send("top", "Go")
+        everything, original = effects(team), timeline(env.journal, run.run_id)
+        for at, step in enumerate(original.steps, 1):
+            asked = len(model.requests)
+            fork = await forked(env, run, at)
+            assert (fork.status, fork.response) == ("completed", run.response), step
+            steps, made = timeline(env.journal, fork.run_id).steps, effects(team)
+            reused = {s.result[6:] for s in steps if s.reused and s.name == "append"}
+            assert len(set(made)) == len(made) and not reused & {*made}, step
+            if step.kind == "call" and step.name == "append":
+                assert step.result[6:] in reused
+            new_calls = sum(s.kind == "model" and not s.reused for s in steps)
+            assert len(model.requests) - asked == fork.usage.calls == new_calls
+            assert at > 1 or made == everything
+        assert (made, new_calls) == ([], 1)
+        assert timeline(env.journal, run.run_id) == original
+
+
+@pytest.mark.parametrize("spec", EVERY_PROVIDER[:2])
+async def test_an_edited_result_deep_in_a_tree_reaches_the_answer(team, spec):
+    async with team.open(model=spec) as env:
+        run = await env.send("top", "Go")
+        effects(team)
+        await env.env_data.put("later", 1)
+        at = step_of(env, run, lambda step: step.result == "wrote:a1")
+        fork = await forked(env, run, at, result="EDITED")
+        assert fork.response == run.response.replace("wrote:a1", "EDITED")
+        assert effects(team) == ["a2"]
+        data = await env.workspace_data(fork.workspace_session_id).list()
+        assert [each.key for each in data] == ["a", "b"]
+        assert timeline(env.journal, fork.run_id).settings.fork.step == at
+
+
+async def test_a_prompt_message_or_model_is_changed_in_the_fork_alone(project, model):
+    reading.install(project, model)
+    async with project.open() as env:
+        await env.send("reader", "First", source="me")
+        run = await env.send("reader", "Second", source="me")
+        fork = await forked(env, run, prompt=reading.BREAKS, message="Other", model="ollama:x")
+        seen = model.requests[-1]
+        assert (fork.response, seen.provider) == ("I cannot tell.", "ollama")
+        said = ["First", "", "Buy 12 eggs", "It says: Buy 12 eggs", "Other"]
+        assert [each.text for each in seen.messages] == said
+        shown = messages(env.journal.log.thread(fork.thread_id))
+        assert [each.role for each in shown] == [each.role for each in seen.messages] + [
+            "assistant"
+        ]
+        assert (await forked(env, fork)).response == "I cannot tell."
+        after = await env.send("reader", "Third", source="me")
+        assert (after.thread_id, after.response) == (run.thread_id, run.response)
+        for at, edits, cause in [(99, {}, "steps 1 to 5"), (2, {"result": "x"}, "is no call")]:
+            with pytest.raises(PromptObjectsError, match=cause):
+                await env.fork(run.run_id, at, **edits)
+
+
+async def test_a_summary_is_inherited(project, model):
+    project.object("a", universals=[])
+    project.manifest(limits={"context_tokens": 600})
+    model.respond(lambda seen: says("GIST" if "Summarise" in seen.system else "word " * 100))
+    async with project.open() as env:
+        for number in range(8):
+            run = await env.send("a", f"Message {number}", source="me")
+            original = [each.text for each in model.requests[-1].messages]
+            steps = timeline(env.journal, run.run_id).steps
+            fork = await forked(env, run, len(steps) - 1)
+            assert [each.text for each in model.requests[-1].messages] == original
+            assert fork.usage.calls == 1
+    assert "GIST" in original[0]
+
+
+async def test_a_result_inside_a_learned_primitive_is_edited(team, model):
+    team.object("a", "append", "twice")
+    team.write(
+        "primitives/learned/twice.py", "def twice():\n    return append('1') + append('2')\n"
+    )
+    model.respond(lambda seen: says(seen.results[0]) if seen.results else calls("twice"))
+    async with team.open() as env:
+        run = await env.send("a", "Go")
+        effects(team)
+        at = step_of(env, run, lambda step: step.result == "wrote:2")
+        assert (await forked(env, run, at, result="!")).response == "wrote:1!"
+        assert effects(team) == []
+
+
+async def test_a_waiting_run_is_forked_with_an_answer_and_still_waits(project, model):
+    project.object("a")
+    model.respond(lambda s: says(s.results[0]) if s.results else calls("ask_human", question="?"))
+    async with project.open() as env:
+        run = await env.send("a", "Go")
+        assert (await forked(env, run, 3, result="Yes")).response == "Yes"
+        assert env.run(run.run_id) == run
+
+
+async def test_a_fork_joins_what_the_original_dispatched(team, model):
+    def script(seen):
+        if "You are low" in seen.system:
+            return says("Low")
+        if not seen.results:
+            return calls("dispatch_po", po_name="low", message="a")
+        if "status" in seen.results[0]:
+            return says(seen.results[0])
+        return calls("join_runs", run_ids=[seen.results[0].split('"')[3]])
+
+    model.respond(script)
+    async with team.open() as env:
+        run = await env.send("top", "Go")
+        fork = await forked(env, run, step_of(env, run, lambda step: step.name == "dispatch_po"))
+        assert fork.response == run.response and "Low" in fork.response
+        alone = await forked(env, run, step_of(env, run, lambda step: step.po_name == "low"))
+        assert (alone.po_name, alone.response) == ("low", "Low")
+
+
+def test_the_command_lists_steps_and_shows_both_runs(project, model):
+    reading.install(project, model)
+    with Server(project) as server:
+        run_id = server.send("reader", "What is in notes.txt?")["run_id"][:8]
+        listed = prompt_objects("fork", project, run_id).out.splitlines()
+        assert listed[3].split()[:4] == ["3", "reader", "call", "read_file:"]
+        edit = ("--at", "3", "--result", "-", "--model", "ollama:scripted")
+        out = prompt_objects("fork", project, run_id, *edit, input="Sell milk").out
+    assert out.startswith("It says: Sell milk\n")
+    [ends] = [line.split("│") for line in out.splitlines() if "completed" in line]
+    assert "Buy 12 eggs" in ends[0] and "Sell milk" in ends[1]
