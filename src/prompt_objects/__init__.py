@@ -6,19 +6,26 @@ from typing import TYPE_CHECKING
 from prompt_objects.core.version import __version__
 
 if TYPE_CHECKING:
+    from prompt_objects.core.capability import Attachment
     from prompt_objects.core.context import Context
     from prompt_objects.core.errors import PromptObjectsError
     from prompt_objects.core.primitive import primitive
     from prompt_objects.core.service import service
     from prompt_objects.core.views import Request, Run
-    from prompt_objects.runtime.environment import Environment
+    from prompt_objects.interfaces.python import Environment, TypedRun
+    from prompt_objects.journal.bus import BusEvent
+    from prompt_objects.runtime.following import Delta
 
 __all__ = [
+    "Attachment",
+    "BusEvent",
     "Context",
+    "Delta",
     "Environment",
     "PromptObjectsError",
     "Request",
     "Run",
+    "TypedRun",
     "__version__",
     "primitive",
     "service",
@@ -26,11 +33,15 @@ __all__ = [
 
 # Loaded on first use, so that the command line starts without them.
 _MODULES = {
+    "Attachment": "core.capability",
+    "BusEvent": "journal.bus",
     "Context": "core.context",
-    "Environment": "runtime.environment",
+    "Delta": "runtime.following",
+    "Environment": "interfaces.python",
     "PromptObjectsError": "core.errors",
     "Request": "core.views",
     "Run": "core.views",
+    "TypedRun": "interfaces.python",
     "primitive": "core.primitive",
     "service": "core.service",
 }

@@ -39,6 +39,17 @@ def test_a_question_goes_down_to_a_file_and_a_second_process_continues(team, tmp
     assert prompt_objects("msg", team, "coordinator", "So?", *named, cwd=tmp_path).out == second.out
 
 
+def test_a_schema_makes_the_answer_json_and_a_wrong_one_starts_nothing(clerk, model):
+    saved = '{\r\n\t"type": "array"\r\n}'
+    (clerk.workdir / "schema.json").write_text(saved, encoding="utf-8-sig")
+    model.script(says("No."), says("```json\n[1,2]\n```"))
+    asking = ("message", clerk, "clerk", "Count", "--output-schema")
+    assert prompt_objects(*asking, "schema.json").out == "[1, 2]\n"
+    assert "Cannot read --output-schema" in prompt_objects(*asking, "gone.json", expect=1).err
+    assert "no valid JSON Schema" in prompt_objects(*asking, "{type: list}", expect=1).err
+    assert len(runs(clerk)) == 1
+
+
 def test_stdin_and_attachments_reach_the_model_and_a_retry_runs_once(clerk, model):
     (clerk.workdir / "a.txt").write_text("Attached words")
     (clerk.workdir / "b.PNG").write_bytes(b"\x89PNG")

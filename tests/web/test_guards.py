@@ -83,7 +83,11 @@ async def test_only_our_own_upgrade_reaches_a_socket_route(headers):
         await send({"type": "websocket.accept"})
 
     given = {"host": "localhost:3000", "origin": "http://localhost:3000"} | headers
-    scope = {"type": "websocket", "headers": [(k.encode(), v.encode()) for k, v in given.items()]}
+    scope = {
+        "type": "websocket",
+        "client": ("127.0.0.1", 1),
+        "headers": [(k.encode(), v.encode()) for k, v in given.items()],
+    }
     await Guards(accepting, loopback=True, token=None)(scope, None, send)
     assert sent == ["websocket.close" if headers else "websocket.accept"]
 

@@ -72,6 +72,11 @@ class Context(Protocol):
     ) -> Run:
         """Hand a message to an object. Returns once it is stored, not answered."""
 
+    async def render_artifact(
+        self, title: str, html: str, *, data_keys: Sequence[str] = ()
+    ) -> None:
+        """Show a page, in place of the one with that title. Only a primitive can."""
+
     def child_environment(self) -> dict[str, str]:
         """Variables for a subprocess: no keys, and a mark by which a cancel finds and ends it."""
 

@@ -1,6 +1,7 @@
 """Artifacts: their revisions and the messages that they sent. A revision's text is a blob."""
 
 import json
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +11,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import NotFound
+from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.schema import artifact_actions as actions
 from prompt_objects.journal.schema import artifact_revisions as revisions
 from prompt_objects.journal.schema import artifacts, runs, trees
@@ -67,15 +69,16 @@ class Gallery:
         self._connection = connection
 
     def latest(
-        self, count: int, workspace_id: str | None = None, po_name: str | None = None
+        self, count: Paging | int, workspace_id: str | None = None, po_name: str | None = None
     ) -> list[ArtifactHead]:
         """Each artifact as it is now, most recently rendered first."""
-        query = _CURRENT.order_by(artifacts.c.position.desc()).limit(count)
+        query = _CURRENT
         if workspace_id:
             query = query.where(artifacts.c.workspace_id == workspace_id)
         if po_name:
             query = query.where(revisions.c.po_name == po_name)
-        return self._heads(query)
+        rows = Paging.of(count).rows(self._connection, query, artifacts.c.position, descending=True)
+        return self._of_rows(rows)
 
     def titled(self, workspace_id: str, title: str) -> ArtifactHead | None:
         query = _CURRENT.where(artifacts.c.workspace_id == workspace_id, artifacts.c.title == title)
@@ -127,6 +130,9 @@ class Gallery:
         return self._connection.scalar(wrote.limit(1)) is None
 
     def _heads(self, query: Select[Any]) -> list[ArtifactHead]:
+        return self._of_rows(self._connection.execute(query))
+
+    def _of_rows(self, rows: Iterable[Row[Any]]) -> list[ArtifactHead]:
         return [
             ArtifactHead(
                 id=row.artifact_id,
@@ -141,5 +147,5 @@ class Gallery:
                 error=row.error,
                 updated_at=datetime.fromtimestamp(row.created_at, UTC),
             )
-            for row in self._connection.execute(query)
+            for row in rows
         ]

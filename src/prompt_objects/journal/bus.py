@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from prompt_objects.core import events as ev
 from prompt_objects.core.text import one_line
 from prompt_objects.journal.log import Log
+from prompt_objects.journal.paging import Paging
 
 BusKind = Literal[
     "message", "answer", "failure", "retry", "call", "result", "error", "question", "response"
@@ -73,11 +74,12 @@ def bus_event(entry: ev.Entry) -> BusEvent | None:
 
 
 def recent_events(
-    log: Log, count: int, thread_ids: Collection[str] | None = None
+    log: Log, wanted: Paging | int, thread_ids: Collection[str] | None = None
 ) -> list[BusEvent]:
     """The last `count`, oldest first. A thread (by its whole id) includes its delegations."""
     found: list[BusEvent] = []
-    before = None
+    paging = Paging.of(wanted)
+    count, [before] = paging.to_read or 0, paging.after(int) or [None]
     while len(found) < count:
         size = min(count - len(found), _PAGE)
         page = log.latest(
@@ -87,7 +89,7 @@ def recent_events(
         if len(page) < size:
             break
         before = page[0].cursor
-    return found[::-1]
+    return paging.cut(found, lambda event: [event.id])[::-1]
 
 
 def run_events(log: Log, run_id: str, after: int = 0) -> list[BusEvent]:

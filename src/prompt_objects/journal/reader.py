@@ -20,6 +20,7 @@ from prompt_objects.core.views import (
     Workspace,
 )
 from prompt_objects.journal.database import Database
+from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.schema import (
     env_data,
     refusals,
@@ -31,6 +32,8 @@ from prompt_objects.journal.schema import (
 )
 
 DEFAULT_WORKSPACE = "default"
+
+BY_USE = (threads.c.updated_at, threads.c.id)
 
 _WHERE_LISTED = {
     "runs": "`prompt_objects runs ENV` lists them.",
@@ -79,7 +82,7 @@ class Reader:
 
     def runs(
         self,
-        count: int = 50,
+        count: Paging | int = 50,
         *,
         po_name: str | None = None,
         thread_id: str | None = None,
@@ -88,14 +91,15 @@ class Reader:
         roots_only: bool = False,
     ) -> list[Run]:
         """The latest, newest first."""
-        query = select(runs).order_by(runs.c.position.desc()).limit(count)
+        query = select(runs)
         wanted = {"po_name": po_name, "thread_id": thread_id, "tree_id": tree_id}
         wanted["workspace_id"] = workspace_id
         query = query.filter_by(**{key: value for key, value in wanted.items() if value})
         if roots_only:
             query = query.where(runs.c.parent_run_id.is_(None))
         with self._database.snapshot() as connection:
-            return [_run(connection, row) for row in connection.execute(query).all()]
+            rows = Paging.of(count).rows(connection, query, runs.c.position, descending=True)
+            return [_run(connection, row) for row in rows]
 
     def live_runs(self, count: int) -> list[Run]:
         """The oldest that have not ended. Those that have started come first."""
@@ -113,13 +117,17 @@ class Reader:
             return thread_of(find(connection, threads, thread_id))
 
     def threads(
-        self, count: int | None = None, *, po_name: str | None = None, parent_id: str | None = None
+        self,
+        count: Paging | int | None = None,
+        *,
+        po_name: str | None = None,
+        parent_id: str | None = None,
     ) -> list[Thread]:
         """Most recently used first."""
         wanted = {"po_name": po_name, "parent_thread_id": parent_id}
         query = select(threads).filter_by(**{key: value for key, value in wanted.items() if value})
         with self._database.connect() as connection:
-            rows = connection.execute(query.order_by(threads.c.updated_at.desc()).limit(count))
+            rows = Paging.of(count).rows(connection, query, *BY_USE, descending=True)
             return [thread_of(row) for row in rows]
 
     def thread_counts(self) -> dict[str, int]:
@@ -136,10 +144,10 @@ class Reader:
         with self._database.connect() as connection:
             return _request(find(connection, requests, request_id))
 
-    def requests(self) -> list[Request]:
+    def requests(self, count: Paging | None = None) -> list[Request]:
         """The open ones, oldest first."""
         with self._database.connect() as connection:
-            rows = connection.execute(_OPEN.order_by(requests.c.created_at))
+            rows = Paging.of(count).rows(connection, _OPEN, requests.c.created_at, requests.c.id)
             return [_request(row) for row in rows]
 
     def object_states(self) -> dict[str, ObjectState]:
@@ -161,18 +169,21 @@ class Reader:
                 states[name] = "waiting_for_human"
         return states
 
-    def workspaces(self) -> list[Workspace]:
+    def workspaces(self, count: Paging | None = None) -> list[Workspace]:
         with self._database.connect() as connection:
-            rows = connection.execute(select(workspaces).order_by(workspaces.c.created_at))
+            by_age = (workspaces.c.created_at, workspaces.c.id)
+            rows = Paging.of(count).rows(connection, select(workspaces), *by_age)
             return [Workspace(id=row.id, created_at=_time(row.created_at)) for row in rows]
 
-    def data(self, workspace_id: str, prefix: str = "") -> list[DataEntry]:
+    def data(
+        self, workspace_id: str, prefix: str = "", count: Paging | None = None
+    ) -> list[DataEntry]:
         query = select(env_data).where(
             env_data.c.workspace_id == workspace_id,
             env_data.c.key.startswith(prefix, autoescape=True),
         )
         with self._database.connect() as connection:
-            return [_data(row) for row in connection.execute(query.order_by(env_data.c.key))]
+            return [_data(row) for row in Paging.of(count).rows(connection, query, env_data.c.key)]
 
     def data_entry(self, workspace_id: str, key: str) -> DataEntry | None:
         query = select(env_data).filter_by(workspace_id=workspace_id, key=key)

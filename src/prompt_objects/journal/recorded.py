@@ -15,7 +15,8 @@ from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.views import Thread
 from prompt_objects.journal.bus import speaker
 from prompt_objects.journal.log import entry_of
-from prompt_objects.journal.reader import thread_of
+from prompt_objects.journal.paging import Paging
+from prompt_objects.journal.reader import BY_USE, thread_of
 from prompt_objects.journal.schema import events, runs, threads
 from prompt_objects.journal.store import Journal
 
@@ -106,7 +107,11 @@ def transcript_page(
 
 
 def titled_threads(
-    journal: Journal, count: int, po_name: str | None, workspace_id: str | None, roots_only: bool
+    journal: Journal,
+    count: Paging | int,
+    po_name: str | None,
+    workspace_id: str | None,
+    roots_only: bool,
 ) -> list[TitledThread]:
     """Most recently used first."""
     opening = (
@@ -125,12 +130,12 @@ def titled_threads(
     if roots_only:
         query = query.where(threads.c.thread_type.in_(("root", "fork")))
     with journal.database.connect() as connection:
-        rows = connection.execute(query.order_by(threads.c.updated_at.desc()).limit(count))
+        rows = Paging.of(count).rows(connection, query, *BY_USE, descending=True)
         return [TitledThread(**dict(thread_of(row)), title=row.title) for row in rows]
 
 
 def search(
-    journal: Journal, text: str, count: int, po_name: str | None, workspace_id: str | None
+    journal: Journal, text: str, page: Paging, po_name: str | None, workspace_id: str | None
 ) -> list[Hit]:
     """Messages and replies that hold the text, in any letter case. Newest first."""
     if not (words := text.split()):
@@ -143,18 +148,20 @@ def search(
     query = select(events, workspace.scalar_subquery().label("workspace_id")).where(
         events.c.kind.in_(("run_queued", "steered", "model_replied"))
     )
+    if before := page.after(int):
+        query = query.where(events.c.id < before[0])
     hits: list[Hit] = []
     with (
         journal.database.connect() as connection,
         connection.execute(query.order_by(events.c.id.desc())) as rows,
     ):
         for row in rows:
-            if len(hits) == count:
+            if len(hits) == page.to_read:
                 break
             is_within = po_name in (None, row.po_name) and workspace_id in (None, row.workspace_id)
             if is_within and might_match(row.data):
                 hits += _hits(entry_of(row), phrase, row.workspace_id)
-    return hits
+    return page.cut(hits, lambda hit: [hit.id])
 
 
 def _hits(entry: ev.Entry, phrase: re.Pattern[str], workspace_id: str) -> Collection[Hit]:

@@ -125,6 +125,12 @@ class RunningCall:
         assert isinstance(rendered, ev.ArtifactRendered)
         return rendered
 
+    @must_be_awaited
+    async def render_artifact(
+        self, title: str, html: str, *, data_keys: Sequence[str] = ()
+    ) -> None:
+        await self.render(title, html, "replace", data_keys)
+
     async def put_blob(self, data: bytes) -> str:
         return await self._execution.write(lambda tx: tx.put_blob(data))
 

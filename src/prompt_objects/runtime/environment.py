@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -17,14 +17,16 @@ from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.views import Request, Run, Thread
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
+from prompt_objects.journal.bus import BusEvent
 from prompt_objects.journal.projection import add_workspace
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
 from prompt_objects.journal.store import Journal
-from prompt_objects.runtime import intake
+from prompt_objects.runtime import intake, webhooks
 from prompt_objects.runtime.artifacts import Artifacts
 from prompt_objects.runtime.background import Background
 from prompt_objects.runtime.diagnostics import diagnose
 from prompt_objects.runtime.engine import Engine
+from prompt_objects.runtime.following import Delta, follow
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.prompts import EnvironmentPrompts
 from prompt_objects.runtime.shared_data import SharedData
@@ -71,6 +73,10 @@ class Environment:
         self._background: Background | None = None
 
     async def __aenter__(self) -> Self:
+        return await self.open()
+
+    async def open(self) -> Self:
+        """In place of `async with`, for a notebook. `aclose` closes it."""
         if self._engine:
             raise InvalidInput("This environment is open already. Use one `async with` for it.")
         self.host.open()
@@ -95,6 +101,10 @@ class Environment:
             await engine.drain(grace)
         finally:
             await asyncio.shield(self.host.close())
+
+    @property
+    def is_open(self) -> bool:
+        return self._engine is not None
 
     @property
     def journal(self) -> Journal:
@@ -177,6 +187,26 @@ class Environment:
             engine.take_interest(run.thread_id)
         return await engine.waiters.wait(run, past)
 
+    def events(
+        self, run_id: str | None = None, *, after: int | None = None
+    ) -> AsyncIterator[BusEvent | Delta | Run]:
+        """Follow a run and its descendants from its start to its end, or else all from now on.
+
+        The run itself comes when it starts to wait for a person, and last. `after` is an event id.
+        """
+        engine = self._open_engine()
+        if run_id is None:
+            return follow(self.host, None, self.journal.log.cursor() if after is None else after)
+        if not (run := self.run(run_id)).ended:
+            engine.take_interest(run.thread_id)
+        return follow(self.host, run, after or 0)
+
+    async def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> tuple[str, bool]:
+        """Take in a webhook's delivery. Gives its run's id, and whether it had come before."""
+        self._open_engine()
+        place, duplicate = await webhooks.deliver(self.host, name, headers, body)
+        return place.run_id or "", duplicate
+
     async def settle(self) -> None:
         """Finish what this process can, dispatched runs too, before a short-lived program exits."""
         await self._open_engine().settle()
@@ -247,6 +277,7 @@ class Environment:
     def _open_engine(self) -> Engine:
         if not self._engine:
             raise InvalidInput(
-                "This environment is not open. Use `async with Environment(…) as env`."
+                "This environment is not open. Use `async with Environment(…) as env`, or in a "
+                "web app, `lifespan=env.lifespan`."
             )
         return self._engine

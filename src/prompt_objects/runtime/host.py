@@ -37,7 +37,7 @@ from prompt_objects.models.pool import Models
 from prompt_objects.runtime.budget import daily_overrun
 from prompt_objects.runtime.journals import open_journal
 from prompt_objects.runtime.permits import Permits
-from prompt_objects.runtime.presence import Notice, Presence
+from prompt_objects.runtime.presence import Notice, Presence, listening_ports
 from prompt_objects.runtime.resources import Resources
 from prompt_objects.runtime.secrecy import Secrecy
 
@@ -73,6 +73,8 @@ class Host:
         self.models = Models(home.variables)
         self.presence = Presence(location.state)
         self.port: int | None = None
+        # Whether this process serves the API with no token, on ports that it was not told.
+        self.is_mounted_openly = False
         self.runs_background = False
         self.draining = False
         self.resources = Resources(location.state)
@@ -158,10 +160,18 @@ class Host:
             plain_folder=self.location.root if self.location.plain else None,
             case_folders=tuple(each.resolve() for each in self.location.tests),
             allow_hosts=self.registry().definitions.manifest.allow_hosts,
-            own_ports=frozenset(each.port for each in self.presence.notices() if each.port),
+            own_ports=self._own_ports(),
             secrets=secrecy.usable,
             withheld=secrecy.withheld,
         )
+
+    def _own_ports(self) -> frozenset[int]:
+        notices = self.presence.notices()
+        ports = {each.port for each in notices if each.port}
+        mounting = {each.pid for each in notices if each.is_mounted_openly}
+        for pid in mounting | ({os.getpid()} if self.is_mounted_openly else set()):
+            ports |= listening_ports(pid)
+        return frozenset(ports)
 
     def workdir(self, given: str | Path | None = None) -> Path:
         if given:
@@ -199,6 +209,7 @@ class Host:
         notice = Notice(
             pid=os.getpid(),
             port=self.port,
+            is_mounted_openly=self.is_mounted_openly,
             runs_background=self.runs_background,
             permits={name: pool.use for name, pool in pools.items()},
         )

@@ -18,8 +18,18 @@ class Notice(BaseModel, frozen=True):
 
     pid: int
     port: int | None = None
+    is_mounted_openly: bool = False
     runs_background: bool = False
     permits: dict[str, PermitUse] = {}
+
+
+def listening_ports(pid: int) -> set[int]:
+    import psutil
+
+    with suppress(psutil.Error):  # it has just left
+        sockets = psutil.Process(pid).net_connections("tcp")
+        return {each.laddr.port for each in sockets if each.laddr and not each.raddr}
+    return set()
 
 
 def try_lock(path: Path) -> BaseFileLock | None:

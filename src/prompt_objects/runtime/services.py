@@ -4,12 +4,13 @@ import asyncio
 import inspect
 import time
 import traceback
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 from prompt_objects.core.context import EnvData
-from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.errors import InvalidInput, PromptObjectsError
 from prompt_objects.core.service import Service
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.core.views import Run, ServiceStatus
@@ -41,6 +42,11 @@ class ServiceContext:
         message = Message(po_name, content, self._source, client_request_id=client_request_id)
         place = await self._host.journal.write(Submission(self._host, message).store, sync=True)
         return self._host.journal.read.run(place.run_id or "")
+
+    async def render_artifact(
+        self, title: str, html: str, *, data_keys: Sequence[str] = ()
+    ) -> None:
+        raise InvalidInput("An artifact belongs to an object. Render it from a primitive.")
 
     def child_environment(self) -> dict[str, str]:
         return self._host.secrecy().child_variables()

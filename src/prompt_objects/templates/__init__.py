@@ -16,6 +16,7 @@ TEMPLATES = {
     "empty": "One assistant that sets up the objects that you describe",
     "inbox": "A watched folder that hands each new file to a clerk",
     "minimal": "One assistant that reads files and creates specialists",
+    "triage": "A webhook that sorts new issues, with a daily digest and a live dashboard",
     "writer": "A writing desk with an editor and a researcher",
 }
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
@@ -65,6 +65,9 @@ async def send_message(
     client_request_id: Annotated[
         str | None, Field(description="A retry with the same id gives the same run.")
     ] = None,
+    output_schema: Annotated[
+        dict[str, Any] | None, Field(description="A JSON Schema that `output` will fit.")
+    ] = None,
 ) -> Followed:
     """Send a message to an object and wait for its `response`. By default it continues your last
     thread with that object. If the run takes over 45 seconds or needs a person, the result says
@@ -78,6 +81,7 @@ async def send_message(
         new_thread=new_thread,
         workspace=workspace_session_id or None,
         client_request_id=client_request_id or None,
+        output_schema=output_schema or None,
     )
     return _followed(ctx, await ctx.follow(run.run_id))
 

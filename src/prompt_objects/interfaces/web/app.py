@@ -14,6 +14,7 @@ from prompt_objects.interfaces.web import (
     cases,
     choosing,
     data,
+    hooks,
     inspecting,
     live,
     login,
@@ -21,10 +22,11 @@ from prompt_objects.interfaces.web import (
     operations,
     prompts,
     runs,
+    streams,
     threads,
 )
 from prompt_objects.interfaces.web.failures import Failure, explain_failures
-from prompt_objects.interfaces.web.guards import Guards
+from prompt_objects.interfaces.web.guards import Authorize, Guards
 from prompt_objects.interfaces.web.mcp import McpEndpoint
 from prompt_objects.runtime.environment import Environment
 from prompt_objects.runtime.overview import Overview
@@ -51,6 +53,7 @@ def create_app(
     *,
     loopback: bool = True,
     token: str | None = None,
+    authorize: Authorize | None = None,
     stopping: asyncio.Event | None = None,
     mcp_approvals: bool = False,
 ) -> FastAPI:
@@ -67,12 +70,13 @@ def create_app(
     )
     app.state.env, app.state.token, app.state.stopping = env, token, stopping or asyncio.Event()
     app.state.overview = Overview(env)
-    app.add_middleware(Guards, loopback=loopback, token=token)
+    app.add_middleware(Guards, loopback=loopback, token=token, authorize=authorize)
     explain_failures(app)
     for module in (runs, objects, threads, data, operations, browser, cases, choosing, inspecting):
         app.include_router(module.router, prefix="/api")
-    app.include_router(prompts.router, prefix="/api")
+    for module in (prompts, streams):
+        app.include_router(module.router, prefix="/api")
     app.router.routes.append(Route("/mcp", McpEndpoint(approves=mcp_approvals)))
-    for module in (artifacts, live, login):
+    for module in (artifacts, hooks, live, login):
         app.include_router(module.router)
     return app

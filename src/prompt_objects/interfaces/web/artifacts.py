@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field, JsonValue
 
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.frame import frame_response
-from prompt_objects.interfaces.web.routing import Body, Count, Env, Line
+from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line, Listing
 from prompt_objects.journal.artifacts import ArtifactHead, Gallery
+from prompt_objects.journal.paging import Paging
 
 router = APIRouter(tags=["artifacts"])
 
@@ -21,7 +22,7 @@ class Artifact(ArtifactHead, frozen=True):
     html: str
 
 
-class Artifacts(BaseModel):
+class Artifacts(Listing):
     artifacts: list[Artifact]
 
 
@@ -56,13 +57,18 @@ class ArtifactMessage(FromArtifact):
 def list_artifacts(
     env: Env,
     count: Count = 200,
+    cursor: Cursor = None,
     workspace_session_id: Line | None = None,
     po_name: Line | None = None,
 ) -> Artifacts:
     """Most recently rendered first."""
+    page = Paging(count, cursor)
     with env.journal.database.connect() as connection:
-        heads = Gallery(connection).latest(count, workspace_session_id, po_name)
-    return Artifacts(artifacts=[Artifact(**dict(h), html=env.artifacts.html(h)) for h in heads])
+        heads = Gallery(connection).latest(page, workspace_session_id, po_name)
+    return Artifacts(
+        artifacts=[Artifact(**dict(h), html=env.artifacts.html(h)) for h in heads],
+        next_cursor=page.next_cursor,
+    )
 
 
 @router.get("/api/artifacts/{artifact_id}")

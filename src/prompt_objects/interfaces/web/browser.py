@@ -1,5 +1,6 @@
 """Routes by which a person changes definitions, and sees and undoes earlier changes."""
 
+from itertools import dropwhile
 from typing import Annotated
 
 from fastapi import APIRouter, Depends
@@ -9,8 +10,9 @@ from prompt_objects.capabilities.universal import OFFERED
 from prompt_objects.core.events import CapabilityKind
 from prompt_objects.environment.history import Commit, History
 from prompt_objects.interfaces.web.objects import Offer, Problems
-from prompt_objects.interfaces.web.routing import Body, Count, Env, Line
+from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line, Listing
 from prompt_objects.journal.floor import Box, Layout, move_stations, read_layout
+from prompt_objects.journal.paging import Paging
 from prompt_objects.runtime.workbench import Source, Workbench, version_of
 
 router = APIRouter(tags=["definitions"])
@@ -51,7 +53,7 @@ class Capabilities(BaseModel):
     capabilities: list[CapabilityOffer]
 
 
-class Commits(BaseModel):
+class Commits(Listing):
     commits: list[Commit]
 
 
@@ -125,9 +127,16 @@ def remove_capability(po_name: str, name: str, bench: Bench) -> Source:
 
 
 @router.get("/history")
-def list_commits(env: Env, po_name: Line | None = None, count: Count = 200) -> Commits:
+def list_commits(
+    env: Env, po_name: Line | None = None, count: Count = 200, cursor: Cursor = None
+) -> Commits:
     """Newest first. For an object: the changes to its file, and those that it made."""
-    return Commits(commits=History(env.location).log(po_name)[:count])
+    page, commits = Paging(count, cursor), History(env.location).log(po_name)
+    if last := page.after(str):
+        commits = list(dropwhile(lambda commit: commit.hash != last[0], commits))[1:]
+    return Commits(
+        commits=page.cut(commits, lambda commit: [commit.hash]), next_cursor=page.next_cursor
+    )
 
 
 @router.get("/history/{commit}")

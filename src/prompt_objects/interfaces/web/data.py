@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from prompt_objects.core.errors import NotFound, suggest
 from prompt_objects.core.views import DataEntry, Workspace
-from prompt_objects.interfaces.web.routing import Body, Env, Line
+from prompt_objects.interfaces.web.routing import AnyCount, Body, Cursor, Env, Line, Listing
+from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
 from prompt_objects.runtime.environment import Environment
 
@@ -20,7 +21,7 @@ class NewWorkspace(Body):
     id: str
 
 
-class Workspaces(BaseModel):
+class Workspaces(Listing):
     workspaces: list[Workspace]
 
 
@@ -29,7 +30,7 @@ class NewValue(Body):
     short_description: Line | None = None
 
 
-class Entries(BaseModel):
+class Entries(Listing):
     entries: list[DataEntry]
 
 
@@ -39,11 +40,12 @@ class Deleted(BaseModel):
 
 
 @router.get("/workspaces")
-async def list_workspaces(env: Env) -> Workspaces:
+async def list_workspaces(env: Env, count: AnyCount = None, cursor: Cursor = None) -> Workspaces:
     """Oldest first. `default` is always among them."""
     if DEFAULT_WORKSPACE not in _workspaces(env):
         await env.create_workspace(DEFAULT_WORKSPACE)
-    return Workspaces(workspaces=list(_workspaces(env).values()))
+    page = Paging(count, cursor)
+    return Workspaces(workspaces=env.journal.read.workspaces(page), next_cursor=page.next_cursor)
 
 
 @router.post("/workspaces")
@@ -54,10 +56,17 @@ async def create_workspace(new: NewWorkspace, env: Env) -> Workspace:
 
 
 @router.get("/env_data")
-def list_data(env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE, prefix: Line = "") -> Entries:
-    if not (entries := env.journal.read.data(workspace, prefix)):
+def list_data(
+    env: Env,
+    workspace: InWorkspace = DEFAULT_WORKSPACE,
+    prefix: Line = "",
+    count: AnyCount = None,
+    cursor: Cursor = None,
+) -> Entries:
+    page = Paging(count, cursor)
+    if not (entries := env.journal.read.data(workspace, prefix, page)):
         _require_workspace(env, workspace)
-    return Entries(entries=entries)
+    return Entries(entries=entries, next_cursor=page.next_cursor)
 
 
 @router.get("/env_data/{key:path}")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from json import JSONDecodeError
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
@@ -42,7 +42,9 @@ def explain_failures(app: FastAPI) -> None:
         return failure(400, " ".join(map(_fault, error.errors()[:_FAULTS_SHOWN])))
 
     @app.exception_handler(HTTPException)
-    async def refused(request: Request, error: HTTPException) -> JSONResponse:
+    async def refused(request: Request, error: HTTPException) -> Response:
+        if error.status_code == 204:
+            return Response(status_code=204)
         path, text = one_line(request.scope["path"], 120), error.detail
         if error.status_code == 404:
             text = f"There is no route {path}. {_SEE_ROUTES}"

@@ -1,7 +1,9 @@
 """Who may reach the API, and with how much. This runs before any route, for sockets too."""
 
 import asyncio
+import inspect
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from ipaddress import ip_address
 
@@ -11,9 +13,12 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from prompt_objects.interfaces.web.failures import failure
+from prompt_objects.interfaces.web.hooks import is_delivery
 from prompt_objects.interfaces.web.login import LOGIN, cookie_for, is_same
 from prompt_objects.interfaces.web.pages import is_for_frames, page_for, route_path
 from prompt_objects.interfaces.web.protocol import TOKEN_VARIABLE, oversize
+
+Authorize = Callable[[HTTPConnection], bool | Awaitable[bool]]
 
 _DISCARD_SECONDS = 2
 _READS = ("GET", "HEAD", "OPTIONS")
@@ -28,8 +33,11 @@ _AUTHORITY = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:\[\]]+))(?::(?P<port
 class Guards:
     """On loopback the danger is a web page in the user's browser; elsewhere it is anyone."""
 
-    def __init__(self, app: ASGIApp, *, loopback: bool, token: str | None) -> None:
+    def __init__(
+        self, app: ASGIApp, *, loopback: bool, token: str | None, authorize: Authorize | None = None
+    ) -> None:
         self._app, self._loopback, self._token = app, loopback, token
+        self._authorize = authorize
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -40,37 +48,56 @@ class Guards:
             await self._app(scope, receive, send)
 
     async def _request(self, scope: Scope, upload: "_Upload") -> None:
-        app, headers = self._app, Headers(scope=scope)
+        app = self._app
         try:
-            self._check_host(headers)
-            if not is_for_frames(scope):
-                self._check_origin(headers)
-            if page := await page_for(scope):
-                app = page
-            elif route_path(scope) != LOGIN:
-                self._check_token(scope)
-            upload.check()
+            if not is_delivery(scope):
+                app = await self._admit(scope)
+                upload.check_type()
+            upload.check_size()
         except HTTPException as refusal:
             app = failure(refusal.status_code, refusal.detail, refusal.headers)
         await app(scope, upload.receive, upload.send)
 
+    async def _admit(self, scope: Scope) -> ASGIApp:
+        self._check_host(scope)
+        if not is_for_frames(scope):
+            self._check_origin(Headers(scope=scope))
+        if page := await page_for(scope):
+            return page
+        if route_path(scope) != LOGIN:
+            await self._check_caller(scope)
+        return self._app
+
+    async def _check_caller(self, scope: Scope) -> None:
+        if not self._authorize:
+            self._check_token(scope)
+            return
+        verdict = self._authorize(HTTPConnection(scope))
+        if not (await verdict if inspect.isawaitable(verdict) else verdict):
+            raise HTTPException(403, "This app has not let you in. Log in to it first.")
+
     async def _upgrade(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            self._check_host(Headers(scope=scope))
+            self._check_host(scope)
             self._check_origin(Headers(scope=scope))
-            self._check_token(scope)
+            await self._check_caller(scope)
         except HTTPException:
             await send({"type": "websocket.close"})  # before the handshake, this is a 403
         else:
             await self._app(scope, receive, send)
 
-    def _check_host(self, headers: Headers) -> None:
-        host = headers.get("host", "").lower()
+    def _check_host(self, scope: Scope) -> None:
+        host = Headers(scope=scope).get("host", "").lower()
         if self._loopback and _loopback_port(host) is None:
             raise HTTPException(
                 403,
                 f"The Host {host[:80]!r} is not this machine. Use localhost or 127.0.0.1, or "
                 "serve other machines with --host and a token.",
+            )
+        # An app that mounts us may listen on every address, and a client chooses its Host.
+        if self._loopback and not _is_loopback((scope.get("client") or [""])[0]):
+            raise HTTPException(
+                403, "Only this machine may connect. Give `asgi_app` a `token` or `authorize`."
             )
 
     def _check_origin(self, headers: Headers) -> None:
@@ -109,17 +136,19 @@ class Guards:
             )
 
 
+def _is_loopback(address: str) -> bool:
+    try:
+        return ip_address(address.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return False
+
+
 def _loopback_port(authority: str) -> str | None:
     """The port in `name:port`, empty if it has none. None if the name is not this machine's."""
     if not (parts := _AUTHORITY.fullmatch(authority)):
         return None
     name = parts["v6"] or parts["name"]
-    try:
-        return (
-            (parts["port"] or "") if name == "localhost" or ip_address(name).is_loopback else None
-        )
-    except ValueError:
-        return None
+    return (parts["port"] or "") if name == "localhost" or _is_loopback(name) else None
 
 
 class _Upload:
@@ -133,17 +162,16 @@ class _Upload:
         self._has_more = self._declared > 0 or "transfer-encoding" in headers
         self._received = 0
 
-    def check(self) -> None:
+    def check_type(self) -> None:
         is_write = self._scope["method"] not in _READS and (self._has_more or self._media_type)
         if is_write and self._media_type != "application/json":
             raise HTTPException(403, "A write must be JSON. Send `Content-Type: application/json`.")
-        self._check_size(self._declared)
 
     async def receive(self) -> Message:
         message = await self._receive()
         self._has_more = message.get("more_body", False)
         self._received += len(message.get("body", b""))
-        self._check_size(self._received)
+        self.check_size()
         return message
 
     async def send(self, message: Message) -> None:
@@ -162,6 +190,6 @@ class _Upload:
             message = {"type": "http.response.body"}
         await self._send(message)
 
-    def _check_size(self, size: int) -> None:
-        if cause := oversize(self._scope["path"], size):
+    def check_size(self) -> None:
+        if cause := oversize(self._scope["path"], max(self._declared, self._received)):
             raise HTTPException(413, cause)

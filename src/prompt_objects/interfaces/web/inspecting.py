@@ -6,9 +6,10 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
 from prompt_objects.core.views import Thread
-from prompt_objects.interfaces.web.routing import Count, Env, Line
+from prompt_objects.interfaces.web.routing import Count, Cursor, Env, Line, Listing
 from prompt_objects.journal import recorded
 from prompt_objects.journal.loom import Edge, EdgeKind, RunRef, edges_around, runs_of_edge
+from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.timeline import StepDetail, Timeline, step_detail, timeline
 
 router = APIRouter(tags=["inspecting"])
@@ -24,11 +25,11 @@ _IMAGES = {
 }
 
 
-class TitledThreads(BaseModel):
+class TitledThreads(Listing):
     sessions: list[recorded.TitledThread]
 
 
-class Hits(BaseModel):
+class Hits(Listing):
     hits: list[recorded.Hit]
 
 
@@ -44,13 +45,15 @@ class EdgeRuns(BaseModel):
 def list_all_threads(
     env: Env,
     count: Count = 200,
+    cursor: Cursor = None,
     po_name: Line | None = None,
     workspace_session_id: Line | None = None,
     roots_only: bool = False,
 ) -> TitledThreads:
     """Most recently used first."""
-    found = recorded.titled_threads(env.journal, count, po_name, workspace_session_id, roots_only)
-    return TitledThreads(sessions=found)
+    page = Paging(count, cursor)
+    found = recorded.titled_threads(env.journal, page, po_name, workspace_session_id, roots_only)
+    return TitledThreads(sessions=found, next_cursor=page.next_cursor)
 
 
 @router.get("/sessions/{thread_id}")
@@ -71,12 +74,14 @@ def search_threads(
     q: Annotated[str, Query(max_length=1000)],
     env: Env,
     count: Count = 50,
+    cursor: Cursor = None,
     po_name: Line | None = None,
     workspace_session_id: Line | None = None,
 ) -> Hits:
     """Messages and replies that hold the phrase, in any letter case. Newest first."""
-    found = recorded.search(env.journal, q, count, po_name or None, workspace_session_id or None)
-    return Hits(hits=found)
+    page = Paging(count, cursor)
+    found = recorded.search(env.journal, q, page, po_name or None, workspace_session_id or None)
+    return Hits(hits=found, next_cursor=page.next_cursor)
 
 
 @router.get("/blobs/{blob}", response_class=Response)

@@ -38,6 +38,8 @@ def oversize(path: str, size: int) -> str | None:
     """Why a body of this size is refused. JSON's escapes can make a text three times as long."""
     if path.endswith(("/messages", "/message", "/respond", "/mcp", "/render", "/send", "/fork")):
         megabytes, content = 16, "a message may be 5 MB"
+    elif "/hooks/" in path:
+        megabytes, content = 5, "a delivery may be 5 MB"
     else:
         megabytes, content = 4, "a value may be 1 MB"
     if size <= megabytes * 1024 * 1024:

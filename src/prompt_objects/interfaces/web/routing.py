@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
-from pydantic import AfterValidator, BaseModel, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from prompt_objects.core.errors import suggest
 from prompt_objects.core.views import Run
@@ -36,9 +36,17 @@ Env = Annotated[Environment, Depends(_environment)]
 Looking = Annotated[Overview, Depends(_overview)]
 Line = Annotated[str, AfterValidator(_printable)]
 Count = Annotated[int, Query(ge=0, le=MAX_COUNT)]
+AnyCount = Annotated[int | None, Query(ge=0, le=MAX_COUNT, description="By default, all.")]
+Cursor = Annotated[str | None, Query(max_length=8000, description="The last `next_cursor`.")]
 STILL_GOING: dict[int | str, dict[str, Any]] = {
     202: {"model": Run, "description": "The run has not ended."}
 }
+
+
+class Listing(BaseModel):
+    next_cursor: str | None = Field(
+        default=None, exclude_if=lambda cursor: not cursor, description="Only if there is more."
+    )
 
 
 class Body(BaseModel):

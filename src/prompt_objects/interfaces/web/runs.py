@@ -4,13 +4,24 @@ from base64 import b64decode
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.views import Request, Run
-from prompt_objects.interfaces.web.routing import STILL_GOING, Body, Count, Env, Line, RunReply
+from prompt_objects.interfaces.web.routing import (
+    STILL_GOING,
+    AnyCount,
+    Body,
+    Count,
+    Cursor,
+    Env,
+    Line,
+    Listing,
+    RunReply,
+)
 from prompt_objects.journal.bus import BusEvent, run_events
+from prompt_objects.journal.paging import Paging
 from prompt_objects.runtime.environment import Environment
 
 router = APIRouter(tags=["runs"])
@@ -51,15 +62,15 @@ class Answer(Body):
     wait: bool = Field(False, description="Wait for the root run, as a message does.")
 
 
-class Runs(BaseModel):
+class Runs(Listing):
     runs: list[Run]
 
 
-class Requests(BaseModel):
+class Requests(Listing):
     requests: list[Request]
 
 
-class Events(BaseModel):
+class Events(Listing):
     events: list[BusEvent]
 
 
@@ -91,6 +102,7 @@ async def send_message(message: NewMessage, env: Env, reply: RunReply) -> Run:
 def list_runs(
     env: Env,
     count: Count = 50,
+    cursor: Cursor = None,
     po_name: Line | None = None,
     thread_id: str | None = None,
     root_run_id: str | None = None,
@@ -101,15 +113,16 @@ def list_runs(
     read = env.journal.read
     if po_name and not read.threads(1, po_name=po_name):
         env.registry.object(po_name)
+    page = Paging(count, cursor)
     found = read.runs(
-        count,
+        page,
         po_name=po_name,
         thread_id=thread_id and read.thread(thread_id).id,
         tree_id=root_run_id and read.run(root_run_id).root_run_id,
         workspace_id=workspace_session_id,
         roots_only=roots_only,
     )
-    return Runs(runs=found)
+    return Runs(runs=found, next_cursor=page.next_cursor)
 
 
 @router.get("/runs/{run_id}")
@@ -145,9 +158,10 @@ async def cancel_run(run_id: str, env: Env) -> Run:
 
 
 @router.get("/requests")
-def list_requests(env: Env) -> Requests:
+def list_requests(env: Env, count: AnyCount = None, cursor: Cursor = None) -> Requests:
     """The questions and approvals that wait for a person, oldest first."""
-    return Requests(requests=env.journal.read.requests())
+    page = Paging(count, cursor)
+    return Requests(requests=env.journal.read.requests(page), next_cursor=page.next_cursor)
 
 
 @router.post("/requests/{request_id}/respond", responses=STILL_GOING)

@@ -10,7 +10,15 @@ from starlette.concurrency import run_in_threadpool
 
 from prompt_objects.core.errors import NotFound
 from prompt_objects.core.views import DataEntry, Run, Thread
-from prompt_objects.interfaces.web.routing import Body, Count, Env, Line, RunReply
+from prompt_objects.interfaces.web.routing import (
+    Body,
+    Count,
+    Cursor,
+    Env,
+    Line,
+    Listing,
+    RunReply,
+)
 from prompt_objects.interfaces.web.runs import Events
 from prompt_objects.journal.bus import HUMAN, BusEvent, recent_events, run_events
 from prompt_objects.journal.export import (
@@ -20,6 +28,7 @@ from prompt_objects.journal.export import (
     export_thread,
     thread_usage,
 )
+from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
 from prompt_objects.journal.transcript import Message, messages
 from prompt_objects.runtime.environment import Environment
@@ -50,7 +59,7 @@ class CreatedThread(BaseModel):
     name: str | None
 
 
-class Threads(BaseModel):
+class Threads(Listing):
     sessions: list[Thread]
 
 
@@ -70,7 +79,7 @@ class BusMessage(BusEvent, frozen=True):
         return self.message
 
 
-class BusMessages(BaseModel):
+class BusMessages(Listing):
     messages: list[BusMessage]
 
 
@@ -114,11 +123,14 @@ async def message_object(
 
 
 @router.get("/prompt_objects/{po_name}/sessions")
-def list_threads(po_name: Line, env: Env, count: Count = THREADS_LISTED) -> Threads:
+def list_threads(
+    po_name: Line, env: Env, count: Count = THREADS_LISTED, cursor: Cursor = None
+) -> Threads:
     """Most recently used first."""
-    if not (found := env.journal.read.threads(count, po_name=po_name)):
+    page = Paging(count, cursor)
+    if not (found := env.journal.read.threads(page, po_name=po_name)):
         env.registry.object(po_name)
-    return Threads(sessions=found)
+    return Threads(sessions=found, next_cursor=page.next_cursor)
 
 
 @router.post("/prompt_objects/{po_name}/sessions")
@@ -175,20 +187,29 @@ def explore_thread(thread_id: str, env: Env) -> HTMLResponse:
 
 
 @router.get("/events")
-def list_events(env: Env, count: Count = 50) -> Events:
+def list_events(env: Env, count: Count = 50, cursor: Cursor = None) -> Events:
     """The latest on the message bus, oldest first."""
-    return Events(events=recent_events(env.journal.log, count))
+    page = Paging(count, cursor)
+    return Events(events=recent_events(env.journal.log, page), next_cursor=page.next_cursor)
 
 
 @router.get("/events/session/{thread_id}")
-def list_thread_events(thread_id: str, env: Env, count: Count = 1000) -> Events:
+def list_thread_events(
+    thread_id: str, env: Env, count: Count = 1000, cursor: Cursor = None
+) -> Events:
     """The latest of a thread and its delegations, oldest first."""
     thread = env.journal.read.thread(thread_id)
-    return Events(events=recent_events(env.journal.log, count, [thread.id]))
+    page = Paging(count, cursor)
+    return Events(
+        events=recent_events(env.journal.log, page, [thread.id]), next_cursor=page.next_cursor
+    )
 
 
 @router.get("/bus/recent")
-def list_bus_messages(env: Env, count: Count = 50) -> BusMessages:
+def list_bus_messages(env: Env, count: Count = 50, cursor: Cursor = None) -> BusMessages:
     """As `/api/events`, with each text under `content` too."""
-    recent = recent_events(env.journal.log, count)
-    return BusMessages(messages=[BusMessage(**dict(event)) for event in recent])
+    page = Paging(count, cursor)
+    recent = recent_events(env.journal.log, page)
+    return BusMessages(
+        messages=[BusMessage(**dict(event)) for event in recent], next_cursor=page.next_cursor
+    )
