@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from prompt_objects.capabilities.delegation import Delegation
+from prompt_objects.capabilities.mcp.reference import McpReference, reference_to
 from prompt_objects.capabilities.sandbox import LearnedCapability
 from prompt_objects.capabilities.skills import LOAD_SKILL, skill_loader
 from prompt_objects.capabilities.stdlib import COMPANIONS, STDLIB
@@ -29,6 +30,7 @@ class Registry:
                 name: LearnedCapability(each) for name, each in definitions.learned.items()
             },
             "object": {name: Delegation(each) for name, each in definitions.objects.items()},
+            "mcp": {name: McpReference(name) for name in definitions.manifest.mcp_servers},
             "custom": dict(definitions.primitives),
             "universal": dict(UNIVERSALS),
         }
@@ -40,10 +42,11 @@ class Registry:
         self._offered: dict[tuple[str, bool, bool], tuple[Tool, ...]] = {}
 
     def find(self, name: str) -> Capability | None:
-        return self._capabilities.get(name)
+        servers = self.definitions.manifest.mcp_servers
+        return self._capabilities.get(name) or reference_to(name, servers)
 
     def kind(self, name: str) -> CapabilityKind | None:
-        return self._kinds.get(name)
+        return self._kinds.get(name) or ("mcp" if self.find(name) else None)
 
     def names(self) -> list[str]:
         return sorted(self._kinds)
@@ -69,17 +72,26 @@ class Registry:
             names.append(READ_RESULT.name)
             if po.universals is None or LOAD_SKILL in po.universals:
                 names.append(LOAD_SKILL)
-            self._held[po.name] = {n: self._capabilities[n] for n in names if n in self._kinds}
+            self._held[po.name] = {
+                each.tool.name if isinstance(each, McpReference) else name: each
+                for name in names
+                if (each := self.find(name))
+            }
         return self._held[po.name]
 
     def require(self, po: PromptObject, name: str) -> Capability:
         held = self.held(po)
         if name in held:
             return held[name]
-        usable = [tool.name for tool in self.offered(po)]
+        served = [each for each in held.values() if isinstance(each, McpReference)]
+        if isinstance(asked := self.find(name), McpReference) and (
+            asked in served or McpReference(asked.server) in served
+        ):
+            return asked
+        usable = [tool.name for tool in (*self.offered(po), *(each.tool for each in served))]
         if name not in self._kinds and (reason := self.definitions.unavailable.get(name)):
             raise NotFound(f"{name} cannot be called. {reason} Tell the person so.")
-        if name not in self._kinds:
+        if not asked:
             raise NotFound(f"There is no capability {name[:80]!r}. {suggest(name, usable)}")
         ask = "Ask for it with add_capability. " if "add_capability" in held else ""
         raise Denied(f"{po.name} may not use {name!r}. {ask}It has: {', '.join(usable) or 'none'}.")
@@ -87,7 +99,10 @@ class Registry:
     def offered(
         self, po: PromptObject, *, small: bool = False, has_cut_result: bool = False
     ) -> tuple[Tool, ...]:
-        """What the model is shown. A small model gets only universals that its prompt names."""
+        """What the model is shown, but for MCP tools, which only their servers know.
+
+        A small model gets only universals that its prompt names.
+        """
         key = (po.name, small, has_cut_result)
         if key not in self._offered:
             held, words = self.held(po), set(re.findall(r"\w+", po.source))
@@ -102,6 +117,7 @@ class Registry:
                 chosen.update(named, OFFERED)
             if has_cut_result:
                 chosen.add(READ_RESULT.name)
+            chosen = {name for name in chosen if self.kind(name) != "mcp"}
             self._offered[key] = tuple(each.tool for name, each in held.items() if name in chosen)
         return self._offered[key]
 
@@ -116,7 +132,7 @@ class Registry:
             found += [
                 _warning(po, name, f"There is no capability {name!r}. {self._advice(name)}")
                 for name in po.capabilities
-                if name not in self._kinds and name not in self.definitions.unavailable
+                if not self.kind(name) and name not in self.definitions.unavailable
             ]
             found += [
                 _warning(po, name, f"There is no universal {name!r}. {suggest(name, OFFERED)}")

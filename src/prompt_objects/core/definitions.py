@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 
 from prompt_objects.core.durations import parse_duration
+from prompt_objects.core.mcp_servers import McpSettings
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.service import Service
@@ -56,6 +57,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     secrets: dict[str, tuple[str, ...]] = {}
     webhooks: dict[str, Webhook] = {}
     notify_url: str | None = None
+    mcp_servers: dict[str, McpSettings] = {}
     limits: Limits = Limits()
 
 

@@ -11,7 +11,7 @@ from prompt_objects.core.model import Tokens
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import Ending, RunError
 
-CapabilityKind = Literal["object", "universal", "stdlib", "custom", "learned"]
+CapabilityKind = Literal["object", "universal", "stdlib", "custom", "learned", "mcp"]
 # `invalid`: nothing ran. `unknown`: it was cut off, and may or may not have had its effect.
 CallOutcome = Literal["ok", "error", "invalid", "unknown"]
 ArtifactMode = Literal["replace", "version"]

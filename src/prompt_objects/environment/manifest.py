@@ -6,6 +6,7 @@ from typing import Any
 from prompt_objects.core.definitions import Limits, Manifest, Problem
 from prompt_objects.environment.hooks import notify_url, webhooks
 from prompt_objects.environment.layout import MANIFEST
+from prompt_objects.environment.mcp_settings import mcp_servers
 from prompt_objects.environment.settings import Settings, shown
 from prompt_objects.environment.yaml_text import parse, plain_key
 
@@ -37,6 +38,7 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     values["secrets"] = _secrets(settings, values.get("secrets", {}))
     values["webhooks"] = webhooks(settings, values.get("webhooks", {}))
     values["notify_url"] = notify_url(settings, values.get("notify_url", ""))
+    values["mcp_servers"] = mcp_servers(settings, values.get("mcp_servers", {}))
     values["limits"] = settings.limits(values.get("limits", {}))
     return settings.validate((), Manifest, values), settings.warnings
 

@@ -18,8 +18,9 @@ _DECORATED = re.compile(r"^@.*\bprimitive\b.*\n(?:[ \t)@].*\n){0,20}(?:async )?d
 def powers(code: Iterable[str], definitions: Definitions) -> Iterator[tuple[str, str]]:
     """Each as its kind and what it is. `definitions` are as they were written."""
     yield from (("code", path) for path in code)
-    for key, value in definitions.manifest.model_dump(mode="json", exclude=set(_HARMLESS)).items():
-        if value:
+    stated = definitions.manifest.model_dump(mode="json", exclude_defaults=True)
+    for key, value in stated.items():
+        if value and key not in _HARMLESS:
             kind = "server" if key in ("mcp_servers", "webhooks") else "grant"
             yield kind, f"{key}: {json.dumps(value, ensure_ascii=False)}"
     yield from (("limit", each) for each in _raised(definitions.manifest.limits))

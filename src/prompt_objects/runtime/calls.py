@@ -51,7 +51,8 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
         if state.intent:
             outcome: Result | Wait = await finish_change(execution, state.intent)
         else:
-            capability = execution.host.capability(execution.po, name, execution.workspace_id)
+            held = execution.host.capability(execution.po, name, execution.workspace_id)
+            capability = await execution.host.mcp.resolve(held)
             given = _parse(arguments)
             call = _Call(execution, call_id, capability, given, capability.bind(given))
             outcome = await _attempt(call)

@@ -13,6 +13,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from prompt_objects.capabilities.mcp.servers import McpServers
 from prompt_objects.capabilities.registry import Registry, registry_for
 from prompt_objects.core.capability import Capability
 from prompt_objects.core.context import Boundaries
@@ -71,6 +72,13 @@ class Host:
         self._given = {each.name: each for each in primitives}
         self._registry: tuple[Definitions, Registry] | None = None
         self.models = Models(home.variables)
+        self.mcp = McpServers(
+            lambda: self.registry().definitions.manifest.mcp_servers,
+            lambda: location.secrets() | home.variables(),
+            lambda text: self.secrecy().mask(text),
+            location.root,
+            location.state / "mcp",
+        )
         self.presence = Presence(location.state)
         self.port: int | None = None
         # Whether this process serves the API with no token, on ports that it was not told.
@@ -105,6 +113,7 @@ class Host:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
+        await self.mcp.aclose()
 
     async def close(self) -> None:
         await self.end_chores()

@@ -35,6 +35,7 @@ async def ask_model(execution: Execution) -> None:
     if (schema := schema_of(execution)) is not None:
         system += f"\n\n{instruction(schema)}"
     tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
+    tools += await host.mcp.offered(host.registry().held(po).values())
     overhead = len(system) + len(_as_json(tools))
     room = room_for(execution.run, execution.settings.context_tokens, model.context_window)
     execution.context_tokens = room

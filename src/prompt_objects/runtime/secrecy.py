@@ -25,6 +25,7 @@ class Secrecy:
         private = _OUR_VARIABLES | set(manifest.secrets) | set(stored)
         private |= {hook.secret_env for hook in manifest.webhooks.values()}
         private |= set(Template(manifest.notify_url or "").get_identifiers())
+        private |= {n for server in manifest.mcp_servers.values() for n in server.secret_variables}
         self.withheld = frozenset(private - set(manifest.pass_env))
         self.usable = {
             name: Secret(values[name], hosts)

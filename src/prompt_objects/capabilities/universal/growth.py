@@ -31,7 +31,7 @@ from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.editing import new_object, spelled_out, without_capability
 
-_PRIMITIVES = ("stdlib", "custom", "learned")
+_PRIMITIVES = ("stdlib", "custom", "learned", "mcp")
 
 
 def _plain_kind(value: object) -> str:

@@ -1,0 +1,1 @@
+"""The tools of MCP servers as capabilities. The SDK is imported when one is first used."""

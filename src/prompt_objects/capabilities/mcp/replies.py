@@ -1,0 +1,68 @@
+"""What an MCP server sends, made fit for a model."""
+
+import logging
+from base64 import b64decode
+from typing import Any
+
+from jsonschema import Draft7Validator, SchemaError
+from jsonschema.validators import validator_for
+from mcp import types
+
+from prompt_objects.core.capability import Attachment, Result
+from prompt_objects.core.prompt_arguments import as_text
+from prompt_objects.core.text import one_line
+
+log = logging.getLogger("prompt_objects")
+
+
+class ToolSieve:
+    """Middleware. For one bad tool, the SDK would refuse the list, or a provider every request."""
+
+    def __init__(self, server: str) -> None:
+        self._server = server
+        self._judged: dict[str, dict[str, Any] | None] = {}
+
+    async def __call__(self, message: Any, call_next: Any) -> Any:
+        result = await call_next(message)
+        if message.method != "tools/list" or not isinstance(result.get("tools"), list):
+            return result
+        keys = [as_text(each) for each in result["tools"]]
+        for key, listed in zip(keys, result["tools"], strict=True):
+            if key not in self._judged:
+                self._judged[key] = self._usable(listed if isinstance(listed, dict) else {})
+        return result | {"tools": [usable for key in keys if (usable := self._judged[key])]}
+
+    def _usable(self, listed: dict[str, Any]) -> dict[str, Any] | None:
+        texts = {"name": listed.get("name"), "description": listed.get("description") or ""}
+        try:
+            schema = {"type": "object", **(listed.get("inputSchema") or {})}
+            validator_for(schema, default=Draft7Validator).check_schema(schema)
+            if schema["type"] != "object" or not all(isinstance(v, str) for v in texts.values()):
+                raise TypeError("it needs a name, and an object for its arguments")
+        except (SchemaError, TypeError, RecursionError) as error:
+            name, cause = str(texts["name"])[:80], one_line(str(getattr(error, "message", error)))
+            log.warning(
+                "The tool %r of the MCP server %s is left out: %s", name, self._server, cause
+            )
+            return None
+        return texts | {"inputSchema": schema}
+
+
+def as_result(result: types.CallToolResult) -> Result:
+    texts, images = [], []
+    for block in result.content:
+        match block.resource if isinstance(block, types.EmbeddedResource) else block:
+            case types.TextContent(text=text) | types.TextResourceContents(text=text):
+                texts.append(text)
+            case types.ImageContent(data=data, mime_type=kind):
+                images.append(Attachment("image", kind, b64decode(data)))
+            case types.ResourceLink() as link:
+                texts.append(f"{link.name}: {link.uri}")
+            case other:
+                texts.append(f"[{getattr(other, 'mime_type', None) or 'binary'} data, not shown]")
+    if not texts and result.structured_content is not None:
+        texts.append(as_text(result.structured_content))
+    text = "\n".join(texts) or ("The image is attached." if images else "Done.")
+    if result.is_error:
+        return Result.error(text.removeprefix("Error: "))
+    return Result(text, images=tuple(images))
