@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from support.cli import prompt_objects
 from support.mcp import served
 from support.project import EVERY_PROVIDER, Project
 from support.waiting import until
@@ -165,3 +166,14 @@ async def test_one_environment_calls_another(project, model, tmp_path, monkeypat
         assert answer["source"] == "mcp:prompt_objects"
         project.manifest(mcp_servers={"far": {"url": there.url}})
         assert "HTTP 401" in await result_of(env, model, "far__send_message")
+
+
+def test_a_case_sees_a_servers_tools_and_never_calls_them(project, model):
+    project.manifest(mcp_servers={"odd": AWKWARD})
+    project.object("user", "odd")
+    case = {"message": "Go", "stubs": {"odd__crash": "Fine."}, "expect": {"calls": ["odd__crash"]}}
+    project.write("tests/user.yml", json.dumps({"object": "user", "cases": [case]}))
+    model.script(calls("odd__crash"), says("Done."))
+    prompt_objects("test", project)
+    assert "odd__tree" in model.requests[0].tools
+    assert model.requests[-1].results == ["Fine."]
