@@ -32,7 +32,12 @@ def test_a_broken_file_is_named_and_the_others_load(project, source, line, cause
 
 @pytest.mark.parametrize(
     "statement",
-    ["from rates import RATE", "from .rates import RATE", "from . import rates; RATE = rates.RATE"],
+    [
+        "from rates import RATE",
+        "from .rates import RATE",
+        "from . import rates; RATE = rates.RATE",
+        "from ..primitives.rates import RATE",
+    ],
 )
 def test_each_environment_has_its_own_helpers_and_follows_their_edits(tmp_path, statement):
     projects = [Project(tmp_path / name) for name in "ab"]

@@ -62,6 +62,10 @@ class Context(Protocol):
     """Given to a primitive or a service that takes a first parameter `ctx`."""
 
     @property
+    def source(self) -> str:
+        """The name of the object that made this call, or `service:NAME`."""
+
+    @property
     def workdir(self) -> Path: ...
 
     @property

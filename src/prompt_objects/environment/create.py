@@ -21,6 +21,8 @@ from prompt_objects.environment.location import Location, locate
 from prompt_objects.environment.trust import distrust
 from prompt_objects.environment.yaml_text import edited, plain_key
 
+# In a template, names a folder beside it whose files come first.
+_EXTENDS = "extends.txt"
 _UNTRACKED = (
     f"/{JOURNAL}*",
     f"/{STATE}/",
@@ -144,8 +146,10 @@ def identify(root: Path, **values: object) -> bool:
 
 def _copy_templates(templates: Sequence[Path], root: Path) -> None:
     for template in templates:
+        if (extends := template / _EXTENDS).exists():
+            _copy_templates([template.parent / extends.read_text().strip()], root)
         # Contents only: an installed template may be read-only.
-        for source in template.rglob("*"):
+        for source in set(template.rglob("*")) - {extends}:
             relative = source.relative_to(template)
             if source.is_file() and not {"__pycache__", STATE, ".git"} & set(relative.parts):
                 (root / relative).parent.mkdir(parents=True, exist_ok=True)

@@ -107,6 +107,8 @@ class PythonFiles:
                 package = ModuleType(str(PurePosixPath(importing).parent))
                 vars(package).update({n: m for n in fromlist or () if (m := sibling(n))})
                 return package
+            if level == 2:  # `from ..primitives.rates import x`, which editors can follow too
+                name = name.rpartition(".")[2]
             if (level or name not in sys.stdlib_module_names) and (module := sibling(name)):
                 return module
             if level:

@@ -36,6 +36,7 @@ class RunningCall:
         self._effects = (f"{call_id}#{number}" for number in count())
         self.threads: list[asyncio.Future[Any]] = []
         self.caller: PromptObject = execution.po
+        self.source = execution.po.name
         self.definitions: Definitions = execution.host.registry().definitions
         self.workdir = Path(execution.settings.workdir)
         self.resumed = execution.run.call(call_id).resumed

@@ -28,8 +28,8 @@ _STOP_SECONDS = 5
 
 class ServiceContext:
     def __init__(self, host: Host, name: str) -> None:
-        self._host, self._source = host, f"service:{name}"
-        self.env_data: EnvData = SharedData.outside_a_run(host, DEFAULT_WORKSPACE, self._source)
+        self._host, self.source = host, f"service:{name}"
+        self.env_data: EnvData = SharedData.outside_a_run(host, DEFAULT_WORKSPACE, self.source)
 
     @property
     def workdir(self) -> Path:
@@ -39,7 +39,7 @@ class ServiceContext:
     async def send(
         self, po_name: str, content: str, *, client_request_id: str | None = None
     ) -> Run:
-        message = Message(po_name, content, self._source, client_request_id=client_request_id)
+        message = Message(po_name, content, self.source, client_request_id=client_request_id)
         place = await self._host.journal.write(Submission(self._host, message).store, sync=True)
         return self._host.journal.read.run(place.run_id or "")
 

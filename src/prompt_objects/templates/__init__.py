@@ -1,4 +1,7 @@
-"""Environments to start from. Each is a folder beside this file, copied as it is."""
+"""Environments to start from. Each is a folder beside this file, copied as it is.
+
+What several share is a folder of its own, which each names in its `extends.txt`.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
