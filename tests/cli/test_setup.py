@@ -27,7 +27,7 @@ def test_setup_starts_by_itself_and_goes_on_after_a_wrong_key(project, model, no
     assert screen.text.endswith("Hello there.")
     assert b"a-wrong-key" not in screen.raw
     assert KEY.encode() not in screen.raw
-    assert Home().saved_model == "anthropic:claude-sonnet-4-5"
+    assert Home().saved_model == "anthropic:claude-sonnet-4-6"
     assert (home / "keys.yml").stat().st_mode & 0o777 == 0o600
 
 

@@ -14,11 +14,11 @@ from prompt_objects.core.conversation import AssistantTurn, Image, UserTurn
 from prompt_objects.testing import call, calls, says
 
 PICTURE = Image(media_type="image/png", blob="picture")
-HOSTED = ["openai", "anthropic", "gemini", "openrouter", "compatible"]
+HOSTED = ["openai", "anthropic", "gemini", "openrouter"]
 
 
 def body_of_the_library_alone(server, chat, turns):
-    hosted = getattr(chat.model, "model", chat.model)
+    hosted = chat.model
     library = hosted._model
     parameters = ModelRequestParameters(
         function_tools=[hosted._definition(tool) for tool in chat.tools],

@@ -74,3 +74,15 @@ def test_a_parameter_of_any_type_lists_the_types(server, chat):
     assert {"string", "object"} < set(
         server.requests[0].schemas["set"]["properties"]["value"]["type"]
     )
+
+
+@pytest.mark.parametrize("provider", ["compatible"])
+@pytest.mark.parametrize("chunks", [1, 100])
+@pytest.mark.parametrize(
+    ("written", "answer"),
+    [("<think>Hm.</think>\n\nYes.", "Yes."), ("<th", "<th"), ("Use <think>.", "Use <think>.")],
+)
+def test_reasoning_at_the_start_of_the_text_is_no_part_of_it(server, chat, written, answer, chunks):
+    server.script(says(written).in_chunks(chunks))
+    chat.say("Well?")
+    assert "".join(chat.streamed) == chat.turns[-1].text == answer

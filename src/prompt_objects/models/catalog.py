@@ -28,7 +28,13 @@ class Provider:
 # In the order in which they are tried when no model is named.
 PROVIDERS: Mapping[str, Provider] = {
     "anthropic": Provider(
-        ("claude-haiku-4-5", "claude-sonnet-4-5", "claude-opus-4"),
+        (
+            "claude-haiku-4-5",
+            "claude-sonnet-4-6",
+            "claude-opus-4-8",
+            "claude-sonnet-4-5",
+            "claude-opus-4",
+        ),
         "ANTHROPIC_API_KEY",
         "ANTHROPIC_BASE_URL",
         "https://api.anthropic.com",

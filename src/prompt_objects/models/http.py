@@ -1,12 +1,24 @@
 """The one HTTP client that all models share. A caller may rewrite the body that an SDK sends."""
 
+import json
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
 import httpx2
 
+from prompt_objects.core.text import storable
+
+Json = dict[str, Any]
+# What a broken connection raises, or reading a reply that is nonsense.
+BAD_ANSWERS = (httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError)
+
 rewrite_body: ContextVar[Callable[[bytes], bytes] | None] = ContextVar("rewrite_body", default=None)
+
+
+def json_items(values: list[Json]) -> bytes:
+    """An array without its brackets, so that cached stretches can be joined."""
+    return storable(json.dumps(values, ensure_ascii=False))[1:-1].encode()
 
 
 class HttpClient(httpx2.AsyncClient):

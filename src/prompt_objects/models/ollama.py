@@ -7,7 +7,7 @@ fits. It only ever doubles, because each change makes Ollama load the model agai
 import base64
 import json
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import httpx2
@@ -25,9 +25,9 @@ from prompt_objects.core.conversation import (
     UserTurn,
 )
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
-from prompt_objects.core.text import storable
 from prompt_objects.models import portable
 from prompt_objects.models.endpoint import Endpoint
+from prompt_objects.models.http import BAD_ANSWERS, Json, json_items
 from prompt_objects.models.schemas import portable_schema
 
 _FIRST_CONTEXT = 4096
@@ -37,9 +37,6 @@ _IMAGE_TOKENS = 1000
 _BYTES_PER_TOKEN = 3
 _SMALL_PARAMETERS = 5e9
 _ANY_TYPE = ["string", "number", "boolean", "object", "array"]
-_BAD_ANSWERS = (httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError)
-
-Json = dict[str, Any]
 
 
 class _Encoded(NamedTuple):
@@ -68,7 +65,7 @@ class OllamaModel:
             if not response.is_success:
                 raise endpoint.refusal(response.status_code, response.text)
             return cls(endpoint, client, response.json())
-        except _BAD_ANSWERS as error:
+        except BAD_ANSWERS as error:
             raise endpoint.outage(error) from error
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
@@ -91,7 +88,7 @@ class OllamaModel:
                 if reply.truncated and reply.tokens.output >= _REPLY_TOKENS:
                     self._grow(context)  # Long reasoning filled it. The next attempt has more room.
                 return reply
-            except _BAD_ANSWERS as error:
+            except BAD_ANSWERS as error:
                 raise self._endpoint.outage(error) from error
             except ModelError as error:
                 # Our count of tokens is an estimate, so a larger context may still hold them.
@@ -163,7 +160,7 @@ class OllamaModel:
 
 def _encode(values: list[Json]) -> _Encoded:
     images = [image for value in values for image in value.get("images", [])]
-    encoded = storable(json.dumps(values, ensure_ascii=False))[1:-1].encode()
+    encoded = json_items(values)
     text_bytes = len(encoded) - sum(map(len, images))
     return _Encoded(encoded, text_bytes // _BYTES_PER_TOKEN + len(images) * _IMAGE_TOKENS)
 

@@ -87,6 +87,10 @@ class Models:
             from prompt_objects.models.ollama import OllamaModel
 
             return WrittenCalls(await OllamaModel.open(endpoint, client))
+        if endpoint.provider == "compatible":
+            from prompt_objects.models.chat import ChatModel
+
+            return WrittenCalls(ChatModel(endpoint, client))
         async with self._opening:
             if endpoint not in self._models:
                 self._models[endpoint] = await asyncio.to_thread(_open_hosted, endpoint, client)
@@ -108,5 +112,4 @@ def _open_client(silence: float) -> "HttpClient":
 def _open_hosted(endpoint: Endpoint, client: "HttpClient") -> Model:
     from prompt_objects.models.hosted.model import HostedModel
 
-    model = HostedModel(endpoint, client)
-    return WrittenCalls(model) if endpoint.provider == "compatible" else model
+    return HostedModel(endpoint, client)

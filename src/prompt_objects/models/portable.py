@@ -7,13 +7,14 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from prompt_objects.core.conversation import Call, Image, Part, Text
+from prompt_objects.core.conversation import Call, Image, Part, ResultsTurn, Text, Turn, UserTurn
 from prompt_objects.core.model import Tool
 from prompt_objects.core.text import clip, digest
 
 _TOOL_NAME = re.compile("[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
 _CALL_ID = re.compile("[a-zA-Z0-9_-]{1,40}")
 _IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/webp", "image/gif"})
+_ABOUT_IMAGES = re.compile(r"\b(image|vision|multimodal)", re.I)
 
 # Providers refuse an empty turn, and a thread may hold one.
 NOTHING = "(empty)"
@@ -46,6 +47,15 @@ def content(
         if image not in shown:
             text += f"\n[This model cannot see the attached {image.name or image.media_type}.]"
     return text if text.strip() else NOTHING, shown
+
+
+def refused_images(status: int, body: str, turns: Sequence[Turn]) -> set[Image]:
+    """What to stop sending after this error, or it would end the thread."""
+    if status in (401, 429) or not _ABOUT_IMAGES.search(body):
+        return set()
+    results = [each for turn in turns if isinstance(turn, ResultsTurn) for each in turn.results]
+    messages = [turn for turn in turns if isinstance(turn, UserTurn)]
+    return {i for each in results for i in each.images} | {i for m in messages for i in m.images}
 
 
 def reply_parts(parts: Sequence[Part], tools: Sequence[Tool]) -> tuple[Part, ...]:

@@ -1,21 +1,19 @@
 """One attempt at a reply from a hosted model."""
 
 import logging
-import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from weakref import WeakKeyDictionary
 
-from genai_prices import calc_price
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from prompt_objects.core.conversation import Image, ResultsTurn, Turn, UserTurn
+from prompt_objects.core.conversation import Image
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
 from prompt_objects.core.text import storable
 from prompt_objects.models import portable
@@ -29,7 +27,6 @@ _log = logging.getLogger(__name__)
 # We say this ourselves, in one line.
 warnings.filterwarnings("ignore", category=failures.DeprecatedModelWarning)
 
-_ABOUT_IMAGES = re.compile(r"\b(image|vision|multimodal)", re.I)
 # What an error inside a stream would have been as an HTTP status.
 _STATUSES = (
     (failures.ModelQuotaExceededError, 402),
@@ -105,11 +102,10 @@ class HostedModel:
         )
 
     def _refused_images(self, error: Exception, request: ModelRequest) -> bool:
-        """Stop sending images that the provider will not take, or they would end the thread."""
-        if not isinstance(error, failures.ModelHTTPError) or error.status_code in (401, 429):
+        if not isinstance(error, failures.ModelHTTPError):
             return False
-        images = set(_images(request.turns)) - self._refused
-        if not images or not _ABOUT_IMAGES.search(str(error.body)):
+        images = portable.refused_images(error.status_code, str(error.body), request.turns)
+        if images <= self._refused:
             return False
         self._refused = self._refused | images
         self._history = History(self._history.field)
@@ -139,11 +135,6 @@ class HostedModel:
         if (reported := (response.provider_details or {}).get("cost")) is not None:
             return float(reported)
         with suppress(LookupError, ValueError):
-            if self._endpoint.provider == "compatible":
-                # Only a known address gives a price: the same id may be served anywhere.
-                calc_price(
-                    response.usage, self._endpoint.model, provider_api_url=self._endpoint.url
-                )
             return float(response.cost().total_price)
         return None
 
@@ -165,11 +156,3 @@ def _new_text(event: ai.ModelResponseStreamEvent) -> str:
     if isinstance(event, ai.PartStartEvent) and isinstance(event.part, ai.TextPart):
         return event.part.content
     return ""
-
-
-def _images(turns: Sequence[Turn]) -> Iterator[Image]:
-    for turn in turns:
-        if isinstance(turn, UserTurn):
-            yield from turn.images
-        elif isinstance(turn, ResultsTurn):
-            yield from (image for result in turn.results for image in result.images)
