@@ -1,5 +1,6 @@
 """A change by a model is held to the cases."""
 
+import re
 import threading
 
 import pytest
@@ -36,7 +37,6 @@ def test_pin_refuse_and_land_from_the_command_line(reader, tmp_path):
     refused = prompt_objects("message", reader, "reader", f"Learn: {BREAKS}").out
     assert "Nothing was changed" in refused and "It should call read_file" in refused
     assert BREAKS not in prompt(reader)
-    assert f"+{BREAKS}" in prompt_objects("history", reader, "--diff").out
 
     prompt_objects("message", reader, "reader", f"Learn: {HARMLESS}")
     history = prompt_objects("history", reader).out
@@ -44,8 +44,9 @@ def test_pin_refuse_and_land_from_the_command_line(reader, tmp_path):
     assert "can no longer be applied" in history
 
     prompt_objects("message", reader, "reader", f"Learn: {BREAKS}")
-    refusal = prompt_objects("history", reader, "--json").json["refusals"][0]
-    prompt_objects("overrule", reader, refusal["id"][:8])
+    history = prompt_objects("history", reader, "--diff").out
+    assert f"+{BREAKS}" in history
+    prompt_objects("overrule", reader, re.search(r"overrule \S+ (\w+)", history)[1])
     done = prompt_objects("test", reader, "--junit", tmp_path / "out/j.xml", expect=1)
     assert "FAIL   reader: What is in notes.txt?" in done.out
     assert 'failures="1"' in (tmp_path / "out/j.xml").read_text()

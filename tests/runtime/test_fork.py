@@ -188,3 +188,12 @@ def test_the_command_lists_steps_and_shows_both_runs(project, model):
     assert out.startswith("It says: Sell milk\n")
     [ends] = [line.split("│") for line in out.splitlines() if "completed" in line]
     assert "Buy 12 eggs" in ends[0] and "Sell milk" in ends[1]
+
+
+def test_the_repl_pins_tests_forks_and_steers(project, model):
+    reading.install(project, model)
+    lines = ["What is in notes.txt?", "/pin eggs", "/test", "/fork 3 Sell milk", "/steer Again"]
+    done = prompt_objects("repl", "reader", project, "--model=ollama:x", input="\n".join(lines))
+    assert "pass   reader: eggs" in done.out and "It says: Sell milk" in done.out
+    said = [each.text for each in model.requests[-1].messages]
+    assert "Sell milk" in said and "Again" in said

@@ -39,8 +39,9 @@ def say_report(report: Report) -> None:
             for each in report.models
         ]
         say_table(("MODEL", "PASSED", "CALLS", "EACH", "COST"), rows)
-    good = sum(each.passed == len(each.tries) for each in report.cases)
-    say(f"\n{good} of {counted(len(report.cases), 'case')} passed.", bold=True)
+    if len(report.models) <= 1:
+        good = sum(each.passed == len(each.tries) for each in report.cases)
+        say(f"\n{good} of {counted(len(report.cases), 'case')} passed.", bold=True)
 
 
 def say_pinned(pinned: Pinned) -> None:

@@ -23,7 +23,8 @@ class Made:
     valid: bool = True
 
     def __str__(self) -> str:
-        return f"{self.name} {one_line(as_text(self.arguments), 200)}"
+        refused = "" if self.valid else " (refused)"
+        return f"{self.name} {one_line(as_text(self.arguments), 200)}{refused}"
 
     def fits(self, pattern: CallPattern) -> bool:
         return self.name == pattern.name and arguments_fit(pattern.arguments, self.arguments)
