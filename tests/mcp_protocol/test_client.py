@@ -177,3 +177,16 @@ def test_a_case_sees_a_servers_tools_and_never_calls_them(project, model):
     prompt_objects("test", project)
     assert "odd__tree" in model.requests[0].tools
     assert model.requests[-1].results == ["Fine."]
+
+
+async def test_a_case_offers_the_tools_of_the_running_server_and_calls_none(project, model):
+    project.manifest(mcp_servers={"odd": AWKWARD})
+    project.object("user", "odd", universals=[])
+    project.write("tests/user.yml", "{object: user, cases: [{message: Go, stubs: {odd__hang: x}}]}")
+    async with project.open() as env:
+        model.script(calls(call("odd__fail"), call("odd__hang")), says("Done."))
+        assert (await env.cases.test()).ok
+        unstubbed, stubbed = model.requests[-1].results
+        assert "was not run" in unstubbed and stubbed == "x"
+        assert await result_of(env, model, "odd__fail") == "Error: fail got {}"
+    assert len(starts(project)) == 1

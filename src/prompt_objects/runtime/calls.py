@@ -51,8 +51,7 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
         if state.intent:
             outcome: Result | Wait = await finish_change(execution, state.intent)
         else:
-            held = execution.host.capability(execution.po, name, execution.workspace_id)
-            capability = await execution.host.mcp.resolve(held)
+            capability = await execution.host.capability(execution.po, name, execution.workspace_id)
             given = _parse(arguments)
             call = _Call(execution, call_id, capability, given, capability.bind(given))
             outcome = await _attempt(call)

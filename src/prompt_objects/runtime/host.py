@@ -113,10 +113,10 @@ class Host:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
-        await self.mcp.aclose()
 
     async def close(self) -> None:
         await self.end_chores()
+        await self.mcp.aclose()
         await self.models.aclose()
         await self.journal.aclose()
         self.presence.leave()
@@ -147,9 +147,9 @@ class Host:
     def limits(self) -> Limits:
         return self.registry().definitions.manifest.limits
 
-    def capability(self, po: PromptObject, name: str, workspace_id: str) -> Capability:
+    async def capability(self, po: PromptObject, name: str, workspace_id: str) -> Capability:
         """What answers a call. Under test, that depends on the workspace's case."""
-        return self.registry().require(po, name)
+        return await self.mcp.resolve(self.registry().require(po, name))
 
     def shared_budget(self, settings: TreeSettings) -> Callable[[Transaction], LimitReached | None]:
         """Tells, within a write, whether a budget that this tree shares with others is spent."""

@@ -56,7 +56,7 @@ class ScratchHost(Host):
             real.home, location, model=None, workdir=None, primitives=(), clock=real.clock
         )
         self._real, self._budget = real, budget
-        self.models, self.providers = real.models, real.providers
+        self.models, self.providers, self.mcp = real.models, real.providers, real.mcp
         self.model_override = real.model_override
         self.stubs: dict[str, Stubs] = {}
         self.use(real.registry())
@@ -72,8 +72,9 @@ class ScratchHost(Host):
     def registry(self, max_age: float = 0) -> Registry:
         return self._fixed
 
-    def capability(self, po: PromptObject, name: str, workspace_id: str) -> Capability:
-        return StandIn(self._fixed.require(po, name), self.stubs.get(workspace_id, Stubs({})))
+    async def capability(self, po: PromptObject, name: str, workspace_id: str) -> Capability:
+        real = await super().capability(po, name, workspace_id)
+        return StandIn(real, self.stubs.get(workspace_id, Stubs({})))
 
     def shared_budget(self, settings: TreeSettings) -> Callable[[Transaction], LimitReached | None]:
         return self._overrun
@@ -93,7 +94,7 @@ class ScratchHost(Host):
         return self._real.boundaries(workdir)
 
     async def close(self) -> None:
-        """The models stay open, for the real host."""
+        """The models and MCP servers stay open, for the real host."""
         await self.end_chores()
         await self.journal.aclose()
         self.presence.leave()
