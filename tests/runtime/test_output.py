@@ -8,6 +8,7 @@ from support.project import EVERY_PROVIDER
 
 from prompt_objects import PromptObjectsError
 from prompt_objects.journal.bus import run_events
+from prompt_objects.journal.timeline import timeline
 from prompt_objects.journal.transcript import messages
 from prompt_objects.testing import calls, says
 
@@ -80,6 +81,20 @@ async def test_a_messages_schema_outranks_the_objects(project, model, schema, re
         run = await env.send("sorter", "Go", output_schema=schema)
     assert (run.output, json.loads(run.response)) == (output, output)
     assert run.usage.calls == len(replies)
+
+
+async def test_a_rejection_shows_in_the_steps_and_a_fork_keeps_the_schema(project, model):
+    project.object("sorter")
+    model.script(says("{}"), says(BUG), says('{"label": "idea"}'))
+    async with project.open() as env:
+        run = await env.send("sorter", "Go", output_schema=LABEL)
+        steps = timeline(env.journal, run.run_id).steps
+        fork = await env.wait((await env.fork(run.run_id, 3)).run_id)
+        with pytest.raises(PromptObjectsError, match="Steering cannot change"):
+            await env.send("sorter", "More", source="a", steer=True, output=int)
+    assert [step.status for step in steps] == ["ok", "error", "ok", "ok"]
+    assert "'label' is a required property" in steps[1].effects[0]
+    assert fork.output == {"label": "idea"}
 
 
 async def test_a_cut_off_answer_does_not_pass(project, model):

@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     model: str | None
     workdir: str | Path | None
     output_schema: Schema | None
+    steer: bool
 
 
 class TypedRun(Run, Generic[T], frozen=True):

@@ -112,6 +112,12 @@ class Steps:
                 self._call(entry, _call_of(event.effect or "")).effects.append(label)
             case ev.ArtifactRendered():
                 self._call(entry, _call_of(event.effect)).effects.append(f"rendered {event.title}")
+            case ev.AnswerRejected():
+                own = (s for s in reversed(self.steps.values()) if s.run_id == entry.place.run_id)
+                reply = next(step for step in own if step.kind == "model")
+                reply.status = "error"
+                reply.effects.append(one_line(f"does not fit the schema: {event.cause}"))
+                self.entries[reply.id].append(entry)
             case ev.Forked():
                 copied = [each for each in self.steps.values() if each.run_id == entry.place.run_id]
                 edited = [each for each in copied if each.kind == "message"][-1]

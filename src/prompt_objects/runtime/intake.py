@@ -80,6 +80,8 @@ class Submission:
         check_label("client_request_id", message.client_request_id)
         if message.thread_id and message.new_thread:
             raise InvalidInput("Both a thread and a new thread were asked for. Choose one.")
+        if message.steer and schema is not None:
+            raise InvalidInput("Steering cannot change a run's schema. Leave one of the two out.")
         if message.steer and (message.new_thread or not (message.thread_id or message.source)):
             raise InvalidInput("A new thread has no run to steer. Name the thread that is working.")
         limits = registry.definitions.manifest.limits.overridden_by(po.limits)
