@@ -147,6 +147,7 @@ def test_a_templates_values_stay_text_and_its_code_stays_in_the_sandbox():
     assert template.fill(a="{{ b }}", b={"k": True}, c=None) == '{{ b }} {# {"k": true} '
     with pytest.raises(PromptObjectsError, match="unsafe"):
         Template("{{ a.__class__ }}").fill(a="")
+    assert Template("{{ 9 ** (9 ** 99) }}{% if 9 ** (9 ** 99) %}{% endif %}").variables == {}
 
 
 @pytest.mark.parametrize(

@@ -19,15 +19,18 @@ class TemplateFault(InvalidInput):
 
 @cache
 def _jinja() -> "SandboxedEnvironment":
-    from jinja2 import StrictUndefined, Undefined
+    from jinja2 import StrictUndefined, Undefined, pass_context
     from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-    def shown(value: object) -> object:
+    # With this and `optimized` off, no expression is worked out when a file is merely loaded.
+    @pass_context
+    def shown(_: object, value: object) -> object:
         return "" if value is None else value if isinstance(value, Undefined) else as_text(value)
 
     jinja = ImmutableSandboxedEnvironment(
         undefined=StrictUndefined,
         finalize=shown,
+        optimized=False,
         trim_blocks=True,
         lstrip_blocks=True,
         # No comments: `{#` is common in markdown and in shell scripts.
@@ -45,7 +48,9 @@ class Template:
 
         try:
             tree = _jinja().parse(text)
-            undeclared = meta.find_undeclared_variables(tree)
+            tracker = meta.TrackingCodeGenerator(_jinja())
+            tracker.optimizer = None  # which `find_undeclared_variables` would leave on
+            tracker.visit(tree)
             self._compiled = _jinja().from_string(tree)
         except (TemplateSyntaxError, RecursionError) as error:
             raise TemplateFault(
@@ -56,7 +61,7 @@ class Template:
         self.variables: dict[str, int] = {}
         """Each with the line of its first use."""
         for node in tree.find_all(nodes.Name):
-            if node.name in undeclared:
+            if node.name in tracker.undeclared_identifiers:
                 self.variables.setdefault(node.name, node.lineno)
 
     def fill(self, variables: Mapping[str, Any] | None = None, /, **more: Any) -> str:
@@ -67,5 +72,5 @@ class Template:
             raise InvalidInput(f"Missing template variables: {', '.join(missing)}.")
         try:
             return self._compiled.render(values)
-        except TemplateError as error:
+        except (TemplateError, TypeError, ArithmeticError) as error:
             raise InvalidInput(f"The template cannot be filled: {error}.") from None

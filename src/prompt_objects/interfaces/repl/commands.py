@@ -4,7 +4,6 @@ import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
-from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.repl import sandbox
@@ -22,7 +21,6 @@ from prompt_objects.interfaces.terminal.signals import interruptible
 from prompt_objects.journal.bus import recent_events
 from prompt_objects.journal.transcript import messages
 from prompt_objects.models.catalog import PROVIDERS
-from prompt_objects.prompts.lines import as_one_message, parse_line, usage
 from prompt_objects.runtime.host import model_id
 
 Action = Callable[[Session, str], Awaitable[None]]
@@ -32,8 +30,7 @@ Choices = Callable[[Session], Iterable[str]]
 _BARE = re.compile(r"exit|quit|history|sandbox|log( +(on|off))?", re.I)
 # A path such as /etc/hosts starts a message.
 _SLASHED = re.compile(r"/([\w?-]*)(?:\s+(.*))?", re.I | re.DOTALL)
-_PROMPT = re.compile(r"/(?P<explicit>prompt +)?(?P<name>[\w.-]+)(?:\s+(?P<text>.*))?", re.DOTALL)
-_ALIASES = {"quit": "exit", "prompts": "prompt", "?": "help", "": "help"}
+ALIASES = {"quit": "exit", "prompts": "prompt", "?": "help", "": "help"}
 _LISTED = 20
 
 
@@ -65,27 +62,11 @@ def command(
     return register
 
 
-async def fill_prompt(session: Session, line: str) -> tuple[str, list[Attachment]] | None:
-    """The message that a line stands for, if it names a prompt. Our commands win a name."""
-    if not (found := _PROMPT.fullmatch(line)):
-        return None
-    name, prompts = found["name"], session.env.prompts
-    is_taken = name.lower() in (*COMMANDS, *_ALIASES)
-    if not found["explicit"] and (is_taken or name not in prompts.prompts):
-        return None
-    prompt = prompts.get(name)
-    try:
-        with interruptible():
-            return as_one_message(await prompt.render(**parse_line(prompt, found["text"] or "")))
-    except InvalidInput as error:
-        raise InvalidInput(f"{error} Write it as: /{usage(prompt)}") from None
-
-
 async def obey(session: Session, line: str) -> bool:
     """False if the line is a message."""
     if not (found := _SLASHED.fullmatch(f"/{line.lower()}" if _BARE.fullmatch(line) else line)):
         return False
-    name, argument = _ALIASES.get(found[1].lower(), found[1].lower()), found[2] or ""
+    name, argument = ALIASES.get(found[1].lower(), found[1].lower()), found[2] or ""
     if not (chosen := COMMANDS.get(name)):
         known = (f"/{each}" for each in (*COMMANDS, *session.env.prompts.prompts))
         if broken := session.env.prompts.problem_with(found[1]):

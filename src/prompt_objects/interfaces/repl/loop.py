@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.interfaces.repl import sandbox
-from prompt_objects.interfaces.repl.commands import Leave, fill_prompt, obey, say_place
+from prompt_objects.interfaces.repl.commands import Leave, obey, say_place
 from prompt_objects.interfaces.repl.session import Session
+from prompt_objects.interfaces.repl.slash_prompts import fill_prompt
 from prompt_objects.interfaces.terminal.output import complain, note
 from prompt_objects.interfaces.terminal.screens import open_screen
 from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible

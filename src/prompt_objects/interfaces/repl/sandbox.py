@@ -34,7 +34,7 @@ def describe(trial: Trial) -> None:
     note("    (but for .git, .env files, virtual environments, node_modules and caches).")
     note("  Threads and env_data start empty, and are dropped at exit.")
     note("  Not isolated: the network, model spend, commands that you approve and your own")
-    note("    Python primitives. These can reach beyond the copies.")
+    note("    Python primitives and MCP servers. These can reach beyond the copies.")
 
 
 def show_differences(trial: Trial) -> list[Difference]:
