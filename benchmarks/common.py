@@ -1,12 +1,18 @@
 """What the benchmarks share: a throwaway environment and a scripted model in another process."""
 
+import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
+
+import httpx2
+import psutil
 
 COMMAND = [sys.executable, "-m", "prompt_objects"]
 
@@ -39,10 +45,44 @@ def environment(objects, **limits):
 @contextmanager
 def serving(root):
     """The server's process, with its address as `url`."""
-    command = [*COMMAND, "serve", root, "--port", "0", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+    command = [*COMMAND, "serve", root, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            server.url = json.loads(server.stdout.readline())["url"]
+            server.url = re.search(r"http://\S+", server.stdout.readline())[0]
             yield server
         finally:
             server.terminate()
+
+
+async def post_messages(server, count, status="completed", **fields):
+    """To `clerk`, twenty at a time. Each run must come back with this status."""
+    numbers = iter(range(count))
+
+    async def post():
+        for _ in numbers:
+            message = {"target_po": "clerk", "content": "Go on.", **fields}
+            answer = await client.post("/api/messages", json=message)
+            assert answer.json()["status"] == status, answer.text
+
+    async with httpx2.AsyncClient(base_url=server.url, timeout=120, trust_env=False) as client:
+        await asyncio.gather(*(post() for _ in range(20)))
+
+
+def megabytes(server):
+    return psutil.Process(server.pid).memory_info().rss / 1e6
+
+
+def idle_percent(server):
+    """Of one core."""
+    process = psutil.Process(server.pid)
+    time.sleep(2)
+    process.cpu_percent()
+    time.sleep(20)
+    return process.cpu_percent()
+
+
+def run_chosen(*benchmarks):
+    """Those that are named on the command line, or all."""
+    for benchmark in benchmarks:
+        if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            print(asyncio.run(benchmark()), flush=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,25 @@ from prompt_objects.environment.layout import MANIFEST, OBJECTS, object_files
 from prompt_objects.environment.yaml_text import plain_key, read_settings, save_setting
 
 ENVIRONMENT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Variables(Mapping[str, str]):
+    """The process's variables that are not empty, over saved ones. A copy would be slow."""
+
+    saved: Mapping[str, str]
+
+    def __getitem__(self, name: str) -> str:
+        return os.environ.get(name) or self.saved[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({*self.saved, *filter(os.environ.get, os.environ)})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def over(self, others: dict[str, str]) -> "Variables":
+        return Variables({**others, **self.saved})
 
 
 @dataclass(frozen=True)
@@ -77,9 +97,9 @@ class Home:
         value = read_settings(self._config).get(key)
         return None if value in (None, "") else str(value)
 
-    def variables(self) -> dict[str, str]:
+    def variables(self) -> "Variables":
         """The process's variables, over the keys that `setup` saved."""
-        return self.saved_variables() | {k: v for k, v in os.environ.items() if v}
+        return Variables(self.saved_variables())
 
     def saved_variables(self) -> dict[str, str]:
         return read_private(self._keys)

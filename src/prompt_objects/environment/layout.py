@@ -64,7 +64,11 @@ def object_files(folder: Path) -> Iterator[Path]:
 
 
 def files_in(folder: Path, suffix: str) -> list[Path]:
-    return sorted(each for each in folder.glob(f"*{suffix}") if not each.name.startswith("."))
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (far quicker, and every message reads these)
+    except OSError:
+        return []
+    return [folder / name for name in sorted(names) if name.endswith(suffix) and name[0] != "."]
 
 
 def ruby_files(root: Path) -> dict[str, Path]:

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -150,9 +151,15 @@ def edited(text: str, edit: Callable[[CommentedMap], None]) -> str:
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings in a file that need not exist."""
     try:
-        return parse(read_text(path)).values if path.is_file() else {}
+        return dict(_values(read_text(path))) if path.is_file() else {}
     except Fault as fault:
         raise fault.at(path) from None
+
+
+@lru_cache(maxsize=8)
+def _values(text: str) -> dict[str, Any]:
+    """Saved keys are read at every step, and parsing them would double its CPU."""
+    return parse(text).values
 
 
 def save_setting(path: Path, key: str, value: str, *, private: bool = False) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from prompt_objects.core.errors import InvalidInput, suggest
@@ -117,10 +118,12 @@ class Endpoint:
 
 def base_url(provider: str, variables: Mapping[str, str]) -> str:
     """The provider's address. A bare host means HTTP, and for Ollama its usual port."""
-    known = PROVIDERS[provider]
-    written = known.url(variables)
-    if not written:
-        return ""
+    written = PROVIDERS[provider].url(variables)
+    return written and _address(provider, written)
+
+
+@lru_cache(maxsize=16)
+def _address(provider: str, written: str) -> str:
     with suppress(ValueError):
         url = urlsplit(written if "://" in written else f"http://{written}")
         if url.port is None and provider == "ollama" and "://" not in written:
@@ -129,7 +132,9 @@ def base_url(provider: str, variables: Mapping[str, str]) -> str:
             url = url._replace(netloc=f"127.0.0.1{url.netloc}")
         if url.scheme in ("http", "https") and url.hostname and " " not in written:
             return url.geturl().rstrip("/")
-    raise InvalidInput(f"{known.url_variable} is not an address. Write it as http://host:port.")
+    raise InvalidInput(
+        f"{PROVIDERS[provider].url_variable} is not an address. Write it as http://host:port."
+    )
 
 
 def _seconds(retry_after: str | None, body: str) -> float | None:

@@ -74,7 +74,7 @@ class Host:
         self.models = Models(home.variables)
         self.mcp = McpServers(
             lambda: self.registry().definitions.manifest.mcp_servers,
-            lambda: location.secrets() | home.variables(),
+            lambda: home.variables().over(location.secrets()),
             lambda text: self.secrecy().mask(text),
             location.root,
             location.state / "mcp",

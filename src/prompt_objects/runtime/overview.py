@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Literal
 
@@ -182,7 +183,7 @@ class Overview:
         return state
 
 
-def missing_variable(provider_name: str, variables: dict[str, str]) -> str | None:
+def missing_variable(provider_name: str, variables: Mapping[str, str]) -> str | None:
     provider = PROVIDERS[provider_name]
     needed = provider.url_variable if provider_name == "compatible" else provider.key_variable
     return needed if needed and not variables.get(needed, "").strip() else None

@@ -21,7 +21,7 @@ class Secrecy:
 
     def __init__(self, home: Home, location: Location, manifest: Manifest) -> None:
         stored, variables = location.secrets(), home.variables()
-        self._values = values = stored | variables
+        self._values = values = variables.over(stored)
         private = _OUR_VARIABLES | set(manifest.secrets) | set(stored)
         private |= {hook.secret_env for hook in manifest.webhooks.values()}
         private |= set(Template(manifest.notify_url or "").get_identifiers())
