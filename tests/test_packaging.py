@@ -18,6 +18,10 @@ def run(*command, **options):
     return done.stdout
 
 
+def files_in(folder):
+    return {each.relative_to(folder) for each in folder.rglob("*")}
+
+
 @pytest.fixture
 def clone(tmp_path):
     run("git", "clone", CHECKOUT, tmp_path / "clone")
@@ -33,7 +37,7 @@ def reads_the_notes(project, model):
 
 
 def test_one_command_in_a_fresh_clone_reaches_a_conversation(clone):
-    assert "Buy milk" in run(clone / "scripts" / "run", input="What is in notes.txt?\n")
+    assert "Buy milk" in run(clone / "scripts" / "run", "repl", input="What is in notes.txt?\n")
     assert run("git", "status", "--porcelain", cwd=clone) == ""
 
 
@@ -48,3 +52,6 @@ def test_it_works_once_installed(clone, tmp_path, source):
     run(programs / "pip", "install", "--no-compile", requirement)
     run(programs / "prompt_objects", "env", "create", "mine", "--template", "demo")
     assert run(programs / "poop", "message", "mine", "reader", "Read my notes") == "Buy milk\n"
+    [static] = (tmp_path / "venv").glob("lib/*/site-packages/prompt_objects/interfaces/web/static")
+    built = clone / "src" / "prompt_objects" / "interfaces" / "web" / "static"
+    assert files_in(static) == files_in(built) >= {Path("index.html"), Path("vendor/babel.js")}

@@ -46,9 +46,9 @@ class Server:
                 self.kill()
             assert "Traceback" not in self.output, self.output
 
-    def start(self):
+    def start(self, *arguments):
         self.process = subprocess.Popen(
-            self._command,
+            [*self._command, *arguments],
             env=self._variables,
             stdin=subprocess.DEVNULL,
             stdout=self._output,

@@ -80,7 +80,7 @@ def serve(
         return asyncio.run(serve_stdio(served, mcp_approvals))
     from prompt_objects.interfaces.web.server import listen
 
-    asyncio.run(_prepare(served))
+    asyncio.run(_prepare(served, in_browser=opens))
 
     def on_ready(url: str) -> None:
         say(f"Serving {location.name} at {url}", bold=True)
@@ -91,17 +91,20 @@ def serve(
     return listen(served, host, port, on_ready, mcp_approvals=mcp_approvals)
 
 
-async def _prepare(env: "Environment") -> None:
-    """Without a model a server still starts: `setup` can choose one while it runs."""
+async def _prepare(env: "Environment", *, in_browser: bool) -> None:
+    """Without a model a server still starts: the UI or `setup` can choose one while it runs."""
     from prompt_objects.core.errors import NoModel
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
     try:
-        await ensure_model(env, None)
+        await ensure_model(env, None, ask=not in_browser)
     except NoModel as error:
-        if has_terminal():
+        if in_browser:
+            note("No model is set up yet. Choose one in the browser.", fg="yellow")
+        elif has_terminal():
             raise
-        note(str(error), fg="yellow")
+        else:
+            note(str(error), fg="yellow")
     finally:
         await env.host.models.aclose()
 

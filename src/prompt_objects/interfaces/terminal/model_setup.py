@@ -20,7 +20,7 @@ from prompt_objects.runtime.setup import prove_and_save, shadowed
 _MENU = ("anthropic", "openai", "gemini", "openrouter", "ollama", "compatible", "local")
 
 
-async def ensure_model(env: Environment, po_name: str | None) -> None:
+async def ensure_model(env: Environment, po_name: str | None, *, ask: bool = True) -> None:
     """Before a run starts. With no object named, for one that has no model of its own."""
     host, objects = env.host, env.registry.definitions.objects.values()
     if po_name is None:
@@ -30,7 +30,7 @@ async def ensure_model(env: Environment, po_name: str | None) -> None:
     try:
         spec = await host.choose_model(po)
     except NoModel:
-        if not has_terminal():
+        if not (ask and has_terminal()):
             raise
         note("No model is set up yet.", bold=True)
         await interview(host.home, host.models)

@@ -57,7 +57,7 @@ def _index(scope: Scope) -> Response:
     try:
         page = (STATIC / "index.html").read_text(encoding="utf-8")
     except FileNotFoundError:
-        return failure(503, "The UI is not built. Run `npm ci && npm run build` in web/.")
+        return failure(503, "The UI is not built. Run scripts/build-ui.")
     base = f'<base href="{html.escape(scope.get("root_path", ""))}/"'
     policy = (
         "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "

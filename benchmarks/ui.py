@@ -1,0 +1,102 @@
+"""Opening each view, and scrolling, with 100 objects and a thread of 10,000 messages."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+from statistics import median, quantiles
+
+from common import environment, scripted_model
+from playwright.sync_api import sync_playwright
+
+from prompt_objects import Environment
+
+OBJECTS, MESSAGES, REPEATS = 100, 10_000, 5
+CALLS = 24
+MESSAGES_A_RUN = 2 * CALLS + 2
+NO_LIMIT = 10**9
+# What is on the page once a view has its data. An artifact loads in its frame after that.
+VIEWS = {
+    "floor": "article iframe",
+    "browser": ".cm-line",
+    "images": "article iframe",
+    "loom": ".react-flow__node-knot",
+    "cockpit": "iframe",
+    "debugger": "[aria-label=Step] dd",
+}
+ARTIFACT = '{"title": "Board", "html": "<h1>Board</h1>"}'
+
+OPEN = """async ([hash, selectors]) => {
+  const started = hash ? performance.now() : 0;
+  if (hash) location.hash = hash;
+  do await new Promise(requestAnimationFrame);
+  while (!selectors.every((each) => document.querySelector(each)));
+  return performance.now() - started;
+}"""
+SCROLL = """async (list) => {
+  const gaps = [];
+  for (let last = await new Promise(requestAnimationFrame); gaps.length < 600; ) {
+    list.scrollTop -= 40;
+    const now = await new Promise(requestAnimationFrame);
+    gaps.push(now - last);
+    last = now;
+  }
+  return gaps;
+}"""
+
+
+async def send(root, names, text):
+    async with Environment(root, model="compatible:scripted") as env:
+        for name in names:
+            run = await env.send(name, text, source="human")
+            assert run.status == "completed", run.error
+
+
+def fill(root):
+    with scripted_model("--call", "render_artifact", "--arguments", ARTIFACT, "--steps", "1"):
+        asyncio.run(send(root, ["object_0"], "Draw"))
+    reply = ["--text", "A **short** answer:\n\n- one\n- two", "--steps", str(CALLS)]
+    with scripted_model("--call", "think", "--arguments", '{"thought": "Hm."}', *reply):
+        asyncio.run(send(root, ["object_0"] * (MESSAGES // MESSAGES_A_RUN), "Think, then answer."))
+
+
+def measure(browser, url):
+    print("| View | First load, empty cache (ms) | From another view (ms) |\n|---|---|---|")
+    for view, selector in VIEWS.items():
+        first, switched = [], []
+        wanted, other = [selector, "[data-said]"], "loom" if view == "debugger" else "debugger"
+        for _ in range(REPEATS):
+            with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+                page = context.new_page()
+                page.goto(f"{url}/#/{view}?object=object_0", wait_until="commit")
+                first.append(page.evaluate(OPEN, ["", wanted]))
+                page.evaluate(OPEN, [f"#/{other}?object=object_0", [VIEWS[other]]])
+                switched.append(page.evaluate(OPEN, [f"#/{view}?object=object_0", wanted]))
+        print(f"| {view} | {median(first):.0f} | {median(switched):.0f} |", flush=True)
+
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.goto(f"{url}/#/debugger?object=object_0")
+    page.locator("[data-said]").last.wait_for()
+    gaps = page.get_by_role("group", name="Messages").evaluate(SCROLL)
+    print(
+        f"\nScrolling back through the Transcript, ms between frames: median {median(gaps):.1f}, "
+        f"95th percentile {quantiles(gaps, n=20)[-1]:.1f}, longest {max(gaps):.0f}"
+    )
+
+
+# Every fifth object delegates to the next two.
+objects = {
+    f"object_{n}": [] if n % 5 else [f"object_{n + 1}", f"object_{n + 2}"] for n in range(OBJECTS)
+}
+with environment(objects, context_tokens=NO_LIMIT) as folder:
+    fill(folder)
+    command = [sys.executable, "-m", "prompt_objects", "serve", folder, "--port", "0"]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
+        sync_playwright() as playwright,
+    ):
+        try:
+            address = server.stdout.readline().split()[-1]
+            measure(playwright.chromium.launch(executable_path=shutil.which("chromium")), address)
+        finally:
+            server.terminate()

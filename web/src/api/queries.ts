@@ -1,0 +1,49 @@
+// What is fetched on demand. `staleness.ts` says which events make each one stale.
+import { keepPreviousData, skipToken, useQuery } from "@tanstack/react-query";
+import { useWorkspace } from "@/state/route";
+import { api, data } from "./client";
+
+export const useEnvironment = () =>
+  useQuery({ queryKey: ["environment"], queryFn: () => data(api.GET("/api/environment")) });
+
+export const useProviders = () =>
+  useQuery({
+    queryKey: ["providers"],
+    queryFn: async () => (await data(api.GET("/api/models"))).providers,
+  });
+
+export function useThreads(po_name: string) {
+  const query = { po_name, workspace_session_id: useWorkspace(), count: 200 };
+  return useQuery({
+    queryKey: ["threads", po_name, query],
+    queryFn: async () => (await data(api.GET("/api/sessions", { params: { query } }))).sessions,
+  });
+}
+
+export function useRuns(filter: { po_name?: string; thread_id?: string; roots_only?: boolean }) {
+  const query = { ...filter, workspace_session_id: useWorkspace(), count: 100 };
+  return useQuery({
+    queryKey: ["runs", query],
+    queryFn: async () => (await data(api.GET("/api/runs", { params: { query } }))).runs,
+  });
+}
+
+export const useTimeline = (run_id: string) =>
+  useQuery({
+    queryKey: ["timeline", run_id],
+    queryFn: () => data(api.GET("/api/runs/{run_id}/timeline", { params: { path: { run_id } } })),
+  });
+
+export function useArtifact(artifact_id: string | undefined, revision?: number) {
+  const query = { revision };
+  return useQuery({
+    queryKey: ["artifact", artifact_id, revision],
+    placeholderData: keepPreviousData,
+    queryFn: artifact_id
+      ? () =>
+          data(
+            api.GET("/api/artifacts/{artifact_id}", { params: { path: { artifact_id }, query } }),
+          )
+      : skipToken,
+  });
+}

@@ -1,0 +1,44 @@
+import { useEffect, useState, useSyncExternalStore } from "react";
+
+/** The time, which moves on every `interval` milliseconds, or stands still with null. */
+export function useNow(interval: number | null) {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    if (!interval) return;
+    const timer = setInterval(() => setNow(Date.now()), interval);
+    return () => clearInterval(timer);
+  }, [interval]);
+  return now;
+}
+
+export function useDebounced<T>(value: T, delay = 250) {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(setSettled, delay, value);
+    return () => clearTimeout(timer);
+  }, [value, delay]);
+  return settled;
+}
+
+const phone = matchMedia("(width < 48rem)");
+
+function watchWidth(changed: () => void) {
+  phone.addEventListener("change", changed);
+  return () => phone.removeEventListener("change", changed);
+}
+
+export const isPhone = () => phone.matches;
+export const usePhone = () => useSyncExternalStore(watchWidth, isPhone);
+
+/** Give the ref to an element, to learn whether it is on the screen. */
+export function useOnScreen() {
+  const [element, ref] = useState<Element | null>(null);
+  const [onScreen, setOnScreen] = useState(false);
+  useEffect(() => {
+    if (!element) return;
+    const observer = new IntersectionObserver((seen) => setOnScreen(!!seen.at(-1)?.isIntersecting));
+    observer.observe(element);
+    return () => observer.disconnect();
+  }, [element]);
+  return [ref, onScreen] as const;
+}

@@ -1,0 +1,41 @@
+import { useQuery } from "@tanstack/react-query";
+import { api, data } from "@/api/client";
+import { Alert } from "@/kit/Alert";
+import { Loaded } from "@/kit/Loaded";
+import { bytes } from "@/lib/format";
+
+export function LocalModels() {
+  const query = useQuery({ queryKey: ["local"], queryFn: () => data(api.GET("/api/setup/local")) });
+  return (
+    <Loaded query={query}>
+      {({ models, caveat, installed, installable }) => (
+        <div role="radiogroup" aria-label="Model" className="space-y-2">
+          {models.map(({ id, download_bytes: size, problem }, index) => (
+            <label key={id} className="row cursor-pointer flex-wrap border">
+              <input
+                type="radio"
+                name="model"
+                value={id}
+                defaultChecked={!index}
+                className="accent-accent"
+              />
+              <span className="flex-1 font-mono text-xs">{id}</span>
+              <span className="text-xs text-muted">
+                {problem ??
+                  (size == null ? "" : size ? `${bytes(size)} to download` : "On this machine")}
+              </span>
+            </label>
+          ))}
+          <p className="text-muted">
+            {caveat} {!installed && installable && "The package that runs it is installed first."}
+          </p>
+          <Alert warning>
+            {!installed &&
+              !installable &&
+              "Install the extra first: pip install 'prompt-objects[local]'"}
+          </Alert>
+        </div>
+      )}
+    </Loaded>
+  );
+}

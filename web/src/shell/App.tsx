@@ -1,0 +1,38 @@
+import { WifiOff } from "lucide-react";
+import { useState } from "react";
+import { ArtifactWindow } from "@/artifacts/ArtifactWindow";
+import { Loading } from "@/kit/Loaded";
+import { FirstRun } from "@/setup/FirstRun";
+import { Login } from "@/setup/Login";
+import { useLive, useServer } from "@/state/live";
+import { useRoute } from "@/state/route";
+import { Boundary } from "./Boundary";
+import { Notices } from "./Notices";
+import { Workbench } from "./Workbench";
+
+export function App() {
+  const connection = useLive((live) => live.connection);
+  const ready = useLive((live) => live.state !== null);
+  return (
+    <div className="flex h-dvh flex-col">
+      {connection === "lost" && (
+        <p
+          role="alert"
+          className="flex items-center justify-center gap-2 bg-warn-soft p-1.5 text-warn"
+        >
+          <WifiOff /> The server is out of reach. Reconnecting…
+        </p>
+      )}
+      <Boundary>{connection === "locked" ? <Login /> : ready ? <Page /> : <Loading />}</Boundary>
+      <Notices />
+    </div>
+  );
+}
+
+function Page() {
+  const poppedOut = useRoute((route) => route.view === "window");
+  const hasModel = useServer((state) => !!state.model.current);
+  const [settingUp, setSettingUp] = useState(!hasModel);
+  if (poppedOut) return <ArtifactWindow />;
+  return settingUp ? <FirstRun onLeave={() => setSettingUp(false)} /> : <Workbench />;
+}

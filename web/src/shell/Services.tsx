@@ -1,0 +1,38 @@
+import { Activity } from "lucide-react";
+import { Alert } from "@/kit/Alert";
+import { Dialog } from "@/kit/Dialog";
+import { Empty } from "@/kit/Empty";
+import { Status } from "@/kit/Status";
+import { useServer } from "@/state/live";
+import { hide } from "@/state/overlays";
+import { TimerControl } from "@/views/floor/TimerControl";
+
+export function Services() {
+  const services = useServer((state) => state.services);
+  const timers = useServer((state) => state.timers);
+  return (
+    <Dialog title="Services and timers" onClose={hide}>
+      {services.map((service) => (
+        <div key={service.name} className="space-y-1.5 rounded-lg border p-3">
+          <div className="flex items-center justify-between gap-2">
+            <span className="truncate font-medium">{service.name}</span>
+            <Status of={service.state} />
+          </div>
+          <p className="text-muted empty:hidden">{service.description}</p>
+          <Alert>{service.last_error}</Alert>
+        </div>
+      ))}
+      {timers.map((timer) => (
+        <div key={timer.po_name} className="rounded-lg border pt-2.5 pb-1">
+          <span className="px-3 font-medium">{timer.po_name}</span>
+          <TimerControl timer={timer} />
+        </div>
+      ))}
+      {!services.length && !timers.length && (
+        <Empty icon={Activity} title="Nothing runs in the background">
+          Add a Python file to <code>services/</code>, or <code>autonomous: 5m</code> to an object.
+        </Empty>
+      )}
+    </Dialog>
+  );
+}

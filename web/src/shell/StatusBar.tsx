@@ -1,0 +1,63 @@
+import { Activity, Check, Coins, TriangleAlert } from "lucide-react";
+import type { ReactNode } from "react";
+import { Meter } from "@/kit/Meter";
+import { dollars, plural } from "@/lib/format";
+import { useActivity, useLive, useServer } from "@/state/live";
+import { type Overlay, show } from "@/state/overlays";
+
+export function StatusBar() {
+  const connected = useLive((live) => live.connection === "open");
+  const running = useServer((state) => state.runs.length);
+  const { services, problems, spend } = useServer(({ services, problems, spend }) => ({
+    services,
+    problems,
+    spend,
+  }));
+  const { today, unattended_today: unattended, limits } = spend;
+  const failing = services.filter((service) => service.state === "retrying").length;
+  const used = Math.max(
+    unattended.cost_usd / limits.daily_cost_usd,
+    unattended.model_calls / limits.daily_model_calls,
+  );
+  return (
+    <footer className="flex h-7 shrink-0 items-center border-t pl-3 text-xs whitespace-nowrap text-muted">
+      <span
+        className={`mr-2 size-1.5 shrink-0 rounded-full ${connected ? "bg-accent" : "bg-warn"}`}
+      />
+      {!connected ? "Offline" : running ? `${plural(running, "run")} live` : "Live"}
+      <span className="min-w-0 flex-1 truncate px-4 max-md:invisible max-md:px-0">
+        <LatestEvent />
+      </span>
+      <Item opens="problems">
+        {problems.length ? <TriangleAlert className="text-warn" /> : <Check />}
+        {plural(problems.length, "problem")}
+      </Item>
+      <Item opens="services">
+        <Activity className={failing ? "text-bad" : ""} />
+        {failing ? `${failing} failing` : plural(services.length, "service")}
+      </Item>
+      <Item opens="spend">
+        <Coins />
+        {today.unpriced_calls ? plural(today.model_calls, "call") : dollars(today.cost_usd)} today
+        <Meter budget label="Daily budget" value={used} max={1} className="w-14 max-md:hidden" />
+      </Item>
+    </footer>
+  );
+}
+
+function LatestEvent() {
+  const event = useActivity(({ events }) => events.at(-1));
+  return event && `${event.from} → ${event.to}: ${event.summary}`;
+}
+
+function Item({ opens, children }: { opens: Overlay; children: ReactNode }) {
+  return (
+    <button
+      type="button"
+      onClick={() => show(opens)}
+      className="flex h-full items-center gap-1.5 px-1.5 hover:bg-raised hover:text-ink md:px-3"
+    >
+      {children}
+    </button>
+  );
+}

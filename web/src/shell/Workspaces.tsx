@@ -1,0 +1,52 @@
+import { Check, Layers, Plus } from "lucide-react";
+import { useState } from "react";
+import { api, data, useChange } from "@/api/client";
+import { Choice, Picker } from "@/kit/Picker";
+import { useServer } from "@/state/live";
+import { hide } from "@/state/overlays";
+import { go, useWorkspace } from "@/state/route";
+
+function enter({ id }: { id: string }) {
+  go({ workspace: id });
+  hide();
+}
+
+export function Workspaces() {
+  const current = useWorkspace();
+  const names = useServer((state) => [
+    ...new Set(["default", ...state.workspaces.map((w) => w.id)]),
+  ]);
+  const [typed, setTyped] = useState("");
+  const create = useChange(
+    (id: string) => data(api.POST("/api/workspaces", { body: { id } })),
+    enter,
+  );
+  return (
+    <Picker
+      searched
+      title="Switch workspace"
+      placeholder="Find a workspace, or name a new one"
+      footer="Each workspace has its own threads, shared data and artifacts."
+      onType={(text) => setTyped(text.trim())}
+      onClose={hide}
+    >
+      {names
+        .filter((id) => id.includes(typed))
+        .map((id) => (
+          <Choice
+            key={id}
+            value={id}
+            icon={id === current ? Check : Layers}
+            onSelect={() => enter({ id })}
+          >
+            {id}
+          </Choice>
+        ))}
+      {typed && !names.includes(typed) && (
+        <Choice value="Create a workspace" icon={Plus} onSelect={() => create.mutate(typed)}>
+          Create {typed}
+        </Choice>
+      )}
+    </Picker>
+  );
+}

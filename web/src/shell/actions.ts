@@ -1,0 +1,70 @@
+// One list feeds the shortcuts, the menus and the palette.
+import {
+  Activity,
+  Coins,
+  Command,
+  Cpu,
+  Inbox,
+  KeyRound,
+  Layers,
+  MessageSquare,
+  Monitor,
+  Moon,
+  PanelRight,
+  Plus,
+  Search,
+  SquarePen,
+  Sun,
+  TriangleAlert,
+} from "lucide-react";
+import type { MenuItem } from "@/kit/Menu";
+import { type Overlay, show, toggleTranscript, useOverlays } from "@/state/overlays";
+import { type Theme, usePreferences } from "@/state/preferences";
+import { go, VIEWS } from "@/state/route";
+import { writeMessage } from "@/transcript/Composer";
+import { newThread } from "@/transcript/Transcript";
+import { VIEW_DETAILS } from "./views";
+
+const opens = (overlay: Overlay) => () => show(overlay);
+const sets = (theme: Theme) => () => usePreferences.setState({ theme });
+
+export const THEMES: MenuItem[] = [
+  { title: "Light theme", icon: Sun, run: sets("light") },
+  { title: "Dark theme", icon: Moon, run: sets("dark") },
+  { title: "System theme", icon: Monitor, run: sets("system") },
+];
+
+export const ACTIONS: MenuItem[] = [
+  ...VIEWS.map((view, index) => ({
+    title: `Go to the ${VIEW_DETAILS[view].title}`,
+    icon: VIEW_DETAILS[view].icon,
+    keys: String(index + 1),
+    run: () => go({ view }),
+  })),
+  { title: "Write a message", icon: MessageSquare, keys: "m", run: writeMessage },
+  { title: "New thread", icon: SquarePen, keys: "n", run: newThread },
+  { title: "New object", icon: Plus, keys: "o", run: opens("new-object") },
+  { title: "Open the inbox", icon: Inbox, keys: "i", run: opens("inbox") },
+  { title: "Search threads", icon: Search, keys: "/", run: opens("search") },
+  { title: "Show or hide the Transcript", icon: PanelRight, keys: "t", run: toggleTranscript },
+  { title: "Switch workspace", icon: Layers, keys: "w", run: opens("workspaces") },
+  { title: "Choose the model", icon: Cpu, run: opens("models") },
+  { title: "Set up a provider", icon: KeyRound, run: opens("setup") },
+  { title: "Show spend and budget", icon: Coins, run: opens("spend") },
+  { title: "Show services and timers", icon: Activity, run: opens("services") },
+  { title: "Show load problems", icon: TriangleAlert, run: opens("problems") },
+  ...THEMES,
+  { title: "Command palette", icon: Command, keys: "mod+k", run: opens("palette") },
+];
+
+/** Plain keys are left alone while a person types, or has a dialog or menu open. */
+export function runShortcut(event: KeyboardEvent) {
+  const mod = event.metaKey || event.ctrlKey;
+  const busy = "input, textarea, select, [contenteditable], [role=dialog], [role=menu]";
+  const taken = useOverlays.getState().open || (event.target as Element).closest(busy);
+  if (event.altKey || event.defaultPrevented || (!mod && taken)) return;
+  const action = ACTIONS.find(({ keys }) => keys === (mod ? "mod+" : "") + event.key);
+  if (!action) return;
+  event.preventDefault();
+  action.run();
+}

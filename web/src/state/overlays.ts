@@ -1,0 +1,44 @@
+import { create } from "zustand";
+import { isPhone } from "@/lib/hooks";
+import { usePreferences } from "./preferences";
+
+export type Overlay =
+  | "palette"
+  | "search"
+  | "inbox"
+  | "models"
+  | "setup"
+  | "workspaces"
+  | "spend"
+  | "services"
+  | "problems"
+  | "new-object";
+
+type Overlays = {
+  open: Overlay | null;
+  /** On a phone the Transcript covers the view, so it starts closed. */
+  sheet: boolean;
+  /** The id of the artifact in the dock's pane. */
+  docked: string | null;
+};
+
+export const useOverlays = create<Overlays>(() => ({ open: null, sheet: false, docked: null }));
+
+export const show = (open: Overlay) => useOverlays.setState({ open });
+export const hide = () => useOverlays.setState({ open: null });
+
+export function showTranscript(visible = true) {
+  if (isPhone()) useOverlays.setState({ sheet: visible });
+  else usePreferences.setState({ transcript: visible });
+}
+
+export function toggleTranscript() {
+  showTranscript(
+    !(isPhone() ? useOverlays.getState().sheet : usePreferences.getState().transcript),
+  );
+}
+
+export function dock(docked: string | null) {
+  useOverlays.setState({ docked });
+  if (docked) showTranscript();
+}

@@ -1,0 +1,74 @@
+import ReconnectingSocket from "partysocket/ws";
+import { type Api, address, api, cache } from "@/api/client";
+import { refresh, refreshAfter } from "@/api/staleness";
+import { mergeById } from "@/lib/merge";
+import { listeners, useActivity, useLive, usePulses, useStreams } from "./live";
+
+const ACTIVITY_KEPT = 500;
+const PULSE_MS = 2000;
+const ENDS_STREAM = ["model_replied", "model_failed", "cut_off", "run_ended"];
+
+export const socket = new ReconnectingSocket(address("ws").replace(/^http/, "ws"), [], {
+  minReconnectionDelay: 300,
+  maxReconnectionDelay: 3000,
+});
+
+socket.onmessage = (message) => receive(JSON.parse(message.data));
+
+socket.onclose = async () => {
+  if (useLive.getState().connection !== "locked") useLive.setState({ connection: "lost" });
+  // A refused socket does not say why, but a request does.
+  const reply = await api.GET("/api/environment").catch(() => null);
+  if (reply?.response.status === 401) {
+    useLive.setState({ connection: "locked" });
+    socket.close();
+  }
+};
+
+function receive(message: Api["ServerMessage"]) {
+  switch (message.type) {
+    case "snapshot":
+      useStreams.setState({}, true);
+      useLive.setState(({ epoch }) => ({
+        connection: "open",
+        epoch: epoch + 1,
+        state: message.state,
+      }));
+      cache.invalidateQueries();
+      return void loadActivity();
+    case "state":
+      if (message.changed.objects || message.changed.problems) refresh("definitions");
+      return useLive.setState(({ state }) => ({
+        state: { ...state, ...message.changed } as Api["State"],
+      }));
+    case "delta":
+      return useStreams.setState((texts) => ({
+        [message.run_id]: (texts[message.run_id] ?? "") + message.text,
+      }));
+    case "event":
+      if (message.run_id && ENDS_STREAM.includes(message.event.kind)) endStream(message.run_id);
+      if (message.event.kind === "delegated") pulse([message.po_name, message.event.po_name]);
+      if (message.bus) addActivity([message.bus]);
+      for (const listener of listeners) listener(message);
+      return refreshAfter(message);
+  }
+}
+
+function endStream(runId: string) {
+  useStreams.setState(({ [runId]: _, ...others }) => others, true);
+}
+
+function pulse(edge: [string, string]) {
+  usePulses.setState(({ pulses }) => ({ pulses: [...pulses, edge] }));
+  setTimeout(() => usePulses.setState(({ pulses }) => ({ pulses: pulses.slice(1) })), PULSE_MS);
+}
+
+function addActivity(more: Api["BusEvent"][]) {
+  useActivity.setState(({ events }) => ({ events: mergeById(events, more).slice(-ACTIVITY_KEPT) }));
+}
+
+async function loadActivity() {
+  const query = { count: 200 };
+  const reply = await api.GET("/api/events", { params: { query } }).catch(() => null);
+  addActivity(reply?.data?.events ?? []);
+}

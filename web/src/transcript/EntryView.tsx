@@ -1,0 +1,101 @@
+import { AppWindow, Brain, Bug, FoldVertical, Hand } from "lucide-react";
+import { Alert } from "@/kit/Alert";
+import { Badge } from "@/kit/Badge";
+import { Fold } from "@/kit/Fold";
+import { Link } from "@/kit/Link";
+import { Markdown } from "@/kit/Markdown";
+import { Status } from "@/kit/Status";
+import { clock } from "@/lib/format";
+import { dock } from "@/state/overlays";
+import { isPerson } from "@/state/threads";
+import { CallView } from "./CallView";
+import type { Entry, EventOf } from "./entries";
+import { Images } from "./Images";
+import { LongText } from "./LongText";
+
+export function EntryView({ entry }: { entry: Entry }) {
+  switch (entry.kind) {
+    case "run_queued":
+      return <Message entry={entry} />;
+    case "text":
+      return (
+        <div data-said className="px-2 py-1">
+          <Markdown text={entry.text} />
+        </div>
+      );
+    case "call":
+      return <CallView call={entry} />;
+    case "reasoning":
+      return <Aside icon={Brain} title="Reasoning" text={entry.text} />;
+    case "compacted":
+      return <Aside icon={FoldVertical} title="Summary of earlier messages" text={entry.summary} />;
+    case "answer":
+      return (
+        <div className="flex gap-2 px-2 py-1 wrap-anywhere">
+          <Hand className="mt-0.5 text-warn" />
+          <p className="min-w-0">
+            <span className="text-muted">{entry.question} </span>
+            <span className="font-medium">{entry.text}</span>
+          </p>
+        </div>
+      );
+    case "artifact_rendered":
+      return (
+        <button
+          type="button"
+          title="Dock it"
+          onClick={() => dock(entry.artifact_id)}
+          className="row border"
+        >
+          <AppWindow className="text-accent" />
+          <span className="flex-1 truncate font-medium">{entry.title}</span>
+          <Badge>rev {entry.revision}</Badge>
+        </button>
+      );
+    case "artifact_failed":
+      return <Alert warning>{`${entry.title} did not render: ${entry.message}`}</Alert>;
+    case "model_failed":
+      return <Alert warning>{`The model call will be tried again. ${entry.error.message}`}</Alert>;
+    case "run_ended":
+      if (entry.status === "failed") return <Alert>{entry.error?.message}</Alert>;
+      return <Status of={entry.status} />;
+  }
+}
+
+function Message({ entry }: { entry: Entry & EventOf<"run_queued"> }) {
+  const { run_id, at } = entry.recorded;
+  return (
+    <div className="mt-2.5 space-y-1 rounded-lg bg-raised px-3 pt-1.5 pb-2">
+      <div className="flex items-center gap-2 text-xs text-muted">
+        <span className="truncate font-semibold text-ink">
+          {isPerson(entry.sender) ? "You" : entry.sender}
+        </span>
+        <time dateTime={at}>{clock(at)}</time>
+        <Link
+          to={{ view: "debugger", run: run_id ?? undefined }}
+          aria-label="Debug this run"
+          title="Debug this run"
+          className="-mr-1.5 ml-auto rounded p-1.5 hover:text-accent"
+        >
+          <Bug />
+        </Link>
+      </div>
+      <LongText text={entry.content} />
+      <Images images={entry.images} />
+    </div>
+  );
+}
+
+function Aside({ icon: Icon, title, text }: { icon: typeof Brain; title: string; text: string }) {
+  const summary = (
+    <>
+      <Icon className="text-muted" />
+      <span className="text-muted">{title}</span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      <Markdown text={text} />
+    </Fold>
+  );
+}

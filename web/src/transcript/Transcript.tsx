@@ -1,0 +1,83 @@
+import { MessagesSquare, Search, SquarePen, X } from "lucide-react";
+import { Button } from "@/kit/Button";
+import { Empty } from "@/kit/Empty";
+import { ObjectLink } from "@/kit/Link";
+import { Loading } from "@/kit/Loaded";
+import { Pane } from "@/kit/Pane";
+import { shortId } from "@/lib/format";
+import { useObject, useObjectName } from "@/state/live";
+import { show, showTranscript } from "@/state/overlays";
+import { go, useRoute } from "@/state/route";
+import { NEW_THREAD, useThreadChoice } from "@/state/threads";
+import { Composer, writeMessage } from "./Composer";
+import { ExportMenu } from "./ExportMenu";
+import { Messages } from "./Messages";
+
+export function newThread() {
+  go({ thread: NEW_THREAD });
+  writeMessage();
+}
+
+/** The chosen thread of the chosen object. */
+export function Transcript({ docked }: { docked?: boolean }) {
+  const object = useObjectName();
+  const close = docked && (
+    <Button icon={X} label="Hide the Transcript" onClick={() => showTranscript(false)} />
+  );
+  if (object) return <Conversation key={object} object={object} close={close} />;
+  return (
+    <Pane title="Transcript" tools={close}>
+      <Empty icon={MessagesSquare} title="Nobody to talk to yet">
+        Your conversation with an object stays here, in every view.
+      </Empty>
+    </Pane>
+  );
+}
+
+function Conversation({ object, close }: { object: string; close: React.ReactNode }) {
+  const { threads, loading, shown, continued } = useThreadChoice(object);
+  const description = useObject(object)?.description;
+  const at = Number(useRoute((route) => route.at)) || undefined;
+  const heading = (
+    <>
+      <ObjectLink name={object} />
+      <select
+        aria-label="Thread"
+        value={shown ?? NEW_THREAD}
+        onChange={(event) => go({ object, thread: event.target.value })}
+        className="h-7 w-0 min-w-16 flex-1 truncate rounded-md bg-surface text-xs text-muted hover:bg-raised"
+      >
+        {!threads.some((thread) => thread.id === shown) && (
+          <option value={shown ?? NEW_THREAD}>{shown ? shortId(shown) : "New thread"}</option>
+        )}
+        {threads.map((thread) => (
+          <option key={thread.id} value={thread.id}>
+            {thread.title || shortId(thread.id)}
+          </option>
+        ))}
+      </select>
+    </>
+  );
+  const tools = (
+    <>
+      <Button icon={SquarePen} label="New thread" onClick={newThread} />
+      <Button icon={Search} label="Search threads" onClick={() => show("search")} />
+      {shown && <ExportMenu object={object} thread={shown} />}
+      {close}
+    </>
+  );
+  return (
+    <Pane title="Transcript" heading={heading} tools={tools}>
+      {shown ? (
+        <Messages key={`${shown} ${at}`} thread={shown} at={at} />
+      ) : loading ? (
+        <Loading />
+      ) : (
+        <Empty icon={MessagesSquare} title={`Talk to ${object}`}>
+          {description || "Your first message opens a thread."}
+        </Empty>
+      )}
+      <Composer object={object} continued={continued} shown={shown} />
+    </Pane>
+  );
+}

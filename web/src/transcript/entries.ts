@@ -1,0 +1,90 @@
+// Turns a thread's events into the rows of its transcript.
+import type { Api } from "@/api/client";
+
+type Event = Api["Recorded"]["event"];
+export type EventOf<Kind> = Extract<Event, { kind: Kind }>;
+
+export type CallEntry = {
+  kind: "call";
+  name: string;
+  arguments: unknown;
+  result?: EventOf<"call_finished">;
+  children: EventOf<"delegated">[];
+  /** The run ended before the call did. */
+  abandoned?: boolean;
+};
+
+type Shown = "run_queued" | "run_ended" | "model_failed" | "compacted" | "artifact_failed";
+
+export type Entry = { key: string; recorded: Api["Recorded"] } & (
+  | { kind: "text" | "reasoning"; text: string }
+  | { kind: "answer"; question?: string; text: string }
+  | CallEntry
+  | EventOf<Shown | "artifact_rendered">
+);
+
+export function parseArguments(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+export function entriesOf(events: Api["Recorded"][]) {
+  const entries: Entry[] = [];
+  const open = new Map<string, Entry & CallEntry>();
+  const questions = new Map<string, string>();
+  for (const recorded of events) {
+    const { event } = recorded;
+    const place = { key: String(recorded.id), recorded };
+    switch (event.kind) {
+      case "model_replied":
+        event.parts.forEach((part, index) => {
+          const partPlace = { key: `${recorded.id}.${index}`, recorded };
+          if (part.kind === "call") {
+            const call: CallEntry = {
+              ...part,
+              arguments: parseArguments(part.arguments),
+              children: [],
+            };
+            const entry = { ...call, ...partPlace };
+            open.set(part.id, entry);
+            entries.push(entry);
+          } else if (part.text.trim()) entries.push({ ...part, ...partPlace });
+        });
+        break;
+      case "call_finished": {
+        const call = open.get(event.call_id);
+        if (call) call.result = event;
+        open.delete(event.call_id);
+        break;
+      }
+      case "delegated":
+        open.get(event.effect.split(/[#/]/)[0] ?? "")?.children.push(event);
+        break;
+      case "asked":
+        questions.set(event.request_id, event.question.question);
+        break;
+      case "answered": {
+        const question = questions.get(event.request_id);
+        entries.push({ ...place, kind: "answer", question, text: event.response });
+        break;
+      }
+      case "run_ended":
+        for (const call of open.values())
+          call.abandoned ||= call.recorded.run_id === recorded.run_id;
+        if (event.status !== "completed") entries.push({ ...event, ...place });
+        break;
+      case "model_failed":
+        if (event.retry_at) entries.push({ ...event, ...place });
+        break;
+      case "run_queued":
+      case "compacted":
+      case "artifact_rendered":
+      case "artifact_failed":
+        entries.push({ ...event, ...place });
+    }
+  }
+  return entries;
+}

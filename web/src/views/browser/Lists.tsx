@@ -1,0 +1,103 @@
+import { Box, CornerDownRight, MessageSquare, Plus } from "lucide-react";
+import { useState } from "react";
+import { useRuns } from "@/api/queries";
+import { Ago } from "@/kit/Ago";
+import { Button } from "@/kit/Button";
+import { Hint } from "@/kit/Empty";
+import { Link } from "@/kit/Link";
+import { Scroll } from "@/kit/Pane";
+import { Columns } from "@/kit/Split";
+import { Status } from "@/kit/Status";
+import { shortId } from "@/lib/format";
+import { useServer } from "@/state/live";
+import { show } from "@/state/overlays";
+import { useRoute } from "@/state/route";
+import { useThreadChoice } from "@/state/threads";
+import { newThread } from "@/transcript/Transcript";
+import { RunLink } from "../RunLink";
+
+const FILTERED_FROM = 12;
+
+/** Three panes that narrow from object to thread to run. */
+export function Lists({ object }: { object: string }) {
+  const { threads, shown, loading } = useThreadChoice(object);
+  const threadRows = (
+    <Scroll className="p-1.5">
+      {threads.map(({ id, title, parent_po, updated_at }) => (
+        <Link key={id} to={{ object, thread: id }} aria-current={id === shown} className="row">
+          {parent_po ? (
+            <CornerDownRight className="text-muted" />
+          ) : (
+            <MessageSquare className="text-muted" />
+          )}
+          <span className="flex-1 truncate">
+            {parent_po && <span className="text-muted">{parent_po}: </span>}
+            {title || shortId(id)}
+          </span>
+          <Ago time={updated_at} />
+        </Link>
+      ))}
+      {!loading && !threads.length && <Hint>A message to {object} opens its first thread.</Hint>}
+    </Scroll>
+  );
+  return (
+    <Columns
+      id="lists"
+      panes={{
+        Objects: <Objects chosen={object} />,
+        Threads: threadRows,
+        Runs: shown ? <Runs thread={shown} /> : <Hint>Each message in a thread is one run.</Hint>,
+      }}
+      tools={{
+        Objects: <Button icon={Plus} label="New object" onClick={() => show("new-object")} />,
+        Threads: <Button icon={Plus} label="New thread" onClick={newThread} />,
+      }}
+    />
+  );
+}
+
+function Objects({ chosen }: { chosen: string }) {
+  const objects = useServer((state) => state.objects);
+  const [filter, setFilter] = useState("");
+  return (
+    <>
+      {(objects.length >= FILTERED_FROM || filter) && (
+        <input
+          type="search"
+          aria-label="Filter objects"
+          placeholder="Filter"
+          onChange={(event) => setFilter(event.target.value.trim().toLowerCase())}
+          className="border-b px-3.5 py-1.5"
+        />
+      )}
+      <Scroll className="p-1.5">
+        {objects
+          .filter(({ name }) => name.toLowerCase().includes(filter))
+          .map(({ name, status }) => (
+            <Link key={name} to={{ object: name }} aria-current={name === chosen} className="row">
+              <Box className="text-muted" />
+              <span className="flex-1 truncate">{name}</span>
+              {status !== "idle" && <Status brief of={status} />}
+            </Link>
+          ))}
+      </Scroll>
+    </>
+  );
+}
+
+function Runs({ thread }: { thread: string }) {
+  const runs = useRuns({ thread_id: thread }).data ?? [];
+  const chosen = useRoute((route) => route.run);
+  return (
+    <Scroll className="p-1.5">
+      {runs.map((run) => (
+        <RunLink
+          key={run.run_id}
+          run={run}
+          to={{ tab: "timeline" }}
+          current={run.run_id === chosen}
+        />
+      ))}
+    </Scroll>
+  );
+}

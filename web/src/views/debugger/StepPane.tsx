@@ -1,0 +1,115 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { type Api, api, data } from "@/api/client";
+import { Code } from "@/kit/Code";
+import { Hint } from "@/kit/Empty";
+import { ObjectLink } from "@/kit/Link";
+import { Loaded } from "@/kit/Loaded";
+import { Pane, Scroll, Section } from "@/kit/Pane";
+import { Tabs } from "@/kit/Tabs";
+import { clock, dollars, duration } from "@/lib/format";
+import { RunLink } from "../RunLink";
+import { Context } from "./Context";
+import { Happening } from "./Happening";
+import { iconOf, titleOf } from "./Timeline";
+
+export function StepPane({ step, runs }: { step: Api["Step"]; runs: Api["Run"][] }) {
+  const params = { path: { run_id: step.run_id, step_id: step.id } };
+  const query = useQuery({
+    queryKey: ["step", step],
+    queryFn: () => data(api.GET("/api/runs/{run_id}/steps/{step_id}", { params })),
+    placeholderData: keepPreviousData,
+  });
+  const Icon = iconOf(step);
+  const heading = (
+    <>
+      <Icon className="text-accent" />
+      <h2 className="truncate font-medium">{titleOf(step)}</h2>
+      <span className="text-muted">in</span>
+      <ObjectLink name={step.po_name} />
+    </>
+  );
+  return (
+    <Pane title="Step" heading={heading}>
+      <Loaded query={query}>
+        {(detail) => (
+          <Tabs
+            tabs={{
+              Outcome: <Outcome key={detail.step.id} detail={detail} runs={runs} />,
+              ...(detail.context && {
+                "Model context": <Context key={detail.step.id} context={detail.context} />,
+              }),
+              Definition: (
+                <Scroll className="p-3">
+                  {detail.definition === null ? (
+                    <Hint>
+                      No model call of this run is on record, so neither is its definition.
+                    </Hint>
+                  ) : (
+                    <Section title={`${step.po_name}, as it was at this step`}>
+                      <Code value={detail.definition} />
+                    </Section>
+                  )}
+                </Scroll>
+              ),
+              Events: (
+                <Scroll className="p-3">
+                  <Code value={detail.events.map(({ at, event }) => ({ at, ...event }))} />
+                </Scroll>
+              ),
+            }}
+          />
+        )}
+      </Loaded>
+    </Pane>
+  );
+}
+
+function Outcome({
+  detail: { step, events },
+  runs,
+}: {
+  detail: Api["StepDetail"];
+  runs: Api["Run"][];
+}) {
+  const { tokens, started_at, ended_at } = step;
+  const children = runs.filter((run) => step.child_run_ids.includes(run.run_id));
+  const figures = {
+    Began: clock(started_at),
+    Took:
+      ended_at &&
+      ended_at !== started_at &&
+      duration(Date.parse(ended_at) - Date.parse(started_at)),
+    "Tokens in": tokens?.input.toLocaleString("en"),
+    Cached: tokens?.cache_read ? tokens.cache_read.toLocaleString("en") : null,
+    "Tokens out": tokens?.output.toLocaleString("en"),
+    Cost: tokens && dollars(tokens.cost_usd),
+    Model: (step.kind === "model" || step.kind === "summary") && step.name,
+  };
+  return (
+    <Scroll className="space-y-3 p-3">
+      <dl className="flex flex-wrap gap-x-6 gap-y-2">
+        {Object.entries(figures).map(
+          ([name, value]) =>
+            value && (
+              <div key={name}>
+                <dt className="text-xs text-muted">{name}</dt>
+                <dd className="font-medium tabular-nums">{value}</dd>
+              </div>
+            ),
+        )}
+      </dl>
+      {events.map(({ id, event }) => (
+        <Happening key={id} event={event} />
+      ))}
+      {children.length > 0 && (
+        <Section title="Child runs">
+          {children.map((run) => (
+            <RunLink key={run.run_id} run={run}>
+              {run.po_name} · {dollars(run.usage.cost_usd)}
+            </RunLink>
+          ))}
+        </Section>
+      )}
+    </Scroll>
+  );
+}
