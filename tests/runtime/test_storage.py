@@ -7,10 +7,11 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import event
+from sqlalchemy import create_engine, event
 from support.waiting import Clock, until
 
 from prompt_objects import PromptObjectsError, primitive
+from prompt_objects.journal.migrations import migrate
 from prompt_objects.journal.schema import REVISION, metadata
 from prompt_objects.testing import calls, says
 
@@ -20,8 +21,9 @@ def sql(project, statement):
         return connection.execute(statement).fetchall()
 
 
-def test_the_migrations_build_the_schema(project):
-    with project.open().journal.database.connect() as connection:
+def test_the_migrations_build_the_schema():
+    with create_engine("sqlite://").begin() as connection:
+        migrate(connection, None)
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, metadata) == []
         assert context.get_current_revision() == REVISION

@@ -1,16 +1,29 @@
-"""Schema migrations, run by Alembic. Imported only when a journal's revision differs from ours."""
+"""Bringing a database to our schema. Alembic is large, so only an older journal loads it."""
 
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import Column, Connection, MetaData, String, Table
 
 from prompt_objects.core.errors import StorageError
+from prompt_objects.journal.schema import REVISION, metadata
+
+_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 def upgrade(connection: Connection, stored_revision: str | None) -> None:
+    if stored_revision:
+        migrate(connection, stored_revision)
+        return
+    metadata.create_all(connection, checkfirst=False)
+    _VERSION.create(connection)
+    connection.execute(_VERSION.insert(), {"version_num": REVISION})
+
+
+def migrate(connection: Connection, stored_revision: str | None) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.script import ScriptDirectory
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
