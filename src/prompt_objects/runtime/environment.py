@@ -248,7 +248,8 @@ class Environment:
         from prompt_objects.runtime.forking import Edits, Fork
 
         self._open_engine()
-        fork = Fork(self.host, run_id, at, Edits(prompt, message, result, model, workdir))
+        edits = Edits(prompt, message, result, model, workdir)
+        fork = await asyncio.to_thread(Fork, self.host, run_id, at, edits)
         return self.run((await self.journal.write(fork.store, sync=True)).run_id or "")
 
     async def create_thread(

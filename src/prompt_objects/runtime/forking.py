@@ -31,6 +31,8 @@ class Edits:
 
 
 class Fork:
+    """Making one reads much of the journal, and blocks."""
+
     def __init__(self, host: Host, run_id: str, at: int | None, edits: Edits) -> None:
         self._host, run = host, host.journal.read.run(run_id)
         tree = timeline(host.journal, run.run_id)
@@ -54,6 +56,7 @@ class Fork:
         self._copies = [*self._chain(step)][::-1]
         for copy in self._copies:
             host.registry(max_age=0).object(copy.po_name)
+        self._data = [*self._data_then()]
         root, was = self._copies[0], tree.settings
         message = Message(
             root.po_name,
@@ -106,7 +109,7 @@ class Fork:
                 tx.append(place, copy.delegated.model_copy(update=ids))
                 ids = {"run_id": copy.new_run_id, "thread_id": copy.new_thread_id}
                 links.append(child.queued.callers[-1].model_copy(update=ids))
-        for writer, change in self._data_then(tx):
+        for writer, change in self._data:
             stored = change.model_copy(update={"workspace_id": workspace, "effect": None})
             tx.append(ev.Place(f"workspace:{workspace}", writer), stored)
         tx.ledger.set_owner(tree_id, self._host.presence.id)
@@ -153,7 +156,7 @@ class Fork:
             )
             tx.append(place, *started, given)
 
-    def _data_then(self, tx: Transaction) -> Iterator[tuple[str, ev.DataChanged]]:
+    def _data_then(self) -> Iterator[tuple[str, ev.DataChanged]]:
         """`env_data` as it was at the step, with what the kept calls went on to write."""
         copies, kept_runs = {copy.run_id: copy for copy in self._copies}, set()
 
@@ -165,7 +168,9 @@ class Fork:
             if isinstance(e := entry.event, ev.Delegated) and is_kept(entry.place.run_id, e.effect):
                 kept_runs.add(e.child_run_id)
         latest: dict[str, tuple[str, ev.DataChanged]] = {}
-        for entry in entries_of_kind(tx.connection, "data_changed"):
+        with self._host.journal.database.connect() as connection:
+            changes = entries_of_kind(connection, "data_changed")
+        for entry in changes:
             change = entry.event
             if (isinstance(change, ev.DataChanged) and change.workspace_id == self._workspace) and (
                 entry.cursor < self._copies[-1].cut or is_kept(entry.place.run_id, change.effect)

@@ -11,6 +11,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.errors import Conflict
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.history import History
+from prompt_objects.environment.library import Library
 from prompt_objects.environment.location import Location
 from prompt_objects.journal.log import entry_of
 from prompt_objects.journal.reader import find
@@ -39,6 +40,7 @@ class Refusals:
 
     def __init__(self, location: Location, journal: Journal) -> None:
         self._history, self._journal = History(location), journal
+        self._library = Library(location, only_reading=True)
 
     def latest(self, count: int, po_name: str | None = None) -> list[Refusal]:
         """Newest first, without those that were overruled. For an object: by it, or of it."""
@@ -63,6 +65,7 @@ class Refusals:
         checked = entry.event
         assert isinstance(checked, ev.ChangeChecked)
         with self._history.lock():
+            self._library.preview(checked.change.edits)  # it has to load beside today's files
             return self._history.apply(
                 checked.change.edits,
                 author=entry.place.po_name,
