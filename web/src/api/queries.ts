@@ -28,10 +28,12 @@ export function useRuns(filter: { po_name?: string; thread_id?: string; roots_on
   });
 }
 
-export const useTimeline = (run_id: string) =>
+export const useTimeline = (run_id: string | undefined) =>
   useQuery({
     queryKey: ["timeline", run_id],
-    queryFn: () => data(api.GET("/api/runs/{run_id}/timeline", { params: { path: { run_id } } })),
+    queryFn: run_id
+      ? () => data(api.GET("/api/runs/{run_id}/timeline", { params: { path: { run_id } } }))
+      : skipToken,
   });
 
 export function useArtifact(artifact_id: string | undefined, revision?: number) {

@@ -30,6 +30,8 @@ export function refreshAfter({ event, po_name }: Api["Recorded"]) {
       refresh("threads", po_name);
       refresh("runs");
       return refresh("loom");
+    case "change_checked":
+      return refresh("definitions");
     case "call_finished":
       return refresh("loom");
     case "data_changed":

@@ -25,10 +25,17 @@ export function useThreadChoice(object: string) {
   };
 }
 
-type Message = { to: string; text: string; thread?: string; files?: File[]; id?: string };
+type Message = {
+  to: string;
+  text: string;
+  thread?: string;
+  files?: File[];
+  id?: string;
+  steer?: boolean;
+};
 
 /** Send a person's message, and select its thread. */
-export async function send({ to, text, thread, files = [], id }: Message) {
+export async function send({ to, text, thread, files = [], id, steer }: Message) {
   const isNew = thread === NEW_THREAD;
   const place =
     thread && !isNew ? { thread_id: thread } : { workspace_session_id: currentWorkspace() };
@@ -39,6 +46,7 @@ export async function send({ to, text, thread, files = [], id }: Message) {
     from_source: "human",
     new_thread: isNew,
     wait: false,
+    steer,
     client_request_id: id,
     attachments: await Promise.all(files.map(attachment)),
   };

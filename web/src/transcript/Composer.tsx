@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { ArrowUp, Paperclip, Square, X } from "lucide-react";
+import { ArrowUp, CornerUpRight, Paperclip, Square, X } from "lucide-react";
 import { useRef } from "react";
 import { create } from "zustand";
 import { useChange } from "@/api/client";
@@ -39,11 +39,12 @@ export function Composer({ object, continued, shown }: Props) {
   }
 
   const sending = useMutation({
-    mutationFn: (sent: Draft) => send({ ...sent, to: object, thread: continued }),
+    mutationFn: (sent: Draft & { steer?: boolean }) =>
+      send({ ...sent, to: object, thread: sent.steer ? shown : continued }),
     onMutate: () => useDrafts.setState({ [object]: BLANK }),
     onError: (_, sent) =>
       useDrafts.setState(({ [object]: since = BLANK }) => ({
-        [object]: { ...sent, text: sent.text + since.text },
+        [object]: { files: sent.files, id: sent.id, text: sent.text + since.text },
       })),
   });
 
@@ -102,6 +103,15 @@ export function Composer({ object, continued, shown }: Props) {
               </Button>
             ))}
           </div>
+          {running && ready && (
+            <Button
+              icon={CornerUpRight}
+              title="The run reads it at its next step. Send waits for the run to end."
+              onClick={() => sending.mutate({ ...draft, steer: true })}
+            >
+              Steer
+            </Button>
+          )}
           {running && (
             <Button icon={Square} onClick={() => stop.mutate(running)}>
               Stop

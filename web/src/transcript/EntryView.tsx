@@ -1,4 +1,5 @@
-import { AppWindow, Brain, Bug, FoldVertical, Hand } from "lucide-react";
+import { AppWindow, Brain, Bug, FoldVertical, GitFork, Hand } from "lucide-react";
+import { Pin } from "@/cases/Pin";
 import { Alert } from "@/kit/Alert";
 import { Badge } from "@/kit/Badge";
 import { Fold } from "@/kit/Fold";
@@ -16,7 +17,14 @@ import { LongText } from "./LongText";
 export function EntryView({ entry }: { entry: Entry }) {
   switch (entry.kind) {
     case "run_queued":
+    case "steered":
       return <Message entry={entry} />;
+    case "forked":
+      return (
+        <p className="flex items-center gap-2 px-2 py-1 text-xs text-muted">
+          <GitFork /> The fork goes on from here <span className="flex-1 border-t" />
+        </p>
+      );
     case "text":
       return (
         <div data-said className="px-2 py-1">
@@ -62,7 +70,7 @@ export function EntryView({ entry }: { entry: Entry }) {
   }
 }
 
-function Message({ entry }: { entry: Entry & EventOf<"run_queued"> }) {
+function Message({ entry }: { entry: Entry & EventOf<"run_queued" | "steered"> }) {
   const { run_id, at } = entry.recorded;
   return (
     <div className="mt-2.5 space-y-1 rounded-lg bg-raised px-3 pt-1.5 pb-2">
@@ -71,14 +79,20 @@ function Message({ entry }: { entry: Entry & EventOf<"run_queued"> }) {
           {isPerson(entry.sender) ? "You" : entry.sender}
         </span>
         <time dateTime={at}>{clock(at)}</time>
-        <Link
-          to={{ view: "debugger", run: run_id ?? undefined }}
-          aria-label="Debug this run"
-          title="Debug this run"
-          className="-mr-1.5 ml-auto rounded p-1.5 hover:text-accent"
-        >
-          <Bug />
-        </Link>
+        {entry.kind === "steered" && <Badge tone="accent">steers</Badge>}
+        {run_id && (
+          <span className="-mr-1.5 ml-auto flex items-center">
+            <Pin run={run_id} />
+            <Link
+              to={{ view: "debugger", run: run_id }}
+              aria-label="Debug this run"
+              title="Debug this run"
+              className="rounded p-1.5 hover:text-accent"
+            >
+              <Bug />
+            </Link>
+          </span>
+        )}
       </div>
       <LongText text={entry.content} />
       <Images images={entry.images} />

@@ -14,7 +14,14 @@ export type CallEntry = {
   abandoned?: boolean;
 };
 
-type Shown = "run_queued" | "run_ended" | "model_failed" | "compacted" | "artifact_failed";
+type Shown =
+  | "steered"
+  | "forked"
+  | "run_queued"
+  | "run_ended"
+  | "model_failed"
+  | "compacted"
+  | "artifact_failed";
 
 export type Entry = { key: string; recorded: Api["Recorded"] } & (
   | { kind: "text" | "reasoning"; text: string }
@@ -29,6 +36,23 @@ export function parseArguments(text: string): unknown {
   } catch {
     return text;
   }
+}
+
+/** What a fork took over of the conversation before its run, as the events that would tell it. */
+function inherited({ turns = [], summary }: EventOf<"inherited">, recorded: Api["Recorded"]) {
+  const events = turns.flatMap((turn): object[] => {
+    if ("parts" in turn) return [{ ...turn, kind: "model_replied" }];
+    if ("text" in turn)
+      return [{ ...turn, kind: "run_queued", sender: "human", content: turn.text }];
+    return turn.results.map((result) => ({
+      ...result,
+      kind: "call_finished",
+      outcome: result.is_error ? "error" : "ok",
+    }));
+  });
+  if (summary) events.push({ kind: "compacted", summary });
+  const told: Entry[] = entriesOf(events.map((event) => ({ ...recorded, event: event as Event })));
+  return told.map((entry, index) => ({ ...entry, key: `${recorded.id}.${index}` }));
 }
 
 export function entriesOf(events: Api["Recorded"][]) {
@@ -79,6 +103,11 @@ export function entriesOf(events: Api["Recorded"][]) {
       case "model_failed":
         if (event.retry_at) entries.push({ ...event, ...place });
         break;
+      case "inherited":
+        entries.push(...inherited(event, recorded));
+        break;
+      case "steered":
+      case "forked":
       case "run_queued":
       case "compacted":
       case "artifact_rendered":

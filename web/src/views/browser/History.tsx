@@ -2,7 +2,9 @@ import { useQuery } from "@tanstack/react-query";
 import { GitCommitHorizontal, Undo2 } from "lucide-react";
 import { type Api, api, data, useChange } from "@/api/client";
 import { refresh } from "@/api/staleness";
+import { Refusals } from "@/cases/Refusals";
 import { Ago } from "@/kit/Ago";
+import { Badge } from "@/kit/Badge";
 import { Button } from "@/kit/Button";
 import { Diff } from "@/kit/Code";
 import { Empty } from "@/kit/Empty";
@@ -12,6 +14,8 @@ import { Loaded } from "@/kit/Loaded";
 import { Scroll } from "@/kit/Pane";
 import { shortId } from "@/lib/format";
 import { notify } from "@/state/notices";
+
+const toneOf = (check: string) => (/^(\d+) of \1 /.test(check) ? "accent" : "warn");
 
 /** Of one object, or of the whole environment. */
 export function History({ object }: { object?: string }) {
@@ -24,6 +28,7 @@ export function History({ object }: { object?: string }) {
     <Loaded query={query}>
       {(commits) => (
         <Scroll className="p-1.5">
+          <Refusals object={object} />
           {commits.map((commit) => (
             <Fold
               key={commit.hash}
@@ -31,6 +36,9 @@ export function History({ object }: { object?: string }) {
                 <>
                   <code className="text-xs text-muted max-md:hidden">{shortId(commit.hash)}</code>
                   <span className="flex-1 truncate">{commit.summary}</span>
+                  {commit.check && (
+                    <Badge tone={toneOf(commit.check)}>{commit.check.split(/[:;]/)[0]}</Badge>
+                  )}
                   <span className="truncate text-xs text-muted">{commit.author}</span>
                   <Ago time={commit.date} />
                 </>
@@ -50,7 +58,7 @@ export function History({ object }: { object?: string }) {
   );
 }
 
-function Change({ commit: { hash, reason, run_id } }: { commit: Api["Commit"] }) {
+function Change({ commit: { hash, reason, check, run_id } }: { commit: Api["Commit"] }) {
   const params = { path: { commit: hash } };
   const query = useQuery({
     queryKey: ["diff", hash],
@@ -66,6 +74,7 @@ function Change({ commit: { hash, reason, run_id } }: { commit: Api["Commit"] })
   return (
     <>
       {reason && <p className="text-muted">{reason}</p>}
+      {check && <p className="text-muted">Check: {check}</p>}
       <Loaded query={query}>{({ diff }) => <Diff text={diff} />}</Loaded>
       <div className="flex items-center gap-3">
         <Button icon={Undo2} disabled={revert.isPending} onClick={() => revert.mutate()}>

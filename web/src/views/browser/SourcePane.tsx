@@ -2,6 +2,7 @@ import { keepPreviousData, skipToken, useMutation, useQuery } from "@tanstack/re
 import { lazy, Suspense, useCallback } from "react";
 import { create } from "zustand";
 import { type Api, api, cache, data } from "@/api/client";
+import { useCheck } from "@/cases/useCheck";
 import { Alert } from "@/kit/Alert";
 import { Badge } from "@/kit/Badge";
 import { Button } from "@/kit/Button";
@@ -56,8 +57,12 @@ function Editing({ source }: { source: Api["Source"] }) {
   });
   const problems = (draft && text !== undefined && checked.data?.problems) || source.problems;
 
+  const check = useCheck(path, draft?.text);
   const save = useMutation({
-    mutationFn: (saving: Draft) => data(api.PUT("/api/source", { body: { path, ...saving } })),
+    mutationFn: (saving: Draft) =>
+      data(
+        api.PUT("/api/source", { body: { path, ...saving, check: check.summary?.slice(0, 1000) } }),
+      ),
     onSuccess: (saved, saving) => {
       cache.setQueryData(keyOf(path), saved);
       // What was typed meanwhile stays a draft.
@@ -107,6 +112,7 @@ function Editing({ source }: { source: Api["Source"] }) {
             </Button>
           </Fold>
         )}
+        {check.outcome}
         {problems.map((problem) => (
           <Alert key={JSON.stringify(problem)} warning={problem.severity === "warning"}>
             {`${problem.path === path ? "" : `${problem.path}: `}${problem.line ? `Line ${problem.line}: ` : ""}${problem.message}`}
@@ -122,6 +128,7 @@ function Editing({ source }: { source: Api["Source"] }) {
             {isBehind ? "Load the newer version" : "Discard"}
           </Button>
         )}
+        {check.button}
         <Button look="primary" disabled={!draft || save.isPending} onClick={submit}>
           Save
         </Button>

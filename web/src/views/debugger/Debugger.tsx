@@ -1,6 +1,7 @@
 import { Bug, Square } from "lucide-react";
 import { type Api, useChange } from "@/api/client";
 import { useRuns, useTimeline } from "@/api/queries";
+import { Pin } from "@/cases/Pin";
 import { Button } from "@/kit/Button";
 import { Empty } from "@/kit/Empty";
 import { Loaded } from "@/kit/Loaded";
@@ -12,6 +13,7 @@ import { useRoute } from "@/state/route";
 import { cancel } from "@/state/threads";
 import { writeMessage } from "@/transcript/Composer";
 import { RunLink } from "../RunLink";
+import { SideBySide } from "./SideBySide";
 import { StepPane } from "./StepPane";
 import { Timeline } from "./Timeline";
 
@@ -59,9 +61,11 @@ function Steps({ id, timeline }: { id: string; timeline: Api["Timeline"] }) {
   const chosen = Number(useRoute((route) => route.step));
   const stop = useChange(cancel);
   const own = timeline.steps.filter((each) => each.run_id === id);
+  const original = useTimeline(timeline.settings.fork?.run_id).data;
+  const holder = original?.steps.some((each) => each.id === chosen) ? original : timeline;
   const step =
-    timeline.steps.find((each) => each.id === chosen) ??
-    own.find((each) => each.kind === "model") ??
+    holder.steps.find((each) => each.id === chosen) ??
+    own.find((each) => each.kind === "model" && !each.reused) ??
     own[0];
   const root = timeline.runs.find((run) => run.run_id === timeline.root_run_id) as Api["Run"];
   const { calls, total_tokens, cost_usd } = root.usage;
@@ -80,15 +84,21 @@ function Steps({ id, timeline }: { id: string; timeline: Api["Timeline"] }) {
       </span>
     </>
   );
-  const tools = !root.ended_at && (
+  const tools = root.ended_at ? (
+    root.status === "completed" && <Pin run={root.run_id} />
+  ) : (
     <Button icon={Square} label="Cancel the run" onClick={() => stop.mutate(root.run_id)} />
   );
   return (
     <Split vertical id="steps" sizes={["52%", undefined]}>
       <Pane title="Timeline" heading={heading} tools={tools}>
-        <Timeline key={root.run_id} timeline={timeline} run={id} chosen={step?.id} />
+        {original ? (
+          <SideBySide original={original} fork={timeline} run={id} chosen={step?.id} />
+        ) : (
+          <Timeline key={root.run_id} timeline={timeline} run={id} chosen={step?.id} />
+        )}
       </Pane>
-      {step && <StepPane step={step} runs={timeline.runs} />}
+      {step && <StepPane step={step} timeline={holder} />}
     </Split>
   );
 }

@@ -1,4 +1,5 @@
 import type { Api } from "@/api/client";
+import { Blocking } from "@/cases/CaseView";
 import { Alert } from "@/kit/Alert";
 import { Code } from "@/kit/Code";
 import { Link } from "@/kit/Link";
@@ -19,6 +20,7 @@ export function Verbatim({ title, value }: { title: string; value: unknown }) {
 export function Happening({ event }: { event: Api["Recorded"]["event"] }) {
   switch (event.kind) {
     case "run_queued":
+    case "steered":
       return (
         <>
           <Verbatim title="Message" value={event.content} />
@@ -59,6 +61,12 @@ export function Happening({ event }: { event: Api["Recorded"]["event"] }) {
           title={event.deleted ? "Deleted" : "Wrote"}
           value={event.deleted ? event.key : { [event.key]: event.value }}
         />
+      );
+    case "change_checked":
+      return (
+        <Section title={`Cases: ${event.verdict.passed} passed`}>
+          <Blocking verdict={event.verdict} />
+        </Section>
       );
     case "change_intended":
       return event.change.edits.map((edit) => (

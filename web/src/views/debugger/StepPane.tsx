@@ -9,10 +9,11 @@ import { Tabs } from "@/kit/Tabs";
 import { clock, dollars, duration } from "@/lib/format";
 import { RunLink } from "../RunLink";
 import { Context } from "./Context";
+import { Fork } from "./Fork";
 import { Happening } from "./Happening";
 import { iconOf, titleOf } from "./Timeline";
 
-export function StepPane({ step, runs }: { step: Api["Step"]; runs: Api["Run"][] }) {
+export function StepPane({ step, timeline }: { step: Api["Step"]; timeline: Api["Timeline"] }) {
   const params = { path: { run_id: step.run_id, step_id: step.id } };
   const query = useQuery({
     queryKey: ["step", step],
@@ -28,13 +29,14 @@ export function StepPane({ step, runs }: { step: Api["Step"]; runs: Api["Run"][]
       <ObjectLink name={step.po_name} />
     </>
   );
+  const tools = query.data?.step.id === step.id && <Fork timeline={timeline} detail={query.data} />;
   return (
-    <Pane title="Step" heading={heading}>
+    <Pane title="Step" heading={heading} tools={tools}>
       <Loaded query={query}>
         {(detail) => (
           <Tabs
             tabs={{
-              Outcome: <Outcome key={detail.step.id} detail={detail} runs={runs} />,
+              Outcome: <Outcome key={detail.step.id} detail={detail} runs={timeline.runs} />,
               ...(detail.context && {
                 "Model context": <Context key={detail.step.id} context={detail.context} />,
               }),
@@ -75,7 +77,9 @@ function Outcome({
   const children = runs.filter((run) => step.child_run_ids.includes(run.run_id));
   const figures = {
     Began: clock(started_at),
+    Reused: step.reused && "from the original",
     Took:
+      !step.reused &&
       ended_at &&
       ended_at !== started_at &&
       duration(Date.parse(ended_at) - Date.parse(started_at)),

@@ -101,7 +101,7 @@ export function Timeline({ timeline, run, chosen }: Props) {
               />
             </span>
             <span className="w-13 shrink-0 text-right text-xs text-muted tabular-nums">
-              {lasts && duration(endOf(step) - began)}
+              {step.reused ? "reused" : lasts && duration(endOf(step) - began)}
             </span>
           </Link>
         );

@@ -1,0 +1,69 @@
+import { useQuery } from "@tanstack/react-query";
+import { Gavel } from "lucide-react";
+import { type Api, api, data, useChange } from "@/api/client";
+import { refresh } from "@/api/staleness";
+import { Ago } from "@/kit/Ago";
+import { Badge } from "@/kit/Badge";
+import { Button } from "@/kit/Button";
+import { Diff } from "@/kit/Code";
+import { Fold } from "@/kit/Fold";
+import { Link } from "@/kit/Link";
+import { notify } from "@/state/notices";
+import { Blocking } from "./CaseView";
+
+/** The changes that cases refused, as rows of a history. */
+export function Refusals({ object }: { object?: string }) {
+  const params = { query: { po_name: object } };
+  const query = useQuery({
+    queryKey: ["definitions", "refusals", object],
+    queryFn: async () => (await data(api.GET("/api/refusals", { params }))).refusals,
+  });
+  return query.data?.map((refusal) => (
+    <Fold
+      key={refusal.id}
+      summary={
+        <>
+          <Badge tone={refusal.state === "open" ? "bad" : "plain"}>Refused</Badge>
+          <span className="flex-1 truncate">{refusal.summary}</span>
+          <span className="truncate text-xs text-muted">{refusal.author}</span>
+          <Ago time={refusal.date} />
+        </>
+      }
+    >
+      <Refused refusal={refusal} />
+    </Fold>
+  ));
+}
+
+function Refused({ refusal }: { refusal: Api["Refusal"] }) {
+  const params = { path: { refusal_id: refusal.id } };
+  const overrule = useChange(
+    () => data(api.POST("/api/refusals/{refusal_id}/overrule", { params })),
+    () => {
+      notify("Applied. You can revert it like any other change.");
+      refresh("definitions");
+    },
+  );
+  return (
+    <>
+      {refusal.reason && <p className="text-muted">{refusal.reason}</p>}
+      <Blocking verdict={refusal.verdict} />
+      <Diff text={refusal.diff} />
+      <div className="flex items-center gap-3">
+        {refusal.state === "open" ? (
+          <Button
+            icon={Gavel}
+            look="danger"
+            disabled={overrule.isPending}
+            onClick={() => overrule.mutate()}
+          >
+            Overrule and apply
+          </Button>
+        ) : (
+          <span className="text-muted">The file has changed since, so this no longer applies.</span>
+        )}
+        <Link to={{ view: "debugger", run: refusal.run_id }}>The run that tried it</Link>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,87 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { GitFork } from "lucide-react";
+import { useState } from "react";
+import { type Api, api, data } from "@/api/client";
+import { Alert } from "@/kit/Alert";
+import { Button } from "@/kit/Button";
+import { Dialog } from "@/kit/Dialog";
+import { Field, submitting, TextField } from "@/kit/Field";
+import { go } from "@/state/route";
+import { runRoute } from "@/state/threads";
+
+type Props = { timeline: Api["Timeline"]; detail: Api["StepDetail"] };
+
+export function Fork({ timeline, detail }: Props) {
+  const [open, setOpen] = useState(false);
+  const close = () => setOpen(false);
+  const at = timeline.steps.findIndex((step) => step.id === detail.step.id) + 1;
+  return (
+    <>
+      <Button icon={GitFork} look="quiet" onClick={() => setOpen(true)}>
+        Fork
+      </Button>
+      {open && (
+        <Dialog title={`Fork from step ${at}`} onClose={close}>
+          <ForkForm timeline={timeline} detail={detail} at={at} close={close} />
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+function ownText({ events }: Api["StepDetail"]) {
+  for (const { event } of events) {
+    if (event.kind === "run_queued" || event.kind === "steered") return event.content;
+    if (event.kind === "call_finished") return event.text;
+  }
+}
+
+function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: () => void }) {
+  const { po_name, kind } = detail.step;
+  const object = useQuery({
+    queryKey: ["definitions", "prompt", po_name],
+    queryFn: () =>
+      data(api.GET("/api/prompt_objects/{po_name}", { params: { path: { po_name } } })),
+  });
+  // Only what was touched is sent, so the rest is reused exactly as it was.
+  const [edits, setEdits] = useState<Api["NewFork"]>({});
+  const editing = (key: "message" | "result" | "prompt" | "model", recorded = "") => ({
+    value: edits[key] ?? recorded,
+    onChange: (event: { target: EventTarget }) =>
+      setEdits({ ...edits, [key]: (event.target as HTMLInputElement).value }),
+  });
+  const fork = useMutation({
+    mutationFn: () => {
+      const body = { ...edits, model: edits.model?.trim() || null, at, wait: false };
+      const params = { path: { run_id: timeline.root_run_id } };
+      return data(api.POST("/api/runs/{run_id}/fork", { params, body }));
+    },
+    onSuccess: (run) => {
+      close();
+      go({ workspace: run.workspace_session_id, ...runRoute(run) });
+    },
+  });
+  const prompt = timeline.settings.prompts?.[po_name] ?? object.data?.prompt;
+  return (
+    <form onSubmit={submitting(() => fork.mutate())} className="space-y-3">
+      <p className="text-muted">
+        Earlier steps are reused, with no model call or effect. Later ones are real. The fork gets a
+        workspace of its own.
+      </p>
+      {kind === "message" && (
+        <TextField label="Message" rows={3} {...editing("message", ownText(detail))} />
+      )}
+      {kind === "call" && (
+        <TextField label="Result" rows={4} {...editing("result", ownText(detail))} />
+      )}
+      <TextField label={`Prompt of ${po_name}`} rows={5} {...editing("prompt", prompt)} />
+      <Field label="Model" placeholder="As before, or provider:model" {...editing("model")} />
+      <Alert>{fork.error?.message}</Alert>
+      <div className="flex justify-end">
+        <Button type="submit" look="primary" disabled={fork.isPending}>
+          Run the fork
+        </Button>
+      </div>
+    </form>
+  );
+}
