@@ -8,12 +8,14 @@ from uuid import uuid4
 from prompt_objects.capabilities.policy import approval_for_change
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core import events as ev
-from prompt_objects.core.capability import Change, Result, Wait
+from prompt_objects.core.capability import Change, Question, Result, Wait
+from prompt_objects.core.definitions import Definitions
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.history import History
 from prompt_objects.runtime.approvals import seek_approval
 from prompt_objects.runtime.blocking import in_own_thread
 from prompt_objects.runtime.execution import Execution
+from prompt_objects.runtime.visit import Visit
 
 # Held from planning to commit: two changes that are harmless alone could grant something together.
 DEFINITIONS_KEY = "definitions"
@@ -22,7 +24,8 @@ _CASES_SHOWN = 5
 
 async def apply_change(execution: Execution, call_id: str, change: Change) -> Result | Wait:
     host = execution.host
-    before, after = host.registry(), host.registry_of(host.library.preview(change.edits))
+    changed = host.library.preview(change.edits)
+    before, after = host.registry(), host.registry_of(host.visit.over(changed))
     if new_cases := change.cases:
         from prompt_objects.environment.cases import adding
 
@@ -33,7 +36,7 @@ async def apply_change(execution: Execution, call_id: str, change: Change) -> Re
     if not change.edits:
         return Result(change.result)
     # Approval comes first, as the cases would run on any model that the change names.
-    if question := approval_for_change(before, after, execution.po, change):
+    if question := _approval(execution, change, changed):
         subject = [edit.model_dump() for edit in change.edits]
         if answer := await seek_approval(execution, call_id, question, subject):
             return answer
@@ -48,6 +51,17 @@ async def apply_change(execution: Execution, call_id: str, change: Change) -> Re
     )
     await execution.record(intent, sync=True)
     return await finish_change(execution, intent)
+
+
+def _approval(execution: Execution, change: Change, changed: Definitions) -> Question | None:
+    """What was lent for a visit is a power to guard, but none that its holder may pass on."""
+    host = execution.host
+    written = host.library.current()
+    for visit in (Visit(), host.visit):
+        before, after = (host.registry_of(visit.over(each)) for each in (written, changed))
+        if question := approval_for_change(before, after, execution.po, change):
+            return question
+    return None
 
 
 async def _check(

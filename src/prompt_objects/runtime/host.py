@@ -41,6 +41,7 @@ from prompt_objects.runtime.permits import Permits
 from prompt_objects.runtime.presence import Notice, Presence, listening_ports
 from prompt_objects.runtime.resources import Resources
 from prompt_objects.runtime.secrecy import Secrecy
+from prompt_objects.runtime.visit import Visit
 
 log = logging.getLogger("prompt_objects")
 
@@ -70,7 +71,8 @@ class Host:
         self.default_workdir = Path.cwd()
         self.library = Library(location)
         self._given = {each.name: each for each in primitives}
-        self._registry: tuple[Definitions, Registry] | None = None
+        self.visit = Visit()
+        self._registry: tuple[Definitions, Visit, Registry] | None = None
         self.models = Models(home.variables)
         self.mcp = McpServers(
             lambda: self.registry().definitions.manifest.mcp_servers,
@@ -133,9 +135,10 @@ class Host:
 
     def registry(self, max_age: float = RESCAN_SECONDS) -> Registry:
         definitions = self.library.current(max_age)
-        if not self._registry or self._registry[0] is not definitions:
-            self._registry = (definitions, self.registry_of(definitions))
-        return self._registry[1]
+        known, visit = self._registry, self.visit
+        if not known or known[0] is not definitions or known[1] is not visit:
+            known = self._registry = (definitions, visit, self.registry_of(visit.over(definitions)))
+        return known[2]
 
     def registry_of(self, definitions: Definitions) -> Registry:
         """With the primitives that were given in code."""

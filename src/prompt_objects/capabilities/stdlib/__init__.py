@@ -13,12 +13,26 @@ from prompt_objects.capabilities.stdlib import (
 )
 from prompt_objects.core.primitive import Primitive
 
-STDLIB: dict[str, Primitive] = {
-    each.name: each
-    for module in (files, search, network, commands, spawning, structured, tables, system, text)
-    for each in vars(module).values()
-    if isinstance(each, Primitive)
+_MODULES = {
+    "Files": (files, search),
+    "Network": (network,),
+    "Processes": (commands, spawning),
+    "Data": (structured, tables),
+    "System": (system,),
+    "Text": (text,),
 }
+
+CATEGORIES: dict[str, dict[str, Primitive]] = {
+    title: {
+        each.name: each
+        for module in modules
+        for each in vars(module).values()
+        if isinstance(each, Primitive)
+    }
+    for title, modules in _MODULES.items()
+}
+
+STDLIB = {name: each for category in CATEGORIES.values() for name, each in category.items()}
 
 COMPANIONS: dict[str, tuple[str, ...]] = {"spawn_process": ("read_process", "stop_process")}
 """Primitives that an object holds because it lists another."""

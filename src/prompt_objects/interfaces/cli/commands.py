@@ -18,13 +18,17 @@ from prompt_objects.interfaces.cli import (
     porting,
     prompts,
     reports,
+    screens,
     sessions,
     setup,
 )
 from prompt_objects.interfaces.cli.options import AliasedGroup
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Talk to objects": [sessions.repl, messages.message, prompts.prompt, sessions.serve],
+    "Talk to objects": [
+        *(sessions.repl, screens.tui, messages.message, prompts.prompt, sessions.serve),
+        screens.demo,
+    ],
     "Steer runs": [reports.requests, messages.respond, messages.cancel, cases.fork, messages.timer],
     "See what happened": [
         reports.runs,

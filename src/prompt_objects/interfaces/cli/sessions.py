@@ -181,7 +181,7 @@ async def repl(
         async with copies as trial:
             place, files = (trial.location, trial.workdir) if trial else (location, workdir)
             async with environment(place, model=model, workdir=files) as opened:
-                session = Session(opened, spelled(location), keyboard, source_for(folder), trial)
+                session = Session(opened, source_for(folder), spelled(location), keyboard, trial)
                 session.begin(po, workspace, thread_id, new_thread)
                 await ensure_model(opened, session.po_name)
                 return await converse(session)

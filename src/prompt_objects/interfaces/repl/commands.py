@@ -1,10 +1,8 @@
 """What a person can type in the REPL besides a message. Each docstring is its line of help."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
 
-from prompt_objects.core.errors import InvalidInput, NotFound, suggest
+from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.repl import sandbox
 from prompt_objects.interfaces.repl.session import Session
@@ -18,19 +16,13 @@ from prompt_objects.interfaces.terminal.listings import (
 from prompt_objects.interfaces.terminal.output import counted, note, say, say_table, spent, when
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.interfaces.terminal.signals import interruptible
+from prompt_objects.interfaces.terminal.slashes import Commands, known_models
 from prompt_objects.journal.bus import recent_events
 from prompt_objects.journal.transcript import messages
-from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.runtime.host import model_id
-
-Action = Callable[[Session, str], Awaitable[None]]
-Choices = Callable[[Session], Iterable[str]]
 
 # The Ruby gem's commands have no slash.
 _BARE = re.compile(r"exit|quit|history|sandbox|log( +(on|off))?", re.I)
-# A path such as /etc/hosts starts a message.
-_SLASHED = re.compile(r"/([\w?-]*)(?:\s+(.*))?", re.I | re.DOTALL)
-ALIASES = {"quit": "exit", "prompts": "prompt", "?": "help", "": "help"}
 _LISTED = 20
 
 
@@ -38,44 +30,15 @@ class Leave(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Command:
-    argument: str
-    action: Action
-    choices: Choices
-
-    @property
-    def help(self) -> str:
-        return self.action.__doc__ or ""
-
-
-COMMANDS: dict[str, Command] = {}
-
-
-def command(
-    name: str, argument: str = "", choices: Choices = lambda _: ()
-) -> Callable[[Action], Action]:
-    def register(action: Action) -> Action:
-        COMMANDS[name] = Command(argument, action, choices)
-        return action
-
-    return register
+COMMANDS: Commands[Session] = Commands()
+command = COMMANDS.register
 
 
 async def obey(session: Session, line: str) -> bool:
     """False if the line is a message."""
-    if not (found := _SLASHED.fullmatch(f"/{line.lower()}" if _BARE.fullmatch(line) else line)):
-        return False
-    name, argument = ALIASES.get(found[1].lower(), found[1].lower()), found[2] or ""
-    if not (chosen := COMMANDS.get(name)):
-        known = (f"/{each}" for each in (*COMMANDS, *session.env.prompts.prompts))
-        if broken := session.env.prompts.problem_with(found[1]):
-            raise InvalidInput(f"There is no command /{name[:40]}. {broken}")
-        raise NotFound(f"There is no command /{name[:40]}. {suggest(f'/{name}', known)}")
-    if (argument and not chosen.argument) or (not argument and chosen.argument[:1].isalpha()):
-        raise InvalidInput(f"Write it as: /{name} {chosen.argument}".rstrip())
-    await chosen.action(session, argument)
-    return True
+    return await COMMANDS.obey(
+        session, f"/{line.lower()}" if _BARE.fullmatch(line) else line, session.env.prompts
+    )
 
 
 def say_place(session: Session) -> None:
@@ -159,11 +122,7 @@ async def _workspace(session: Session, name: str) -> None:
     return say_place(session)
 
 
-def _models(_: Session) -> Iterable[str]:
-    return (f"{name}:{model}" for name, each in PROVIDERS.items() for model in each.models)
-
-
-@command("model", "[PROVIDER:MODEL]", _models)
+@command("model", "[PROVIDER:MODEL]", known_models)
 async def _model(session: Session, spec: str) -> None:
     """Show the model, or use another until you leave."""
     if spec:

@@ -1,16 +1,15 @@
 """Read a line, obey it or send it, and again. No error and no Ctrl-C ends the conversation."""
 
 import signal
-from contextlib import suppress
 
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.interfaces.repl import sandbox
-from prompt_objects.interfaces.repl.commands import Leave, obey, say_place
+from prompt_objects.interfaces.repl.commands import COMMANDS, Leave, obey, say_place
 from prompt_objects.interfaces.repl.session import Session
-from prompt_objects.interfaces.repl.slash_prompts import fill_prompt
 from prompt_objects.interfaces.terminal.output import complain, note
 from prompt_objects.interfaces.terminal.screens import open_screen
 from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
+from prompt_objects.interfaces.terminal.slashes import fill_prompt
 
 _EXIT_CODES = {"completed": 0, "failed": 1, "cancelled": 1}
 _WAITING = 3
@@ -45,7 +44,8 @@ async def _take_turn(session: Session) -> int:
         line = (await read_line(session)).strip()
     else:
         line = (await session.keyboard.line("")).strip()
-    filled = await fill_prompt(session, line)
+    with interruptible():
+        filled = await fill_prompt(line, COMMANDS, session.env.prompts)
     if not filled and (not line or await obey(session, line)):
         return 0
     return _EXIT_CODES.get((await session.send(*filled or (line, ())))["status"], _WAITING)
@@ -63,17 +63,11 @@ def _welcome(session: Session) -> None:
         if not session.trial:
             note(f"Working directory: {session.env.host.workdir()}", dim=True)
         say_place(session)
-        session.env.host.do_chore(_warm_up(session))
+        session.env.host.do_chore(session.warm_up())
     for problem in registry.problems:
         note(f"{problem.severity}: {problem}", fg="yellow")
     if session.trial:
         sandbox.describe(session.trial)
-
-
-async def _warm_up(session: Session) -> None:
-    """Load the provider's library while the person types. The first message reports any failure."""
-    with suppress(PromptObjectsError):
-        await session.env.host.models.get(await session.model_in_use())
 
 
 async def _finish_dispatched_work(session: Session) -> None:

@@ -1,6 +1,5 @@
 """The line editor: history, completion of commands, and the status line."""
 
-import re
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 
@@ -17,7 +16,6 @@ from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.repl.commands import COMMANDS
 from prompt_objects.interfaces.repl.session import Session
 from prompt_objects.interfaces.terminal.output import counted, visible
-from prompt_objects.prompts.lines import suggestions
 
 _STYLE = Style.from_dict({"bottom-toolbar": "noreverse ansibrightblack"})
 
@@ -61,25 +59,12 @@ class _Commands(Completer):
         self._session = session
 
     async def get_completions_async(
-        self, document: Document, event: CompleteEvent
+        self, document: Document, _: CompleteEvent
     ) -> AsyncGenerator[Completion, None]:
-        for completion in self.get_completions(document, event):
-            yield completion
-        line = re.sub(r"\A/prompt +(?=\S+ )", "/", document.text_before_cursor)
-        if line.startswith("/"):
-            for each in await suggestions(self._session.env.prompts, line):
-                about = visible(one_line(each.description, 80))
-                yield Completion(visible(each.text), each.start - len(line), display_meta=about)
+        line, session = document.text_before_cursor, self._session
+        for each in await COMMANDS.suggest(session, line, session.env.prompts):
+            about = visible(one_line(each.description, 80))
+            yield Completion(visible(each.text), each.start - len(line), display_meta=about)
 
     def get_completions(self, document: Document, _: CompleteEvent) -> Iterator[Completion]:
-        if not document.text.startswith("/"):
-            return
-        name, space, typed = document.text_before_cursor[1:].partition(" ")
-        if not space:
-            for each, command in COMMANDS.items():
-                if each.startswith(name):
-                    yield Completion(each, -len(name), display_meta=command.help)
-        elif name in COMMANDS:
-            for choice in COMMANDS[name].choices(self._session):
-                if choice.startswith(typed):
-                    yield Completion(choice, -len(typed))
+        raise NotImplementedError("The line editor asks asynchronously.")

@@ -6,7 +6,7 @@ from typing import Any
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import diff_style, note, verbatim
 
-_MEANINGS = {
+MEANINGS = {
     "approve": "this once",
     "always": "this, and exactly the same from now on",
     "refuse": "with a reason, if you like",
@@ -16,6 +16,11 @@ _SHORT_FORMS = {"y": "approve", "yes": "approve", "n": "refuse", "no": "refuse"}
 
 def is_approval(request: Mapping[str, Any]) -> bool:
     return request["kind"] == "confirm_action" and "approve" in request["options"]
+
+
+def refusal(reason: str) -> str:
+    """With this opening, no reason can be taken for an approval."""
+    return f"No: {reason}"
 
 
 def show_request(request: Mapping[str, Any], write: Callable[..., None] = note) -> None:
@@ -45,7 +50,7 @@ async def ask(request: Mapping[str, Any], keyboard: Keyboard) -> str:
     # Beside options that are numbers, "2" could mean two things.
     numbered = {} if any(map(str.isdigit, options)) else _numbered(options)
     for number, option in enumerate(options, 1):
-        meaning = _MEANINGS.get(option, "") if is_approval(request) else ""
+        meaning = MEANINGS.get(option, "") if is_approval(request) else ""
         note(f"  {f'{number}.' if numbered else '-'} {option:8} {meaning}".rstrip())
     prompt = "secret (not shown)> " if request["secret"] else "answer> "
     while not (typed := (await keyboard.line(prompt, secret=request["secret"])).strip()):
@@ -55,9 +60,8 @@ async def ask(request: Mapping[str, Any], keyboard: Keyboard) -> str:
     short_forms = numbered | _SHORT_FORMS | {option.lower(): option for option in options}
     answer = short_forms.get(typed.lower(), typed)
     if answer == "refuse" and keyboard.is_terminal:
-        # With this opening, no reason can be taken for an approval.
         reason = (await keyboard.line("reason (optional)> ")).strip()
-        answer = f"No: {reason}" if reason else answer
+        answer = refusal(reason) if reason else answer
     return answer
 
 

@@ -1,0 +1,221 @@
+"""The main screen. It draws what the journal says, whichever process wrote it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import ClassVar
+
+from prompt_toolkit.history import FileHistory
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.driver import Driver
+from textual.widgets import Static
+
+from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.views import Request, Run
+from prompt_objects.interfaces.terminal.seat import Seat
+from prompt_objects.interfaces.terminal.slashes import fill_prompt
+from prompt_objects.interfaces.tui import look
+from prompt_objects.interfaces.tui.bar import CapabilityBar, Chosen, neighbour
+from prompt_objects.interfaces.tui.commands import COMMANDS, help_page
+from prompt_objects.interfaces.tui.composer import Composer, Field
+from prompt_objects.interfaces.tui.conversation import Conversation
+from prompt_objects.interfaces.tui.editor import Editor
+from prompt_objects.interfaces.tui.feeds import MessageLog
+from prompt_objects.interfaces.tui.inspector import Inspector, described
+from prompt_objects.interfaces.tui.requests import RequestPanel
+from prompt_objects.interfaces.tui.responder import Responder
+from prompt_objects.interfaces.tui.sheet import Page, Sheet
+from prompt_objects.interfaces.tui.status import Headline, Status
+from prompt_objects.interfaces.tui.threads import ThreadPicker
+from prompt_objects.interfaces.tui.window import Window
+from prompt_objects.prompts.lines import Suggestion
+from prompt_objects.runtime.environment import Environment
+from prompt_objects.runtime.overview import Overview
+
+_WIDE = 120
+_WRITING = ("tab object", "esc bar", "^r requests", "^l log", "^o inspect", "/ commands", "f1 help")
+_BROWSING = ("←→ move", "enter open", "n requests", "m log", "i inspect", "e edit", "t threads")
+
+
+class Tui(Window):
+    AUTO_FOCUS = "Composer"
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE, "wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("n,ctrl+r", "requests"),
+        Binding("m,ctrl+l", "log"),
+        Binding("i,ctrl+o", "inspect"),
+        Binding("e", "edit"),
+        Binding("t,ctrl+t", "threads"),
+        Binding("question_mark,f1", "help"),
+        Binding("slash", "write('/')"),
+        Binding("ctrl+c", "interrupt"),
+        Binding("ctrl+d", "quit"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+    ]
+    commands = COMMANDS
+
+    def __init__(self, seat: Seat, driver_class: type[Driver] | None = None) -> None:
+        super().__init__(seat.env.journal, driver_class)
+        self.env: Environment = seat.env
+        self.seat, self._overview = seat, Overview(seat.env)
+        self.headline, self.bar, self.status = Headline(), CapabilityBar(), Status()
+        self.conversation = Conversation(self.env.journal.log)
+        self.message_log = MessageLog(self.env.journal.log)
+        history = FileHistory(self.env.location.state / "repl_history")
+        self.composer, self._hints = Composer(history, self._suggest), Static(classes="hints")
+        self.title = self.env.location.name
+        self._attended: str | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self.headline, self.bar)
+        yield Container(self.conversation, self.message_log, id="feeds")
+        yield from (self.status, self.composer.menu, self.composer, self._hints)
+
+    def on_mount(self) -> None:
+        self.message_log.display = self.size.width >= _WIDE
+        self.bar.point_at(self.seat.po_name)
+        self.keep_drawing(self._draw_feeds)
+        self.keep_drawing(self._draw_state)
+        self.env.host.do_chore(self.seat.warm_up())
+
+    def on_descendant_focus(self) -> None:
+        self._hints.update(look.hints(*(_BROWSING if self.bar.has_focus else _WRITING)))
+
+    async def _draw_feeds(self) -> None:
+        seat, objects = self.seat, self.env.host.registry().definitions.objects
+        po_name, thread_id = seat.po_name, seat.thread_id
+        where = "" if seat.workspace == "default" else f" · workspace {seat.workspace}"
+        thread = f"thread {thread_id[:8]}" if thread_id else "new thread"
+        self.conversation.border_title = look.plain(po_name, "bold")
+        self.conversation.border_subtitle = look.brief(f"{thread}{where}")
+        self.composer.placeholder = f"Message {po_name}"
+        await self.conversation.show(po_name, thread_id, objects.get(po_name))
+        await self.message_log.catch_up()
+
+    async def _draw_state(self) -> None:
+        state, model = await self._overview.state(), "no model"
+        with suppress(PromptObjectsError):
+            model = await self.seat.model_in_use()
+        read, thread_id = self.env.journal.read, self.seat.thread_id
+        latest = next(iter(read.runs(1, thread_id=thread_id)), None) if thread_id else None
+        if latest and not latest.ended and latest.run_id != self._attended:
+            # If the process that had this run is gone, waiting for it takes it over.
+            self._attended = latest.run_id
+            self.run_worker(self.env.wait(latest.run_id), exit_on_error=False)
+        self.headline.show(self.title, model, state)
+        self.status.show(state, latest, self._request_here() if state.requests else None)
+        await self.bar.show(state, self.env.host.registry())
+        if isinstance(self.screen, Sheet):
+            self.screen.notice(state)
+
+    def _current_run(self) -> Run | None:
+        with self.env.journal.ledger() as ledger:
+            head = ledger.head(self.seat.thread_id or "")
+        return self.env.run(head.place.run_id or "") if head else None
+
+    def _request_here(self) -> Request | None:
+        """One that holds up this thread or, if nothing runs in it, one of this object's."""
+        if run := self._current_run():
+            return next(iter(run.requests), None)
+        waiting = self.env.journal.read.requests()
+        return next((each for each in waiting if each.po_name == self.seat.po_name), None)
+
+    def _answer_here(self) -> None:
+        with self.reporting():
+            if request := self._request_here():
+                self.push_screen(Responder(self.env, request))
+
+    async def _suggest(self, line: str) -> Sequence[Suggestion]:
+        return await self.commands.suggest(self, line, self.env.prompts)
+
+    def on_field_entered(self, event: Field.Entered) -> None:
+        if event.text:
+            self.act(partial(self._obey_or_send, event.text))
+        else:
+            self._answer_here()
+
+    async def _obey_or_send(self, line: str) -> None:
+        try:
+            filled = await fill_prompt(line, self.commands, self.env.prompts)
+            if filled or not await self.commands.obey(self, line, self.env.prompts):
+                await self.seat.submit(*filled or (line, ()))
+                self.conversation.anchor()
+        except PromptObjectsError:
+            self.composer.put(self.composer.text or line)
+            raise
+        self.turn_to(self.seat.po_name)
+
+    def turn_to(self, po_name: str) -> None:
+        self.seat.po_name = po_name
+        self.bar.point_at(po_name)
+        self.redraw()
+
+    def on_chosen(self, event: Chosen) -> None:
+        registry = self.env.registry
+        if event.name in registry.definitions.objects:
+            self.turn_to(event.name)
+            if event.opened:
+                self.action_write()
+                self._answer_here()
+        elif event.opened and (primitive := registry.find(event.name)):
+            self.push_screen(Page(f"{registry.kind(event.name)} primitive", described(primitive)))
+
+    def action_step(self, step: int) -> None:
+        if names := [*self.env.registry.definitions.objects]:
+            self.turn_to(neighbour(names, self.seat.po_name, step))
+
+    def action_browse(self) -> None:
+        self.screen.set_focus(self.bar)
+
+    def action_write(self, text: str = "") -> None:
+        self.bar.point_at(self.seat.po_name)
+        self.screen.set_focus(self.composer)
+        if not self.composer.text:
+            self.composer.put(text)
+
+    def action_page(self, step: int) -> None:
+        scroll = self.conversation.scroll_page_down, self.conversation.scroll_page_up
+        scroll[step < 0](animate=False)
+
+    def action_log(self) -> None:
+        self.message_log.display = not self.message_log.display
+        self.redraw()
+
+    def action_requests(self) -> None:
+        with self.reporting():
+            self.push_screen(RequestPanel(self.env))
+
+    def action_inspect(self) -> None:
+        with self.reporting():
+            self.push_screen(Inspector(self.env, self.seat.po_name))
+
+    def action_edit(self) -> None:
+        with self.reporting():
+            self.push_screen(Editor(self.env, self.seat.po_name, self.seat.model))
+
+    def action_help(self) -> None:
+        self.push_screen(help_page(self))
+
+    def action_threads(self) -> None:
+        self.push_screen(ThreadPicker(self.seat, self._open_thread))
+
+    def _open_thread(self, thread_id: str | None) -> None:
+        with self.reporting():
+            if thread_id:
+                self.seat.resume(thread_id)
+            else:
+                self.seat.thread_id = None
+        self.action_write()
+        self.redraw()
+
+    async def action_interrupt(self) -> None:
+        with self.reporting():
+            if self.composer.text:
+                self.composer.clear()
+            elif run := self._current_run():
+                await self.env.cancel(run.run_id)
+            else:
+                self.notify("Nothing runs in this thread. Ctrl-D leaves.")

@@ -1,0 +1,141 @@
+"""The slash commands, and the help. Each docstring is its command's line there."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.interfaces.terminal.slashes import Commands, known_models
+from prompt_objects.interfaces.tui.look import STATES, brief, plain
+from prompt_objects.interfaces.tui.sheet import Page
+from prompt_objects.prompts.lines import usage
+from prompt_objects.runtime.host import model_id
+
+if TYPE_CHECKING:
+    from prompt_objects.interfaces.tui.app import Tui
+
+COMMANDS: "Commands[Tui]" = Commands()
+command = COMMANDS.register
+
+_KEYS = {
+    "While you write": {
+        "Enter": "Send; with no text, open the request that waits here",
+        "Ctrl-J": "New line",
+        "↑ ↓": "Earlier messages",
+        "Tab, Shift-Tab": "Next or previous object; after a slash, complete",
+        "PgUp, PgDn": "Scroll the conversation",
+        "Ctrl-C": "Clear the text, or else cancel this thread's run",
+        "Ctrl-D, Ctrl-Q": "Leave",
+        "Esc": "Go to the bar, where arrows move and these letters work",
+    },
+    "In the bar, or anywhere with Ctrl": {
+        "n, Ctrl-R": "Requests that wait for you",
+        "m, Ctrl-L": "Message log",
+        "i, Ctrl-O": "Inspect the object",
+        "e": "Edit its capabilities",
+        "t, Ctrl-T": "Choose a thread",
+        "?, F1": "This help",
+    },
+}
+
+
+def help_page(app: "Tui") -> Page:
+    meanings = ("idle", "working for another", "working for you", "waiting for you")
+    marks = (
+        Text.assemble(mark, f" {meaning}")
+        for mark, meaning in zip(STATES.values(), meanings, strict=True)
+    )
+    commands = {f"/{name} {each.argument}": each.help for name, each in app.commands.items()}
+    text = Text("  ").join(marks)
+    for title, rows in (_KEYS | {"Commands": commands}).items():
+        width = max(map(len, rows))
+        text += plain(f"\n\n{title}", "bold")
+        for key, does in rows.items():
+            text += plain(f"\n{key:{width}}  ", "blue") + plain(does)
+    return Page("Help", text)
+
+
+@command("use", "OBJECT", lambda app: app.env.registry.definitions.objects)
+async def _use(app: "Tui", name: str) -> None:
+    """Talk to another object."""
+    app.seat.use(name)
+
+
+@command("new")
+async def _new(app: "Tui", _: str) -> None:
+    """Start a new thread."""
+    app.seat.thread_id = None
+
+
+@command("thread", "[ID]")
+async def _thread(app: "Tui", thread_id: str) -> None:
+    """Choose one of this object's threads."""
+    if thread_id:
+        app.seat.resume(thread_id)
+    else:
+        app.action_threads()
+
+
+@command("steer", "TEXT")
+async def _steer(app: "Tui", text: str) -> None:
+    """Have the run in this thread read TEXT at its next step."""
+    await app.seat.submit(text, steer=True)
+
+
+@command("workspace", "NAME", lambda app: (each.id for each in app.env.journal.read.workspaces()))
+async def _workspace(app: "Tui", name: str) -> None:
+    """Switch to a workspace, old or new."""
+    await app.env.create_workspace(name)
+    app.seat.enter(name)
+
+
+@command("model", "PROVIDER:MODEL", known_models)
+async def _model(app: "Tui", spec: str) -> None:
+    """Use another model until you leave."""
+    await app.env.host.models.get(spec)
+    app.seat.model = model_id(spec)
+
+
+@command("prompt", "[NAME KEY=VALUE…]", lambda app: app.env.prompts.prompts)
+async def _prompt(app: "Tui", _: str) -> None:
+    """List the prompts, or send one, as /NAME does."""
+    lines = [
+        Text.assemble(plain(f"/{usage(each)}\n", "blue"), "  ", brief(each.description))
+        for each in app.env.prompts.prompts.values()
+    ]
+    none = plain("There are none. Add a markdown file in prompts/.")
+    app.push_screen(Page("Prompts", Text("\n").join(lines or [none])))
+
+
+def _opens(name: str, action: str, does: str) -> None:
+    async def run(app: "Tui", _: str) -> None:
+        await app.run_action(action)
+
+    run.__doc__ = does
+    command(name)(run)
+
+
+_opens("requests", "requests", "Show the requests that wait for you.")
+_opens("log", "log", "Show or hide the message log.")
+_opens("inspect", "inspect", "Show the prompt, capabilities and history.")
+_opens("edit", "edit", "Change what this object holds.")
+
+
+@command("problems")
+async def _problems(app: "Tui", _: str) -> None:
+    """List what is wrong in the environment's files."""
+    lines = (f"{each.severity}: {each}" for each in app.env.registry.problems)
+    app.push_screen(Page("Problems", plain("\n\n".join(lines) or "Every file loads.")))
+
+
+@command("copy")
+async def _copy(app: "Tui", _: str) -> None:
+    """Copy the last answer, if the terminal allows it."""
+    if not app.conversation.last_answer:
+        raise InvalidInput("This thread has no answer yet.")
+    app.copy_to_clipboard(plain(app.conversation.last_answer).plain)
+    app.notify("Sent to the terminal's clipboard.")
+
+
+_opens("help", "help", "Show the keys and commands.")
+_opens("exit", "quit", "Leave. Unfinished runs are stored.")

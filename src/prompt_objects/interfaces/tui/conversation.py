@@ -1,0 +1,117 @@
+"""One thread as it happens: messages, calls, questions, and the reply that is streaming."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widgets import Static
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.conversation import AssistantTurn
+from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.text import clip
+from prompt_objects.interfaces.terminal.prose import prose
+from prompt_objects.interfaces.tui.feeds import KEPT, Feed
+from prompt_objects.interfaces.tui.look import brief, plain
+from prompt_objects.journal.bus import HUMAN, bus_event, speaker
+from prompt_objects.journal.log import Log
+
+_LONGEST = 40_000
+_ENDS_A_STREAM = (ev.ModelStarted, ev.ModelReplied, ev.ModelFailed, ev.RunEnded)
+
+
+class Conversation(Feed):
+    def __init__(self, log: Log) -> None:
+        super().__init__()
+        self._journal_log = log
+        self._opening, self._stream = Static(id="opening"), Static(classes="reply")
+        self._shown: tuple[str, str | None] | None = None
+        self._cursors, self._streamed = (0, 0), ""
+        self.last_answer, self._is_cut = "", False
+
+    def compose(self) -> ComposeResult:
+        yield from (self._opening, self._stream)
+
+    async def show(self, po_name: str, thread_id: str | None, po: PromptObject | None) -> None:
+        """Adds only what is new, unless the thread is another."""
+        items: list[ev.Entry | ev.Delta] = []
+        if self._shown != (po_name, thread_id):
+            self._shown, self._streamed, self.last_answer = (po_name, thread_id), "", ""
+            latest = self._journal_log.latest(KEPT, thread_ids=[thread_id]) if thread_id else []
+            self._cursors, items = (latest[-1].cursor if latest else 0, 0), [*latest]
+            self._is_cut = len(latest) == KEPT
+            self._stream.display = False
+            await self.remove_children(".row")
+            self.anchor()
+        if (opening := _opening(po, self._is_cut)) != self._opening.content:
+            self._opening.update(opening)
+        more = bool(thread_id)
+        while more:
+            page = self._journal_log.page(*self._cursors, None, [thread_id or ""])
+            self._cursors, more = (page.cursor, page.delta_cursor), page.more
+            items += page.items
+        if items:
+            async with self.batch():
+                await self.extend([*self._take(items)], before=self._stream)
+                self._stream.display = bool(self._streamed)
+                self._stream.update(prose(clip(self._streamed, _LONGEST)))
+
+    def _take(self, items: list[ev.Entry | ev.Delta]) -> Iterator[Static]:
+        for item in items:
+            if isinstance(item, ev.Delta):
+                self._streamed += item.text
+                continue
+            if isinstance(item.event, _ENDS_A_STREAM):
+                self._streamed = ""
+            if isinstance(item.event, ev.RunEnded):
+                self.last_answer = item.event.response or self.last_answer
+            if row := _row(item):
+                yield Static(row[1], classes=f"row {row[0]}")
+
+
+def _opening(po: PromptObject | None, is_cut: bool) -> Text:
+    if not po:
+        return plain("This object's file is gone, or does not load: /problems.", "red")
+    cut = "\nEarlier messages are left out. `prompt_objects explore` shows them all." * is_cut
+    holds = f"\nHolds {', '.join(po.capabilities)}" if po.capabilities else ""
+    return plain(f"{po.description or po.name}{holds}{cut}", "dim")
+
+
+def _row(entry: ev.Entry) -> tuple[str, RenderableType] | None:
+    """A style's class, and what to show."""
+    match event := entry.event:
+        case ev.RunQueued():
+            sender = speaker(event.sender)
+            origin = plain("" if sender == HUMAN else f"{sender}: ", "bold blue")
+            images = (plain(f"\n[{each.name}]", "dim") for each in event.images)
+            return "said", Text.assemble(origin, plain(clip(event.content, _LONGEST)), *images)
+        case ev.ModelReplied():
+            text = AssistantTurn(event.model, event.parts).text
+            return ("reply", prose(clip(text, _LONGEST))) if text.strip() else None
+        case ev.CallStarted(resumed=False) if event.name != "ask_human":
+            return "step", _call(event)
+        case ev.CallFinished(outcome="ok") if event.name in ("think", "ask_human"):
+            return None
+        case ev.CallFinished():
+            shade = "dim" if event.outcome == "ok" else "red"
+            return "step", Text.assemble(("  └ ", "dim"), brief(event.text, shade))
+        case ev.Asked():
+            return "asked", brief(f"⚠ {event.question.question}", "yellow")
+        case ev.Answered():
+            return "step", Text.assemble(("  └ ", "dim"), brief(f"You: {event.response}", "yellow"))
+        case ev.Compacted():
+            return "step", plain("From here on, the model reads a summary of the above.", "dim")
+    if (said := bus_event(entry)) and said.kind in ("failure", "retry"):
+        return "reply", plain(said.message, "red" if said.kind == "failure" else "yellow")
+    return None
+
+
+def _call(call: ev.CallStarted) -> Text:
+    values = [str(each) for each in call.arguments.values()]
+    if call.name == "think":
+        return brief(" ".join(values), "dim italic")
+    if len(values) > 1:
+        values = [f"{key}={value}" for key, value in call.arguments.items()]
+    mark, colour = ("→", "blue") if call.capability_kind == "object" else ("▪", "magenta")
+    return Text.assemble(plain(f"{mark} {call.name} ", colour), brief(" ".join(values), "dim"))
