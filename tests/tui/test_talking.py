@@ -22,6 +22,8 @@ async def test_states_streaming_and_the_log(project, model):
         await person.sees("○ boss", "○ reader", "▪ list_files", "Messages")
         await person.send("Go")
         await person.sees("● boss", "◐ reader", "reader is working", "boss → think")
+        await person.send("/steer Hurry")
+        await person.sees("▌ Hurry")
         gate.set()
         await person.sees("Early words", "○ reader", "reader → list_files", "boss is working")
         assert person.style_of("Early").bold

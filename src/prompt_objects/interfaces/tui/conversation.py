@@ -81,7 +81,7 @@ def _opening(po: PromptObject | None, is_cut: bool) -> Text:
 def _row(entry: ev.Entry) -> tuple[str, RenderableType] | None:
     """A style's class, and what to show."""
     match event := entry.event:
-        case ev.RunQueued():
+        case ev.RunQueued() | ev.Steered():
             sender = speaker(event.sender)
             origin = plain("" if sender == HUMAN else f"{sender}: ", "bold blue")
             images = (plain(f"\n[{each.name}]", "dim") for each in event.images)
@@ -100,6 +100,8 @@ def _row(entry: ev.Entry) -> tuple[str, RenderableType] | None:
             return "asked", brief(f"⚠ {event.question.question}", "yellow")
         case ev.Answered():
             return "step", Text.assemble(("  └ ", "dim"), brief(f"You: {event.response}", "yellow"))
+        case ev.Inherited():
+            return "step", plain("The model also reads what was said in an earlier thread.", "dim")
         case ev.Compacted():
             return "step", plain("From here on, the model reads a summary of the above.", "dim")
     if (said := bus_event(entry)) and said.kind in ("failure", "retry"):

@@ -21,6 +21,7 @@ from prompt_objects.interfaces.tui.sheet import TabbedSheet
 from prompt_objects.runtime.environment import Environment
 from prompt_objects.runtime.outfitter import Outfitter
 
+_OWN = ("custom", "learned", "mcp")
 _SAVING = ("^s save to file", "^u undo all")
 _INVITATION = (
     "The model writes a Python function. You read it before it is added, and it runs only in the "
@@ -68,7 +69,7 @@ class Editor(TabbedSheet):
 
     def _draw(self) -> None:
         registry = self._env.registry
-        own = [name for name in registry.names() if registry.kind(name) in ("custom", "learned")]
+        own = [name for name in registry.names() if registry.kind(name) in _OWN]
         others = [name for name in registry.definitions.objects if name != self._po.name]
         self._fill(self._primitives, {**({"Custom": own} if own else {}), **CATEGORIES})
         self._fill(self._delegates, {"Objects" if others else "There is no other object.": others})

@@ -26,6 +26,7 @@ _GROUPS = {
     "Delegates": ("object",),
     "Standard": ("stdlib",),
     "Custom": ("custom", "learned"),
+    "MCP": ("mcp",),
     "Universal": ("universal",),
 }
 _THREADS, _EVENTS, _CHANGES = 50, 100, 20
@@ -63,9 +64,11 @@ class Inspector(TabbedSheet):
 
     def _held(self) -> list[Option]:
         options, registry = [], self._registry
-        offered = [tool.name for tool in registry.offered(self._po)]
+        offered = [*self._po.capabilities, *(tool.name for tool in registry.offered(self._po))]
         for title, kinds in _GROUPS.items():
-            names = [name for name in offered if registry.kind(name) in kinds]
+            names = [name for name in dict.fromkeys(offered) if registry.kind(name) in kinds]
+            if title == "MCP" and not names:
+                continue
             options.append(Option(plain(f"{title} ({len(names)})", "bold"), disabled=True))
             options += [Option(plain(f"  {name}"), id=name) for name in names]
         return options
