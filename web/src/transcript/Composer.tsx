@@ -9,6 +9,7 @@ import { submitting } from "@/kit/Field";
 import { useServer } from "@/state/live";
 import { showTranscript } from "@/state/overlays";
 import { cancel, send } from "@/state/threads";
+import { filledIn, useSlashMenu } from "./slashCommands";
 
 /** A draft keeps its id until it is edited, so sending it again after a lost reply runs it once. */
 type Draft = { text: string; files: File[]; id?: string };
@@ -39,8 +40,8 @@ export function Composer({ object, continued, shown }: Props) {
   }
 
   const sending = useMutation({
-    mutationFn: (sent: Draft & { steer?: boolean }) =>
-      send({ ...sent, to: object, thread: sent.steer ? shown : continued }),
+    mutationFn: async (sent: Draft & { steer?: boolean }) =>
+      send({ ...(await filledIn(sent)), to: object, thread: sent.steer ? shown : continued }),
     onMutate: () => useDrafts.setState({ [object]: BLANK }),
     onError: (_, sent) =>
       useDrafts.setState(({ [object]: since = BLANK }) => ({
@@ -48,6 +49,7 @@ export function Composer({ object, continued, shown }: Props) {
       })),
   });
 
+  const slash = useSlashMenu(draft.text, (text) => edit({ text }));
   const attach = (files: FileList | null) => edit({ files: [...draft.files, ...(files ?? [])] });
   const ready = draft.text.trim() !== "" && !sending.isPending;
 
@@ -58,7 +60,9 @@ export function Composer({ object, continued, shown }: Props) {
     >
       <Alert>{sending.error?.message}</Alert>
       <div className="rounded-xl border bg-surface shadow-card focus-within:border-accent">
+        {slash.menu}
         <textarea
+          {...slash.field}
           id="composer"
           aria-label="Message"
           placeholder={`Message ${object}`}
@@ -72,6 +76,7 @@ export function Composer({ object, continued, shown }: Props) {
             attach(event.dataTransfer.files);
           }}
           onKeyDown={(event) => {
+            if (slash.takes(event)) return;
             if (event.key === "Escape") event.currentTarget.blur();
             if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
             event.preventDefault();
