@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from prompt_objects.core.events import Place, RunQueued, TreeSettings
+from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.projection import day_of
 from prompt_objects.journal.schema import background, daily_usage, events, grants, runs, trees
 
@@ -24,10 +25,10 @@ _HEAD = (
     .order_by(runs.c.position)
     .limit(1)
 )
-_QUEUE_LENGTH = select(func.count()).where(_IN_THREAD, _LIVE)
-_TREE_SPEND = select(trees.c.model_calls, trees.c.cost_usd).where(_THIS_TREE)
+_queue_length = Prepared(select(func.count()).where(_IN_THREAD, _LIVE))
+_tree_spend = Prepared(select(trees.c.model_calls, trees.c.cost_usd).where(_THIS_TREE))
 _DAY_SPEND = select(daily_usage).where(daily_usage.c.day == bindparam("day"))
-_SET_TREE = update(trees).where(_THIS_TREE)
+_set_tree = Prepared(update(trees).where(_THIS_TREE))
 _NEXT_OWNER = select(func.min(trees.c.owner)).where(trees.c.owner > bindparam("after"))
 _BACKGROUND = select(background).where(background.c.kind == bindparam("kind"))
 
@@ -74,7 +75,7 @@ class Ledger:
         )
 
     def queue_length(self, thread_id: str) -> int:
-        return self._connection.execute(_QUEUE_LENGTH, {"thread_id": thread_id}).scalar_one()
+        return int(_queue_length(self._connection, thread_id=thread_id)[0][0])
 
     def earlier_submission(self, client_request_id: str) -> tuple[Place, RunQueued] | None:
         query = select(runs, events.c.data).join(events, events.c.id == runs.c.position)
@@ -103,17 +104,17 @@ class Ledger:
         return list(self._connection.scalars(query))
 
     def set_owner(self, tree_id: str, owner: str) -> None:
-        self._connection.execute(_SET_TREE, {"tree_id": tree_id, "owner": owner})
+        _set_tree(self._connection, tree_id=tree_id, owner=owner)
 
     def set_active_seconds(self, tree_id: str, seconds: float) -> None:
-        self._connection.execute(_SET_TREE, {"tree_id": tree_id, "active_seconds": seconds})
+        _set_tree(self._connection, tree_id=tree_id, active_seconds=seconds)
 
     def park(self, run_id: str, wake_at: float | None) -> None:
         parked = update(runs).where(runs.c.id == run_id).values(parked=True, wake_at=wake_at)
         self._connection.execute(parked)
 
     def tree_spend(self, tree_id: str) -> Spend:
-        return Spend(*self._connection.execute(_TREE_SPEND, {"tree_id": tree_id}).one())
+        return Spend(*_tree_spend(self._connection, tree_id=tree_id)[0])
 
     def total_spend(self) -> Spend:
         sums = (

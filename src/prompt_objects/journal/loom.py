@@ -12,6 +12,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.text import one_line
+from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.schema import edge_runs, edges, runs
 
 EdgeKind = Literal["delegates", "calls", "reads", "writes", "renders", "changes"]
@@ -19,7 +20,7 @@ EdgeKind = Literal["delegates", "calls", "reads", "writes", "renders", "changes"
 _EDGES_OF_A_KIND = 40
 _RUNS_SHOWN = 5
 _LONGEST_TARGET = 1000
-_COUNT_EDGE = (
+_count_edge = Prepared(
     insert(edges)
     .on_conflict_do_update(
         index_elements=["po_name", "kind", "target"],
@@ -27,7 +28,7 @@ _COUNT_EDGE = (
     )
     .returning(edges.c.id)
 )
-_ADD_RUN = insert(edge_runs).on_conflict_do_nothing()
+_add_run = Prepared(insert(edge_runs).on_conflict_do_nothing())
 _RUNS_OF_EDGE = (
     select(runs.c.id, runs.c.thread_id, runs.c.status, runs.c.summary, runs.c.created_at)
     .join(edge_runs, edge_runs.c.run_id == runs.c.id)
@@ -60,9 +61,8 @@ def project_edges(connection: Connection, entry: ev.Entry) -> None:
     place = entry.place
     for kind, target in _facts(entry.event) if place.run_id else ():
         edge = {"po_name": place.po_name, "kind": kind, "target": target, "last_at": entry.at}
-        edge_id = connection.execute(_COUNT_EDGE, edge | {"count": 1}).scalar_one()
-        run = {"edge_id": edge_id, "run_id": place.run_id, "position": entry.cursor}
-        connection.execute(_ADD_RUN, run)
+        [[edge_id]] = _count_edge(connection, count=1, **edge)
+        _add_run(connection, edge_id=edge_id, run_id=place.run_id, position=entry.cursor)
 
 
 def _facts(event: ev.Event) -> Iterator[tuple[EdgeKind, str]]:

@@ -11,6 +11,7 @@ from prompt_objects.core.model import Tokens
 from prompt_objects.core.text import one_line
 from prompt_objects.journal.artifacts import project_artifact
 from prompt_objects.journal.loom import project_edges
+from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.schema import (
     daily_usage,
     deltas,
@@ -23,43 +24,46 @@ from prompt_objects.journal.schema import (
     workspaces,
 )
 
-# Built once: building a statement costs more than running it.
 _THIS_RUN = runs.c.id == bindparam("run")
 _THIS_TREE = trees.c.id == bindparam("tree")
-_ADD_WORKSPACE = insert(workspaces).on_conflict_do_nothing()
-_ADD_THREAD, _ADD_TREE, _ADD_RUN = insert(threads), insert(trees), insert(runs)
-_SET_RUN = update(runs).where(_THIS_RUN)
-_COUNT_MESSAGE = (
+_add_workspace = Prepared(insert(workspaces).on_conflict_do_nothing())
+_add_thread, _add_tree, _add_run = (Prepared(insert(table)) for table in (threads, trees, runs))
+_set_run = Prepared(update(runs).where(_THIS_RUN))
+_add_message = Prepared(
     update(threads)
     .where(threads.c.id == bindparam("thread"))
     .values(message_count=threads.c.message_count + 1, updated_at=bindparam("now"))
     .returning(threads.c.workspace_id)
 )
-_COUNT_LIVE_RUN = update(trees).where(_THIS_TREE).values(live_runs=trees.c.live_runs + 1)
-_COUNT_ENDED_RUN = (
+_count_live_run = Prepared(update(trees).where(_THIS_TREE).values(live_runs=trees.c.live_runs + 1))
+_count_ended_run = Prepared(
     update(trees)
     .where(_THIS_TREE)
     .values(live_runs=trees.c.live_runs - 1, owner=case((trees.c.live_runs > 1, trees.c.owner)))
 )
-_UNPARK = (
+_unpark = Prepared(
     update(runs)
     .where(runs.c.thread_id == bindparam("thread"), runs.c.ended_at.is_(None), runs.c.parked)
     .values(parked=False)
 )
-_CLOSE_REQUESTS = (
+_close_requests = Prepared(
     update(requests)
     .where(requests.c.run_id == bindparam("run"), requests.c.state == "open")
     .values(state="withdrawn")
 )
-_DROP_DELTAS = delete(deltas).where(deltas.c.run_id == bindparam("run"))
-_CHARGE_RUN = _SET_RUN.values(
-    calls=runs.c.calls + 1,
-    unpriced_calls=runs.c.unpriced_calls + bindparam("unpriced"),
-    input_tokens=runs.c.input_tokens + bindparam("read"),
-    output_tokens=runs.c.output_tokens + bindparam("written"),
-    cost_usd=runs.c.cost_usd + bindparam("cost"),
+_drop_deltas = Prepared(delete(deltas).where(deltas.c.run_id == bindparam("run")))
+_charge_run = Prepared(
+    update(runs)
+    .where(_THIS_RUN)
+    .values(
+        calls=runs.c.calls + 1,
+        unpriced_calls=runs.c.unpriced_calls + bindparam("unpriced"),
+        input_tokens=runs.c.input_tokens + bindparam("read"),
+        output_tokens=runs.c.output_tokens + bindparam("written"),
+        cost_usd=runs.c.cost_usd + bindparam("cost"),
+    )
 )
-_CHARGE_TREE = (
+_add_to_tree = Prepared(
     update(trees)
     .where(_THIS_TREE)
     .values(
@@ -75,24 +79,24 @@ def day_of(at: float) -> str:
 
 
 def add_workspace(connection: Connection, workspace_id: str, at: float) -> None:
-    connection.execute(_ADD_WORKSPACE, {"id": workspace_id, "created_at": at})
+    _add_workspace(connection, id=workspace_id, created_at=at)
 
 
 def project(connection: Connection, entry: ev.Entry) -> None:
-    place, run = entry.place, {"run": entry.place.run_id}
+    place, run = entry.place, entry.place.run_id
     match event := entry.event:
         case ev.ThreadOpened():
             _open_thread(connection, entry, event)
         case ev.RunQueued():
             _queue_run(connection, entry, event)
         case ev.RunStarted():
-            connection.execute(_SET_RUN, run | {"status": "running"})
+            _set_run(connection, run=run, status="running")
         case ev.RunEnded():
             _end_run(connection, entry, event)
         case ev.ModelStarted():
             _charge_tree(connection, entry, calls=1, cost=0)
         case ev.ModelReplied() | ev.ModelFailed() | ev.Compacted():
-            connection.execute(_DROP_DELTAS, run)
+            _drop_deltas(connection, run=run)
             if event.tokens:
                 _charge(connection, entry, event.tokens)
             if isinstance(event, ev.ModelReplied):
@@ -100,11 +104,11 @@ def project(connection: Connection, entry: ev.Entry) -> None:
         case ev.Steered():
             _count_message(connection, entry)
         case ev.Forked():
-            connection.execute(_SET_RUN, run | {"calls": 0})
+            _set_run(connection, run=run, calls=0)
         case ev.ChangeChecked():
             _note_check(connection, entry, event)
         case ev.CutOff():
-            connection.execute(_DROP_DELTAS, run)
+            _drop_deltas(connection, run=run)
         case ev.Asked():
             request = {
                 "id": event.request_id,
@@ -122,7 +126,7 @@ def project(connection: Connection, entry: ev.Entry) -> None:
     project_artifact(connection, entry)
     project_edges(connection, entry)
     if event.kind in ev.INBOX:
-        connection.execute(_UNPARK, {"thread": place.thread_id})
+        _unpark(connection, thread=place.thread_id)
 
 
 def _open_thread(connection: Connection, entry: ev.Entry, event: ev.ThreadOpened) -> None:
@@ -139,21 +143,21 @@ def _open_thread(connection: Connection, entry: ev.Entry, event: ev.ThreadOpened
         "created_at": entry.at,
         "updated_at": entry.at,
     }
-    connection.execute(_ADD_THREAD, thread)
+    _add_thread(connection, **thread)
 
 
 def _count_message(connection: Connection, entry: ev.Entry) -> str:
-    counted = connection.execute(_COUNT_MESSAGE, {"thread": entry.place.thread_id, "now": entry.at})
-    return str(counted.scalar_one())
+    [[workspace_id]] = _add_message(connection, thread=entry.place.thread_id, now=entry.at)
+    return str(workspace_id)
 
 
 def _queue_run(connection: Connection, entry: ev.Entry, event: ev.RunQueued) -> None:
     place = entry.place
     if event.tree:
         tree = {"settings": event.tree.model_dump_json(), "attended": event.tree.attended}
-        connection.execute(_ADD_TREE, tree | {"id": place.tree_id, "live_runs": 1})
+        _add_tree(connection, id=place.tree_id, live_runs=1, **tree)
     else:
-        connection.execute(_COUNT_LIVE_RUN, {"tree": place.tree_id})
+        _count_live_run(connection, tree=place.tree_id)
     parent = event.callers[-1] if event.callers else None
     run = {
         "id": place.run_id,
@@ -171,11 +175,11 @@ def _queue_run(connection: Connection, entry: ev.Entry, event: ev.RunQueued) -> 
         "status": "queued",
         "created_at": entry.at,
     }
-    connection.execute(_ADD_RUN, run)
+    _add_run(connection, **run)
 
 
 def _end_run(connection: Connection, entry: ev.Entry, event: ev.RunEnded) -> None:
-    run = {"run": entry.place.run_id}
+    run = entry.place.run_id
     ending = {
         "status": event.status,
         "parked": False,
@@ -185,11 +189,11 @@ def _end_run(connection: Connection, entry: ev.Entry, event: ev.RunEnded) -> Non
         "error_message": event.error.message if event.error else None,
         "ended_at": entry.at,
     }
-    connection.execute(_SET_RUN, {**run, **ending})
-    connection.execute(_COUNT_ENDED_RUN, {"tree": entry.place.tree_id})
+    _set_run(connection, run=run, **ending)
+    _count_ended_run(connection, tree=entry.place.tree_id)
     if event.status != "completed":
-        connection.execute(_CLOSE_REQUESTS, run)
-        connection.execute(_DROP_DELTAS, run)
+        _close_requests(connection, run=run)
+        _drop_deltas(connection, run=run)
 
 
 def _charge(connection: Connection, entry: ev.Entry, tokens: Tokens) -> None:
@@ -200,7 +204,7 @@ def _charge(connection: Connection, entry: ev.Entry, tokens: Tokens) -> None:
         "written": tokens.output,
         "cost": tokens.cost_usd or 0,
     }
-    connection.execute(_CHARGE_RUN, usage)
+    _charge_run(connection, **usage)
     if tokens.cost_usd:
         _charge_tree(connection, entry, calls=0, cost=tokens.cost_usd)
 
@@ -215,15 +219,14 @@ def _note_check(connection: Connection, entry: ev.Entry, event: ev.ChangeChecked
     totals = {
         name: runs.c[name] + used for name, used in (usage | {"cost_usd": verdict.cost_usd}).items()
     }
-    connection.execute(_SET_RUN.values(totals), {"run": entry.place.run_id})
+    connection.execute(update(runs).where(_THIS_RUN).values(totals), {"run": entry.place.run_id})
     _charge_tree(connection, entry, verdict.model_calls, verdict.cost_usd)
     if verdict.blocking:
         connection.execute(insert(refusals).values(id=event.check_id, position=entry.cursor))
 
 
 def _charge_tree(connection: Connection, entry: ev.Entry, calls: int, cost: float) -> None:
-    charge = {"tree": entry.place.tree_id, "calls": calls, "cost": cost}
-    attended = connection.execute(_CHARGE_TREE, charge).scalar_one()
+    [[attended]] = _add_to_tree(connection, tree=entry.place.tree_id, calls=calls, cost=cost)
     if not attended:
         today = insert(daily_usage).values(day=day_of(entry.at), model_calls=calls, cost_usd=cost)
         totals = {

@@ -21,6 +21,7 @@ from prompt_objects.core.views import (
 )
 from prompt_objects.journal.database import Database
 from prompt_objects.journal.paging import Paging
+from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.schema import (
     env_data,
     refusals,
@@ -53,6 +54,13 @@ _HEAD = (
     select(runs)
     .where(runs.c.thread_id == bindparam("thread_id"), runs.c.ended_at.is_(None))
     .order_by(runs.c.position)
+    .limit(1)
+)
+_last_thread = Prepared(
+    select(runs.c.thread_id)
+    .filter_by(**{name: bindparam(name) for name in ("source", "po_name", "workspace_id")})
+    .where(runs.c.parent_run_id.is_(None))
+    .order_by(runs.c.position.desc())
     .limit(1)
 )
 _OPEN = select(requests).where(requests.c.state == "open")
@@ -195,14 +203,8 @@ class Reader:
 def last_thread_id(
     connection: Connection, source: str, po_name: str, workspace_id: str
 ) -> str | None:
-    latest = (
-        select(runs.c.thread_id)
-        .filter_by(source=source, po_name=po_name, workspace_id=workspace_id, parent_run_id=None)
-        .order_by(runs.c.position.desc())
-        .limit(1)
-    )
-    thread_id: str | None = connection.scalar(latest)
-    return thread_id
+    found = _last_thread(connection, source=source, po_name=po_name, workspace_id=workspace_id)
+    return found[0][0] if found else None
 
 
 def _time(seconds: float) -> datetime:

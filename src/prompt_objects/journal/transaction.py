@@ -8,15 +8,16 @@ from prompt_objects.core.text import digest
 from prompt_objects.core.views import Ending, RunError
 from prompt_objects.journal.ledger import Ledger, place_of
 from prompt_objects.journal.log import entries_after
+from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.projection import project
 from prompt_objects.journal.schema import blobs, deltas, events, runs
 
-_LAST_SEQ = select(func.coalesce(func.max(events.c.seq), 0)).where(
-    events.c.thread_id == bindparam("thread_id")
+_last_seq = Prepared(
+    select(func.max(events.c.seq)).where(events.c.thread_id == bindparam("thread_id"))
 )
-_ADD_EVENT = insert(events)
+_add_event = Prepared(insert(events).returning(events.c.id))
+_add_delta = Prepared(insert(deltas))
 _ADD_BLOB = insert(blobs).on_conflict_do_nothing()
-_ADD_DELTA = insert(deltas)
 
 
 class StaleWriter(Exception):
@@ -35,7 +36,8 @@ class Transaction:
 
     def expect(self, place: ev.Place, seq: int) -> list[ev.Entry]:
         """What the thread has gained since `seq`; fails if that shows another writer of the run."""
-        newer = entries_after(self.connection, place.thread_id, seq)
+        is_current = self._latest(place.thread_id) <= seq
+        newer = [] if is_current else entries_after(self.connection, place.thread_id, seq)
         for entry in newer:
             if entry.place.run_id == place.run_id and entry.event.kind not in ev.INBOX:
                 raise StaleWriter
@@ -46,15 +48,17 @@ class Transaction:
     def append(self, place: ev.Place, *new: ev.Event) -> None:
         seq = self._last_seq.get(place.thread_id)
         if seq is None:
-            seq = self.connection.execute(_LAST_SEQ, {"thread_id": place.thread_id}).scalar_one()
+            seq = self._latest(place.thread_id)
         for event in new:
             self._last_seq[place.thread_id] = seq = seq + 1
             row = {"seq": seq, "kind": event.kind, "at": self.now, "data": event.model_dump_json()}
-            key = self.connection.execute(_ADD_EVENT, vars(place) | row).inserted_primary_key
-            assert key
-            entry = ev.Entry(key[0], place, seq, self.now, event)
+            [[cursor]] = _add_event(self.connection, **vars(place), **row)
+            entry = ev.Entry(cursor, place, seq, self.now, event)
             project(self.connection, entry)
             self.entries.append(entry)
+
+    def _latest(self, thread_id: str) -> int:
+        return _last_seq(self.connection, thread_id=thread_id)[0][0] or 0
 
     def replay(self, place: ev.Place, at: float, event: ev.Event, seq: int | None = None) -> None:
         """Append an event of another journal, with its time and, as pruning leaves gaps, number."""
@@ -71,7 +75,7 @@ class Transaction:
         return blob
 
     def add_delta(self, place: ev.Place, text: str) -> None:
-        self.connection.execute(_ADD_DELTA, vars(place) | {"text": text})
+        _add_delta(self.connection, text=text, **vars(place))
 
     def end_run(self, place: ev.Place, ended: ev.RunEnded, parent: ev.Place | None) -> None:
         self.append(place, ended)
