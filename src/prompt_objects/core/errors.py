@@ -46,6 +46,10 @@ class StorageError(PromptObjectsError):
     code = "storage"
 
 
+class Unreachable(StorageError):
+    """A server that the cluster depends on does not answer, for now."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name, or else the first few."""
     by_lower = {each.lower(): each for each in sorted(known)}

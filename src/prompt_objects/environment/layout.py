@@ -23,6 +23,9 @@ SKILL = "SKILL.md"
 JOURNAL = "journal.db"
 GEM_SESSIONS = "sessions.db"
 STATE = ".state"
+# In the state folder: the name of the journal's schema in PostgreSQL, and the mark of a trial.
+SCHEMA = "schema"
+THROWAWAY = "throwaway"
 
 # Markdown that sits beside objects and is written for someone else.
 _DOCUMENTS = {"AGENTS", "CHANGELOG", "CLAUDE", "CODE_OF_CONDUCT", "CONTRIBUTING", "LICENSE"}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
+from prompt_objects.environment.cluster import Cluster, configured_cluster
 from prompt_objects.environment.home import Home, read_private, save_private
 from prompt_objects.environment.layout import (
     AGENTS,
@@ -17,6 +18,7 @@ from prompt_objects.environment.layout import (
     SKILLS,
     STATE,
     TESTS,
+    THROWAWAY,
     could_be_object,
     is_case_file,
     is_environment,
@@ -38,6 +40,8 @@ class Location:
     protected: tuple[Path, ...]
     """What file primitives never touch, whether it exists yet or not."""
     trust_records: Path
+    cluster: Cluster | None = None
+    """If set, the journal is in PostgreSQL, and not at `journal`."""
 
     @property
     def trusted(self) -> bool:
@@ -97,7 +101,10 @@ def locate(name_or_path: str | Path, home: Home) -> Location:
         if journal.parent == root:
             _keep_out_of_git(root)
     protected = _protected(root, plain, home)
-    return Location(name, root, state, journal, plain, sidecar, protected, home.trust_records)
+    cluster = None if os.path.exists(state / THROWAWAY) else configured_cluster()  # noqa: PTH110
+    return Location(
+        name, root, state, journal, plain, sidecar, protected, home.trust_records, cluster
+    )
 
 
 def journal_path(root: Path) -> Path:

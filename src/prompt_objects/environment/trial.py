@@ -24,6 +24,7 @@ from prompt_objects.environment.layout import (
     PRIMITIVES,
     SKILLS,
     TESTS,
+    THROWAWAY,
     is_case_file,
     object_files,
 )
@@ -80,6 +81,7 @@ class Trial:
                 _copy([*_walk(skills)], skills, root / SKILLS, keep_links=False)
             if not original.trusted:
                 distrust(root)
+            (locate(root, home).state / THROWAWAY).touch()  # its journal stays on this machine
             self.location = locate(root, home)
             if original.manifest.exists() and not self.location.manifest.exists():
                 shutil.copyfile(original.manifest, self.location.manifest)

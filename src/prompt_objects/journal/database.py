@@ -1,142 +1,48 @@
-"""The SQLite file: connections, transactions, and its failures in plain words."""
+"""What the journal needs of a database. `sqlite.py` and `postgres.py` supply it.
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+Writes take turns, across all processes. So a write may check and then act, and events become
+visible in the order of their ids, which lets a follower's cursor be one number.
+"""
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DBAPIError
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NoReturn
 
-from prompt_objects.core.errors import StorageError
-from prompt_objects.journal.schema import REVISION
-
-_BUSY_SECONDS = 60
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_ADVICE = {
-    sqlite3.SQLITE_FULL: "The disk is full. Free some space; what was stored is safe.",
-    sqlite3.SQLITE_IOERR: "The disk may be full or failing. Free some space, then try again.",
-    sqlite3.SQLITE_READONLY: "Make the file and its folder writable.",
-    sqlite3.SQLITE_CANTOPEN: "Check that its folder exists and is writable.",
-    sqlite3.SQLITE_BUSY: "Another program has held it for a minute. Close that program.",
-}
+from sqlalchemy import Connection, Engine
 
 
-class Database:
-    def __init__(self, path: Path, migration_lock: Path) -> None:
-        self.path = path
-        self._damage: StorageError | None = None
-        # We write BEGIN ourselves: the driver's own would defer the lock, and fail to upgrade it.
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            isolation_level="AUTOCOMMIT",
-            max_overflow=-1,
-            connect_args={"timeout": _BUSY_SECONDS},
-        )
-        event.listen(self._engine, "connect", _configure)
-        if self._revision() != REVISION:
-            self._migrate(migration_lock)
+class Database(ABC):
+    _engine: Engine
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
         with self.explained(), self._engine.connect() as connection:
             yield connection
 
-    @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
-        """Several reads that see one moment."""
-        with self.connect() as connection, _transaction(connection, "BEGIN"):
-            yield connection
-
-    @contextmanager
-    def writing(self, sync: bool) -> Iterator[Connection]:
-        """Any commit survives a killed process; one with `sync` survives a power cut too."""
-        if self._damage:
-            raise self._damage
-        with self.connect() as connection:
-            _driver(connection).execute(f"PRAGMA synchronous={'FULL' if sync else 'NORMAL'}")
-            with _transaction(connection, "BEGIN IMMEDIATE"):
-                yield connection
-
-    @contextmanager
-    def explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (DBAPIError, sqlite3.Error) as error:
-            cause = getattr(error, "orig", error)
-            code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-            if code in _DAMAGED:
-                self._damage = StorageError(
-                    f"The journal {self.path} is damaged ({cause}), and nothing more is written to "
-                    "it. Restore a backup, or move it aside to start an empty one; your objects "
-                    "are not in it."
-                )
-                raise self._damage from None
-            if code in _ADVICE:
-                raise StorageError(f"Cannot use {self.path} ({cause}). {_ADVICE[code]}") from None
-            raise
-
-    def watcher(self) -> sqlite3.Connection:
-        """A connection whose `data_version` changes whenever another one commits."""
-        return sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-
     def close(self) -> None:
         self._engine.dispose()
 
-    def _revision(self) -> str | None:
-        with self.connect() as connection:
-            query = connection.exec_driver_sql
-            if not query("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").first():
-                return None
-            return query("SELECT version_num FROM alembic_version").scalar()
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """Several reads that see one moment."""
 
-    def _migrate(self, lock: Path) -> None:
-        from prompt_objects.journal.migrations import upgrade
+    @abstractmethod
+    def writing(self, sync: bool) -> AbstractContextManager[Connection]:
+        """Any commit survives a killed process; one with `sync` survives a power cut too."""
 
-        with FileLock(lock):
-            revision = self._revision()
-            with self.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            with self.writing(sync=True) as connection:
-                upgrade(connection, revision)
+    @abstractmethod
+    def savepoint(self, connection: Connection) -> AbstractContextManager[None]:
+        """Undo only the enclosed writes if they raise. After a `DBAPIError`, all may be undone."""
 
+    @abstractmethod
+    def explained(self) -> AbstractContextManager[None]:
+        """Turn the driver's failures into plain words."""
 
-def _configure(connection: sqlite3.Connection, _record: Any) -> None:
-    # Keys are told apart by case, and LIKE can then use an index for a prefix.
-    connection.execute("PRAGMA case_sensitive_like=ON")
+    @abstractmethod
+    async def watch(self, on_change: Callable[[], None]) -> NoReturn:
+        """Call back at the start, after the commits of any process, and whenever in doubt."""
 
-
-def _driver(connection: Connection) -> sqlite3.Connection:
-    driver = connection.connection.driver_connection
-    assert isinstance(driver, sqlite3.Connection)
-    return driver
-
-
-@contextmanager
-def _transaction(connection: Connection, begin: str) -> Iterator[None]:
-    driver = _driver(connection)
-    driver.execute(begin)
-    try:
-        yield
-        driver.commit()
-    except BaseException:
-        driver.rollback()
-        raise
-
-
-@contextmanager
-def savepoint(connection: Connection) -> Iterator[None]:
-    """Undo only the enclosed writes if they raise."""
-    driver = _driver(connection)
-    driver.execute("SAVEPOINT work")
-    try:
-        yield
-    except Exception:
-        if driver.in_transaction:
-            driver.execute("ROLLBACK TO work")
-        raise
-    finally:
-        if driver.in_transaction:
-            driver.execute("RELEASE work")
+    @abstractmethod
+    def health(self, connection: Connection) -> dict[str, Any]:
+        """For diagnostics. It has the key `healthy`."""

@@ -29,6 +29,8 @@ _queue_length = Prepared(select(func.count()).where(_IN_THREAD, _LIVE))
 _tree_spend = Prepared(select(trees.c.model_calls, trees.c.cost_usd).where(_THIS_TREE))
 _DAY_SPEND = select(daily_usage).where(daily_usage.c.day == bindparam("day"))
 _set_tree = Prepared(update(trees).where(_THIS_TREE))
+_SET_TREE = update(trees).where(_THIS_TREE)
+_OWNER = select(trees.c.owner).where(_THIS_TREE)
 _NEXT_OWNER = select(func.min(trees.c.owner)).where(trees.c.owner > bindparam("after"))
 _BACKGROUND = select(background).where(background.c.kind == bindparam("kind"))
 
@@ -102,6 +104,10 @@ class Ledger:
             there = select(runs.c.tree_id).where(runs.c.thread_id.in_(thread_ids), _LIVE)
             query = query.where(trees.c.id.in_(there))
         return list(self._connection.scalars(query))
+
+    def owner(self, tree_id: str) -> str | None:
+        owner: str | None = self._connection.scalar(_OWNER, {"tree_id": tree_id})
+        return owner
 
     def set_owner(self, tree_id: str, owner: str) -> None:
         _set_tree(self._connection, tree_id=tree_id, owner=owner)

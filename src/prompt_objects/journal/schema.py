@@ -94,6 +94,7 @@ threads = Table(
 )
 
 # `owner` is the process that advances the tree, for as long as any of its runs is live.
+# In a cluster, `turn` is when it was last given out.
 trees = Table(
     "trees",
     metadata,
@@ -101,6 +102,7 @@ trees = Table(
     _required("settings", Text),
     _required("attended", Boolean),
     Column("owner", Text),
+    _required("turn", Double, 0),
     _required("live_runs", Integer, 0),
     _required("model_calls", Integer, 0),
     _required("cost_usd", Double, 0),
@@ -189,6 +191,14 @@ env_data = Table(
     _required("stored_by", Text),
     _required("created_at", Double),
     _required("updated_at", Double),
+)
+
+# In a cluster: the calls that hold a resource key or a provider's permit, or are in line for one.
+tickets = Table(
+    "tickets",
+    metadata,
+    Column("position", _Serial, primary_key=True),
+    *(_required(name, Text) for name in ("id", "key", "tree_id", "process")),
 )
 
 # What unattended trees used, for each day in UTC.

@@ -7,25 +7,24 @@ so the event loop never waits for the disk and many runs share one sync.
 import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Protocol, TypeVar
 
 from sqlalchemy.exc import DBAPIError
 
-from prompt_objects.core.errors import StorageError
 from prompt_objects.core.events import Delta, Entry
-from prompt_objects.journal.database import Database, savepoint
+from prompt_objects.journal.database import Database
 from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.log import Log
 from prompt_objects.journal.reader import Reader
 from prompt_objects.journal.transaction import Transaction
 
 T = TypeVar("T")
+_Fence = Callable[[Transaction], None]
 
-_POLL_SECONDS = 0.05
 _LARGEST_BATCH = 64
 
 
@@ -41,6 +40,7 @@ class Observer(Protocol):
 class _Write:
     work: Callable[[Transaction], Any]
     sync: bool
+    fence: _Fence | None
     done: "asyncio.Future[Any]"
     result: Any = None
     error: Exception | None = None
@@ -48,12 +48,14 @@ class _Write:
 
 
 class Journal:
-    def __init__(self, path: Path, migration_lock: Path, clock: Callable[[], float]) -> None:
-        self.database = Database(path, migration_lock)
+    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+        self.database = database
         self.read = Reader(self.database)
         self.log = Log(self.database)
         self.clock = clock
         self.observer: Observer | None = None
+        # Set in a task, it may refuse each write of that task and of those that it starts.
+        self.fence: ContextVar[_Fence | None] = ContextVar("fence", default=None)
         self._queue: SimpleQueue[_Write | None] = SimpleQueue()
         self._writer: threading.Thread | None = None
         self._poller: asyncio.Task[None] | None = None
@@ -71,13 +73,13 @@ class Journal:
             self._writer = threading.Thread(target=self._write_on, daemon=True)
             self._writer.start()
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._queue.put(_Write(work, sync, done))
+        self._queue.put(_Write(work, sync, self.fence.get(), done))
         return await done
 
     def next_change(self) -> asyncio.Event:
         """Set at the next commit of any process. Take it before reading, so as to miss none."""
         if not self._poller:
-            self._poller = asyncio.create_task(self._poll())
+            self._poller = asyncio.create_task(self.database.watch(self._announce))
         if not self._change:
             self._change = asyncio.Event()
         return self._change
@@ -116,19 +118,6 @@ class Journal:
             self._change.set()
             self._change = None
 
-    async def _poll(self) -> None:
-        with closing(self.database.watcher()) as watcher:
-            seen = None
-            while True:
-                version = None
-                with suppress(StorageError), self.database.explained():
-                    version = watcher.execute("PRAGMA data_version").fetchone()
-                # If that failed, followers read and meet the error themselves.
-                if version is None or version != seen:
-                    seen = version
-                    self._announce()
-                await asyncio.sleep(_POLL_SECONDS)
-
     def _write_on(self) -> None:
         closing_down = False
         while not closing_down:
@@ -147,11 +136,13 @@ class Journal:
             with self.database.writing(any(write.sync for write in batch)) as connection:
                 for write in batch:
                     try:
-                        with savepoint(connection):
+                        with self.database.savepoint(connection):
                             tx = Transaction(connection, self.clock())
+                            if write.fence:
+                                write.fence(tx)
                             write.result, write.ended = write.work(tx), tx.ended
                     except DBAPIError:
-                        raise  # SQLite may have rolled back the whole transaction
+                        raise  # the whole transaction may have been rolled back
                     except Exception as error:
                         write.error = error
         except Exception as error:

@@ -1,11 +1,10 @@
 """Keeping the journal small, and reporting on it without showing any content."""
 
-from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, case, delete, func, select
 
-from prompt_objects.core.events import TELEMETRY
+from prompt_objects.core.events import TELEMETRY, CallOutcome
 from prompt_objects.journal.database import Database
 from prompt_objects.journal.schema import REVISION, events, metadata, requests, runs
 
@@ -30,23 +29,11 @@ def prune(connection: Connection, before: float, cursor: int) -> int | None:
     return int(old[-1])
 
 
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
-
-
 def report(database: Database, now: float) -> dict[str, Any]:
     with database.snapshot() as connection:
-        # The messages of a failed check can quote rows, so only their number is given.
-        faults = connection.exec_driver_sql("PRAGMA quick_check").scalars().all()
         return {
             "schema_version": REVISION,
-            "database": {
-                "healthy": faults == ["ok"],
-                "integrity": "ok" if faults == ["ok"] else f"damaged: {len(faults)} findings",
-                "journal_mode": connection.exec_driver_sql("PRAGMA journal_mode").scalar(),
-                "size_bytes": _size(database.path),
-                "wal_bytes": _size(database.path.with_name(f"{database.path.name}-wal")),
-            },
+            "database": database.health(connection),
             "counts": {
                 name: connection.scalar(select(func.count()).select_from(table))
                 for name, table in sorted(metadata.tables.items())
@@ -90,6 +77,9 @@ def _queues(connection: Connection) -> list[dict[str, Any]]:
 
 
 def _tools(connection: Connection) -> dict[str, int]:
-    outcome = func.json_extract(events.c.data, "$.outcome")
-    query = select(outcome, func.count()).where(events.c.kind == "call_finished").group_by(outcome)
-    return dict(connection.execute(query).all())
+    # The databases share no JSON function. Within a stored text, these quotes would be escaped.
+    marks = (
+        (events.c.data.contains(f'"outcome":"{each}"'), each) for each in get_args(CallOutcome)
+    )
+    outcome = select(case(*marks)).where(events.c.kind == "call_finished").subquery().c[0]
+    return dict(connection.execute(select(outcome, func.count()).group_by(outcome)).all())

@@ -20,6 +20,7 @@ from prompt_objects.environment.home import Home
 from prompt_objects.environment.layout import GEM_SESSIONS, MANIFEST, OBJECTS, STATE
 from prompt_objects.environment.location import Location, locate
 from prompt_objects.environment.yaml_text import edited
+from prompt_objects.runtime.journals import discard_database
 from prompt_objects.runtime.presence import Presence
 
 _STAMP = re.compile(r"_\d{8}_\d{6}$")
@@ -98,6 +99,7 @@ def delete(home: Home, archived: str) -> str:
                 f"{archived} was archived more than once. "
                 f"Name one of {stamped}, {', '.join(others)}."
             )
+        discard_database(home.archive_folder / stamped / STATE)
         # Moved first, so that a cut-off deletion leaves nothing that looks whole.
         with TemporaryDirectory(prefix=".deleted-", dir=home.archive_folder) as rubbish:
             shutil.move(home.archive_folder / stamped, rubbish)

@@ -21,16 +21,23 @@ class Background:
     def __init__(self, host: Host, timers: Timers) -> None:
         self._host, self._timers = host, timers
         self._pruned_at = -float("inf")
-        self._task = asyncio.create_task(self._lead())
+        self._task = asyncio.create_task(self._stand())
 
     async def stop(self) -> None:
         self._task.cancel()
         await asyncio.wait([self._task])
 
+    async def _stand(self) -> None:
+        """Lead as soon as no other process does."""
+        while not (lock := try_lock(self._host.location.state / "background.lock")):
+            await asyncio.sleep(1)
+        try:
+            await self._lead()
+        finally:
+            lock.release()
+
     async def _lead(self) -> None:
         host, supervisor = self._host, Supervisor(self._host)
-        while not (lock := try_lock(host.location.state / "background.lock")):
-            await asyncio.sleep(1)
         host.runs_background = True
         telling = asyncio.create_task(Notifier(host, self._timers).keep_telling())
         try:
@@ -51,7 +58,6 @@ class Background:
             await supervisor.stop()
             await asyncio.wait([telling])
             host.runs_background = False
-            lock.release()
 
     async def _prune(self) -> None:
         before = self._host.clock() - self._host.limits.event_days * 86400

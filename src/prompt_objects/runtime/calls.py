@@ -15,7 +15,7 @@ from pydantic_core import from_json
 from prompt_objects.capabilities.policy import approval_for_call
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Capability, Change, Outcome, Result, Wait
-from prompt_objects.core.errors import InvalidInput, PromptObjectsError
+from prompt_objects.core.errors import InvalidInput, PromptObjectsError, Unreachable
 from prompt_objects.core.text import MAX_NESTING, nests_deeper
 from prompt_objects.journal.transaction import StaleWriter
 from prompt_objects.runtime.approvals import seek_approval
@@ -59,6 +59,9 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
         task = asyncio.current_task()
         if isinstance(error, StaleWriter | GeneratorExit) or (task and task.cancelling()):
             raise
+        has_acted = state.phase == "running" and state.started and not state.started.resumable
+        if isinstance(error, Unreachable) and not has_acted:
+            raise  # it is entered again once the database is back
         # Even sys.exit() in a primitive is only a failed call.
         kind = "" if isinstance(error, PromptObjectsError) else f"{type(error).__name__}: "
         outcome = Result.error(f"{kind}{error}")
@@ -90,7 +93,7 @@ async def _attempt(call: _Call) -> Result | Wait:
         resumed=execution.run.call(call.id).started is not None,
     )
     async with AsyncExitStack() as keys:
-        await host.resources.take(capability.resources(call.bound, ctx), keys)
+        await host.resources.take(capability.resources(call.bound, ctx), keys, execution.tree_id)
         await execution.record(started, sync=not resumable)
         try:
             outcome = await _within_timeout(call, ctx)
@@ -101,7 +104,7 @@ async def _attempt(call: _Call) -> Result | Wait:
 
     if isinstance(outcome, Change):
         async with AsyncExitStack() as keys:
-            await host.resources.take([DEFINITIONS_KEY], keys)
+            await host.resources.take([DEFINITIONS_KEY], keys, execution.tree_id)
             # Planning has no effects, so it is done again if the files have changed meanwhile.
             if host.registry(max_age=0).definitions is not ctx.definitions:
                 outcome = await _within_timeout(call, _context(call))

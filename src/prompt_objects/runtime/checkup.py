@@ -145,7 +145,8 @@ class Checkup:
     async def _environment(self, name: str, folder: Path) -> Verdict:
         env = Environment(folder, model=PROVIDERS["anthropic"].default)  # no run is started
         self._served |= {each.port: name for each in env.host.presence.notices() if each.port}
-        if env.location.journal.exists() and not env.diagnostics()["database"]["healthy"]:
+        has_journal = env.location.journal.exists() or env.location.cluster
+        if has_journal and not env.diagnostics()["database"]["healthy"]:
             return "error", (
                 f"{env.location.journal} is damaged. Restore a backup, or move it aside to start "
                 "an empty one; your objects are not in it."

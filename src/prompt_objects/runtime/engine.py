@@ -61,10 +61,14 @@ class Engine:
             self._catch_up()
             if tasks := [task for _, task in self._advancing.values()]:
                 await self.waiters.unless_trouble(asyncio.wait(tasks))
-            elif self._alarms.rings_within(LONGEST_WAIT):
-                await asyncio.sleep(0.05)
+            elif self._expects_work():
+                await self.waiters.unless_trouble(asyncio.sleep(0.05))
             else:
                 return
+
+    async def check(self) -> None:
+        """Raises if this process cannot do its work now."""
+        await asyncio.to_thread(self._journal.log.cursor)
 
     async def drain(self, grace: float) -> None:
         """Start nothing more, and give what is in flight some seconds to finish."""
@@ -81,6 +85,9 @@ class Engine:
             for task in remaining:
                 task.cancel()
             await asyncio.wait(remaining)
+
+    def _expects_work(self) -> bool:
+        return self._alarms.rings_within(LONGEST_WAIT)
 
     async def _forever(self, step: Callable[[], Coroutine[Any, Any, None]]) -> None:
         while True:

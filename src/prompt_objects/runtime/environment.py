@@ -81,6 +81,11 @@ class Environment:
             raise InvalidInput("This environment is open already. Use one `async with` for it.")
         self.host.open()
         self.journal.observer = start_tracing(self.journal, self.location.name)
+        if self.location.cluster:
+            from prompt_objects.runtime.cluster.joining import join
+
+            self._engine, self._background = join(self.host, self.timers, self._runs_background)
+            return self
         self._engine = Engine(self.host, adopts_all=self._runs_background)
         if self._runs_background:
             self._background = Background(self.host, self.timers)

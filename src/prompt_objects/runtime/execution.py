@@ -86,6 +86,7 @@ class Execution:
 
     async def _write(self, work: Callable[[Transaction], T], sync: bool) -> T:
         def guarded(tx: Transaction) -> tuple[T, Transaction]:
+            self.host.check_owner(tx, self.tree_id)
             tx.expect(self.place, self.thread.seq)
             if self.stopwatch.used - self.stopwatch.saved > _UNSAVED_SECONDS:
                 self.save_stopwatch(tx)

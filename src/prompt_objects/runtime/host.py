@@ -32,7 +32,7 @@ from prompt_objects.environment.home import Home
 from prompt_objects.environment.library import Library
 from prompt_objects.environment.location import Location
 from prompt_objects.journal.store import Journal
-from prompt_objects.journal.transaction import Transaction
+from prompt_objects.journal.transaction import StaleWriter, Transaction
 from prompt_objects.models.catalog import PROVIDERS, parse_model
 from prompt_objects.models.pool import Models
 from prompt_objects.runtime.budget import daily_overrun
@@ -161,6 +161,11 @@ class Host:
         limits = self.limits
         return lambda tx: daily_overrun(tx.ledger.daily_spend(tx.now), limits)
 
+    def check_owner(self, tx: Transaction, tree_id: str) -> None:
+        """A cluster can take a tree from a process that is only slow, and goes on later."""
+        if self.location.cluster and tx.ledger.owner(tree_id) != self.presence.id:
+            raise StaleWriter
+
     def secrecy(self) -> Secrecy:
         return Secrecy(self.home, self.location, self.registry().definitions.manifest)
 
@@ -233,6 +238,8 @@ class Host:
         async def logged() -> None:
             try:
                 await work
+            except StaleWriter:
+                pass  # the tree is another process's now
             except PromptObjectsError as error:
                 log.error("%s", error)
 

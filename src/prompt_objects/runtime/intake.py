@@ -211,8 +211,12 @@ async def respond(host: Host, request_id: str, response: str) -> ev.Place:
 
 async def stop(host: Host, run_id: str, status: Ending, error: RunError | None = None) -> None:
     """End a run with its descendants and their child processes, whichever process has them."""
-    stopped = await host.journal.write(
-        lambda tx: tx.end_subtree(find(tx.connection, runs, run_id).id, status, error), sync=True
-    )
-    if stopped:
+
+    def write(tx: Transaction) -> list[str]:
+        run = find(tx.connection, runs, run_id)
+        if status == "failed":  # anyone may cancel, but only the owner judges
+            host.check_owner(tx, run.tree_id)
+        return tx.end_subtree(run.id, status, error)
+
+    if stopped := await host.journal.write(write, sync=True):
         await asyncio.to_thread(end_children_of_runs, set(stopped))

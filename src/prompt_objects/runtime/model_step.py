@@ -49,7 +49,11 @@ async def ask_model(execution: Execution) -> None:
         tokens = thread.history.tokens(overhead)
     _give_up_if_it_cannot_shrink(execution, model, tokens)
 
-    async with host.providers[model.id.partition(":")[0]].held(execution.settings):
+    provider = model.id.partition(":")[0]
+    async with (
+        host.providers[provider].held(execution.settings),
+        host.resources.share(provider, lambda: host.limits.provider_calls, execution.tree_id),
+    ):
         try:
             await _start(execution, po, model, request, summarising)
         except LimitReached as limit:

@@ -26,6 +26,7 @@ class Secrecy:
         private |= {hook.secret_env for hook in manifest.webhooks.values()}
         private |= set(Template(manifest.notify_url or "").get_identifiers())
         private |= {n for server in manifest.mcp_servers.values() for n in server.secret_variables}
+        private |= {"PGPASSWORD", "TEMPORAL_API_KEY"} if location.cluster else set()
         self.withheld = frozenset(private - set(manifest.pass_env))
         self.usable = {
             name: Secret(values[name], hosts)

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.bundle import Bundle, Packing, deliver
+from prompt_objects.environment.cluster import configured_cluster
 from prompt_objects.environment.create import check_free, identify, now, settle, staging
 from prompt_objects.environment.git import Repository
 from prompt_objects.environment.history import History
@@ -18,9 +19,8 @@ from prompt_objects.environment.location import Location, journal_path
 from prompt_objects.environment.trust import distrust
 from prompt_objects.environment.yaml_text import read_settings
 from prompt_objects.journal import snapshot
-from prompt_objects.journal.database import Database
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.journals import open_journal
+from prompt_objects.runtime.journals import discard_database, open_database, open_journal
 from prompt_objects.runtime.secrecy import Secrecy
 
 
@@ -49,7 +49,8 @@ def import_environment(home: Home, file: Path, name: str | None) -> tuple[Locati
     """It arrives untrusted. Also gives the paths that were left out."""
     if name is not None:
         check_free(home, name)
-    with staging(home) as root:
+    with staging(home) as root, ExitStack() as stack:
+        stack.callback(discard_database, root / STATE)  # unless the folder has been moved by then
         bundle = Bundle(file, root.parent)
         left_out = bundle.check_out(root)
         own_name = bundle.name or _name_in_manifest(root) or file.stem
@@ -69,7 +70,7 @@ def import_environment(home: Home, file: Path, name: str | None) -> tuple[Locati
             repository.commit(f"Import as {name}")
         distrust(root)
         if journal := bundle.journal():
-            database = Database(journal_path(root), root / STATE / "migration.lock")
+            database = open_database(configured_cluster(), name, root / STATE, journal_path(root))
             with closing(database), database.writing(sync=True) as connection, journal as lines:
                 snapshot.load(Transaction(connection, time.time()), lines)
         return settle(home, root, name), left_out

@@ -11,6 +11,7 @@ from prompt_objects.core.context import Boundaries
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.events import TreeSettings
+from prompt_objects.journal.sqlite import Sqlite
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.cases.stand_ins import StandIn, Stubs
@@ -51,7 +52,7 @@ class _WithHelpers(Registry):
 
 class ScratchHost(Host):
     def __init__(self, real: Host, folder: Path, budget: Budget) -> None:
-        location = replace(real.location, state=folder, journal=folder / "journal.db")
+        location = replace(real.location, state=folder, journal=folder / "journal.db", cluster=None)
         super().__init__(
             real.home, location, model=None, workdir=None, primitives=(), clock=real.clock
         )
@@ -67,7 +68,9 @@ class ScratchHost(Host):
 
     @cached_property
     def journal(self) -> Journal:
-        return Journal(self.location.journal, self.location.state / "migration.lock", self.clock)
+        return Journal(
+            Sqlite(self.location.journal, self.location.state / "migration.lock"), self.clock
+        )
 
     def registry(self, max_age: float = 0) -> Registry:
         return self._fixed

@@ -150,11 +150,21 @@ def upgrade() -> None:
     op.create_index("threads_by_object", "threads", ["po_name", "updated_at"], unique=False)
     op.create_index("threads_by_parent", "threads", ["parent_thread_id"], unique=False)
     op.create_table(
+        "tickets",
+        sa.Column("position", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("tree_id", sa.Text(), nullable=False),
+        sa.Column("process", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("position"),
+    )
+    op.create_table(
         "trees",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("settings", sa.Text(), nullable=False),
         sa.Column("attended", sa.Boolean(), nullable=False),
         sa.Column("owner", sa.Text(), nullable=True),
+        sa.Column("turn", sa.Double(), nullable=False),
         sa.Column("live_runs", sa.Integer(), nullable=False),
         sa.Column("model_calls", sa.Integer(), nullable=False),
         sa.Column("cost_usd", sa.Double(), nullable=False),

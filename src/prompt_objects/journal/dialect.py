@@ -1,0 +1,40 @@
+"""Has PostgreSQL treat our statements as SQLite does, so that each is written once."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import String, Text
+from sqlalchemy.dialects import registry
+from sqlalchemy.dialects.postgresql.base import PGCompiler, PGTypeCompiler
+from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
+
+DIALECT = "postgresql+prompt_objects"
+
+
+class _Statements(PGCompiler):
+    def _on_conflict_target(self, clause: Any, **_: Any) -> str:
+        """The SQL of an upsert is the same in both, but SQLAlchemy's classes for it differ."""
+        columns = clause.inferred_target_elements
+        return f"({', '.join(map(self.preparer.quote, columns))})" if columns else ""
+
+
+class _Types(PGTypeCompiler):
+    def visit_TEXT(self, type_: Text, **_: Any) -> str:
+        """Keys and ids sort by their bytes, whatever the database's locale."""
+        return 'TEXT COLLATE "C"'
+
+
+class _Text(String):
+    def bind_processor(self, dialect: Any) -> Callable[[str | None], str | None]:
+        """Nothing stored holds a NUL, but what is looked for might."""
+        return lambda value: value and value.replace("\0", "\ufffd")
+
+
+class Dialect(PGDialect_psycopg):
+    supports_statement_cache = True
+    statement_compiler = _Statements  # type: ignore[assignment]
+    type_compiler_cls = _Types
+    colspecs = {**PGDialect_psycopg.colspecs, String: _Text}  # noqa: RUF012
+
+
+registry.register(DIALECT.replace("+", "."), __name__, "Dialect")

@@ -1,0 +1,133 @@
+"""Talking to Temporal, with its failures in plain words."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import cache
+from typing import Any
+
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.envconfig import ClientConfig
+from temporalio.runtime import Runtime, TelemetryConfig
+from temporalio.service import RPCError
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from prompt_objects.core.errors import Unreachable
+from prompt_objects.core.text import one_line
+from prompt_objects.journal.postgres import Postgres
+from prompt_objects.runtime.cluster.workflows import Job, Leader, Tree
+from prompt_objects.runtime.host import Host
+
+_CALL_SECONDS = 5
+_LEAVE_SECONDS = 5
+
+
+@cache
+def _runtime() -> Runtime:
+    # The SDK would print each lost poll and each interrupted activity, some of it to stdout.
+    logging.getLogger("temporalio").addHandler(logging.NullHandler())
+    return Runtime(telemetry=TelemetryConfig(logging=None), worker_heartbeat_interval=None)
+
+
+class Temporal:
+    """Queues and workflows are named after the journal's schema."""
+
+    def __init__(self, host: Host) -> None:
+        assert host.location.cluster
+        assert isinstance(host.journal.database, Postgres)
+        self._address, self.failover = (
+            host.location.cluster.temporal,
+            host.location.cluster.failover,
+        )
+        self._schema, self._process = host.journal.database.schema, host.presence.id
+        self.beat = self.failover / 5
+        self._client: Client | None = None
+        self._connecting = asyncio.Lock()
+
+    async def check(self) -> None:
+        client = await self._connected()
+        with self._explained():
+            await asyncio.wait_for(client.service_client.check_health(), _CALL_SECONDS)
+
+    def queue(self, name: str) -> str:
+        return f"{self._schema}/{name}"
+
+    async def start(self, workflow: type, name: str, queue: str, **options: Any) -> None:
+        """Unless it is running already. Its activities go to `queue`."""
+        client = await self._connected()
+        starting = client.start_workflow(
+            workflow.__name__,
+            Job(name, self.queue(queue), self.failover),
+            id=self.queue(name),
+            task_queue=self.queue("workflows"),
+            task_timeout=timedelta(seconds=min(self.failover, 10)),
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+            **options,
+        )
+        with self._explained():
+            await asyncio.wait_for(starting, _CALL_SECONDS)
+
+    async def run_workflows(self) -> None:
+        await self._work(
+            "workflows",
+            workflows=[Tree, Leader],
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            # Histories are short, and a cached workflow would wait for a process that has gone.
+            max_cached_workflows=0,
+            # A busy process would trip the SDK's detector of deadlocks.
+            debug_mode=True,
+        )
+
+    async def run_activity(self, queue: str, function: Callable[..., Any], slots: int) -> None:
+        await self._work(
+            queue,
+            activities=[function],
+            max_concurrent_activities=slots,
+            max_heartbeat_throttle_interval=timedelta(seconds=self.beat),
+        )
+
+    async def _work(self, queue: str, **options: Any) -> None:
+        """Until it is cancelled."""
+        client = await self._connected()
+        with self._explained():
+            await Worker(client, task_queue=self.queue(queue), **options).run()
+
+    async def _connected(self) -> Client:
+        async with self._connecting:
+            if not self._client:
+                with self._explained():
+                    # The namespace, TLS and key come from Temporal's own variables.
+                    config = ClientConfig.load_client_connect_config()
+                    config["target_host"] = self._address
+                    connecting = Client.connect(
+                        **config, identity=self._process, runtime=_runtime()
+                    )
+                    self._client = await asyncio.wait_for(connecting, _CALL_SECONDS)
+            return self._client
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (RPCError, RuntimeError, TimeoutError) as error:
+            said = str(error)
+            cause = "connection refused" if "onnection refused" in said else one_line(said, 150)
+            raise Unreachable(
+                f"Temporal at {self._address} is not available ({cause or 'no answer'}). What is "
+                "stored goes on when it is back. Check it, and PROMPT_OBJECTS_TEMPORAL."
+            ) from None
+
+
+def turn() -> float:
+    """Orders the attempts at one job, by Temporal's clock, so that a late one can be refused."""
+    return activity.info().current_attempt_scheduled_time.timestamp()
+
+
+async def stopped(pollers: Collection["asyncio.Task[None]"]) -> None:
+    """After their cancellation. They report to Temporal, for which we do not wait long."""
+    if pollers:
+        await asyncio.wait(pollers, timeout=_LEAVE_SECONDS)
