@@ -15,6 +15,7 @@ from prompt_objects.interfaces.cli import (
     health,
     mcp,
     messages,
+    nodes,
     porting,
     prompts,
     reports,
@@ -42,6 +43,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         porting.port,
     ],
     "Test objects": [cases.run_tests, cases.pin, cases.overrule],
+    "Use many machines": [nodes.worker, nodes.cluster],
     "Set up": [setup.setup, setup.doctor, mcp.mcp_config, health.diagnostics],
 }
 

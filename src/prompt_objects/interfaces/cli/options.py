@@ -95,9 +95,23 @@ dir_option = click.option(
     type=click.Path(readable=False),
     help="Where file and process primitives act. Default: the manifest's workdir, else here.",
 )
+host_option = click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Any but loopback needs PROMPT_OBJECTS_TOKEN.",
+)
 workspace_option = click.option(
     "--workspace", metavar="NAME", help="The workspace, if not `default`."
 )
+
+
+def port_option(default: int) -> Callable[[Any], Any]:
+    ports, text = click.IntRange(0, 65535), "0 picks a free one."
+    return click.option(
+        "-p", "--port", default=default, show_default=True, type=ports, metavar="PORT", help=text
+    )
 
 
 def count_option(default: int) -> Callable[[Any], Any]:

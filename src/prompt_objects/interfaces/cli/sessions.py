@@ -14,9 +14,11 @@ from prompt_objects.interfaces.cli.options import (
     dir_option,
     environment,
     find,
+    host_option,
     model_option,
     object_names,
     optional_env,
+    port_option,
     source_for,
     spelled,
     working_directory,
@@ -30,22 +32,8 @@ if TYPE_CHECKING:
 
 @click.command()
 @optional_env
-@click.option(
-    "-p",
-    "--port",
-    default=3000,
-    show_default=True,
-    type=click.IntRange(0, 65535),
-    metavar="PORT",
-    help="0 picks a free one.",
-)
-@click.option(
-    "--host",
-    default="127.0.0.1",
-    show_default=True,
-    metavar="ADDRESS",
-    help="Any but loopback needs PROMPT_OBJECTS_TOKEN.",
-)
+@port_option(3000)
+@host_option
 @click.option("--web", is_flag=True, help="Serve HTTP, with MCP at /mcp. This is the default.")
 @click.option("--mcp", is_flag=True, help="Serve MCP on stdin and stdout instead.")
 @approvals_option

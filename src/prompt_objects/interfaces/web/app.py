@@ -18,6 +18,7 @@ from prompt_objects.interfaces.web import (
     inspecting,
     live,
     login,
+    monitoring,
     objects,
     operations,
     prompts,
@@ -77,6 +78,14 @@ def create_app(
     for module in (prompts, streams):
         app.include_router(module.router, prefix="/api")
     app.router.routes.append(Route("/mcp", McpEndpoint(approves=mcp_approvals)))
-    for module in (artifacts, hooks, live, login):
+    for module in (artifacts, hooks, live, login, monitoring):
         app.include_router(module.router)
+    return app
+
+
+def create_worker_app(env: Environment, *, loopback: bool, token: str | None) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.state.env = env
+    app.add_middleware(Guards, loopback=loopback, token=token, pages=False)
+    app.include_router(monitoring.router)
     return app

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from prompt_objects.interfaces.web.failures import failure
 from prompt_objects.interfaces.web.hooks import is_delivery
 from prompt_objects.interfaces.web.login import LOGIN, cookie_for, is_same
+from prompt_objects.interfaces.web.monitoring import PROBES
 from prompt_objects.interfaces.web.pages import is_for_frames, page_for, route_path
 from prompt_objects.interfaces.web.protocol import TOKEN_VARIABLE, oversize
 
@@ -34,10 +35,16 @@ class Guards:
     """On loopback the danger is a web page in the user's browser; elsewhere it is anyone."""
 
     def __init__(
-        self, app: ASGIApp, *, loopback: bool, token: str | None, authorize: Authorize | None = None
+        self,
+        app: ASGIApp,
+        *,
+        loopback: bool,
+        token: str | None,
+        authorize: Authorize | None = None,
+        pages: bool = True,
     ) -> None:
         self._app, self._loopback, self._token = app, loopback, token
-        self._authorize = authorize
+        self._authorize, self._pages = authorize, pages
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -62,9 +69,9 @@ class Guards:
         self._check_host(scope)
         if not is_for_frames(scope):
             self._check_origin(Headers(scope=scope))
-        if page := await page_for(scope):
+        if self._pages and (page := await page_for(scope)):
             return page
-        if route_path(scope) != LOGIN:
+        if route_path(scope) not in (LOGIN, *PROBES):
             await self._check_caller(scope)
         return self._app
 

@@ -17,7 +17,7 @@ from prompt_objects.interfaces.web.failures import failure
 
 STATIC = Path(__file__).with_name("static")
 
-_NOT_PAGES = ("api", "ws", "frame", "hooks", "openapi.json")
+_NOT_PAGES = ("api", "ws", "frame", "hooks", "openapi.json", "healthz", "readyz", "metrics")
 _FILE = re.compile(r"((assets|vendor)/)?\w[\w.-]{0,200}", re.ASCII)
 _NAMEABLE = re.compile(r"[a-z0-9.-]+(:[0-9]+)?(/[\w.~-]+)*", re.ASCII | re.IGNORECASE)
 # The system's own table has been known to call scripts plain text.

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request, Response
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from prompt_objects.core.errors import suggest
+from prompt_objects.core.errors import Unreachable, suggest
 from prompt_objects.core.views import Run
 from prompt_objects.runtime.environment import Environment
 from prompt_objects.runtime.intake import MAX_LABEL
@@ -82,6 +82,8 @@ class _Runs:
             await asyncio.wait(tasks, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
             run = waiting.result() if waiting.done() else state.env.run(run.run_id)
             return run if run.ended else self.accepted(run)
+        except Unreachable:  # it is stored, and a 503 would invite sending it again
+            return self.accepted(run)
         finally:
             for task in tasks:
                 task.cancel()

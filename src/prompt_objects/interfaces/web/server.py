@@ -13,10 +13,11 @@ from ipaddress import ip_address
 from types import FrameType
 
 import uvicorn
+from fastapi import FastAPI
 
 from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.interfaces.web import protocol
-from prompt_objects.interfaces.web.app import create_app
+from prompt_objects.interfaces.web.app import create_app, create_worker_app
 from prompt_objects.runtime.environment import Environment
 
 # How long a client that is still sending or receiving may hold up the exit.
@@ -31,6 +32,7 @@ def listen(
     on_ready: Callable[[str], None],
     *,
     mcp_approvals: bool = False,
+    api: bool = True,
 ) -> None:
     """Open the environment and serve it. `on_ready` gets the URL once requests are answered."""
     token = protocol.configured_token()
@@ -42,9 +44,18 @@ def listen(
             f"Set {protocol.TOKEN_VARIABLE}, or leave --host out."
         )
     with _bind(family, address, port) as listener:
-        server = _Server(
-            env, listener, on_ready, loopback=is_loopback, token=token, mcp_approvals=mcp_approvals
-        )
+        stopping = asyncio.Event()
+        if api:
+            app = create_app(
+                env,
+                loopback=is_loopback,
+                token=token,
+                stopping=stopping,
+                mcp_approvals=mcp_approvals,
+            )
+        else:
+            app = create_worker_app(env, loopback=is_loopback, token=token)
+        server = _Server(env, app, listener, on_ready, stopping, advertises=api)
         with _on_signals(server.stop):
             asyncio.run(server.serve_environment())
 
@@ -130,26 +141,20 @@ class _Server(uvicorn.Server):
     def __init__(
         self,
         env: Environment,
+        app: FastAPI,
         listener: socket.socket,
         on_ready: Callable[[str], None],
+        stopping: asyncio.Event,
         *,
-        loopback: bool,
-        token: str | None,
-        mcp_approvals: bool,
+        advertises: bool,
     ) -> None:
         self._env, self._listener, self._on_ready = env, listener, on_ready
         self._host, self._port = listener.getsockname()[:2]
         self._advertisement = _Advertisement(env, self._host, self._port)
-        self._stopping = asyncio.Event()
+        self._stopping, self._advertises = stopping, advertises
         identity = protocol.identity(env.location, env.host.presence.id)
         config = uvicorn.Config(
-            create_app(
-                env,
-                loopback=loopback,
-                token=token,
-                stopping=self._stopping,
-                mcp_approvals=mcp_approvals,
-            ),
+            app,
             headers=[(protocol.IDENTITY_HEADER, identity)],
             lifespan="off",
             log_config=None,
@@ -179,14 +184,17 @@ class _Server(uvicorn.Server):
             await self.serve([self._listener])
 
     async def main_loop(self) -> None:
-        self._advertisement.write()
-        keeping = asyncio.create_task(self._advertisement.keep())
+        keeping = None
+        if self._advertises:
+            self._advertisement.write()
+            keeping = asyncio.create_task(self._advertisement.keep())
         try:
             host = f"[{self._host}]" if ":" in self._host else self._host
             self._on_ready(f"http://{host}:{self._port}")
             await super().main_loop()
         finally:
-            keeping.cancel()
+            if keeping:
+                keeping.cancel()
             self._advertisement.withdraw()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -1,0 +1,72 @@
+"""`worker` and `cluster`: the commands for many machines."""
+
+import click
+
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.interfaces.cli.options import (
+    dir_option,
+    env_argument,
+    environment,
+    find,
+    host_option,
+    model_option,
+    optional_env,
+    port_option,
+)
+from prompt_objects.interfaces.terminal.output import note, say
+
+
+@click.command()
+@env_argument
+@port_option(0)
+@host_option
+@model_option
+@dir_option
+def worker(env: str, port: int, host: str, model: str | None, workdir: str | None) -> None:
+    """Advance a cluster's runs, and serve no API.
+
+    It needs PROMPT_OBJECTS_DATABASE_URL and PROMPT_OBJECTS_TEMPORAL. Its port has only /healthz,
+    /readyz and /metrics.
+    """
+    location = find(env)
+    if not location.cluster:
+        raise InvalidInput(
+            "A worker needs PROMPT_OBJECTS_DATABASE_URL and PROMPT_OBJECTS_TEMPORAL. "
+            "On one machine use `serve`, or try `prompt_objects cluster`."
+        )
+    from prompt_objects.interfaces.web.server import listen
+
+    working = environment(location, model=model, workdir=workdir, background=True)
+
+    def on_ready(url: str) -> None:
+        say(f"Working for {location.name}. Metrics are at {url}/metrics", bold=True)
+
+    listen(working, host, port, on_ready, api=False)
+
+
+@click.command()
+@optional_env
+@click.option(
+    "--workers",
+    default=2,
+    show_default=True,
+    type=click.IntRange(0, 32),
+    metavar="N",
+    help="Beside the server.",
+)
+@port_option(3000)
+@model_option
+@dir_option
+def cluster(
+    env: str | None, workers: int, port: int, model: str | None, workdir: str | None
+) -> int:
+    """Try a cluster on this machine: PostgreSQL, Temporal, a server and workers.
+
+    PostgreSQL's server and the `temporal` command must be installed. Their data is kept for the
+    next time. Ctrl-C stops them all.
+    """
+    from prompt_objects.runtime.cluster.trying import run_local_cluster
+
+    given = {"--model": model, "--dir": workdir}
+    options = [word for flag, value in given.items() if value for word in (flag, value)]
+    return run_local_cluster(find(env, create=True), workers, port, options, note)

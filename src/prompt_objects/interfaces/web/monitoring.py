@@ -1,0 +1,40 @@
+"""Routes for a load balancer and for Prometheus. The two probes tell nothing, and need no token."""
+
+from fastapi import APIRouter, Request, Response
+
+from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.interfaces.web.failures import failure
+from prompt_objects.interfaces.web.routing import Env
+
+router = APIRouter(include_in_schema=False)
+
+PROBES = ("/healthz", "/readyz")
+
+
+@router.get("/healthz")
+async def health() -> dict[str, str]:
+    """The process answers. Restarting it would not mend a database that is down."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz", response_model=None)
+async def readiness(env: Env) -> dict[str, str] | Response:
+    if env.host.draining:
+        return failure(503, "This process is stopping.")
+    try:
+        await env._open_engine().check()
+    except PromptObjectsError as error:
+        # Its whole text names hosts and files.
+        what = "Temporal" if str(error).startswith("Temporal") else "The journal"
+        return failure(503, f"{what} is not available. The log says why.")
+    return {"status": "ready"}
+
+
+@router.get("/metrics")
+def metrics(env: Env, request: Request) -> Response:
+    from prometheus_client.exposition import choose_encoder
+
+    from prompt_objects.runtime.metrics import registry_of
+
+    encode, media_type = choose_encoder(request.headers.get("accept", ""))
+    return Response(encode(registry_of(env.host)), media_type=media_type)
