@@ -24,11 +24,11 @@ MAX_LINE_BYTES = 128 * 1024 * 1024
 
 REBUILT_FROM_EVENTS = (
     *("events", "blobs", "threads", "trees", "runs", "requests", "env_data", "daily_usage"),
-    *("artifacts", "artifact_revisions", "artifact_actions", "edges", "edge_runs"),
+    *("artifacts", "artifact_revisions", "artifact_actions", "edges", "edge_runs", "refusals"),
 )
 COPIED = ("workspaces", "stations")
 # These have effect only where they were written: an approval, above all, must not travel.
-LEFT_BEHIND = ("grants", "background", "deltas")
+LEFT_BEHIND = ("grants", "background", "deltas", "tickets")
 
 Mask = Callable[[str], str]
 _Time = Annotated[float, Field(gt=0, lt=1e11)]
