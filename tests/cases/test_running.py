@@ -226,3 +226,20 @@ async def test_a_template_has_cases_for_each_object_and_they_can_fail(template, 
         assert {each.subject for each in report.cases} == {*env.registry.definitions.objects}
     assert report.problems == []
     assert {each.worst.status for each in report.cases} == {"failed"}
+
+
+async def test_the_developers_cases_pass_when_it_does_as_its_prompt_says(project, model):
+    create_environment(Home(), "developer", template_path("developer"))
+    read, run = calls("read_file", path="sums.py"), calls("run_command", command="pytest -q")
+    edit = calls("edit_file", path="sums.py", old_text="a - b", new_text="a + b")
+
+    def reply(seen):
+        fixes = "Fix it" in seen.messages[0].text
+        steps = [read, run, edit, run, says("Fixed.")] if fixes else [read, says("It gives -1.")]
+        return steps[sum(each.role == "assistant" for each in seen.messages)]
+
+    model.respond(reply)
+    async with Environment("developer") as env:
+        assert (await env.cases.test("coordinator")).ok
+    results = [each.text for each in model.requests[-1].messages if each.role == "tool"]
+    assert "a - b" in results[0] and "1 failed" in results[1] and results[3] == "1 passed"

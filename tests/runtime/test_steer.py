@@ -4,6 +4,7 @@ import asyncio
 import threading
 
 import pytest
+from support.cli import finish, start
 from support.waiting import until
 
 from prompt_objects import PromptObjectsError
@@ -72,3 +73,14 @@ async def test_it_outlasts_a_cancel_and_a_restart(project, model):
 async def test_it_needs_a_thread(env):
     with pytest.raises(PromptObjectsError, match="no run to steer"):
         await env.submit("a", "Left!", steer=True)
+
+
+async def test_the_command_steers_a_run_of_another_process(env, model):
+    run, gate = await held(env, model, says("Too soon."))
+    model.respond(lambda seen: says(f"After {seen.last.text}"))
+    command = start(
+        "message", env.location.root, "a", "Left!", "--steer", "--thread", run.thread_id
+    )
+    await until(lambda: env.journal.log.latest(1, kinds=["steered"]) or command.poll())
+    gate.set()
+    assert (await asyncio.to_thread(finish, command)).out == "After Left!\n"
