@@ -128,13 +128,17 @@ def test_the_command_records_a_run_and_leaves_nothing_behind(tmp_path, home):
 
 def test_a_real_terminal_gets_no_colour_and_no_escape_from_a_model(project, model):
     project.object("a")
+    project.object("b")
     model.script(says("Hi \x1b]0;title\x07 [link](http://x.test) &#27;[5m `code` end"))
     with terminal("tui", project, "--model", "ollama:scripted", env={"NO_COLOR": "1"}) as t:
         t.wait_for("Message a")
-        t.press("Hello\r")
+        t.press("Hello\r\t")  # a Tab hard on its heels must not redirect the message
+        t.wait_for("Message b")
+        t.press("\t")
         t.wait_for("Hi ⟨U+001B⟩]0;title⟨U+0007⟩ link (http://x.test)")
         t.press(CTRL_D)
         assert t.exit_code() == 0
+    assert "You are a." in model.requests[0].system
     assert not re.findall(rb"\x1b\][08];.{0,40}", t.raw)
     styles = {code for each in re.findall(rb"\x1b\[([\d;]*)m", t.raw) for code in each.split(b";")}
     assert styles <= {b"0", b"1", b"2", b"3", b"4", b"7", b"39", b"49"}

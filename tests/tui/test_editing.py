@@ -55,14 +55,17 @@ async def test_changes_hold_for_the_visit_until_they_are_saved(project, model):
 
 async def test_generating_a_primitive(project, model):
     project.object("a")
-    model.script(says("def read_file(): pass"), says(f"Here:\n```python\n{SHOUT}```"))
+    long = "# A remark.\n" * 20 + SHOUT
+    model.script(says("def read_file(): pass"), says(f"Here:\n```python\n{long}```"))
     model.script(calls("shout", text="hi"), says("Done"), when="You are a.")
     file = project.root / "primitives/learned/shout.py"
     async with tui(project) as person:
         await person.press("escape", "e", "tab")
         await person.sees("You read it before")
         await person.send("Make text loud")
-        await person.sees("return text.upper()", "enter adds shout")
+        await person.sees("enter adds shout")
+        await person.press("pagedown")
+        await person.sees("return text.upper()")
         assert "is taken" in model.requests[1].last.text
         assert not person.env.registry.find("shout")
         await person.press("enter")
@@ -72,7 +75,7 @@ async def test_generating_a_primitive(project, model):
         assert not file.exists()
         await person.press("ctrl+s")
         await person.sees("Saved to")
-        assert file.read_text() == SHOUT
+        assert file.read_text() == long
         model.script(*[says("I cannot.")] * 3)
         await person.send("Something else")
         await person.sees("wrote no usable primitive in 3 tries")

@@ -45,20 +45,22 @@ class Stage(Tui):
         self.action_next()
 
     def action_next(self) -> None:
+        self.act(self._prompt)
+
+    def _prompt(self) -> None:
         if self._cue + 1 == len(self._demo.cues):
-            return self.exit(self.number + 1 if self.number < len(DEMOS) else None)
+            self.exit(self.number + 1 if self.number < len(DEMOS) else None)
+            return
         cue = self._demo.cues[self._cue + 1]
-        with self.reporting():
-            if cue.po_name not in self.env.registry.definitions.objects:
-                raise NotFound(f"There is no {cue.po_name} yet. Approve it, or type /demo.")
-            self._cue += 1
-            self.turn_to(cue.po_name)
-            self.composer.put(cue.message)
-            self.action_write()
-            is_end = (self.number, self._cue + 1) == (len(DEMOS), len(self._demo.cues))
-            key = hints("^n end" if is_end else "^n next")
-            self._prompter.update(Text.assemble(key, "  ", plain(cue.point, "italic")))
-        return None
+        if cue.po_name not in self.env.registry.definitions.objects:
+            raise NotFound(f"There is no {cue.po_name} yet. Approve it, or type /demo.")
+        self._cue += 1
+        self.turn_to(cue.po_name)
+        self.composer.put(cue.message)
+        self.action_write()
+        is_end = (self.number, self._cue + 1) == (len(DEMOS), len(self._demo.cues))
+        key = hints("^n end" if is_end else "^n next")
+        self._prompter.update(Text.assemble(key, "  ", plain(cue.point, "italic")))
 
 
 @Stage.commands.register("demo", "[1-5]", lambda _: _NUMBERS)

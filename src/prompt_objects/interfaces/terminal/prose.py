@@ -5,13 +5,26 @@ from typing import TextIO
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import Markdown
+from rich.markdown import CodeBlock, Markdown
 from rich.segment import Segment
+from rich.syntax import Syntax
 
 from prompt_objects.interfaces.terminal.output import visible
 
 # With HTML on, Rich would drop `<name>` and all else that looks like a tag.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+
+
+class _Code(CodeBlock):
+    """Rich pads code with empty lines, for a background that our theme does not have."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        code = str(self.text).rstrip()
+        yield Syntax(code, self.lexer_name, theme=self.theme, word_wrap=True, padding=(0, 1))
+
+
+class _Markdown(Markdown):
+    elements = Markdown.elements | {"fence": _Code, "code_block": _Code}
 
 
 def console_on(stream: TextIO) -> Console:
@@ -20,7 +33,7 @@ def console_on(stream: TextIO) -> Console:
 
 def prose(text: str) -> Markdown:
     # A link's address is written out, so its words cannot disguise it.
-    markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+    markdown = _Markdown("", code_theme="ansi_dark", hyperlinks=False)
     markdown.parsed = _PARSER.parse(visible(text))
     for token in markdown.parsed:
         for inner in token.children or ():

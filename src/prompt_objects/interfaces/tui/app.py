@@ -19,7 +19,7 @@ from prompt_objects.interfaces.terminal.slashes import fill_prompt
 from prompt_objects.interfaces.tui import look
 from prompt_objects.interfaces.tui.bar import CapabilityBar, Chosen, neighbour
 from prompt_objects.interfaces.tui.commands import COMMANDS, help_page
-from prompt_objects.interfaces.tui.composer import Composer, Field
+from prompt_objects.interfaces.tui.composer import Composer
 from prompt_objects.interfaces.tui.conversation import Conversation
 from prompt_objects.interfaces.tui.editor import Editor
 from prompt_objects.interfaces.tui.feeds import MessageLog
@@ -65,7 +65,8 @@ class Tui(Window):
         self.conversation = Conversation(self.env.journal.log)
         self.message_log = MessageLog(self.env.journal.log)
         history = FileHistory(self.env.location.state / "repl_history")
-        self.composer, self._hints = Composer(history, self._suggest), Static(classes="hints")
+        self.composer = Composer(history, self._entered, self._suggest)
+        self._hints = Static(classes="hints")
         self.title = self.env.location.name
         self._attended: str | None = None
 
@@ -124,18 +125,14 @@ class Tui(Window):
         return next((each for each in waiting if each.po_name == self.seat.po_name), None)
 
     def _answer_here(self) -> None:
-        with self.reporting():
-            if request := self._request_here():
-                self.push_screen(Responder(self.env, request))
+        if not isinstance(self.screen, Sheet) and (request := self._request_here()):
+            self.push_screen(Responder(self.env, request))
 
     async def _suggest(self, line: str) -> Sequence[Suggestion]:
         return await self.commands.suggest(self, line, self.env.prompts)
 
-    def on_field_entered(self, event: Field.Entered) -> None:
-        if event.text:
-            self.act(partial(self._obey_or_send, event.text))
-        else:
-            self._answer_here()
+    def _entered(self, text: str) -> None:
+        self.act(partial(self._obey_or_send, text) if text else self._answer_here)
 
     async def _obey_or_send(self, line: str) -> None:
         try:
@@ -154,6 +151,9 @@ class Tui(Window):
         self.redraw()
 
     def on_chosen(self, event: Chosen) -> None:
+        self.act(partial(self._choose, event))
+
+    def _choose(self, event: Chosen) -> None:
         registry = self.env.registry
         if event.name in registry.definitions.objects:
             self.turn_to(event.name)
@@ -164,6 +164,9 @@ class Tui(Window):
             self.push_screen(Page(f"{registry.kind(event.name)} primitive", described(primitive)))
 
     def action_step(self, step: int) -> None:
+        self.act(partial(self._step, step))
+
+    def _step(self, step: int) -> None:
         if names := [*self.env.registry.definitions.objects]:
             self.turn_to(neighbour(names, self.seat.po_name, step))
 

@@ -66,11 +66,14 @@ class Composer(Field):
     ]
 
     def __init__(
-        self, history: History, suggest: Callable[[str], Awaitable[Sequence[Suggestion]]]
+        self,
+        history: History,
+        send: Callable[[str], None],
+        suggest: Callable[[str], Awaitable[Sequence[Suggestion]]],
     ) -> None:
         super().__init__()
         self.menu = Menu()
-        self._store, self._suggest = history, suggest
+        self._store, self._send, self._suggest = history, send, suggest
         self._suggestions: Sequence[Suggestion] = ()
         # Newest first, after the text that is being written.
         self._recalled, self._at = ["", *history.load_history_strings()], 0
@@ -79,7 +82,7 @@ class Composer(Field):
         if self._completed() not in (None, self.text) and " " not in self.text:
             self.put(self._completed() or "")
         text = self.text.strip()
-        super().enter()
+        self._send(text)  # at once: a posted message could be overtaken by the next key
         if text and self._recalled[1:2] != [text]:
             self._recalled.insert(1, text)
             with suppress(OSError):

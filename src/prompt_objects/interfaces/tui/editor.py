@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from rich.text import Text
 from textual import work
+from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
@@ -17,7 +18,7 @@ from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.interfaces.tui.composer import Field
 from prompt_objects.interfaces.tui.look import brief, exact, hints, plain
-from prompt_objects.interfaces.tui.sheet import TabbedSheet
+from prompt_objects.interfaces.tui.sheet import TabbedSheet, turn_page
 from prompt_objects.runtime.environment import Environment
 from prompt_objects.runtime.outfitter import Outfitter
 
@@ -38,6 +39,8 @@ class Editor(TabbedSheet):
         Binding("ctrl+s", "save"),
         Binding("ctrl+u", "discard"),
         Binding("e", "close"),
+        Binding("pageup", "page(-1)", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
     ]
 
     def __init__(self, env: Environment, po_name: str, model: str | None) -> None:
@@ -63,7 +66,7 @@ class Editor(TabbedSheet):
 
     def on_tabbed_content_tab_activated(self, event: TabbedContent.TabActivated) -> None:
         if event.pane.id == "generate":
-            self.offer_keys("tab section", "enter generate", _SAVING[0])
+            self.offer_keys("tab section", "enter generate", "pgup/dn scroll", _SAVING[0])
         else:
             self.offer_keys("tab section", "space toggle", *_SAVING)
 
@@ -148,6 +151,12 @@ class Editor(TabbedSheet):
         else:
             self._draw()
             self._unsaved.update(plain(f"Saved to {self._po.path}: commit {commit[:8]}.", "green"))
+
+    def action_page(self, step: int) -> None:
+        """The description keeps the other keys, so these scroll the code."""
+        if not self._field.has_focus:
+            raise SkipAction
+        turn_page(self.query_one(VerticalScroll), step)
 
     def action_discard(self) -> None:
         self._outfitter.discard()

@@ -15,7 +15,7 @@ from prompt_objects.interfaces.terminal.asking import MEANINGS, is_approval, ref
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.tui.composer import Field
 from prompt_objects.interfaces.tui.look import exact, plain
-from prompt_objects.interfaces.tui.sheet import Sheet
+from prompt_objects.interfaces.tui.sheet import Sheet, turn_page
 from prompt_objects.runtime.environment import Environment
 from prompt_objects.runtime.overview import State
 
@@ -96,7 +96,7 @@ class Responder(Sheet):
             self.action_close()
 
     def action_page(self, step: int) -> None:
-        self._text.scroll_relative(y=step * max(self._text.size.height - 1, 1), animate=False)
+        turn_page(self._text, step)
 
     async def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         await self._send(self._options[event.option_index])

@@ -13,6 +13,10 @@ from prompt_objects.interfaces.tui.look import brief, hints
 from prompt_objects.runtime.overview import State
 
 
+def turn_page(text: VerticalScroll, step: int) -> None:
+    text.scroll_relative(y=step * max(text.size.height - 1, 1), animate=False)
+
+
 class Sheet(ModalScreen[None]):
     AUTO_FOCUS = "*"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "close")]

@@ -65,13 +65,14 @@ class Window(App[int]):
         except PromptObjectsError as error:
             self.notify(str(error), severity="error", timeout=10)
 
-    def act(self, work: Callable[[], Awaitable[None]]) -> None:
-        """In the order asked, while the screen and the keys stay alive."""
+    def act(self, work: Callable[[], Awaitable[None] | None]) -> None:
+        """In the order asked, so that a message goes to whom it was written. Keys stay alive."""
 
         async def in_turn() -> None:
             async with self._in_turn:
                 with self.reporting():
-                    await work()
+                    if started := work():
+                        await started
 
         self.run_worker(in_turn())
 
