@@ -1,5 +1,6 @@
 """The journal as a file: its schema, retention, diagnostics, and what happens when it fails."""
 
+import asyncio
 import json
 import sqlite3
 from contextlib import closing
@@ -64,29 +65,31 @@ async def test_an_unreadable_event_fails_its_own_thread_only(project, model):
 
 
 async def test_a_full_disk_is_reported_and_loses_no_finished_call(project, model):
-    made, disk = [], {"pages": 1_000_000}
+    made, connections, disk = [], set(), {"pages": 1_000_000}
+
+    def limit(*more, **changed):
+        """SQLite's own limit on a file's size gives the very error that a full disk does."""
+        connections.update(more)
+        disk.update(changed)
+        for connection in more or connections:
+            connection.execute(f"PRAGMA max_page_count={disk['pages']}")
 
     @primitive
-    def act() -> str:
+    async def act() -> str:
         made.append(1)
-        disk["pages"] = 1
+        limit(pages=1)
         return "x" * 40_000
 
     project.object("clerk", "act")
     model.script(calls("act"), says("Done."))
     async with project.open(primitives=[act]) as env:
-        # SQLite's own limit on a file's size gives the very error that a full disk does.
-        event.listen(
-            env.journal.database._engine,
-            "checkout",
-            lambda connection, *_: connection.execute(f"PRAGMA max_page_count={disk['pages']}"),
-        )
+        event.listen(env.journal.database._engine, "checkout", lambda taken, *_: limit(taken))
         run = await env.submit("clerk", "Go")
         with pytest.raises(PromptObjectsError, match="The disk is full"):
             await env.wait(run.run_id)
         with pytest.raises(PromptObjectsError, match="The disk is full"):
             await env.submit("clerk", "y" * 40_000)
-        disk["pages"] = 1_000_000
+        limit(pages=1_000_000)
         await until(lambda: env.run(run.run_id).ended)
         assert [each.response for each in env.journal.read.runs()] == ["Done."]
         assert env.diagnostics()["database"]["healthy"]
@@ -126,3 +129,18 @@ async def test_diagnostics_count_and_show_no_content(project, model):
     assert (report["runs"]["open_requests"], report["runs"]["trees_with_no_process"]) == (1, 2)
     assert report["queues"] == [{"thread_id": first.thread_id, "po_name": "clerk", "depth": 1}]
     assert (report["tools"], report["processes"]) == ({"ok": 1}, [])
+
+
+@pytest.mark.sqlite
+async def test_another_writer_holds_up_the_run_and_not_the_event_loop(project, model):
+    other = sqlite3.connect(project.open().journal.database.path, isolation_level=None)
+
+    async def act() -> str:
+        other.execute("BEGIN IMMEDIATE")
+        asyncio.get_running_loop().call_later(0.2, other.close)
+        return "Acted."
+
+    project.object("clerk", "act")
+    model.script(calls("act"), says("Done."))
+    async with project.open(primitives=[act]) as env:
+        assert (await env.send("clerk", "Go")).response == "Done."

@@ -12,6 +12,10 @@ from typing import Any, NoReturn
 from sqlalchemy import Connection, Engine
 
 
+class WouldWait(Exception):
+    """Nothing was written, as that could not be done at once."""
+
+
 class Database(ABC):
     _engine: Engine
 
@@ -30,6 +34,10 @@ class Database(ABC):
     @abstractmethod
     def writing(self, sync: bool) -> AbstractContextManager[Connection]:
         """Any commit survives a killed process; one with `sync` survives a power cut too."""
+
+    def writing_at_once(self) -> AbstractContextManager[Connection]:
+        """As `writing` with no sync, if that waits for no lock, disk or network."""
+        raise WouldWait
 
     @abstractmethod
     def savepoint(self, connection: Connection) -> AbstractContextManager[None]:

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,11 +12,12 @@ from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from prompt_objects.core.errors import StorageError
-from prompt_objects.journal.database import Database
+from prompt_objects.journal.database import Database, WouldWait
 from prompt_objects.journal.schema import REVISION
 
 _BUSY_SECONDS = 60
 _POLL_SECONDS = 0.05
+_COMMITS_A_CHECKPOINT = 200
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _ADVICE = {
     sqlite3.SQLITE_FULL: "The disk is full. Free some space; what was stored is safe.",
@@ -31,6 +32,8 @@ class Sqlite(Database):
     def __init__(self, path: Path, migration_lock: Path) -> None:
         self.path = path
         self._damage: StorageError | None = None
+        self._impatient: Connection | None = None
+        self._commits = 0
         # We write BEGIN ourselves: the driver's own would defer the lock, and fail to upgrade it.
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
@@ -55,6 +58,26 @@ class Sqlite(Database):
             _driver(connection).execute(f"PRAGMA synchronous={'FULL' if sync else 'NORMAL'}")
             with _transaction(connection, "BEGIN IMMEDIATE"):
                 yield connection
+
+    @contextmanager
+    def writing_at_once(self) -> Iterator[Connection]:
+        # A checkpoint waits for the disk, so now and then a commit is left to one who may make it.
+        self._commits += 1
+        if self._damage or self._commits % _COMMITS_A_CHECKPOINT == 0:
+            raise WouldWait
+        with self.explained(), ExitStack() as stack:
+            try:
+                connection = self._impatient = self._impatient or self._connect_impatiently()
+                stack.enter_context(_transaction(connection, "BEGIN IMMEDIATE"))
+            except (sqlite3.Error, DBAPIError):
+                raise WouldWait from None
+            yield connection
+
+    def close(self) -> None:
+        if self._impatient:
+            self._impatient.invalidate()
+            self._impatient = None
+        super().close()
 
     @contextmanager
     def savepoint(self, connection: Connection) -> Iterator[None]:
@@ -113,6 +136,12 @@ class Sqlite(Database):
             "size_bytes": _size(self.path),
             "wal_bytes": _size(self.path.with_name(f"{self.path.name}-wal")),
         }
+
+    def _connect_impatiently(self) -> Connection:
+        connection = self._engine.connect()
+        for setting in ("busy_timeout=0", "wal_autocheckpoint=0", "synchronous=NORMAL"):
+            connection.exec_driver_sql(f"PRAGMA {setting}")
+        return connection
 
     def _revision(self) -> str | None:
         with self.connect() as connection:

@@ -1,19 +1,10 @@
-"""The journal of one environment: reads at once, writes in order, and word of changes.
-
-One thread does all of a process's writing. It commits whatever has queued up as one transaction,
-so the event loop never waits for the disk and many runs share one sync.
-"""
+"""The journal of one environment: reads at once, writes in order, and word of changes."""
 
 import asyncio
-import threading
-from collections.abc import AsyncIterator, Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from queue import SimpleQueue
-from typing import Any, Protocol, TypeVar
-
-from sqlalchemy.exc import DBAPIError
+from typing import Protocol, TypeVar
 
 from prompt_objects.core.events import Delta, Entry
 from prompt_objects.journal.database import Database
@@ -21,11 +12,10 @@ from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.log import Log
 from prompt_objects.journal.reader import Reader
 from prompt_objects.journal.transaction import Transaction
+from prompt_objects.journal.writer import Write, Writer
 
 T = TypeVar("T")
 _Fence = Callable[[Transaction], None]
-
-_LARGEST_BATCH = 64
 
 
 class Observer(Protocol):
@@ -34,17 +24,6 @@ class Observer(Protocol):
     def run_ended(self, run_id: str) -> None: ...
 
     def close(self) -> None: ...
-
-
-@dataclass
-class _Write:
-    work: Callable[[Transaction], Any]
-    sync: bool
-    fence: _Fence | None
-    done: "asyncio.Future[Any]"
-    result: Any = None
-    error: Exception | None = None
-    ended: list[str] = field(default_factory=list)
 
 
 class Journal:
@@ -56,10 +35,9 @@ class Journal:
         self.observer: Observer | None = None
         # Set in a task, it may refuse each write of that task and of those that it starts.
         self.fence: ContextVar[_Fence | None] = ContextVar("fence", default=None)
-        self._queue: SimpleQueue[_Write | None] = SimpleQueue()
-        self._writer: threading.Thread | None = None
+        self._writer: Writer | None = None
         self._poller: asyncio.Task[None] | None = None
-        self._change: asyncio.Event | None = None
+        self._changes: dict[frozenset[str] | None, asyncio.Event] = {}
 
     @contextmanager
     def ledger(self) -> Iterator[Ledger]:
@@ -67,22 +45,33 @@ class Journal:
         with self.database.connect() as connection:
             yield Ledger(connection)
 
-    async def write(self, work: Callable[[Transaction], T], *, sync: bool = False) -> T:
-        """Run `work` atomically. It goes ahead even if the caller is cancelled meanwhile."""
-        if not self._writer:
-            self._writer = threading.Thread(target=self._write_on, daemon=True)
-            self._writer.start()
+    async def write(
+        self, work: Callable[[Transaction], T], *, sync: bool = False, brief: bool = False
+    ) -> T:
+        """Run `work` atomically. It goes ahead even if the caller is cancelled meanwhile.
+
+        `brief` promises that it is quick enough for the event loop.
+        """
+        fence = self.fence.get()
+
+        def fenced(tx: Transaction) -> T:
+            if fence:
+                fence(tx)
+            return work(tx)
+
+        self._writer = self._writer or Writer(self.database, self.clock, self._committed)
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._queue.put(_Write(work, sync, self.fence.get(), done))
+        self._writer.add(Write(fenced, sync, done), brief)
         return await done
 
-    def next_change(self) -> asyncio.Event:
-        """Set at the next commit of any process. Take it before reading, so as to miss none."""
+    def next_change(self, kinds: frozenset[str] | None = None) -> asyncio.Event:
+        """Set at the next commit of any process. Take it before reading, so as to miss none.
+
+        With `kinds`, word of our own commits that hold no such event may come a little later.
+        """
         if not self._poller:
             self._poller = asyncio.create_task(self.database.watch(self._announce))
-        if not self._change:
-            self._change = asyncio.Event()
-        return self._change
+        return self._changes.setdefault(kinds, asyncio.Event())
 
     async def follow(
         self,
@@ -106,58 +95,20 @@ class Journal:
             self._poller.cancel()
             await asyncio.wait([self._poller])
         if self._writer:
-            self._queue.put(None)
-            await asyncio.to_thread(self._writer.join)
+            await self._writer.aclose()
         if self.observer:
             await asyncio.to_thread(self.observer.close)
-        self._writer = self._poller = self._change = self.observer = None
+        self._writer = self._poller = self.observer = None
+        self._changes.clear()
         self.database.close()
 
-    def _announce(self) -> None:
-        if self._change:
-            self._change.set()
-            self._change = None
+    def _committed(self, transactions: Sequence[Transaction]) -> None:
+        if self.observer:
+            for run_id in (run_id for tx in transactions for run_id in tx.ended):
+                self.observer.run_ended(run_id)
+        self._announce({entry.event.kind for tx in transactions for entry in tx.entries})
 
-    def _write_on(self) -> None:
-        closing_down = False
-        while not closing_down:
-            taken = [self._queue.get()]
-            while len(taken) < _LARGEST_BATCH and not self._queue.empty():
-                taken.append(self._queue.get())
-            batch = [write for write in taken if write]
-            closing_down = len(batch) < len(taken)
-            if batch:
-                self._commit(batch)
-                with suppress(RuntimeError):  # the loop has closed; nobody waits any more
-                    batch[-1].done.get_loop().call_soon_threadsafe(self._settle, batch)
-
-    def _commit(self, batch: list[_Write]) -> None:
-        try:
-            with self.database.writing(any(write.sync for write in batch)) as connection:
-                for write in batch:
-                    try:
-                        with self.database.savepoint(connection):
-                            tx = Transaction(connection, self.clock())
-                            if write.fence:
-                                write.fence(tx)
-                            write.result, write.ended = write.work(tx), tx.ended
-                    except DBAPIError:
-                        raise  # the whole transaction may have been rolled back
-                    except Exception as error:
-                        write.error = error
-        except Exception as error:
-            for write in batch:
-                write.error = error
-
-    def _settle(self, batch: list[_Write]) -> None:
-        for write in batch:
-            if self.observer and not write.error:
-                for run_id in write.ended:
-                    self.observer.run_ended(run_id)
-            if write.done.cancelled():
-                continue
-            if write.error:
-                write.done.set_exception(write.error)
-            else:
-                write.done.set_result(write.result)
-        self._announce()
+    def _announce(self, written: Collection[str] | None = None) -> None:
+        for kinds in list(self._changes):
+            if kinds is None or written is None or not kinds.isdisjoint(written):
+                self._changes.pop(kinds).set()

@@ -29,6 +29,7 @@ from prompt_objects.runtime.intake import stop
 from prompt_objects.runtime.waiters import Waiters
 
 _WAKING = ("run_queued", "run_ended", "answered", "child_ended")
+_NEWS = frozenset({*_WAKING, "asked"})
 _SWEEP_SECONDS = 0.5
 _RETRY_SECONDS = 2
 _HOT_THREADS = 256
@@ -101,7 +102,7 @@ class Engine:
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def _listen(self) -> None:
-        change = self._journal.next_change()
+        change = self._journal.next_change(_NEWS)
         self._catch_up()
         await change.wait()
 

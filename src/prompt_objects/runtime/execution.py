@@ -95,7 +95,7 @@ class Execution:
         async with self._writing:
             while True:
                 try:
-                    result, tx = await self.host.journal.write(guarded, sync=sync)
+                    result, tx = await self.host.journal.write(guarded, sync=sync, brief=True)
                 except StorageError as error:
                     # Hold on to the result: with the disk freed, no finished call is made again.
                     self._on_storage_error(error)

@@ -1,0 +1,121 @@
+"""Commits a process's writes, many in one transaction, and never lets the event loop wait.
+
+A write that must reach the disk, may take long or finds the database taken goes to a thread. The
+brief ones of each step are committed on the loop: handing one over costs more than committing it.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from prompt_objects.journal.database import Database, WouldWait
+from prompt_objects.journal.transaction import Transaction
+
+_LARGEST_BATCH = 64
+
+
+@dataclass
+class Write:
+    work: Callable[[Transaction], Any]
+    sync: bool
+    done: "asyncio.Future[Any]"
+    tx: Transaction | None = None
+    result: Any = None
+    error: Exception | None = None
+
+
+class Writer:
+    def __init__(
+        self,
+        database: Database,
+        clock: Callable[[], float],
+        on_commit: Callable[[Sequence[Transaction]], None],
+    ) -> None:
+        self._database, self._clock, self._on_commit = database, clock, on_commit
+        self._brief: list[Write] = []
+        self._queue: SimpleQueue[Write | None] = SimpleQueue()
+        self._handed_over = 0
+        self._thread = threading.Thread(target=self._write_on, daemon=True)
+        self._thread.start()
+
+    def add(self, write: Write, brief: bool) -> None:
+        # While the thread has work it gets the rest too, or it might never find the database free.
+        if write.sync or self._handed_over or not brief:
+            self._hand_over([write])
+            return
+        if not self._brief:
+            write.done.get_loop().call_soon(self._commit_brief)
+        self._brief.append(write)
+
+    async def aclose(self) -> None:
+        self._commit_brief()
+        self._queue.put(None)
+        await asyncio.to_thread(self._thread.join)
+
+    def _commit_brief(self) -> None:
+        batch, self._brief = self._brief, []
+        if not batch:
+            return
+        try:
+            self._commit(batch, self._database.writing_at_once())
+        except WouldWait:
+            self._hand_over(batch)
+        else:
+            self._settle(batch)
+
+    def _hand_over(self, batch: list[Write]) -> None:
+        self._handed_over += len(batch)
+        for write in batch:
+            self._queue.put(write)
+
+    def _take_back(self, batch: list[Write]) -> None:
+        self._handed_over -= len(batch)
+        self._settle(batch)
+
+    def _write_on(self) -> None:
+        closing_down = False
+        while not closing_down:
+            taken = [self._queue.get()]
+            while len(taken) < _LARGEST_BATCH and not self._queue.empty():
+                taken.append(self._queue.get())
+            batch = [write for write in taken if write]
+            closing_down = len(batch) < len(taken)
+            if batch:
+                self._commit(batch, self._database.writing(any(write.sync for write in batch)))
+                with suppress(RuntimeError):  # the loop has closed; nobody waits any more
+                    batch[-1].done.get_loop().call_soon_threadsafe(self._take_back, batch)
+
+    def _commit(self, batch: list[Write], transaction: AbstractContextManager[Connection]) -> None:
+        try:
+            with transaction as connection:
+                for write in batch:
+                    try:
+                        with self._database.savepoint(connection):
+                            write.tx = Transaction(connection, self._clock())
+                            write.result = write.work(write.tx)
+                    except DBAPIError:
+                        raise  # the whole transaction may have been rolled back
+                    except Exception as error:
+                        write.error = error
+        except WouldWait:
+            raise
+        except Exception as error:
+            for write in batch:
+                write.error = error
+
+    def _settle(self, batch: list[Write]) -> None:
+        for write in batch:
+            if write.done.cancelled():
+                continue
+            if write.error:
+                write.done.set_exception(write.error)
+            else:
+                write.done.set_result(write.result)
+        self._on_commit([write.tx for write in batch if write.tx and not write.error])
