@@ -45,6 +45,8 @@ class Engine:
         self._stopwatches: WeakValueDictionary[str, Stopwatch] = WeakValueDictionary()
         # Threads in which we take over a dead process's tree even if we are no server.
         self._wanted: set[str] = set()
+        # Between taking a tree over and waking it, it would look as if nothing were left to do.
+        self._adopting = asyncio.Lock()
         self._cursor = host.journal.log.cursor()
         self._last_trouble = ""
         self._loops = [
@@ -57,7 +59,8 @@ class Engine:
 
     async def settle(self) -> None:
         """Wait until all that is left of our work is waiting for a person, or for a long time."""
-        await self._adopt()
+        async with self._adopting:
+            await self._adopt()
         while True:
             self._catch_up()
             if tasks := [task for _, task in self._advancing.values()]:
@@ -111,7 +114,8 @@ class Engine:
             self._wake(thread_id)
 
     async def _sweep(self) -> None:
-        await self._adopt()
+        async with self._adopting:
+            await self._adopt()
         with suppress(OSError):  # a full disk is reported where it matters, by the journal
             self._host.publish()
         await asyncio.sleep(_SWEEP_SECONDS)

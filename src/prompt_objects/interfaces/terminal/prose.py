@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TextIO
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import CodeBlock, Markdown
 from rich.segment import Segment
@@ -13,6 +14,7 @@ from prompt_objects.interfaces.terminal.output import visible
 
 # With HTML on, Rich would drop `<name>` and all else that looks like a tag.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_DEEPEST = 16
 
 
 class _Code(CodeBlock):
@@ -35,6 +37,9 @@ def prose(text: str) -> Markdown:
     # A link's address is written out, so its words cannot disguise it.
     markdown = _Markdown("", code_theme="ansi_dark", hyperlinks=False)
     markdown.parsed = _PARSER.parse(visible(text))
+    # The parser leaves out what lies deeper than its limit, and the indents leave no room sooner.
+    if any(token.level >= _DEEPEST for token in markdown.parsed):
+        markdown.parsed = [Token("code_block", "code", 0, content=visible(text))]
     for token in markdown.parsed:
         for inner in token.children or ():
             inner.content = visible(inner.content)  # `&#x202e;` has become a character by now
