@@ -110,6 +110,19 @@ def test_it_gets_the_values_that_it_named_and_no_others(studio, workspace):
     assert studio.get(f"/artifacts/{artifact['id']}/data")["data"] == {"a": "a", "job_1": "job_1"}
 
 
+def test_it_sets_only_the_ui_keys_that_it_named_and_only_for_a_person(studio, workspace):
+    _, [panel] = rendered(studio, workspace, render("Panel", "x", data_keys=["ui:a*", "total"]))
+    url = f"/api/artifacts/{panel['id']}/data"
+
+    def status(key, value=1, by_person=True):
+        body = {"key": key, "value": value, "by_person": by_person}
+        return studio.http.post(url, json=body).status_code
+
+    assert [status("total"), status("ui:b"), status("ui:a2", by_person=False)] == [403] * 3
+    assert (status("ui:a3", "x" * 11_000), status("ui:a1", [True])) == (413, 204)
+    assert studio.http.get(url).json() == {"data": {"ui:a1": [True]}}
+
+
 def test_the_object_learns_of_a_render_error_once(studio, workspace):
     run, [artifact] = rendered(studio, workspace, render("Chart", "<Broken"))
     for message in ("ReferenceError: d3 is not defined", "from a second window"):

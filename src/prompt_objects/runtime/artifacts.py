@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 from pydantic import JsonValue
+from pydantic_core import to_json
 
 from prompt_objects.core import events as ev
-from prompt_objects.core.errors import InvalidInput, QueueFull, TooLarge
-from prompt_objects.core.text import digest, one_line, storable
+from prompt_objects.core.errors import Denied, InvalidInput, QueueFull, TooLarge
+from prompt_objects.core.text import digest, nests_deeper, one_line, storable
 from prompt_objects.core.views import Run
 from prompt_objects.journal.artifacts import ArtifactHead, Gallery
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import Message, Submission, check_label
+from prompt_objects.runtime.shared_data import SharedData
 
 MAX_HTML_BYTES = 1024 * 1024
 MAX_DATA_KEYS = 50
 MAX_TITLE = 200
+SETTABLE, MAX_SET_BYTES = "ui:", 10 * 1024
 SENDS_A_MINUTE = 60
 UNATTENDED_SENDS = 5
 _LONGEST_ERROR = 600
@@ -125,6 +128,25 @@ class Artifacts:
         place = await self._host.journal.write(store, sync=True)
         self._on_queued(place.thread_id)
         return self._host.journal.read.run(place.run_id or "")
+
+    async def set(self, head: ArtifactHead, key: str, value: JsonValue, *, by_person: bool) -> None:
+        """A control that needs no model. The prefix keeps a page from what objects have stored."""
+        is_named = any(
+            key.startswith(each[:-1]) if each.endswith("*") else key == each
+            for each in head.data_keys
+        )
+        if not (is_named and key.startswith(SETTABLE)):
+            raise Denied(
+                f"An artifact can set only those of its data_keys that start with {SETTABLE!r}, "
+                f"and not {one_line(key, 80)!r}."
+            )
+        if not by_person:
+            raise Denied("An artifact can set a value only on a click or a key.")
+        if nests_deeper(value) or len(to_json(value)) > MAX_SET_BYTES:
+            raise TooLarge("An artifact can set a value of up to 10 KB. Send a message instead.")
+        writer = f"artifact:{head.title}"
+        data = SharedData.outside_a_run(self._host, head.workspace_session_id, writer)
+        await data.put(key, value)
 
     async def report_error(self, head: ArtifactHead, error: str) -> None:
         """A revision keeps its first error. It starts no run: the next message carries it."""

@@ -29,14 +29,22 @@ export function useBridge(frame: RefObject<HTMLIFrameElement>, artifact: Api["Ar
     const params = { path: { artifact_id } };
     let reported = false;
 
-    async function relay(id: unknown, message: string) {
-      // A click in the frame activates this page too, and the frame cannot forge that.
-      const by_person =
-        navigator.userActivation.isActive && document.activeElement === frame.current;
-      const body = { message, revision, by_person };
-      const error = await data(
-        api.POST("/api/artifacts/{artifact_id}/send", { params, body }),
-      ).then(
+    // A click in the frame activates this page too, and the frame cannot forge that.
+    const byPerson = () =>
+      navigator.userActivation.isActive && document.activeElement === frame.current;
+
+    function send(message: string) {
+      const body = { message, revision, by_person: byPerson() };
+      return data(api.POST("/api/artifacts/{artifact_id}/send", { params, body }));
+    }
+
+    async function set(key: string, value: unknown) {
+      const body = { key, value, revision, by_person: byPerson() };
+      await data(api.POST("/api/artifacts/{artifact_id}/data", { params, body }));
+    }
+
+    async function relay(id: unknown, request: Promise<unknown>) {
+      const error = await request.then(
         () => undefined,
         (refused: Error) => refused.message,
       );
@@ -54,8 +62,9 @@ export function useBridge(frame: RefObject<HTMLIFrameElement>, artifact: Api["Ar
     function receive({ source, data: said }: MessageEvent) {
       if (!source || source !== frame.current?.contentWindow) return;
       if (said?.type === "po:ready") setLoads((count) => count + 1);
+      if (said?.type === "po:set") relay(said.id, set(String(said.key), said.value));
       if (typeof said?.message !== "string") return;
-      if (said.type === "po:send") relay(said.id, said.message);
+      if (said.type === "po:send") relay(said.id, send(said.message));
       if (said.type === "po:error" && !reported) report(said.message);
     }
 

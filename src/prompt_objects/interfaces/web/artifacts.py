@@ -1,6 +1,6 @@
 """Routes for artifacts, their frames, and what a frame's host passes on from them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request
 from fastapi.responses import HTMLResponse
@@ -53,6 +53,13 @@ class ArtifactMessage(FromArtifact):
     client_request_id: str | None = None
 
 
+class ArtifactValue(Body):
+    key: Line
+    value: Any
+    revision: int | None = Field(None, ge=1, le=_LAST_REVISION, description="The one on show.")
+    by_person: bool = Field(False, description="Whether the host page saw a click or a key.")
+
+
 @router.get("/api/artifacts")
 def list_artifacts(
     env: Env,
@@ -91,6 +98,13 @@ def get_artifact(
 def get_artifact_data(artifact_id: Line, env: Env, revision: InRevision = None) -> ArtifactData:
     """The `env_data` values that its `data_keys` name."""
     return ArtifactData(data=env.artifacts.data(env.artifacts.head(artifact_id, revision)))
+
+
+@router.post("/api/artifacts/{artifact_id}/data", status_code=204)
+async def set_from_artifact(artifact_id: Line, new: ArtifactValue, env: Env) -> None:
+    """Stores one of its `data_keys` that starts with `ui:`."""
+    head = env.artifacts.head(artifact_id, new.revision)
+    await env.artifacts.set(head, new.key, new.value, by_person=new.by_person)
 
 
 @router.post("/api/artifacts/{artifact_id}/send", status_code=202)

@@ -10,13 +10,21 @@
   // A refusal is the host's to show. It is no fault of the artifact's code.
   class Refusal extends Error {}
 
+  const ask = (request) =>
+    new Promise((resolve, reject) => {
+      unsettled.set(++sends, { resolve, reject });
+      tell({ ...request, id: sends });
+    });
+
   window.PromptObjects = Object.freeze({
-    send: (message) =>
-      new Promise((resolve, reject) => {
-        const text = typeof message === "string" ? message : JSON.stringify(message);
-        unsettled.set(++sends, { resolve, reject });
-        tell({ type: "po:send", id: sends, message: text ?? "" });
-      }),
+    async send(message) {
+      const text = typeof message === "string" ? message : JSON.stringify(message);
+      return ask({ type: "po:send", message: text ?? "" });
+    },
+    async set(key, value) {
+      const plain = JSON.parse(JSON.stringify(value) ?? "null");
+      return ask({ type: "po:set", key: String(key), value: plain });
+    },
     onData(listener) {
       listeners.add(listener);
       if (data) queueMicrotask(() => listeners.has(listener) && listener(data));
