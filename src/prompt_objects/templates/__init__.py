@@ -14,11 +14,15 @@ if TYPE_CHECKING:
 
 TEMPLATES = {
     "basic": "One object with no capabilities, which gains them as it needs them",
+    "chiptune": "An 8-bit band for Sonic Pi: a conductor with lead, harmony, bass and noise",
     "demo": "A greeter, a reader and a coordinator that delegates to both",
     "developer": "A coding team that searches, edits, runs tests and reviews",
     "empty": "One assistant that sets up the objects that you describe",
     "inbox": "A watched folder that hands each new file to a clerk",
     "minimal": "One assistant that reads files and creates specialists",
+    "music": "A conductor who creates a Sonic Pi band for any style",
+    "music-beginner": "A quiet Sonic Pi backing band to talk over",
+    "music-pro": "A Sonic Pi ensemble with chords, samples, transforms and its own patches",
     "triage": "A webhook that sorts new issues, with a daily digest and a live dashboard",
     "writer": "A writing desk with an editor and a researcher",
 }

@@ -1,0 +1,7 @@
+description: "An 8-bit band for Sonic Pi: a conductor with lead, harmony, bass and noise"
+default_po: conductor
+
+# When these are spent the musicians stop rewriting, and their last parts play on.
+limits:
+  daily_cost_usd: 3
+  daily_model_calls: 1500

@@ -1,0 +1,8 @@
+description: A quiet Sonic Pi backing band to talk over
+default_po: conductor
+model: gemini:gemini-3.5-flash
+
+# When these are spent the musicians stop rewriting, and their last parts play on.
+limits:
+  daily_cost_usd: 3
+  daily_model_calls: 1500
