@@ -184,9 +184,9 @@ async def test_pro_has_chords_subdivisions_alternation_transforms_patches_and_ga
         assert all(await band.bars("connecting layer"))
 
 
-async def test_beginner_keeps_its_range_loudness_and_pace():
+async def test_beginner_keeps_its_model_range_loudness_and_pace(model, monkeypatch):
+    monkeypatch.delenv("PROMPT_OBJECTS_MODEL")
     async with served("music-beginner") as band:
-        assert "model: gemini:gemini-3.5-flash" in (band.root / "manifest.yml").read_text()
         assert "from 56 to 100" in await band.tell("conductor", contract(tempo=140))
         steep = [{"name": "a", "chords": [1], "energy": 0.2}, {"name": "b", "chords": [1]}]
         assert "energy jumps" in await band.tell("conductor", contract(form=steep))
@@ -198,6 +198,7 @@ async def test_beginner_keeps_its_range_loudness_and_pace():
         assert max(map(float, re.findall(r"note: \d+, amp: ([\d.]+)", band.code))) == 0.125
         await band.env.env_data.put("ui:tempo", 999)
         await until(lambda: "use_bpm 100" in band.code)
+    assert {seen.model for seen in model.requests} == {"gemini-3.5-flash"}
 
 
 @pytest.mark.parametrize(("template", "ticking"), [("chiptune", "lead"), ("music", "conductor")])

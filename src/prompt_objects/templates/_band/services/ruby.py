@@ -9,7 +9,7 @@ from pathlib import Path
 from textwrap import indent
 from zlib import crc32
 
-from ..primitives.arrangement import Note, Score
+from ..primitives.arrangement import CONNECTING_LAYER, Note, Score
 from ..primitives.contract import Contract
 from ..primitives.state import Band
 
@@ -56,8 +56,7 @@ end
 
 
 def program(band: Band, contract: Contract, score: Score, take: str, pulse: Path, port: int) -> str:
-    # Only a part can be muted, which the connecting layer is not.
-    muted = band.muted & set(band.parts)
+    muted = band.muted - {CONNECTING_LAYER}
     tracks = [track for voice, track in score.tracks.items() if voice not in muted]
     phrases: dict[str, int] = {}
     bars = [
