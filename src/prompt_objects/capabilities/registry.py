@@ -25,7 +25,7 @@ class Registry:
         self.definitions = definitions
         # A later kind hides an earlier one, so a user's files win over what we ship.
         sources: dict[CapabilityKind, dict[str, Capability]] = {
-            "stdlib": dict(STDLIB),
+            "stdlib": dict(STDLIB) if definitions.manifest.stdlib else {},
             "learned": {
                 name: LearnedCapability(each) for name, each in definitions.learned.items()
             },
@@ -151,6 +151,8 @@ class Registry:
         return found
 
     def _advice(self, unknown: str) -> str:
+        if unknown in STDLIB:
+            return "The manifest has `stdlib: false`."
         if _CLAUDE_CODE_TOOL.fullmatch(unknown) and unknown.lower() not in self._kinds:
             return "If it is a tool of Claude Code, we have none like it; the object runs without."
         return suggest(unknown, self._kinds)

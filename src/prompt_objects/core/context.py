@@ -81,6 +81,12 @@ class Context(Protocol):
     ) -> None:
         """Show a page, in place of the one with that title. Only a primitive can."""
 
+    async def run_learned(self, name: str, /, **arguments: JsonValue) -> str:
+        """The result of a primitive that a model wrote. It runs sandboxed, and can call nothing."""
+
+    def secret(self, name: str) -> str:
+        """A variable, or else the secret that a person stored under that name. Empty if neither."""
+
     def child_environment(self) -> dict[str, str]:
         """Variables for a subprocess: no keys, and a mark by which a cancel finds and ends it."""
 

@@ -51,6 +51,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     default_po: str | None = None
     model: str | None = None
     workdir: str | None = None
+    stdlib: bool = True
     allow: tuple[str, ...] = ()
     allow_hosts: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()

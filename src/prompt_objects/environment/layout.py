@@ -17,6 +17,7 @@ PROMPTS = "prompts"
 CODE_FOLDERS = (PRIMITIVES, SERVICES, PROMPTS)
 """Where Python that people wrote runs in process."""
 LEARNED = "primitives/learned"
+SCRIPTS = "scripts"
 SKILLS = "skills"
 TESTS = "tests"
 SKILL = "SKILL.md"

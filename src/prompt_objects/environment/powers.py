@@ -11,7 +11,7 @@ from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.manifest import BOOKKEEPING
 
 # Listed this way round, so that a new setting is off until it is known to be harmless.
-_HARMLESS = ("name", "description", "default_po", "model", "limits", *BOOKKEEPING)
+_HARMLESS = ("name", "description", "default_po", "model", "limits", "stdlib", *BOOKKEEPING)
 _DECORATED = re.compile(r"^@.*\bprimitive\b.*\n(?:[ \t)@].*\n){0,20}(?:async )?def (\w+)", re.M)
 
 

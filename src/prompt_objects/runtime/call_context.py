@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from pydantic import JsonValue
+
+from prompt_objects.capabilities.sandbox import LearnedCapability, run_learned
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Question, Result, Wait
 from prompt_objects.core.context import Boundaries, EnvData
@@ -59,6 +62,9 @@ class RunningCall:
 
     def now(self) -> float:
         return self._host.clock()
+
+    def secret(self, name: str) -> str:
+        return self._host.secrecy().value(name)
 
     def child_environment(self) -> dict[str, str]:
         mark = call_mark(self._execution.run_id, self._call_id)
@@ -131,6 +137,16 @@ class RunningCall:
         self, title: str, html: str, *, data_keys: Sequence[str] = ()
     ) -> None:
         await self.render(title, html, "replace", data_keys)
+
+    @must_be_awaited
+    async def run_learned(self, name: str, /, **arguments: JsonValue) -> str:
+        known = self.definitions.learned
+        if name not in known:
+            raise NotFound(f"There is no learned primitive {name[:80]!r}. {suggest(name, known)}")
+        bound = LearnedCapability(known[name]).bind(arguments)
+        result = await run_learned(known[name], bound, self, host_calls=False)
+        assert isinstance(result, Result)
+        return result.text
 
     async def put_blob(self, data: bytes) -> str:
         return await self._execution.write(lambda tx: tx.put_blob(data))

@@ -48,6 +48,12 @@ class ServiceContext:
     ) -> None:
         raise InvalidInput("An artifact belongs to an object. Render it from a primitive.")
 
+    async def run_learned(self, name: str, /, **arguments: object) -> str:
+        raise InvalidInput("Learned code runs for an object. Run it from a primitive.")
+
+    def secret(self, name: str) -> str:
+        return self._host.secrecy().value(name)
+
     def child_environment(self) -> dict[str, str]:
         return self._host.secrecy().child_variables()
 

@@ -20,6 +20,7 @@ from prompt_objects.interfaces.cli import (
     prompts,
     reports,
     screens,
+    scripts,
     sessions,
     setup,
 )
@@ -42,7 +43,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         *(environments.env, health.check, changes.history, changes.revert, changes.promote),
         porting.port,
     ],
-    "Test objects": [cases.run_tests, cases.pin, cases.overrule],
+    "Test objects": [cases.run_tests, cases.pin, cases.overrule, scripts.script],
     "Use many machines": [nodes.worker, nodes.cluster],
     "Set up": [setup.setup, setup.doctor, mcp.mcp_config, health.diagnostics],
 }
