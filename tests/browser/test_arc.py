@@ -46,6 +46,7 @@ def test_a_task_shows_its_trials_and_verdicts(model, server, visitor):
     )
     captions = frame.get_by_role("region", name="Test 1").locator("figcaption")
     expect(captions).to_contain_text(["Input", "wrong", "right"])
+    expect(frame.get_by_role("status")).to_contain_text("Solved.")
     visitor.inspect("arc-agi-1")
 
 

@@ -40,10 +40,13 @@ function App() {
   const { grids, trial, attempt1, attempt2 } = Object.fromEntries(parts);
   const [train, results] = [listOf(grids?.train), listOf(trial?.results)];
   const passed = train.filter((pair, n) => same(pair.output, results[n])).length;
+  const isSolved = VERDICTS[0].every((right, n) => right || VERDICTS[1][n]);
+  const verdict = VERDICTS[0].length === 0 ? "Submitted." : isSolved ? "Solved." : "Not solved.";
 
   return (
     <main className="mx-auto max-w-3xl space-y-3 p-4 text-sm text-slate-900">
       <p role="status">
+        {(attempt1 || attempt2) && <b>{verdict} </b>}
         {trial ? `${textOf(trial.candidate)} passes ${passed} of ${train.length} training pairs.` : "No candidate has been tested yet."}
         {trial && passed < train.length && " A dot shows the colour that a cell should have."}
       </p>

@@ -25,7 +25,7 @@ function App() {
           <span>{`${game.levels_completed} of ${game.win_levels} levels`}</span>
           <span>{`${game.actions} actions`}</span>
         </p>
-        <Grid grid={grid} palette={PALETTE} label="The board" className="w-full border border-slate-300">
+        <Grid grid={grid} palette={PALETTE} label="The board" className="w-full max-w-[calc(100vh-4rem)] border border-slate-300">
           {click && (
             <circle cx={+click[1] + 0.5} cy={+click[2] + 0.5} r={1.5} fill="none" stroke="white" strokeWidth={0.4} style={{ mixBlendMode: "difference" }} />
           )}
