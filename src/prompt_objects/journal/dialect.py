@@ -25,6 +25,8 @@ class _Types(PGTypeCompiler):
 
 
 class _Text(String):
+    render_bind_cast = True
+
     def bind_processor(self, dialect: Any) -> Callable[[str | None], str | None]:
         """Nothing stored holds a NUL, but what is looked for might."""
         return lambda value: value and value.replace("\0", "\ufffd")

@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 
 from prompt_objects.core.decide import End
 from prompt_objects.core.errors import PromptObjectsError, StorageError
+from prompt_objects.core.events import Place
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.retries import LONGEST_WAIT
 from prompt_objects.core.text import one_line, storable
@@ -56,6 +57,10 @@ class Engine:
 
     def take_interest(self, thread_id: str) -> None:
         self._wanted.add(thread_id)
+
+    async def take_up(self, place: Place) -> None:
+        """For a message that this process has just stored."""
+        self.take_interest(place.thread_id)
 
     async def settle(self) -> None:
         """Wait until all that is left of our work is waiting for a person, or for a long time."""

@@ -175,7 +175,7 @@ class Environment:
     async def _take_in(self, message: intake.Message) -> Run:
         engine = self._open_engine()
         place = await self.journal.write(intake.Submission(self.host, message).store, sync=True)
-        engine.take_interest(place.thread_id)
+        await engine.take_up(place)
         return self.run(place.run_id or "")
 
     async def send(self, po_name: str, content: str, **options: Any) -> Run:

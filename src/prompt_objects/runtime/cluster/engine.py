@@ -9,12 +9,13 @@ import time
 from collections import Counter
 from contextlib import suppress
 from functools import partial
+from weakref import WeakValueDictionary
 
 from temporalio import activity
 from temporalio.common import Priority
 
-from prompt_objects.core.errors import StorageError
-from prompt_objects.core.events import TreeSettings
+from prompt_objects.core.errors import PromptObjectsError, StorageError
+from prompt_objects.core.events import Place, TreeSettings
 from prompt_objects.core.text import digest
 from prompt_objects.journal.claims import Claims, Ready
 from prompt_objects.journal.ledger import Head
@@ -42,6 +43,7 @@ class ClusterEngine(Engine):
         self._claimed: Counter[str] = Counter()
         # Each tree's settings, and whether a workflow that is just ending has to look again.
         self._offers: dict[str, tuple[TreeSettings, bool]] = {}
+        self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self._stirred: set[str] = set()
         self._has_news = asyncio.Event()
         # When each tree that could go on was first seen so, and when it is next offered.
@@ -61,6 +63,16 @@ class ClusterEngine(Engine):
         self._stirred.add(thread_id)
         self._has_news.set()
 
+    async def take_up(self, place: Place) -> None:
+        """A program waits to be given its tree, so that it does not outrun Temporal."""
+        self.take_interest(place.thread_id)
+        with suppress(PromptObjectsError, TimeoutError):  # the message is stored in any case
+            self._catch_up()
+            if place.tree_id in self._offers and not self._adopts_all:
+                given = self._awaited.setdefault(place.tree_id, asyncio.Event())
+                async with asyncio.timeout(self._temporal.failover):
+                    await self.waiters.unless_trouble(given.wait())
+
     async def check(self) -> None:
         await super().check()
         await self._temporal.check()
@@ -76,18 +88,21 @@ class ClusterEngine(Engine):
     @activity.defn(name=ADVANCE)
     async def _take(self, tree_id: str) -> bool:
         holding = asyncio.create_task(self._hold(tree_id, turn()))
-        while not holding.done():
-            activity.heartbeat()
+        while True:
             # If Temporal gives up on us, the tree is still ours until another process claims it.
             with suppress(asyncio.CancelledError):
                 await asyncio.wait([holding], timeout=self._temporal.beat)
-        return holding.result()
+            if holding.done():
+                return holding.result()
+            activity.heartbeat()
 
     async def _hold(self, tree_id: str, turn: float) -> bool:
         """Own a tree until it has nothing to do. False if we had to leave before that."""
         if (threads := await self._claim(tree_id, turn)) is None:
             return False
         self._claimed[tree_id] += 1
+        if given := self._awaited.get(tree_id):
+            given.set()
         try:
             for thread_id in threads:
                 self._wake(thread_id)
