@@ -6,6 +6,8 @@ from support.project import Project
 from prompt_objects.models.catalog import KEY_VARIABLES
 from prompt_objects.testing import ScriptedModel
 
+pytest_plugins = ["support.cluster"]
+
 
 @pytest.fixture
 def anyio_backend():

@@ -110,7 +110,7 @@ async def test_every_tree_resumes_and_repeats_no_effect(journal, project, model)
         kept, following = journal[:cut], journal[cut : cut + 1]
         if following and following[0].at == kept[-1].at:
             continue  # one transaction wrote both
-        for file in project.root.glob("journal.db*"):
+        for file in [*project.root.glob("journal.db*"), *project.root.glob(".state/schema")]:
             file.unlink()
         effects.clear()
 

@@ -22,6 +22,7 @@ def sql(project, statement):
         return connection.execute(statement).fetchall()
 
 
+@pytest.mark.sqlite
 def test_the_migrations_build_the_schema():
     with create_engine("sqlite://").begin() as connection:
         migrate(connection, None)
@@ -30,6 +31,7 @@ def test_the_migrations_build_the_schema():
         assert context.get_current_revision() == REVISION
 
 
+@pytest.mark.sqlite
 def test_a_journal_from_a_newer_version_is_refused_untouched(project):
     project.open().diagnostics()
     sql(project, "UPDATE alembic_version SET version_num = '9999'")
@@ -38,6 +40,7 @@ def test_a_journal_from_a_newer_version_is_refused_untouched(project):
     assert sql(project, "SELECT * FROM alembic_version") == [("9999",)]
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("damage_from", [0, 4096])
 async def test_a_damaged_journal_is_reported_and_left_as_it_is(project, model, damage_from):
     project.object("clerk")
@@ -53,6 +56,7 @@ async def test_a_damaged_journal_is_reported_and_left_as_it_is(project, model, d
     assert file.read_bytes() == damaged
 
 
+@pytest.mark.sqlite
 async def test_an_unreadable_event_fails_its_own_thread_only(project, model):
     project.object("clerk")
     model.respond(lambda seen: says("Hi"))
@@ -64,6 +68,7 @@ async def test_an_unreadable_event_fails_its_own_thread_only(project, model):
         assert (await env.send("clerk", "Hi")).status == "completed"
 
 
+@pytest.mark.sqlite
 async def test_a_full_disk_is_reported_and_loses_no_finished_call(project, model):
     made, connections, disk = [], set(), {"pages": 1_000_000}
 
