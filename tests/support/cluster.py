@@ -22,17 +22,8 @@ from prompt_objects.runtime.cluster.servers import LocalServers
 RUNTIME = Path(__file__).parents[1] / "runtime"
 # On the cluster these are slow: they take minutes, or try the same paths for each provider.
 HEAVY = {
-    f"test_{name}.py"
-    for name in [
-        "any_cut",
-        "crashes",
-        "fork",
-        "long_threads",
-        "model_failures",
-        "output",
-        "recovery",
-        "tracing",
-    ]
+    *("test_any_cut.py", "test_crashes.py", "test_recovery.py", "test_fork.py", "test_tracing.py"),
+    *("test_long_threads.py", "test_model_failures.py", "test_output.py"),
 }
 # These wait for Temporal to miss a process.
 KILLING = {"test_crashes.py", "test_recovery.py"}
