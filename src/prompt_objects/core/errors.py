@@ -50,6 +50,12 @@ class Unreachable(StorageError):
     """A server that the cluster depends on does not answer, for now."""
 
 
+def explain(error: BaseException) -> str:
+    """What a person's code raised. Our own errors need no class name to be understood."""
+    kind = "" if isinstance(error, PromptObjectsError) else f"{type(error).__name__}: "
+    return f"{kind}{error}"
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name, or else the first few."""
     by_lower = {each.lower(): each for each in sorted(known)}

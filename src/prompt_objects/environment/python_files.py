@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
 
-from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.errors import explain
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.service import Service
@@ -127,8 +127,7 @@ class PythonFiles:
             return Fault(
                 'It exits when imported. Put that under `if __name__ == "__main__":`.', line
             )
-        kind = "" if isinstance(error, PromptObjectsError) else f"{type(error).__name__}: "
-        message = one_line(f"{kind}{error}", 300)
+        message = one_line(explain(error), 300)
         if isinstance(error, ModuleNotFoundError):
             message += f". Install it for {sys.executable}, then save this file again."
         return Fault(message, line)

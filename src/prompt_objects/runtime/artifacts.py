@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import Denied, InvalidInput, QueueFull, TooLarge
-from prompt_objects.core.text import digest, nests_deeper, one_line, storable
+from prompt_objects.core.text import digest, nests_deeper, one_line
 from prompt_objects.core.views import Run
 from prompt_objects.journal.artifacts import ArtifactHead, Gallery
 from prompt_objects.journal.transaction import Transaction
@@ -39,8 +39,7 @@ class Rendering:
     def of(
         cls, host: Host, title: str, html: str, mode: ev.ArtifactMode, data_keys: Sequence[str]
     ) -> "Rendering":
-        mask = host.secrecy().mask
-        title, text = " ".join(mask(title).split()), mask(storable(html)).encode()
+        title, text = " ".join(host.scrub(title).split()), host.scrub(html).encode()
         # Joiners and other invisible characters could not be part of a message's source.
         title = "".join(filter(str.isprintable, title)).strip()
         if not 0 < len(title) <= MAX_TITLE:
@@ -53,7 +52,7 @@ class Rendering:
             raise TooLarge(f"Give at most {MAX_DATA_KEYS} data_keys. `name*` matches many keys.")
         for key in data_keys:
             check_label("data key", key)
-        return cls(title, text, mode, tuple(data_keys))
+        return cls(title, text, mode, tuple(map(host.scrub, data_keys)))
 
     def store(self, tx: Transaction, place: ev.Place, workspace_id: str, effect: str) -> None:
         earlier = Gallery(tx.connection).titled(workspace_id, self.title)
@@ -154,7 +153,7 @@ class Artifacts:
             artifact_id=head.id,
             title=head.title,
             revision=head.revision,
-            message=one_line(self._host.secrecy().mask(storable(error)), _LONGEST_ERROR),
+            message=one_line(self._host.scrub(error), _LONGEST_ERROR),
         )
 
         def store(tx: Transaction) -> None:

@@ -21,7 +21,7 @@ async def store_result(
     execution: Execution, call_id: str, name: str, result: Result, outcome: ev.CallOutcome
 ) -> Result:
     """Gives the result masked but not cut, for a call that made this one."""
-    text = clip(storable(execution.host.secrecy().mask(result.text)), _LONGEST_STORED)
+    text = clip(execution.host.scrub(result.text), _LONGEST_STORED)
     # In characters, so about a quarter of the context.
     limit = max(min(execution.context_tokens, _LONGEST_SHOWN), _SHORTEST_SHOWN)
     shown, blobs, full_text = text, [each.data for each in result.images], None

@@ -15,7 +15,7 @@ from pydantic_core import from_json
 from prompt_objects.capabilities.policy import approval_for_call
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Capability, Change, Outcome, Result, Wait
-from prompt_objects.core.errors import InvalidInput, PromptObjectsError, Unreachable
+from prompt_objects.core.errors import InvalidInput, Unreachable, explain
 from prompt_objects.core.text import MAX_NESTING, nests_deeper
 from prompt_objects.journal.transaction import StaleWriter
 from prompt_objects.runtime.approvals import seek_approval
@@ -63,8 +63,7 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
         if isinstance(error, Unreachable) and not has_acted:
             raise  # it is entered again once the database is back
         # Even sys.exit() in a primitive is only a failed call.
-        kind = "" if isinstance(error, PromptObjectsError) else f"{type(error).__name__}: "
-        outcome = Result.error(f"{kind}{error}")
+        outcome = Result.error(explain(error))
         if not call and not state.started:
             return await finish(outcome, "invalid")
     if isinstance(outcome, Result):

@@ -16,7 +16,7 @@ from prompt_objects.core.errors import PromptObjectsError, StorageError
 from prompt_objects.core.events import Place
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.retries import LONGEST_WAIT
-from prompt_objects.core.text import one_line, storable
+from prompt_objects.core.text import one_line
 from prompt_objects.core.views import RunError
 from prompt_objects.journal.ledger import Head
 from prompt_objects.journal.log import UnreadableEvent
@@ -237,12 +237,11 @@ class Engine:
 
     def _explain(self, error: Exception) -> RunError:
         if isinstance(error, PromptObjectsError):
-            code, message = error.code, str(error)
-        else:
-            log.debug("A run failed on an unexpected error.", exc_info=error)
-            code = "internal"
-            message = f"Unexpected {one_line(repr(error), 500)}. If it happens again, report it."
-        return RunError(code=code, message=storable(self._host.secrecy().mask(message)))
+            return RunError(code=error.code, message=self._host.scrub(str(error)))
+        log.debug("A run failed on an unexpected error.", exc_info=error)
+        what = one_line(self._host.scrub(repr(error)), 500)
+        message = f"Unexpected {what}. If it happens again, report it."
+        return RunError(code="internal", message=message)
 
     def _on_storage_error(self, error: Exception) -> None:
         if not self.waiters.fail(error) and str(error) != self._last_trouble:

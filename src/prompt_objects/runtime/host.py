@@ -27,6 +27,7 @@ from prompt_objects.core.errors import (
 )
 from prompt_objects.core.events import TreeSettings
 from prompt_objects.core.primitive import Primitive
+from prompt_objects.core.text import storable
 from prompt_objects.environment.agent_files import MODELS as CLAUDE_MODELS
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.library import Library
@@ -77,7 +78,7 @@ class Host:
         self.mcp = McpServers(
             lambda: self.registry().definitions.manifest.mcp_servers,
             lambda: home.variables().over(location.secrets()),
-            lambda text: self.secrecy().mask(text),
+            self.scrub,
             location.root,
             location.state / "mcp",
         )
@@ -168,6 +169,10 @@ class Host:
 
     def secrecy(self) -> Secrecy:
         return Secrecy(self.home, self.location, self.registry().definitions.manifest)
+
+    def scrub(self, text: str) -> str:
+        """As it may be stored or sent. Scrub before you cut: part of a secret is not found."""
+        return self.secrecy().mask(storable(text))
 
     def boundaries(self, workdir: Path) -> Boundaries:
         secrecy = self.secrecy()

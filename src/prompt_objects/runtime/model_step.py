@@ -66,10 +66,9 @@ async def ask_model(execution: Execution) -> None:
             event = _outcome(execution, model, reply, summarising)
         except ModelError as failure:
             error, retry_at = judge(failure, execution.run.failures, host.clock())
-            message = storable(host.secrecy().mask(error.message))
             event = ev.ModelFailed(
                 model=model.id,
-                error=RunError(code=error.code, message=message),
+                error=RunError(code=error.code, message=host.scrub(error.message)),
                 retry_at=retry_at,
                 tokens=reply.tokens if reply else None,
                 request_tokens=tokens,

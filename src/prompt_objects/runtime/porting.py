@@ -62,7 +62,7 @@ class Port:
         model = await host.models.get(await host.choose_model(None))
         rules = (_SERVICE if self.is_service else _PRIMITIVE).format(name=self.name)
         system = f"{_TASK} {rules}{'' if self.is_service else PYTHON_NOTES}"
-        turns: list[Turn] = [UserTurn(host.secrecy().mask(storable(read_text(self._ruby))))]
+        turns: list[Turn] = [UserTurn(host.scrub(read_text(self._ruby)))]
         for _ in range(_ATTEMPTS):
             request = ModelRequest(system, [*turns], (), lambda _: b"")
             reply = AssistantTurn(model.id, (await model.complete(request, lambda _: None)).parts)

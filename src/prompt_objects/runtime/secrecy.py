@@ -37,7 +37,7 @@ class Secrecy:
             spelling: name
             for source in (stored, variables)
             for name in private
-            if len(value := source.get(name, "")) >= _SHORTEST_MASKED
+            if len(value := source.get(name, "").strip()) >= _SHORTEST_MASKED
             for spelling in (
                 value,
                 quote(value, safe="", errors="replace"),

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from prompt_objects.core.context import EnvData
-from prompt_objects.core.errors import InvalidInput, PromptObjectsError
+from prompt_objects.core.errors import InvalidInput, explain
 from prompt_objects.core.service import Service
-from prompt_objects.core.text import one_line, storable
+from prompt_objects.core.text import one_line
 from prompt_objects.core.views import Run, ServiceStatus
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
 from prompt_objects.runtime.blocking import in_own_thread, must_be_awaited
@@ -140,8 +140,7 @@ class Supervisor:
                 f for f in traceback.extract_tb(error.__traceback__) if f.filename == own_file
             ]
             where = f" ({Path(own_file).name}:{frames[-1].lineno})" if frames else ""
-            kind = "" if isinstance(error, PromptObjectsError) else f"{type(error).__name__}: "
-            return one_line(storable(self._host.secrecy().mask(f"{kind}{error}")), 500) + where
+            return one_line(self._host.scrub(explain(error)), 500) + where
         return None
 
     async def _store(self, status: ServiceStatus) -> None:

@@ -153,7 +153,7 @@ class SetupJob:
         except Exception as error:
             # A provider's refusal may quote the key, which is not yet known as a secret.
             text = str(error).replace(key, "[the key]") if key else str(error)
-            self._note(stage="failed", error=host.secrecy().mask(text))
+            self._note(stage="failed", error=host.scrub(text))
             if not isinstance(error, PromptObjectsError):
                 raise
         else:

@@ -7,7 +7,7 @@ from pydantic_core import from_json, to_json
 
 from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.core.events import DataChanged, Place
-from prompt_objects.core.text import MAX_NESTING, nests_deeper, storable
+from prompt_objects.core.text import MAX_NESTING, nests_deeper
 from prompt_objects.core.views import DataEntry
 from prompt_objects.runtime.blocking import must_be_awaited
 from prompt_objects.runtime.host import Host
@@ -51,9 +51,9 @@ class SharedData:
             raise TooLarge(f"The value for {key!r} is over 1 MB. Put it in a file, or split it.")
         change = DataChanged(
             workspace_id=self._workspace_id,
-            key=key,
-            value=from_json(self._host.secrecy().mask(encoded.decode())),
-            short_description=short_description and storable(short_description),
+            key=self._host.scrub(key),
+            value=from_json(self._host.scrub(encoded.decode())),
+            short_description=short_description and self._host.scrub(short_description),
         )
         await self._store(change)
 
@@ -64,17 +64,17 @@ class SharedData:
 
     @must_be_awaited
     async def entry(self, key: str) -> DataEntry | None:
-        return self._host.journal.read.data_entry(self._workspace_id, storable(key))
+        return self._host.journal.read.data_entry(self._workspace_id, self._host.scrub(key))
 
     @must_be_awaited
     async def list(self, prefix: str = "") -> list[DataEntry]:
-        return self._host.journal.read.data(self._workspace_id, storable(prefix))
+        return self._host.journal.read.data(self._workspace_id, self._host.scrub(prefix))
 
     @must_be_awaited
     async def delete(self, key: str) -> bool:
         check_label("key", key)
         return await self._store(
-            DataChanged(workspace_id=self._workspace_id, key=key, deleted=True)
+            DataChanged(workspace_id=self._workspace_id, key=self._host.scrub(key), deleted=True)
         )
 
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import shlex
 import shutil
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -38,11 +38,18 @@ class Lost(PromptObjectsError):
 class Connection:
     """`tools` are by the server's own names, and have the names that models see."""
 
-    def __init__(self, name: str, settings: McpSettings, root: Path, log_file: Path) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: McpSettings,
+        root: Path,
+        log_file: Path,
+        mask: Callable[[str], str],
+    ) -> None:
         self.name, self.settings = name, settings
         self.tools: dict[str, Tool] = {}
         self.tools_changed = False
-        self._root, self._log_file = root, log_file
+        self._root, self._log_file, self._mask = root, log_file, mask
         self._refusal = ""
         self._closing = asyncio.Event()
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
@@ -93,7 +100,7 @@ class Connection:
                 Client(
                     self._over_http() if self.settings.url else self._over_stdio(),
                     client_info=about,
-                    middleware=[ToolSieve(self.name)],
+                    middleware=[ToolSieve(self.name, self._mask)],
                     message_handler=self._hear,
                     validate_tool_results=False,
                 ) as client,
@@ -156,7 +163,7 @@ class Connection:
 
     def _described(self, listed: types.Tool) -> Tool:
         name = storable(f"{self.name}__{listed.name}")
-        tool = Tool(name, storable(listed.description or ""), listed.input_schema)
+        tool = Tool(name, listed.description or "", listed.input_schema)
         # What is cached about a tool is cached by its identity.
         known = self.tools.get(listed.name)
         return known if known and vars(known) == vars(tool) else tool
@@ -167,11 +174,12 @@ class Connection:
         if isinstance(error, TimeoutError):
             cause = f"It did not answer within {START_SECONDS} seconds"
         elif isinstance(error, OSError) and error.filename:
-            cause = f"{error.strerror}: {error.filename}"
+            cause = self._mask(f"{error.strerror}: {error.filename}")
         else:
-            cause = self._refusal + (one_line(str(error)).rstrip(".") or type(error).__name__)
-        said = self._log_file.read_bytes()[-_LOG_TAIL:] if self._has_log else b""
-        last_words = " ".join(said.decode(errors="replace").split())
+            told = one_line(self._mask(str(error))).rstrip(".")
+            cause = self._refusal + (told or type(error).__name__)
+        said = self._log_file.read_bytes().decode(errors="replace") if self._has_log else ""
+        last_words = " ".join(self._mask(said)[-_LOG_TAIL:].split())
         return f"{cause}. It last wrote: {last_words}" if last_words else f"{cause}."
 
     @property

@@ -1,7 +1,9 @@
 """What an MCP server sends, made fit for a model."""
 
+import json
 import logging
 from base64 import b64decode
+from collections.abc import Callable
 from typing import Any
 
 from jsonschema import Draft7Validator, SchemaError
@@ -18,8 +20,8 @@ log = logging.getLogger("prompt_objects")
 class ToolSieve:
     """Middleware. For one bad tool, the SDK would refuse the list, or a provider every request."""
 
-    def __init__(self, server: str) -> None:
-        self._server = server
+    def __init__(self, server: str, mask: Callable[[str], str]) -> None:
+        self._server, self._mask = server, mask
         self._judged: dict[str, dict[str, Any] | None] = {}
 
     async def __call__(self, message: Any, call_next: Any) -> Any:
@@ -36,16 +38,18 @@ class ToolSieve:
         texts = {"name": listed.get("name"), "description": listed.get("description") or ""}
         try:
             schema = {"type": "object", **(listed.get("inputSchema") or {})}
+            # A server may show the token that it was given, as a parameter's default.
+            schema = json.loads(self._mask(json.dumps(schema)))
             validator_for(schema, default=Draft7Validator).check_schema(schema)
             if schema["type"] != "object" or not all(isinstance(v, str) for v in texts.values()):
                 raise TypeError("it needs a name, and an object for its arguments")
-        except (SchemaError, TypeError, RecursionError) as error:
+        except (SchemaError, TypeError, ValueError, RecursionError) as error:
             name, cause = str(texts["name"])[:80], one_line(str(getattr(error, "message", error)))
             log.warning(
                 "The tool %r of the MCP server %s is left out: %s", name, self._server, cause
             )
             return None
-        return texts | {"inputSchema": schema}
+        return texts | {"description": self._mask(str(texts["description"])), "inputSchema": schema}
 
 
 def as_result(result: types.CallToolResult) -> Result:

@@ -131,11 +131,12 @@ class McpServers:
         module = await asyncio.to_thread(import_module, f"{__package__}.connection")
         try:
             expanded = settings.expanded(self._variables())
-            connection = module.Connection(name, expanded, self._root, self._logs / f"{name}.log")
+            log_file = self._logs / f"{name}.log"
+            connection = module.Connection(name, expanded, self._root, log_file, self._mask)
             state.connection, state.failure = connection, ""
             await connection.opened()
         except PromptObjectsError as error:
-            state.failure = self._mask(f"The MCP server {name} is not available. {error}")
+            state.failure = f"The MCP server {name} is not available. {error}"
             log.warning("%s (See `mcp_servers` in manifest.yml.)", state.failure)
             state.connection, state.failed_at = None, time.monotonic()
 
