@@ -10,7 +10,7 @@ from support.folders import files_below
 from support.growing import result_of
 from support.reading import BREAKS, CASE, HARMLESS
 from support.server import Server
-from support.waiting import wait_until
+from support.waiting import until, wait_until
 
 from prompt_objects import PromptObjectsError
 from prompt_objects.environment.history import History
@@ -197,3 +197,33 @@ def test_a_crash_during_a_check_leaves_the_old_definition_live(reader, model, tm
         [refusal] = server.get("/refusals")["refusals"]
         server.post(f"/refusals/{refusal['id']}/overrule")
         assert not server.post("/test")["ok"]
+
+
+async def test_a_check_that_is_cut_off_still_counts_against_the_day(reader, model):
+    gate = threading.Event()
+    model.script(*[says("Held.").until(gate)] * 2, when=HARMLESS)
+    async with reader.open() as env:
+        for requests in (2, 4):
+            run = await env.submit("reader", f"Learn: {HARMLESS}", source=f"webhook:{requests}")
+            await until(lambda n=requests: len(model.requests) == n)
+            await env.cancel(run.run_id)
+        gate.set()
+        reader.manifest(limits={"daily_model_calls": 4})
+        assert (await env.send("reader", "Hi", source="webhook:last")).error.code == "limit"
+    assert len(model.requests) == 4
+
+
+async def test_a_check_shares_the_day_with_runs_beside_it(reader, model):
+    reader.manifest(limits={"daily_model_calls": 5})
+    reader.object("other")
+    gate = threading.Event()
+    model.script(calls("read_file", path="notes.txt").until(gate), when=HARMLESS)
+    model.script(*[says("Ok")] * 4, when="You are other.")
+    async with reader.open() as env:
+        run = await env.submit("reader", f"Learn: {HARMLESS}", source="webhook:a")
+        await until(lambda: len(model.requests) == 2)
+        beside = [(await env.send("other", "Hi", source="webhook:b")).status for _ in range(4)]
+        gate.set()
+        await env.wait(run.run_id)
+    assert beside == ["completed"] * 3 + ["failed"]
+    assert len(model.requests) == 5 and HARMLESS not in prompt(reader)

@@ -12,7 +12,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from prompt_objects.core.events import Place, RunQueued, TreeSettings
 from prompt_objects.journal.prepared import Prepared
-from prompt_objects.journal.projection import day_of
+from prompt_objects.journal.projection import charge_tree, day_of
 from prompt_objects.journal.schema import background, daily_usage, events, grants, runs, trees
 
 _LIVE = runs.c.ended_at.is_(None)
@@ -130,6 +130,10 @@ class Ledger:
     def daily_spend(self, now: float) -> Spend:
         row = self._connection.execute(_DAY_SPEND, {"day": day_of(now)}).first()
         return Spend(row.model_calls, row.cost_usd) if row else Spend()
+
+    def charge(self, tree_id: str, now: float, spend: Spend) -> None:
+        """For model calls that a tree pays for, and whose events are in another journal."""
+        charge_tree(self._connection, tree_id, now, spend.model_calls, spend.cost_usd)
 
     def is_granted(self, key: str) -> bool:
         return self._connection.scalar(select(grants.c.key).filter_by(key=key)) is not None

@@ -94,7 +94,7 @@ def project(connection: Connection, entry: ev.Entry) -> None:
         case ev.RunEnded():
             _end_run(connection, entry, event)
         case ev.ModelStarted():
-            _charge_tree(connection, entry, calls=1, cost=0)
+            charge_tree(connection, place.tree_id, entry.at, calls=1, cost=0)
         case ev.ModelReplied() | ev.ModelFailed() | ev.Compacted():
             _drop_deltas(connection, run=run)
             if event.tokens:
@@ -206,11 +206,11 @@ def _charge(connection: Connection, entry: ev.Entry, tokens: Tokens) -> None:
     }
     _charge_run(connection, **usage)
     if tokens.cost_usd:
-        _charge_tree(connection, entry, calls=0, cost=tokens.cost_usd)
+        charge_tree(connection, entry.place.tree_id, entry.at, calls=0, cost=tokens.cost_usd)
 
 
 def _note_check(connection: Connection, entry: ev.Entry, event: ev.ChangeChecked) -> None:
-    """What the cases used is the run's own expense."""
+    """What the cases used is the run's own usage. Its budgets have paid already, call by call."""
     verdict = event.verdict
     usage = {
         name: getattr(verdict.usage, name)
@@ -220,15 +220,16 @@ def _note_check(connection: Connection, entry: ev.Entry, event: ev.ChangeChecked
         name: runs.c[name] + used for name, used in (usage | {"cost_usd": verdict.cost_usd}).items()
     }
     connection.execute(update(runs).where(_THIS_RUN).values(totals), {"run": entry.place.run_id})
-    _charge_tree(connection, entry, verdict.model_calls, verdict.cost_usd)
     if verdict.blocking:
         connection.execute(insert(refusals).values(id=event.check_id, position=entry.cursor))
 
 
-def _charge_tree(connection: Connection, entry: ev.Entry, calls: int, cost: float) -> None:
-    [[attended]] = _add_to_tree(connection, tree=entry.place.tree_id, calls=calls, cost=cost)
+def charge_tree(
+    connection: Connection, tree_id: str | None, at: float, calls: int, cost: float
+) -> None:
+    [[attended]] = _add_to_tree(connection, tree=tree_id, calls=calls, cost=cost)
     if not attended:
-        today = insert(daily_usage).values(day=day_of(entry.at), model_calls=calls, cost_usd=cost)
+        today = insert(daily_usage).values(day=day_of(at), model_calls=calls, cost_usd=cost)
         totals = {
             "model_calls": daily_usage.c.model_calls + calls,
             "cost_usd": daily_usage.c.cost_usd + cost,

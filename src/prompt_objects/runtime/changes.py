@@ -67,23 +67,13 @@ def _approval(execution: Execution, change: Change, changed: Definitions) -> Que
 async def _check(
     execution: Execution, call_id: str, change: Change, before: Registry, after: Registry
 ) -> Verdict | None:
-    """It is paid from the tree's budget, less the one call in which the model reads the verdict."""
     from prompt_objects.runtime.cases.checking import check_change  # which runs this very loop
-    from prompt_objects.runtime.cases.scratch import Budget
+    from prompt_objects.runtime.cases.paying import budget_for_a_check
 
     host, settings = execution.host, execution.settings
     if (earlier := execution.run.call(call_id).checked) and earlier.change == change:
         return earlier.verdict
-    with host.journal.ledger() as ledger:
-        left = [(settings.model_calls, settings.cost_usd, ledger.tree_spend(execution.tree_id))]
-        if not settings.attended:
-            limits, today = host.limits, ledger.daily_spend(host.clock())
-            left.append((limits.daily_model_calls, limits.daily_cost_usd, today))
-    budget = Budget(
-        max(min(calls - spend.model_calls for calls, _, spend in left) - 1, 0),
-        min(dollars - spend.cost_usd for _, dollars, spend in left),
-    )
-    workdir = Path(settings.workdir)
+    budget, workdir = budget_for_a_check(execution), Path(settings.workdir)
     if verdict := await check_change(host, before, after, budget, workdir, settings.model):
         checked = ev.ChangeChecked(
             call_id=call_id, check_id=str(uuid4()), change=change, verdict=verdict

@@ -26,6 +26,7 @@ from prompt_objects.core.errors import (
     StorageError,
 )
 from prompt_objects.core.events import TreeSettings
+from prompt_objects.core.model import Model
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.text import storable
 from prompt_objects.environment.agent_files import MODELS as CLAUDE_MODELS
@@ -203,6 +204,9 @@ class Host:
         if configured := self.registry().definitions.manifest.workdir:
             return _folder(self.location.root / Path(configured).expanduser(), "`workdir`")
         return self.default_workdir
+
+    async def model_for(self, po: PromptObject | None, override: str | None = None) -> Model:
+        return await self.models.get(await self.choose_model(po, override))
 
     async def choose_model(self, po: PromptObject | None, override: str | None = None) -> str:
         spec = (

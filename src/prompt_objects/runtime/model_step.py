@@ -30,7 +30,7 @@ _USABLE_CALL_ID = re.compile(r"[!-.0-~]{1,200}")
 
 async def ask_model(execution: Execution) -> None:
     host, thread, po = execution.host, execution.thread, execution.po
-    model = await host.models.get(await host.choose_model(po, execution.settings.model))
+    model = await host.model_for(po, execution.settings.model)
     system = _system_prompt(po, execution.settings, model.small)
     if (schema := schema_of(execution)) is not None:
         system += f"\n\n{instruction(schema)}"

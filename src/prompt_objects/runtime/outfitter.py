@@ -89,7 +89,7 @@ class Outfitter:
         host = self._host
         po = host.registry(max_age=0).object(self._po_name)
         turns: list[Turn] = [UserTurn(checked_text(host, description, "description"))]
-        model = await host.models.get(await host.choose_model(po, model_spec))
+        model = await host.model_for(po, model_spec)
         system = f"{_AUTHOR} Capabilities that it may call: {', '.join(po.capabilities) or 'none'}."
         for _ in range(_ATTEMPTS):
             request = ModelRequest(system, turns, (), host.journal.log.blob)

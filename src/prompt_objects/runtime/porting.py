@@ -59,7 +59,7 @@ class Port:
 
     async def draft(self) -> str:
         host = self._host
-        model = await host.models.get(await host.choose_model(None))
+        model = await host.model_for(None)
         rules = (_SERVICE if self.is_service else _PRIMITIVE).format(name=self.name)
         system = f"{_TASK} {rules}{'' if self.is_service else PYTHON_NOTES}"
         turns: list[Turn] = [UserTurn(host.scrub(read_text(self._ruby)))]

@@ -27,7 +27,8 @@ from prompt_objects.journal.transcript import tool_call
 from prompt_objects.runtime import intake
 from prompt_objects.runtime.budget import Stopwatch
 from prompt_objects.runtime.cases.expectations import Made, misses
-from prompt_objects.runtime.cases.scratch import CALLER, JUDGE, Budget, BudgetSpent, ScratchHost
+from prompt_objects.runtime.cases.paying import Budget, BudgetSpent
+from prompt_objects.runtime.cases.scratch import CALLER, JUDGE, ScratchHost
 from prompt_objects.runtime.cases.stand_ins import Stubs, is_harmless
 from prompt_objects.runtime.engine import Engine
 from prompt_objects.runtime.execution import Execution

@@ -10,7 +10,7 @@ from prompt_objects.core.verdicts import CaseResult, Verdict
 from prompt_objects.environment.cases import FiledCase, load_cases
 from prompt_objects.runtime.blocking import in_own_thread
 from prompt_objects.runtime.cases.bench import Bench, open_bench
-from prompt_objects.runtime.cases.scratch import Budget
+from prompt_objects.runtime.cases.paying import Budget
 from prompt_objects.runtime.host import Host
 
 

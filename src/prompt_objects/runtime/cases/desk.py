@@ -12,10 +12,10 @@ from prompt_objects.environment.cases import adding
 from prompt_objects.environment.history import History
 from prompt_objects.runtime.blocking import in_own_thread
 from prompt_objects.runtime.cases.checking import check_change
+from prompt_objects.runtime.cases.paying import Budget
 from prompt_objects.runtime.cases.pinning import case_from
 from prompt_objects.runtime.cases.refusals import Refusal, Refusals
 from prompt_objects.runtime.cases.report import Report
-from prompt_objects.runtime.cases.scratch import Budget
 from prompt_objects.runtime.cases.testing import run_cases
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import check_label, checked_text

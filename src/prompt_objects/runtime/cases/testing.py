@@ -9,8 +9,8 @@ from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.environment.cases import Suite, load_cases
 from prompt_objects.runtime.blocking import in_own_thread
 from prompt_objects.runtime.cases.bench import open_bench
+from prompt_objects.runtime.cases.paying import Budget
 from prompt_objects.runtime.cases.report import CaseReport, Report
-from prompt_objects.runtime.cases.scratch import Budget
 from prompt_objects.runtime.host import Host, model_id
 
 MAX_REPEAT = 100
@@ -41,7 +41,7 @@ async def run_cases(
     # A missing key is one error, and not one for each case.
     for name, model in {(each.subject, model) for each, model in tries}:
         if po := registry.definitions.objects.get(name):
-            await host.models.get(await host.choose_model(po, model))
+            await host.model_for(po, model)
     # Models are compared fairly only under one judge.
     judge = model_id(judge_model) if judge_model else chosen[0]
     limits = host.limits
