@@ -9,7 +9,7 @@ import pytest
 from support.waiting import Clock, until
 
 from prompt_objects.runtime import notifying
-from prompt_objects.testing import calls, fails, says
+from prompt_objects.testing import call, calls, fails, says
 
 
 @pytest.fixture
@@ -124,3 +124,20 @@ async def test_a_timer_that_pauses_itself_is_told(project, model, receiver):
     [told] = receiver.got
     assert (told["kind"], told["po_name"]) == ("timer_paused", "watcher")
     assert "No such thing" in told["message"]
+
+
+async def test_a_budget_that_a_dispatched_run_spends_is_told_once(project, model, receiver):
+    project.manifest(notify_url=receiver.url, limits={"model_calls": 5})
+    project.object("boss", "thinker")
+    project.object("thinker")
+    gate = threading.Event()
+    model.script(*[calls("think", thought="x").until(gate)] * 2, when="You are thinker.")
+    work = [call("dispatch_po", po_name="thinker", message=each) for each in "ab"]
+    model.script(calls(*work), says("Handed over."), when="You are boss.")
+    model.respond(lambda seen: calls("think", thought="x"))
+    async with project.open(background=True) as env:
+        run = await env.send("boss", "Go")
+        gate.set()
+        await until(lambda: receiver.got and not outbox(env))
+    [told] = receiver.got
+    assert (run.status, told["kind"], told["po_name"]) == ("completed", "budget_spent", "thinker")

@@ -24,11 +24,17 @@ class Outbox:
         return list(self._connection.scalars(query.order_by(requests.c.created_at).limit(count)))
 
     def new_overruns(self, since: float, unless_starting: str, count: int) -> list[str]:
-        """The root runs that a limit ended."""
+        """The first run that a limit ended in each tree. Its root may have answered by then."""
+        other = runs.alias()
+        ended_earlier = exists().where(
+            other.c.tree_id == runs.c.tree_id,
+            other.c.error_code == "limit",
+            other.c.position < runs.c.position,
+        )
         query = select(runs.c.id).where(
             runs.c.status == "failed",
             runs.c.error_code == "limit",
-            runs.c.parent_run_id.is_(None),
+            ~ended_earlier,
             runs.c.ended_at > since,
             ~runs.c.error_message.startswith(unless_starting),
             ~_is_marked(runs.c.id),
