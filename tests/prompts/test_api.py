@@ -148,6 +148,8 @@ def test_a_templates_values_stay_text_and_its_code_stays_in_the_sandbox():
     with pytest.raises(PromptObjectsError, match="unsafe"):
         Template("{{ a.__class__ }}").fill(a="")
     assert Template("{{ 9 ** (9 ** 99) }}{% if 9 ** (9 ** 99) %}{% endif %}").variables == {}
+    with pytest.raises(PromptObjectsError, match="autoescape"):
+        Template("{% autoescape 9 ** (9 ** 99) %}{% endautoescape %}")
 
 
 @pytest.mark.parametrize(

@@ -164,3 +164,20 @@ async def test_a_retry_with_another_schema_is_another_message(project, model):
         await env.send("sorter", "Go", client_request_id="1", output_schema=LABEL)
         with pytest.raises(PromptObjectsError, match="used for another message"):
             await env.send("sorter", "Go", client_request_id="1")
+
+
+@pytest.mark.parametrize("dialect", [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}])
+async def test_a_slow_pattern_does_not_hang_the_process(project, model, dialect):
+    words = {"type": "string", "pattern": r"^(\w+\s?)*$"}
+    nested = {**dialect, "properties": {"title": words, "next": {"$ref": "#"}}}
+    project.object("namer", output_schema=nested)
+    title = "A title of several ordinary words that happens to end with a full stop"
+    model.script(*(says(json.dumps({"next": {"title": each}})) for each in (f"{title}.", title)))
+    async with project.open() as env:
+        assert (await env.send("namer", "Name it")).output == {"next": {"title": title}}
+        assert "full stop.' does not match" in model.requests[1].last.text
+
+        model.script(says("a" * 80 + "!"), says("aaa"))
+        slow = {"type": "string", "pattern": "^(a|aa)+$"}
+        run = await env.send("namer", "Again", output_schema=slow)
+    assert run.output == "aaa" and "takes too long" in model.requests[-1].last.text
