@@ -16,7 +16,7 @@ from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.capability import Capability, Change, Edit, Question
 from prompt_objects.core.definitions import Manifest, PromptObject
 from prompt_objects.core.durations import format_duration
-from prompt_objects.core.text import digest, one_line
+from prompt_objects.core.text import digest, one_line, verbatim
 
 OPTIONS = ("approve", "always", "refuse")
 # What lets one command line run another command, expand to unseen text, or write a file.
@@ -131,7 +131,7 @@ def _universals(registry: Registry, name: str) -> set[str]:
 
 
 def diff_of(edits: Iterable[Edit]) -> str:
-    return _visible("\n".join(map(_diff, edits)))
+    return verbatim("\n".join(map(_diff, edits)))
 
 
 def _diff(edit: Edit) -> str:
@@ -153,12 +153,5 @@ def _json(value: object) -> str:
 
 def _confirm(question: str, detail: str) -> Question:
     return Question(
-        kind="confirm_action", question=_visible(question), options=OPTIONS, detail=_visible(detail)
-    )
-
-
-def _visible(text: str) -> str:
-    """Spell out what could hide text: terminal escapes, bidirectional and zero-width marks."""
-    return "".join(
-        each if each.isprintable() or each in "\n\t" else f"⟨U+{ord(each):04X}⟩" for each in text
+        kind="confirm_action", question=verbatim(question), options=OPTIONS, detail=verbatim(detail)
     )

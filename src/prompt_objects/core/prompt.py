@@ -9,9 +9,9 @@ from functools import cached_property, partial
 from typing import Any
 
 from prompt_objects.core.errors import InvalidInput, PromptObjectsError, suggest
-from prompt_objects.core.prompt_arguments import Argument, arguments_of, as_text
+from prompt_objects.core.prompt_arguments import Argument, arguments_of
 from prompt_objects.core.prompt_messages import Message, as_messages
-from prompt_objects.core.text import one_line
+from prompt_objects.core.text import as_text, one_line
 
 PROMPT_NAME = re.compile(r"\w[\w.-]{0,63}")
 

@@ -2,7 +2,6 @@
 
 import builtins
 import inspect
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass, replace
@@ -14,7 +13,7 @@ from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from prompt_objects.core.errors import InvalidInput, suggest
-from prompt_objects.core.text import one_line
+from prompt_objects.core.text import as_text, one_line
 
 _TYPES: dict[str, tuple[type, str]] = {
     "string": (str, "text"),
@@ -108,10 +107,6 @@ class Argument:
                 return each
         choices = ", ".join(self.choices)
         raise InvalidInput(f"{self.name} must be one of {choices}, not {_shown(value)}.")
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _shown(value: object) -> str:

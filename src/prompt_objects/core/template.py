@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.core.prompt_arguments import as_text
+from prompt_objects.core.text import as_text
 
 if TYPE_CHECKING:
     from jinja2.sandbox import SandboxedEnvironment

@@ -1,6 +1,7 @@
 """Small operations on text that every layer needs."""
 
 import hashlib
+import json
 import re
 
 # Stored JSON is read back by a parser that has a limit of its own, well above this one.
@@ -11,6 +12,22 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 def storable(text: str) -> str:
     """Replace what databases and providers refuse: NUL and lone surrogates."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def as_text(value: object) -> str:
+    """A text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def spelled_out(character: str) -> str:
+    return f"⟨U+{ord(character):04X}⟩"
+
+
+def verbatim(text: str) -> str:
+    """For what a person approves: terminal escapes, bidirectional and zero-width marks show."""
+    return "".join(
+        each if each.isprintable() or each in "\n\t" else spelled_out(each) for each in text
+    )
 
 
 def digest(content: str | bytes) -> str:

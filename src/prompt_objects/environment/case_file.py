@@ -1,6 +1,5 @@
 """The format of tests/*.yml. An unknown key is an error: passed over, it would check nothing."""
 
-import json
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -8,17 +7,13 @@ import regex
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from prompt_objects.core.errors import suggest
-from prompt_objects.core.text import one_line
+from prompt_objects.core.text import as_text, one_line
 from prompt_objects.environment.yaml_text import plain_key
 
 Kind = Literal["object", "primitive"]
 
 _LONGEST_PATTERN = 1000
 _MOST_REPEATS = 10_000
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _listed(value: object) -> object:

@@ -6,7 +6,7 @@ from typing import Any
 
 from prompt_objects.core.definitions import Problem
 from prompt_objects.core.mcp_servers import McpSettings
-from prompt_objects.core.prompt_arguments import as_text
+from prompt_objects.core.text import as_text
 from prompt_objects.environment.files import Fault
 from prompt_objects.environment.settings import Settings, shown
 

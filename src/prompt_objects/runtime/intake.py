@@ -16,6 +16,7 @@ from prompt_objects.core.errors import Conflict, InvalidInput, QueueFull, TooLar
 from prompt_objects.core.output import Schema, checked_schema
 from prompt_objects.core.text import digest, storable
 from prompt_objects.core.views import Ending, RunError
+from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE, find, last_thread_id
 from prompt_objects.journal.schema import requests, runs, threads
 from prompt_objects.journal.transaction import Transaction
@@ -70,7 +71,7 @@ class Submission:
         self._output_types, schema = host.output_types, message.output_schema
         registry = host.registry(max_age=0)
         for problem in registry.definitions.problems:
-            if problem.path == "manifest.yml" and problem.severity == "error":
+            if problem.path == MANIFEST and problem.severity == "error":
                 raise InvalidInput(
                     f"Nothing runs until the manifest, with its limits, loads. {problem}"
                 )

@@ -102,6 +102,6 @@ class PromptClient:
 
 
 def _as_texts(arguments: Mapping[str, Any] | None) -> dict[str, str]:
-    from prompt_objects.core.prompt_arguments import as_text
+    from prompt_objects.core.text import as_text
 
     return {name: as_text(value) for name, value in (arguments or {}).items() if value is not None}

@@ -11,8 +11,7 @@ from jsonschema.validators import validator_for
 from mcp import types
 
 from prompt_objects.core.capability import Attachment, Result
-from prompt_objects.core.prompt_arguments import as_text
-from prompt_objects.core.text import one_line
+from prompt_objects.core.text import as_text, one_line
 
 log = logging.getLogger("prompt_objects")
 

@@ -11,7 +11,8 @@ from typing import Any, TextIO
 
 import click
 
-from prompt_objects.core.text import one_line
+from prompt_objects.core.text import one_line, spelled_out
+from prompt_objects.core.text import verbatim as verbatim
 
 _COMMANDS_A_TERMINAL = "\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
 _IN_PROSE = re.compile(f"[\x00-\x08\x0b-\x1f{_COMMANDS_A_TERMINAL}]")
@@ -42,18 +43,7 @@ def has_terminal() -> bool:
 
 def visible(text: str) -> str:
     """Spell out control characters, but for line ends and tabs."""
-    return _IN_PROSE.sub(lambda found: _spelled(found[0]), text.replace("\r\n", "\n"))
-
-
-def verbatim(text: str) -> str:
-    """For text that a person approves: zero-width and other unseen characters show too."""
-    return "".join(
-        each if each.isprintable() or each in "\n\t" else _spelled(each) for each in text
-    )
-
-
-def _spelled(character: str) -> str:
-    return f"⟨U+{ord(character):04X}⟩"
+    return _IN_PROSE.sub(lambda found: spelled_out(found[0]), text.replace("\r\n", "\n"))
 
 
 def say(text: str = "", **style: Any) -> None:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
-from prompt_objects.environment.case_file import as_text
+from prompt_objects.core.text import as_text
 from prompt_objects.interfaces.terminal.output import cost, counted, say, say_table, spent, visible
 from prompt_objects.journal.steps import Step
 from prompt_objects.journal.store import Journal

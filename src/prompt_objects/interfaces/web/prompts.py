@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, JsonValue
 
-from prompt_objects.core.prompt_arguments import as_text
 from prompt_objects.core.prompt_messages import Role
+from prompt_objects.core.text import as_text
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.routing import STILL_GOING, Body, Env, Line, RunReply
 from prompt_objects.interfaces.web.runs import Attached, NewMessage, send_message

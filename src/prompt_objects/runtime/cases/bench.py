@@ -16,10 +16,10 @@ from prompt_objects.core.capability import Result, Wait
 from prompt_objects.core.conversation import AssistantTurn, Text, UserTurn
 from prompt_objects.core.errors import InvalidInput, NotFound, PromptObjectsError, suggest
 from prompt_objects.core.fold import ThreadState
-from prompt_objects.core.text import clip, one_line
+from prompt_objects.core.text import as_text, clip, one_line
 from prompt_objects.core.verdicts import CaseResult
 from prompt_objects.core.views import Run, Usage
-from prompt_objects.environment.case_file import Case, as_text
+from prompt_objects.environment.case_file import Case
 from prompt_objects.environment.cases import FiledCase
 from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction

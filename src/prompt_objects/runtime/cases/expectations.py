@@ -8,8 +8,8 @@ import regex
 
 from prompt_objects.capabilities.universal.growth_verify import reads_as
 from prompt_objects.core.errors import LimitReached
-from prompt_objects.core.text import one_line
-from prompt_objects.environment.case_file import CallPattern, Expect, as_text
+from prompt_objects.core.text import as_text, one_line
+from prompt_objects.environment.case_file import CallPattern, Expect
 
 _PATTERN_SECONDS = 1
 

@@ -8,9 +8,8 @@ from typing import Any
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import AssistantTurn
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.core.text import clip, one_line
+from prompt_objects.core.text import as_text, clip, one_line
 from prompt_objects.core.views import Run
-from prompt_objects.environment.case_file import as_text
 from prompt_objects.journal.log import Log
 from prompt_objects.journal.transcript import tool_call
 

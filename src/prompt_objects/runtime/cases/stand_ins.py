@@ -7,7 +7,8 @@ from typing import Any
 from prompt_objects.capabilities.sandbox import LearnedCapability
 from prompt_objects.core.capability import Capability, Change, Outcome, Result, Wait
 from prompt_objects.core.context import CallContext
-from prompt_objects.environment.case_file import Stub, as_text
+from prompt_objects.core.text import as_text
+from prompt_objects.environment.case_file import Stub
 from prompt_objects.runtime.cases.expectations import arguments_fit
 
 
