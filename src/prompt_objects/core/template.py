@@ -48,9 +48,9 @@ class Template:
 
         try:
             tree = _jinja().parse(text)
-            for node in tree.find_all(nodes.EvalContextModifier):
+            if switch := tree.find(nodes.EvalContextModifier):
                 # Compiling it would work out its expression, however long that takes.
-                raise TemplateSyntaxError("`autoescape` has no use in a prompt", node.lineno)
+                raise TemplateSyntaxError("`autoescape` has no use in a prompt", switch.lineno)
             tracker = meta.TrackingCodeGenerator(_jinja())
             tracker.optimizer = None  # which `find_undeclared_variables` would leave on
             tracker.visit(tree)
