@@ -10,11 +10,13 @@ from common import environment, scripted_model
 from playwright.sync_api import sync_playwright
 
 from prompt_objects import Environment
+from prompt_objects.core import events as ev
+from prompt_objects.core.conversation import Text
+from prompt_objects.core.model import Tokens
+from prompt_objects.runtime.intake import Message, Submission
 
 OBJECTS, MESSAGES, REPEATS = 100, 10_000, 5
-CALLS = 24
-MESSAGES_A_RUN = 2 * CALLS + 2
-NO_LIMIT = 10**9
+REPLY = "A **short** answer:\n\n- one\n- two"
 # What is on the page once a view has its data. An artifact loads in its frame after that.
 VIEWS = {
     "floor": "article iframe",
@@ -29,8 +31,10 @@ ARTIFACT = '{"title": "Board", "html": "<h1>Board</h1>"}'
 OPEN = """async ([hash, selectors]) => {
   const started = hash ? performance.now() : 0;
   if (hash) location.hash = hash;
-  do await new Promise(requestAnimationFrame);
-  while (!selectors.every((each) => document.querySelector(each)));
+  do {
+    await new Promise(requestAnimationFrame);
+    if (performance.now() - started > 30_000) throw new Error(`No ${selectors}`);
+  } while (!selectors.every((each) => document.querySelector(each)));
   return performance.now() - started;
 }"""
 SCROLL = """async (list) => {
@@ -45,19 +49,25 @@ SCROLL = """async (list) => {
 }"""
 
 
-async def send(root, names, text):
+async def fill(root):
+    """The long history is written to the journal as it would be; the last run is a real one."""
     async with Environment(root, model="compatible:scripted") as env:
-        for name in names:
-            run = await env.send(name, text, source="human")
-            assert run.status == "completed", run.error
 
+        def write_history(tx):
+            for number in range(MESSAGES // 2):
+                message = Message("object_0", f"Question {number}", source="human")
+                place = Submission(env.host, message).store(tx)
+                reply = ev.ModelReplied(
+                    model="scripted", parts=(Text(text=REPLY),), tokens=Tokens()
+                )
+                ended = ev.RunEnded(reply_to="human", status="completed", response=REPLY)
+                for event in (ev.RunStarted(), reply, ended):
+                    tx.append(place, event)
 
-def fill(root):
-    with scripted_model("--call", "render_artifact", "--arguments", ARTIFACT, "--steps", "1"):
-        asyncio.run(send(root, ["object_0"], "Draw"))
-    reply = ["--text", "A **short** answer:\n\n- one\n- two", "--steps", str(CALLS)]
-    with scripted_model("--call", "think", "--arguments", '{"thought": "Hm."}', *reply):
-        asyncio.run(send(root, ["object_0"] * (MESSAGES // MESSAGES_A_RUN), "Think, then answer."))
+        await env.journal.write(write_history)
+        run = await env.send("object_0", "Draw", source="human")
+        assert run.status == "completed", run.error
+        assert env.journal.read.thread(run.thread_id).message_count >= MESSAGES
 
 
 def measure(browser, url):
@@ -88,8 +98,11 @@ def measure(browser, url):
 objects = {
     f"object_{n}": [] if n % 5 else [f"object_{n + 1}", f"object_{n + 2}"] for n in range(OBJECTS)
 }
-with environment(objects, context_tokens=NO_LIMIT) as folder:
-    fill(folder)
+with (
+    scripted_model("--call", "render_artifact", "--arguments", ARTIFACT),
+    environment(objects, context_tokens=10**9) as folder,
+):
+    asyncio.run(fill(folder))
     command = [sys.executable, "-m", "prompt_objects", "serve", folder, "--port", "0"]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,

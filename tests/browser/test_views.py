@@ -54,6 +54,9 @@ def test_busy_views(project, model, server, visitor):
 
     shows = ["1 request", "You are lead.", "Suite time", "reads ×1", "Provenance", "Model call"]
     tour(visitor, "busy", shows, ["light", "dark"])
+    visitor.region("Runs").get_by_role("link", name="Get release 2.4 ready").click()
+    expect(visitor.region("Timeline")).to_contain_text("9 model calls")
+    visitor.inspect("busy-tree")
     page.set_viewport_size(PHONE)
     tour(visitor, "phone", shows, ["light"])
     page.get_by_role("button", name="Show or hide the Transcript").click()

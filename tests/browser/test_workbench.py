@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 from support.server import Server
+from support.terminal import terminal
 from support.waiting import wait_until
 
 from prompt_objects.testing import says
@@ -137,16 +138,25 @@ def test_the_keyboard_reaches_everything(project, model, server, visitor):
 
 
 class TestWithNoModel:
-    @pytest.fixture
-    def server(self, project, model, monkeypatch):
+    @pytest.fixture(autouse=True)
+    def no_model(self, project, model, monkeypatch):
         project.object("clerk")
         self.key = model.environ()["OPENAI_API_KEY"]
         for name in model.environ():
             if name.endswith(("_KEY", "_MODEL")) or name == "PROMPT_OBJECTS_BASE_URL":
                 monkeypatch.delenv(name)
         model.ollama_models = []
+
+    @pytest.fixture
+    def server(self, project, no_model):
         with Server(project, PROMPT_OBJECTS_TOKEN="open-sesame") as running:
             yield running
+
+    def test_opening_the_browser_leaves_the_choice_to_it(self, project):
+        opener = {"BROWSER": "echo Opened %s"}
+        with terminal("serve", project, "--open", "--port", "0", env=opener) as screen:
+            screen.wait_for("Opened http://127.0.0.1:")
+            assert "Choose one in the browser." in screen.text
 
     def test_signing_in_setting_up_and_picking_a_model(self, project, model, server, visitor):
         model.respond(lambda seen: says("Hello."))

@@ -82,7 +82,7 @@ def timeline(journal: Journal, run_id: str) -> Timeline:
     )
 
 
-def step_detail(journal: Journal, run_id: str, step_id: int) -> StepDetail:
+def step_detail(journal: Journal, run_id: str, step_id: int, context: bool = True) -> StepDetail:
     entries = journal.log.of_run(journal.read.run(run_id).root_run_id)
     grouped = Steps(entries)
     if not (step := grouped.steps.get(step_id)):
@@ -99,7 +99,7 @@ def step_detail(journal: Journal, run_id: str, step_id: int) -> StepDetail:
         step=step,
         events=[Recorded.of(entry) for entry in own],
         definition=journal.log.blob(starts[0][1].definition).decode() if starts else None,
-        context=_context(journal, own[0]),
+        context=_context(journal, own[0]) if context else None,
     )
 
 

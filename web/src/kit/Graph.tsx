@@ -13,15 +13,16 @@ import { Button } from "./Button";
 
 const FIT = { padding: { x: "28px", top: "24px", bottom: "60px" }, maxZoom: 1 } as const;
 
-/** A canvas to pan and zoom. `tools` stand beside the zoom buttons. */
+/** A canvas to pan and zoom. It opens on the nodes `first`, or on all. `tools` stand by the zoom. */
 export function Graph<N extends Node, E extends Edge>({
   tools,
+  first,
   ...rest
-}: ReactFlowProps<N, E> & { tools?: ReactNode }) {
+}: ReactFlowProps<N, E> & { tools?: ReactNode; first?: { id: string }[] }) {
   return (
     <ReactFlow
       fitView
-      fitViewOptions={{ ...FIT, minZoom: 0.5 }}
+      fitViewOptions={{ ...FIT, minZoom: 0.5, nodes: first }}
       minZoom={0.1}
       maxZoom={1.5}
       nodesConnectable={false}

@@ -10,13 +10,13 @@ export function LocalModels() {
     <Loaded query={query}>
       {({ models, caveat, installed, installable }) => (
         <div role="radiogroup" aria-label="Model" className="space-y-2">
-          {models.map(({ id, download_bytes: size, problem }, index) => (
+          {models.map(({ id, download_bytes: size, problem }) => (
             <label key={id} className="row cursor-pointer flex-wrap border">
               <input
                 type="radio"
                 name="model"
                 value={id}
-                defaultChecked={!index}
+                defaultChecked={id === (models.find((each) => !each.problem) ?? models[0])?.id}
                 className="accent-accent"
               />
               <span className="flex-1 font-mono text-xs">{id}</span>
@@ -27,7 +27,8 @@ export function LocalModels() {
             </label>
           ))}
           <p className="text-muted">
-            {caveat} {!installed && installable && "The package that runs it is installed first."}
+            {caveat.replaceAll("`", "")}{" "}
+            {!installed && installable && "The package that runs it is installed first."}
           </p>
           <Alert warning>
             {!installed &&

@@ -2,6 +2,7 @@ import {
   ChevronsUpDown,
   Cpu,
   Inbox,
+  Layers,
   MessagesSquare,
   Search,
   SunMoon,
@@ -34,6 +35,7 @@ export function TopBar() {
       </span>
       <Button
         look="quiet"
+        icon={Layers}
         title="Switch workspace"
         className="min-w-0 shrink!"
         onClick={() => show("workspaces")}

@@ -101,8 +101,9 @@ def get_timeline(run_id: str, env: Env) -> Timeline:
 
 
 @router.get("/runs/{run_id}/steps/{step_id}")
-def get_step(run_id: str, step_id: int, env: Env) -> StepDetail:
-    return step_detail(env.journal, run_id, step_id)
+def get_step(run_id: str, step_id: int, env: Env, context: bool = True) -> StepDetail:
+    """Rebuilding the `context` reads the whole thread, so it can be left out."""
+    return step_detail(env.journal, run_id, step_id, context)
 
 
 @router.get("/prompt_objects/{po_name}/loom")

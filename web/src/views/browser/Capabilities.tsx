@@ -15,6 +15,7 @@ type Offer = Api["CapabilityOffer"];
 const GROUPS: Record<string, Offer["kind"][]> = {
   Delegates: ["object"],
   Custom: ["custom", "learned"],
+  "MCP servers": ["mcp"],
   Standard: ["stdlib"],
   Universal: ["universal"],
 };
@@ -46,27 +47,29 @@ export function Capabilities({ object: po_name }: { object: string }) {
           <Button icon={Plus} onClick={() => setAdding(true)}>
             Add a capability
           </Button>
-          {grouped(all.filter((each) => each.held)).map(({ title, offers }) => (
-            <Section key={title} title={title}>
-              <div>
-                {offers.map((offer) => (
-                  <div key={offer.name} className="grid grid-cols-[1fr_auto]">
-                    <Fold summary={<Summary offer={offer} />}>
-                      <p className="text-muted">{offer.description}</p>
-                      <Code value={offer.parameters} />
-                    </Fold>
-                    <Button
-                      icon={X}
-                      label={`Remove ${offer.name}`}
-                      disabled={toggle.isPending}
-                      onClick={() => toggle.mutate(offer)}
-                    />
-                  </div>
-                ))}
-                {!offers.length && <p className="px-2 text-muted">None</p>}
-              </div>
-            </Section>
-          ))}
+          {grouped(all.filter((each) => each.held))
+            .filter(({ title, offers }) => offers.length || title !== "MCP servers")
+            .map(({ title, offers }) => (
+              <Section key={title} title={title}>
+                <div>
+                  {offers.map((offer) => (
+                    <div key={offer.name} className="grid grid-cols-[1fr_auto]">
+                      <Fold summary={<Summary offer={offer} />}>
+                        <p className="text-muted">{offer.description}</p>
+                        <Code value={offer.parameters} />
+                      </Fold>
+                      <Button
+                        icon={X}
+                        label={`Remove ${offer.name}`}
+                        disabled={toggle.isPending}
+                        onClick={() => toggle.mutate(offer)}
+                      />
+                    </div>
+                  ))}
+                  {!offers.length && <p className="px-2 text-muted">None</p>}
+                </div>
+              </Section>
+            ))}
           {adding && (
             <Picker
               title="Add a capability"

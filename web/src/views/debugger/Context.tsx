@@ -1,7 +1,9 @@
+import { useQuery } from "@tanstack/react-query";
 import { Virtuoso } from "react-virtuoso";
-import type { Api } from "@/api/client";
+import { type Api, api, data } from "@/api/client";
 import { Code } from "@/kit/Code";
 import { Fold } from "@/kit/Fold";
+import { Loaded } from "@/kit/Loaded";
 import { Section } from "@/kit/Pane";
 import { plural } from "@/lib/format";
 import { Images } from "@/transcript/Images";
@@ -10,7 +12,17 @@ import { Verbatim } from "./Happening";
 const COMPONENTS = { Header: Preamble };
 
 /** All that one model call was sent. */
-export function Context({ context }: { context: Api["ModelContext"] }) {
+export function Context({ step }: { step: Api["Step"] }) {
+  const params = { path: { run_id: step.run_id, step_id: step.id } };
+  const query = useQuery({
+    queryKey: ["context", step.id],
+    queryFn: () => data(api.GET("/api/runs/{run_id}/steps/{step_id}", { params })),
+    staleTime: Infinity,
+  });
+  return <Loaded query={query}>{({ context }) => context && <Turns context={context} />}</Loaded>;
+}
+
+function Turns({ context }: { context: Api["ModelContext"] }) {
   return (
     <Virtuoso
       role="group"

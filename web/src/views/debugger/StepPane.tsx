@@ -14,7 +14,7 @@ import { Happening } from "./Happening";
 import { iconOf, titleOf } from "./Timeline";
 
 export function StepPane({ step, timeline }: { step: Api["Step"]; timeline: Api["Timeline"] }) {
-  const params = { path: { run_id: step.run_id, step_id: step.id } };
+  const params = { path: { run_id: step.run_id, step_id: step.id }, query: { context: false } };
   const query = useQuery({
     queryKey: ["step", step],
     queryFn: () => data(api.GET("/api/runs/{run_id}/steps/{step_id}", { params })),
@@ -37,8 +37,8 @@ export function StepPane({ step, timeline }: { step: Api["Step"]; timeline: Api[
           <Tabs
             tabs={{
               Outcome: <Outcome key={detail.step.id} detail={detail} runs={timeline.runs} />,
-              ...(detail.context && {
-                "Model context": <Context key={detail.step.id} context={detail.context} />,
+              ...(detail.events[0]?.event.kind === "model_started" && {
+                "Model context": <Context key={detail.step.id} step={detail.step} />,
               }),
               Definition: (
                 <Scroll className="p-3">

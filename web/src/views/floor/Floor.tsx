@@ -14,10 +14,10 @@ import { Button } from "@/kit/Button";
 import { Confirm } from "@/kit/Confirm";
 import { Graph } from "@/kit/Graph";
 import { useDebounced, usePhone } from "@/lib/hooks";
-import { useServer } from "@/state/live";
+import { useObjectName, useServer } from "@/state/live";
 import { show } from "@/state/overlays";
 import { NoObjects } from "../browser/NewObject";
-import { arrange } from "./arrange";
+import { around, arrange } from "./arrange";
 import { Station } from "./Station";
 import { useDelegations } from "./useDelegations";
 
@@ -30,7 +30,7 @@ const NODE_TYPES = {
       <Handle type="target" position={Position.Left} isConnectable={false} />
       <Station name={id} />
       <Handle type="source" position={Position.Right} isConnectable={false} />
-      <NodeResizeControl minWidth={240} minHeight={160} className="grip" />
+      <NodeResizeControl autoScale={false} minWidth={240} minHeight={160} className="grip" />
     </>
   )),
 };
@@ -61,6 +61,10 @@ function Canvas({ names }: { names: string[] }) {
   const boxes = useMemo(
     () => new Map([...placed, ...Object.entries(saved), ...moved]),
     [placed, saved, moved],
+  );
+  const chosen = useObjectName();
+  const [first] = useState(() =>
+    around(chosen ?? "", new Map(names.map((name) => [name, boxes.get(name) as Api["Box"]]))),
   );
   const { mutate: save } = useChange((stations: Record<string, Api["Box"] | null>) =>
     data(api.PATCH("/api/layout", { body: { stations } })),
@@ -103,6 +107,11 @@ function Canvas({ names }: { names: string[] }) {
           ...station,
           ...size,
           measured: size,
+          // With these known, a station out of sight is not mounted just to be measured.
+          handles: [
+            { type: "target", position: Position.Left, x: 0, y: size.height / 2 },
+            { type: "source", position: Position.Right, x: size.width, y: size.height / 2 },
+          ],
           position: { x, y },
           selected: id === selected,
         };
@@ -129,6 +138,7 @@ function Canvas({ names }: { names: string[] }) {
       nodeTypes={NODE_TYPES}
       onNodesChange={onNodesChange}
       tools={tools}
+      first={first}
     />
   );
 }

@@ -4,6 +4,7 @@ import { inLayers, type Pair } from "@/lib/layers";
 const SIZE = { width: 300, height: 264 };
 const GAP = { x: 64, y: 28 };
 const ASPECT = 1.4;
+const READABLE = 9;
 
 /** Objects that are joined by delegation, largest group first. */
 function groupsOf(names: string[], pairs: Pair[]) {
@@ -13,6 +14,14 @@ function groupsOf(names: string[], pairs: Pair[]) {
     for (const name of joined) groups.set(name, joined);
   }
   return [...new Set(groups.values())].sort((a, b) => b.length - a.length);
+}
+
+/** As many stations around one as can be read at once. */
+export function around(name: string, boxes: Map<string, Api["Box"]>) {
+  const centre = boxes.get(name) ?? { x: 0, y: 0 };
+  const distance = ({ x, y }: Api["Box"]) => Math.hypot(x - centre.x, y - centre.y);
+  const nearest = [...boxes].sort(([, a], [, b]) => distance(a) - distance(b));
+  return nearest.slice(0, READABLE).map(([id]) => ({ id }));
 }
 
 /** A place for each station that nobody has moved: each group in layers, and the groups in rows. */
