@@ -87,6 +87,8 @@ def test_the_listener_for_version_4_plays_and_a_killed_server_falls_silent(sonic
             assert sonic_pi.record(3).rms > 5 * SILENCE
             server.stop(signal.SIGKILL)
             assert after_a_pause(sonic_pi, 7).peak < SILENCE
+            server.start()
+            assert after_a_pause(sonic_pi, 8).rms > 5 * SILENCE
 
 
 def test_the_connecting_layer_outlasts_every_mute_but_not_sonic_pis_stop(sonic_pi):
