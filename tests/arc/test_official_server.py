@@ -84,6 +84,7 @@ async def test_the_player_finishes_a_game(official, model):
         "GAME_OVER",
         "NOT_FINISHED, 1 of 2 levels",
         "ACTION6 35 27: b became 5 at x 32-39 y 24-31",
+        "10. ACTION4: colour 9 moved x+8 y+0 to x 24-31 y 24-31\n",
         "WIN, 2 of 2 levels done, 13 actions",
         "2 of 2 levels, 13 actions",
     ]

@@ -25,7 +25,9 @@ def inventory(frame: Grid) -> str:
     background = commonest(frame)
     found = sorted(shapes(frame, background), key=lambda each: len(each.shape))
     lines = [f"colour {each.label:x} at {_place(each)}" for each in found]
-    return "\n".join([f"Shapes on colour {background:x}:", *at_most(30, lines)])
+    return "\n".join(
+        [f"Shapes, without the commonest colour ({background:x}):", *at_most(30, lines)]
+    )
 
 
 def change(before: Grid, after: Grid) -> str:
@@ -45,12 +47,16 @@ def change(before: Grid, after: Grid) -> str:
             lines.append(f"colour {was.label:x} moved {step} to {_place(now)}")
             vacated |= {(was.top + r, was.left + c) for r, c in was.shape}
             entered |= {(now.top + r, now.left + c) for r, c in now.shape}
-    # A move explains a cell only if the background is what it covered or laid bare.
-    ground = commonest(after)
+    # A colour that moves both cover and lay bare is the floor, and no news.
+    floor = {before[r][c] for r, c in entered - vacated} & {
+        after[r][c] for r, c in vacated - entered
+    }
+    touched = vacated | entered
     rest = {
         at: (a, b)
         for at, (a, b) in changed.items()
-        if not ((at in vacated or a == ground) and (at in entered or b == ground))
+        if at not in touched
+        or not ((at in vacated or a in floor) and (at in entered or b in floor))
     }
     lines += [f"{e.label[0]:x} became {e.label[1]:x} at {_place(e)}" for e in regions(rest)]
     return "; ".join(at_most(12, lines))
