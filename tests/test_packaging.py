@@ -81,6 +81,6 @@ def test_the_templates_of_the_gem_work_from_a_wheel(clone, tmp_path, model, home
         assert run(command, "message", name, manifest["default_po"], "Hi") == "Hello.\n", name
 
     # These need the files that are neither Python nor markdown.
-    model.script(calls("load_arc_task", path="dye"))
+    model.script(calls("load_arc_task", path="bridges"))
     assert run(command, "script", "arc-agi-1", "score", "--limit", "1").startswith("Solved 0 of 1")
-    assert model.requests[-1].results[0].startswith("Task dye.")
+    assert model.requests[-1].results[0].startswith("Task bridges.")
