@@ -248,3 +248,18 @@ async def test_nothing_is_switched_on_before_trust(project, command, model, home
     assert command("env", "import", "project.dump", "--as", "c", "--trust", "--json").json[
         "trusted"
     ]
+
+
+def test_a_projects_own_files_among_its_prompts_stay_behind(project, command, home):
+    project.write("prompts/review.md", "Review it.")
+    project.write("prompts/data/customers.csv", "Ada")
+    command("env", "export", project.root)
+    command("env", "import", "project.dump")
+    assert [each.name for each in (home / "environments/project/prompts").iterdir()] == [
+        "review.md"
+    ]
+
+
+def test_scripts_are_among_what_trust_switches_on(project, command):
+    project.write("scripts/score.py", "")
+    assert "scripts/score.py" in command("env", "info", project.root).out

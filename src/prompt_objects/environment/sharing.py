@@ -8,11 +8,12 @@ from pathlib import Path
 from prompt_objects.environment.history import History
 from prompt_objects.environment.layout import (
     AGENTS,
-    CODE_FOLDERS,
     GEM_SESSIONS,
     JOURNAL,
     MANIFEST,
     OBJECTS,
+    PRIMITIVES,
+    SERVICES,
     STATE,
     TESTS,
     is_case_file,
@@ -68,10 +69,10 @@ def _files(location: Location) -> Iterator[tuple[str, Path]]:
         yield from ((path, root / path) for path in listed.split("\0") if path)
     else:
         # The rest of this folder is somebody's project, and not ours to pass on.
-        folders = [root / each for each in CODE_FOLDERS] + location.skills
+        folders = [root / each for each in (PRIMITIVES, SERVICES)] + location.skills
         for folder in folders:
             yield from ((_within(folder.parent, f), f) for f in folder.rglob("*"))
-        for pattern in () if location.plain else _SHARED_FOLDERS:
+        for pattern in _SHARED_FOLDERS:
             yield from ((_within(root, file), file) for file in root.glob(pattern))
         for folder in location.tests:
             files = (each for each in folder.glob("*") if is_case_file(each.name))

@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Definitions
 from prompt_objects.environment.history import History
+from prompt_objects.environment.layout import SCRIPTS, files_in
 from prompt_objects.environment.library import Library
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.powers import powers
@@ -23,6 +24,8 @@ _COUNTED = {"threads": threads, "runs": runs, "values": env_data, "artifacts": a
 def summarise(location: Location) -> dict[str, Any]:
     library = Library(location, only_reading=True)
     definitions = library.current()
+    scripts = [f"{SCRIPTS}/{each.name}" for each in files_in(location.root / SCRIPTS, ".py")]
+    code = [*library.code(), *scripts]
     database = open_journal(location).database
     with closing(database), database.snapshot() as connection:
         counts = {
@@ -44,7 +47,7 @@ def summarise(location: Location) -> dict[str, Any]:
         "trusted": location.trusted,
         "powers": [
             {"kind": kind, "detail": detail}
-            for kind, detail in (*powers(library.code(), definitions), *_listed_grants(definitions))
+            for kind, detail in (*powers(code, definitions), *_listed_grants(definitions))
         ],
     }
 
