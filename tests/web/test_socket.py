@@ -139,7 +139,7 @@ def test_it_can_submit_answer_and_cancel(studio, listen):
     [
         ("{", 400, "Invalid JSON"),
         (b"\xff", 400, "Invalid JSON"),
-        ("[" * 100_000, 400, "recursion"),
+        ("[" * 100_000, 400, "nests more than"),
         ('{"type": "dance"}', 400, "'submit', 'respond', 'cancel'"),
         ('{"type": "cancel"}', 400, "`run_id`"),
         ('{"type": "cancel", "run": "x"}', 400, "Did you mean 'run_id'?"),

@@ -13,7 +13,6 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, TaggedScalar
 from ruamel.yaml.composer import MaxDepthExceededError
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
@@ -27,6 +26,8 @@ from prompt_objects.environment.files import (
 
 MAX_DEPTH = 40
 MAX_VALUES = 10_000
+# Beyond a float. Python reads a longer number in hexadecimal, and then cannot print it.
+_TOO_MANY_DIGITS = 10**308
 
 KeyPath = tuple[str, ...]
 
@@ -71,8 +72,8 @@ def _load(text: str, first_line: int) -> CommentedMap:
         raise Fault(f"Remove the control character U+{error.character:04X}.", line) from None
     except MaxDepthExceededError:
         raise Fault(f"The settings are nested over {MAX_DEPTH} levels deep.", first_line) from None
-    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
-        # Beside its own errors, ruamel lets these out for a bad date, key, tag or directive.
+    except Exception as error:
+        # Beside its own errors, ruamel lets out any kind for a bad date, key, tag or directive.
         mark = getattr(error, "problem_mark", None)
         cause = one_line(getattr(error, "problem", None) or str(error).partition("\n")[0], 120)
         if "duplicate key" in cause:
@@ -121,6 +122,9 @@ def parse(text: str, first_line: int = 1) -> Document:
             return [expand(each, (*path, str(n)), depth + 1) for n, each in enumerate(node)]
         if isinstance(node, TaggedScalar):
             return expand(node.value, path, depth)
+        if isinstance(node, int) and abs(node) >= _TOO_MANY_DIGITS:
+            line = lines.get(path, first_line)
+            raise Fault("This number has too many digits. Put quotes round it.", line)
         return _scalar(node)
 
     return Document(expand(_load(text, first_line), (), 0), lines)

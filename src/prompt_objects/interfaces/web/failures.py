@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.core.text import MAX_NESTING, one_line, storable
+from prompt_objects.core.text import one_line, storable
 from prompt_objects.interfaces.web.protocol import ERRORS
 
 _FAULTS_SHOWN = 3
@@ -60,8 +60,6 @@ def explain_failures(app: FastAPI) -> None:
 
 
 def _unreadable(cause: BaseException) -> str:
-    if isinstance(cause, RecursionError):
-        return f"The body nests more than {MAX_NESTING} deep. Flatten it."
     return f"The body is not valid JSON in UTF-8: {one_line(str(cause))}."
 
 

@@ -1,33 +1,26 @@
 """Who may reach the API, and with how much. This runs before any route, for sockets too."""
 
-import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from ipaddress import ip_address
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from prompt_objects.interfaces.web.failures import failure
+from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.interfaces.web.failures import failure, status_of
 from prompt_objects.interfaces.web.hooks import is_delivery
 from prompt_objects.interfaces.web.login import LOGIN, cookie_for, is_same
 from prompt_objects.interfaces.web.monitoring import PROBES
 from prompt_objects.interfaces.web.pages import is_for_frames, page_for, route_path
-from prompt_objects.interfaces.web.protocol import TOKEN_VARIABLE, oversize
+from prompt_objects.interfaces.web.protocol import TOKEN_VARIABLE
+from prompt_objects.interfaces.web.upload import Upload
 
 Authorize = Callable[[HTTPConnection], bool | Awaitable[bool]]
 
-_DISCARD_SECONDS = 2
-_READS = ("GET", "HEAD", "OPTIONS")
-# Another site's <script> or <img> sends no Origin, so the browser has to keep the reply from it.
-_ON_EVERY_REPLY = {
-    "cross-origin-resource-policy": "same-origin",
-    "x-content-type-options": "nosniff",
-}
 _AUTHORITY = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:\[\]]+))(?::(?P<port>[0-9]+))?")
 
 
@@ -48,19 +41,22 @@ class Guards:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            await self._request(scope, _Upload(scope, receive, send))
+            await self._request(scope, Upload(scope, receive, send))
         elif scope["type"] == "websocket":
             await self._upgrade(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 
-    async def _request(self, scope: Scope, upload: "_Upload") -> None:
+    async def _request(self, scope: Scope, upload: Upload) -> None:
         app = self._app
         try:
-            if not is_delivery(scope):
+            if is_delivery(scope):
+                upload.check_size()
+            else:
                 app = await self._admit(scope)
-                upload.check_type()
-            upload.check_size()
+                await upload.check_json()
+        except PromptObjectsError as error:
+            app = failure(status_of(error), str(error))
         except HTTPException as refusal:
             app = failure(refusal.status_code, refusal.detail, refusal.headers)
         await app(scope, upload.receive, upload.send)
@@ -156,47 +152,3 @@ def _loopback_port(authority: str) -> str | None:
         return None
     name = parts["v6"] or parts["name"]
     return (parts["port"] or "") if name == "localhost" or _is_loopback(name) else None
-
-
-class _Upload:
-    """A request's body, within its limit."""
-
-    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._scope, self._receive, self._send = scope, receive, send
-        headers = Headers(scope=scope)
-        self._media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-        self._declared = int(headers.get("content-length", 0))
-        self._has_more = self._declared > 0 or "transfer-encoding" in headers
-        self._received = 0
-
-    def check_type(self) -> None:
-        is_write = self._scope["method"] not in _READS and (self._has_more or self._media_type)
-        if is_write and self._media_type != "application/json":
-            raise HTTPException(403, "A write must be JSON. Send `Content-Type: application/json`.")
-
-    async def receive(self) -> Message:
-        message = await self._receive()
-        self._has_more = message.get("more_body", False)
-        self._received += len(message.get("body", b""))
-        self.check_size()
-        return message
-
-    async def send(self, message: Message) -> None:
-        if message["type"] == "http.response.start":
-            headers = MutableHeaders(scope=message)
-            for name, value in _ON_EVERY_REPLY.items():
-                headers.setdefault(name, value)
-        is_last = message["type"] == "http.response.body" and not message.get("more_body")
-        if is_last and self._has_more:
-            # Hanging up on a client that is still sending resets it before it reads the refusal.
-            await self._send({**message, "more_body": True})
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_DISCARD_SECONDS):
-                    while (await self._receive()).get("more_body"):
-                        pass
-            message = {"type": "http.response.body"}
-        await self._send(message)
-
-    def check_size(self) -> None:
-        if cause := oversize(self._scope["path"], max(self._declared, self._received)):
-            raise HTTPException(413, cause)

@@ -17,6 +17,7 @@ from prompt_objects.core.events import Delta, Entry, Event
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.failures import status_of
+from prompt_objects.interfaces.web.json_shape import check_shape
 from prompt_objects.interfaces.web.routing import Body, Line, Looking
 from prompt_objects.interfaces.web.runs import NewMessage, submit
 from prompt_objects.journal.bus import BusEvent, bus_event
@@ -205,7 +206,10 @@ class _Client:
 
     async def _answer(self, text: str | bytes) -> ReplyMessage | ErrorMessage:
         try:
+            check_shape(text.encode() if isinstance(text, str) else text)
             command = _COMMAND.validate_json(text)
+        except PromptObjectsError as error:
+            return ErrorMessage(id=None, status=status_of(error), error=str(error))
         except ValidationError as error:
             return _refusal(text, error)
         try:
