@@ -105,23 +105,43 @@ def damaged_journal(rng, lines):
     return lines
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-async def test_a_damaged_journal_in_a_sound_bundle(good, home, tmp_path, seed):
+@pytest.fixture
+def journal(good, tmp_path):
+    """Its lines, and a function that puts others in their place in the bundle."""
     git(tmp_path, "clone", good, "unpacked")
     folder = tmp_path / "unpacked"
     git(folder, "fetch", good, f"{SNAPSHOT}:{SNAPSHOT}")
     git(folder, "switch", "--detach", SNAPSHOT)
-    rng, lines = random.Random(seed), (folder / "journal.jsonl").read_text().split("\n")[:-1]
-    outcomes = set()
-    for _ in range(ROUNDS):
-        changed = damaged_journal(rng, lines)
-        (folder / "journal.jsonl").write_text("\n".join(changed))
+
+    def rewrite(lines):
+        (folder / "journal.jsonl").write_text("\n".join(lines))
         git(folder, "commit", "--all", "--amend", "--no-edit")
         git(folder, "update-ref", SNAPSHOT, "HEAD")
         git(folder, "bundle", "create", good, "--branches", SNAPSHOT)
+
+    return (folder / "journal.jsonl").read_text().split("\n")[:-1], rewrite
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_a_damaged_journal_in_a_sound_bundle(good, journal, home, seed):
+    rng, (lines, rewrite) = random.Random(seed), journal
+    for _ in range(ROUNDS):
+        rewrite(changed := damaged_journal(rng, lines))
         try:
-            outcomes.add(await try_import(good, home))
+            await try_import(good, home)
         except Exception as error:
             error.add_note(f"The lines that differ: {set(lines) ^ set(changed)!r:.2000}")
             raise
-    assert "refused" in outcomes
+
+
+async def test_a_reply_to_a_run_that_never_started(good, journal, home):
+    lines, rewrite = journal
+    at = next(at for at, line in enumerate(lines) if '"run_started"' in line)
+    for change, outcome in [
+        ({}, "imported"),
+        ({"thread_id": "elsewhere"}, "refused"),
+        ({"run_id": None}, "refused"),
+        ({"seq": 999}, "refused"),
+    ]:
+        rewrite([*lines[:at], json.dumps(json.loads(lines[at]) | change), *lines[at + 1 :]])
+        assert await try_import(good, home) == outcome

@@ -19,13 +19,16 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 async def test_no_generated_request_is_a_server_error(project, model, tmp_path):
     model.respond(obey)
     write_files(project.root)
+    project.object("watcher", autonomous={"interval": "1h"})
+    project.write("prompts/ask.md", "---\narguments: [{name: topic}]\n---\nOn {{ topic }}.")
     run, waiting = await furnish(project.root)
     # A generated request may name a `local:` model, which must not be downloaded.
     with Server(project, HF_ENDPOINT=model.url, HF_HOME=str(tmp_path / "hub")) as server:
         known = {
-            **dict.fromkeys(["po_name", "target_po"], "master"),
+            **dict.fromkeys(["po_name", "target_po"], "watcher"),
+            "name": "ask",
             **dict.fromkeys(["run_id", "root_run_id"], run.run_id),
-            **dict.fromkeys(["thread_id", "session_id"], run.thread_id),
+            **dict.fromkeys(["thread_id", "session_id"], server.send("watcher", "Hi")["thread_id"]),
             **dict.fromkeys(["step_id", "revision", "at"], 1),
             "request_id": waiting.requests[0].id,
             "artifact_id": server.get("/artifacts")["artifacts"][0]["id"],

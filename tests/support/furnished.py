@@ -10,7 +10,12 @@ FILES = {
     "objects/pilot.md": "---\ndescription: Knows the tides\n---\nYou guide ships in.\n",
 }
 PICTURE = Attachment("chart.png", "image/png", b"\x89PNG\r\n\x1a\n\xff\xfe")
-CODE = 'def fee(tons: int) -> int:\n    """The fee for a ship."""\n    return tons * 3\n'
+FEE = {
+    "type": "primitive",
+    "name": "fee",
+    "description": "The fee for a ship",
+    "code": "def fee(tons: int) -> int:\n    return tons * 3\n",
+}
 
 
 def write_files(root):
@@ -29,7 +34,7 @@ async def furnish(root):
                 ("pilot", {"message": "When is high tide? 潮 🌊"}),
                 ("set_env_data", {"key": "berths", "value": [1, {"2": None}]}),
                 render("Berths", "<p>One is free.</p>", data_keys=["berths"]),
-                ("create_capability", {"type": "primitive", "name": "fee", "code": CODE}),
+                ("create_capability", FEE),
                 ("fee", {"tons": 4}),
                 ("modify_prompt", {"operation": "append", "content": "Greet every ship."}),
                 then="Berth 1, for a fee of 12.",
@@ -39,8 +44,12 @@ async def furnish(root):
         )  # fmt: skip
         again = orders(render("Berths", "<p>None is free.</p>"), then="She is in.")
         await env.send("master", again, source="radio", attachments=[PICTURE])
+        fork = await env.fork(first.run_id, message=orders(then="No berth today."))
+        await env.wait(fork.run_id)
         await env.workspace_data("night").put("lights", True)
         question = orders(("ask_human", {"question": "Which berth?", "options": ["1", "2"]}))
         waiting = await env.send("master", orders(("pilot", {"message": question}), then="Moored."))
+        told = [each async for each in env.events(first.run_id)]
+        assert not [each for each in told if getattr(each, "kind", "") == "error"]
     assert (first.status, waiting.status) == ("completed", "waiting_for_human"), (first, waiting)
     return first, waiting

@@ -80,7 +80,7 @@ class Server:
 
     def get(self, path, /, **query):
         """The JSON of a reply that has to be a success. Paths are under /api."""
-        return succeeded(self.http.get(f"/api{path}", params=query))
+        return succeeded(self.http.get(f"/api{path}", params=query or None))
 
     def post(self, path, /, **body):
         return succeeded(self.http.post(f"/api{path}", json=body))

@@ -62,6 +62,10 @@ class _Event(BaseModel):
     at: _Time
     event: ev.Event
 
+    @property
+    def place(self) -> ev.Place:
+        return ev.Place(self.thread_id, self.po_name, self.run_id, self.tree_id)
+
 
 def _row_model(table: Table) -> type[BaseModel]:
     """SQLite would store a value of any type, and fail only when it is read."""
@@ -129,17 +133,43 @@ def _without_deleted(row: Row[Any], deleted_at: dict[object, int]) -> str:
 
 def load(tx: Transaction, lines: IO[bytes]) -> None:
     """Into an empty journal. Nothing in it is left running or waiting for an answer."""
-    number = 0
+    number, order = 0, _Order()
     try:
         while line := lines.readline(MAX_LINE_BYTES):
             number += 1
             record = _RECORD.validate_json(line)
             if isinstance(record, _Header) != (number == 1):
                 raise _unreadable(number)
+            if isinstance(record, _Event) and not order.admits(record):
+                raise _unreadable(number)
             _store(tx, record)
         _end_everything(tx)
     except (ValueError, KeyError, OverflowError, IntegrityError, DataError, InvalidRequestError):
         raise _unreadable(number) from None
+
+
+class _Order:
+    """Events that are each valid may still tell of no conversation that a model would accept."""
+
+    def __init__(self) -> None:
+        self._last_seq: dict[str, int] = {}
+        self._places: dict[str, ev.Place] = {}
+        self._started: set[str] = set()
+
+    def admits(self, record: _Event) -> bool:
+        if record.seq <= self._last_seq.get(record.thread_id, 0):
+            return False
+        self._last_seq[record.thread_id] = record.seq
+        run_id = record.run_id or ""
+        match record.event:
+            case ev.RunQueued():
+                self._places[run_id] = record.place
+            case ev.RunStarted():
+                self._started.add(run_id)
+                return self._places.get(run_id) == record.place
+            case ev.ModelReplied() if run_id not in self._started:
+                return False
+        return not run_id or self._places.get(run_id) == record.place
 
 
 def _unreadable(line: int) -> InvalidInput:
@@ -165,8 +195,7 @@ def _store(tx: Transaction, record: _Record) -> None:
             if isinstance(event, ev.RunQueued) and event.tree:
                 elsewhere = event.tree.model_copy(update={"workdir": ""})
                 event = event.model_copy(update={"tree": elsewhere})
-            place = ev.Place(record.thread_id, record.po_name, record.run_id, record.tree_id)
-            tx.replay(place, record.at, event, seq=record.seq)
+            tx.replay(record.place, record.at, event, seq=record.seq)
 
 
 def _end_everything(tx: Transaction) -> None:

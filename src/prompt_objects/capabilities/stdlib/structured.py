@@ -66,16 +66,16 @@ def yaml_parse(text: str) -> str:
         # A final `---` makes an empty document, which nobody means.
         written = (each for each in nodes if each.value != "" or each.tag != f"{_TAG}null")
         documents = [yaml.constructor.construct_document(each) for each in written]
+        value = documents if len(documents) > 1 else next(iter(documents), None)
+        return json.dumps(_as_json(value), ensure_ascii=False)
     except (MaxDepthExceededError, RecursionError):
         raise TooLarge(_TOO_DEEP) from None
     except MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}"
         raise InvalidInput(f"Not valid YAML at {place}: {one_line(error.problem)}.") from None
-    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:
         raise InvalidInput(f"Not valid YAML: {one_line(str(error))}") from None
-    value = documents if len(documents) > 1 else next(iter(documents), None)
-    return json.dumps(_as_json(value), ensure_ascii=False)
 
 
 @primitive(repeatable=True)

@@ -32,6 +32,8 @@ from prompt_objects.interfaces.web.mcp import McpEndpoint
 from prompt_objects.runtime.environment import Environment
 from prompt_objects.runtime.overview import Overview
 
+_FAILURES = ("4XX", "503")
+
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
@@ -46,6 +48,11 @@ class _App(FastAPI):
                 )
                 for inner, schema in schemas[name].pop("$defs").items():
                     schemas.setdefault(inner, schema)
+        # FastAPI gives a route's own media type to its failures too.
+        for operation in (each for path in document["paths"].values() for each in path.values()):
+            for status in _FAILURES:
+                failure = operation["responses"][status]
+                failure["content"] = {"application/json": failure["content"].popitem()[1]}
         return document
 
 
@@ -66,7 +73,7 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        responses={"4XX": {"model": Failure}, 503: {"model": Failure}},
+        responses={status: {"model": Failure} for status in _FAILURES},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.env, app.state.token, app.state.stopping = env, token, stopping or asyncio.Event()

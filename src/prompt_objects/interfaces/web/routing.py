@@ -49,7 +49,7 @@ class Listing(BaseModel):
     )
 
 
-class Body(BaseModel):
+class Body(BaseModel, extra="forbid"):
     """A misspelt key is refused: passed over, it could run a message twice or in a wrong thread."""
 
     @model_validator(mode="before")

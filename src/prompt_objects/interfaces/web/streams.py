@@ -16,7 +16,7 @@ from prompt_objects.runtime.following import Delta
 router = APIRouter(tags=["runs"])
 
 _END = "end"
-_STREAM = {"content": {"text/event-stream": {"schema": {"type": "string"}}}}
+_OVER = {"description": "`Last-Event-ID` is that of the stream's end."}
 
 
 async def _news(
@@ -33,7 +33,7 @@ async def _news(
     return env.events(run_id, after=int(last_event_id or after))
 
 
-@router.get("/runs/{run_id}/stream", response_class=EventSourceResponse, responses={200: _STREAM})
+@router.get("/runs/{run_id}/stream", response_class=EventSourceResponse, responses={204: _OVER})
 async def stream_run(
     news: Annotated[AsyncIterator[BusEvent | Delta | Run], Depends(_news)],
 ) -> AsyncIterator[ServerSentEvent]:
