@@ -1,0 +1,91 @@
+"""What each release stored and offered still works. docs/releasing.md explains the files."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from promises.surface import broken, surface
+from support.cli import prompt_objects
+from support.puppets import obey, orders
+from support.server import Server
+
+from prompt_objects import __version__
+
+RELEASES = sorted(each.parent for each in Path(__file__).parent.glob("*/surface.json"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def only_what_was_there(now, then):
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: only_what_was_there(now[key], then[key]) for key in then if key in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(only_what_was_there, now, then))
+    return now
+
+
+def check_replies(server, release, section):
+    for path, then in json.loads((release / "replies.json").read_text())[section].items():
+        assert only_what_was_there(server.get(path), then) == then, path
+
+
+def check_that_it_goes_on(server, model):
+    assert server.get("/problems")["problems"] == []
+    message = orders(("fee", {"tons": 5}))
+    run = server.send("master", message, from_source="radio")
+    seen = model.requests[-1]
+    assert (run["response"], seen.results) == ("Done.", ["15"])
+    assert "Berth 1, for a fee of 12." in [each.text for each in seen.messages]
+    assert any(each.images for each in seen.messages)
+    assert "Greet every ship." in seen.system
+    server.post(f"/history/{server.get('/history')['commits'][0]['hash']}/revert")
+    assert "Greet" not in server.get("/prompt_objects/master")["prompt"]
+
+
+def test_this_version_is_recorded():
+    assert __version__ in [each.name for each in RELEASES], "Run scripts/promise."
+
+
+@each_release
+def test_its_environment_opens_whole(release, tmp_path, model):
+    model.respond(obey)
+    with tarfile.open(release / "environment.tar.gz") as tar:
+        tar.extractall(tmp_path, filter="data")
+    with Server(tmp_path / "harbour") as server:
+        check_replies(server, release, "both")
+        check_replies(server, release, "environment")
+        [request] = server.get("/requests")["requests"]
+        run = server.post(f"/requests/{request['id']}/respond", response="2", wait=True)
+        assert run["response"] == "Moored."
+        check_that_it_goes_on(server, model)
+
+
+@each_release
+def test_its_bundle_imports_whole(release, model):
+    model.respond(obey)
+    prompt_objects("env", "import", release / "environment.dump", "--trust")
+    with Server("harbour") as server:
+        check_replies(server, release, "both")
+        check_that_it_goes_on(server, model)
+
+
+def test_every_name_is_still_offered(project, model):
+    with Server(project) as server:
+        offered = surface(server)
+    for release in RELEASES:
+        promised = json.loads((release / "surface.json").read_text())
+        assert list(broken(promised, offered)) == [], release.name
+
+
+@pytest.mark.parametrize(
+    ("offered", "faults"),
+    [
+        ({"f": ["1:a?", "b?", "c?"], "g": []}, []),
+        ({}, ["f is gone"]),
+        ({"f": ["1:a"]}, ["f lacks b?"]),
+        ({"f": ["1:a", "b"]}, ["f lacks b?", "f now needs b"]),
+        ({"f": ["1:c?", "2:a?", "b?"]}, ["f lacks 1:a"]),
+    ],
+)
+def test_what_counts_as_a_break(offered, faults):
+    assert list(broken({"f": ["1:a", "b?"]}, offered)) == faults
