@@ -33,6 +33,8 @@ class Visitor:
     """A browser profile. `errors` are from the consoles of all its windows and frames."""
 
     def __init__(self, browser):
+        if not AXE.exists():
+            unavailable("axe is not installed. Run scripts/build-ui --check.")
         self.context = browser.new_context(viewport=DESKTOP, reduced_motion="reduce")
         self.context.set_default_timeout(PATIENCE * 500)
         self.errors = []
@@ -68,8 +70,6 @@ class Visitor:
         if folder := os.environ.get("SCREENSHOTS"):
             page.wait_for_timeout(1500)
             page.screenshot(path=Path(folder, f"{name}.png"))
-        if not AXE.exists():
-            unavailable("axe is not installed. Run scripts/build-ui --check.")
         if not page.evaluate("'axe' in window"):
             page.evaluate(AXE.read_text())
         faults = page.evaluate(_FIND_FAULTS)
