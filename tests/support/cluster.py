@@ -40,7 +40,7 @@ def pytest_generate_tests(metafunc):
     if metafunc.config.getoption("cluster"):
         metafunc.parametrize("backend", ["cluster"], indirect=True)
     elif test.path.parent == RUNTIME:
-        marks = [pytest.mark.slow] if test.path.name in HEAVY else []
+        marks = [pytest.mark.slow, pytest.mark.timeout(1800)] if test.path.name in HEAVY else []
         backends = ["sqlite", pytest.param("cluster", marks=marks)]
         metafunc.parametrize("backend", backends, indirect=True)
 

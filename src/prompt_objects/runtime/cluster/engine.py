@@ -50,7 +50,8 @@ class ClusterEngine(Engine):
         self._reminders: dict[str, tuple[float, float]] = {}
         self._loops.append(asyncio.create_task(self._forever(self._relay)))
         queue = _SHARED if adopts_all else self._process
-        slots = host.limits.workers if adopts_all else _VOLUNTEER_SLOTS
+        # Twice its permits, so that none idles while a tree is being handed over.
+        slots = 2 * host.limits.workers if adopts_all else _VOLUNTEER_SLOTS
         take_trees = partial(temporal.run_activity, queue, self._take, slots)
         self._pollers = [
             asyncio.create_task(self._forever(each))

@@ -78,8 +78,6 @@ class Temporal:
             workflow_runner=UnsandboxedWorkflowRunner(),
             # Histories are short, and a cached workflow would wait for a process that has gone.
             max_cached_workflows=0,
-            # A busy process would trip the SDK's detector of deadlocks.
-            debug_mode=True,
         )
 
     async def run_activity(self, queue: str, function: Callable[..., Any], slots: int) -> None:

@@ -27,7 +27,7 @@ def run_local_cluster(
     """Gives the exit code. A worker that dies stays dead, so that one can watch the others cope."""
     if not (lock := try_lock(location.state / "cluster.lock")):
         raise Conflict(f"A local cluster of {location.name} is running already. Stop that first.")
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.callback(lock.release)
