@@ -16,7 +16,7 @@ from common import COMMAND, environment, post_messages, run_chosen, scripted_mod
 from prompt_objects import Environment
 from prompt_objects.runtime.cluster.servers import LocalServers
 
-PERMITS, DELAY, ROUNDS = 4, 3, 12
+PERMITS, DELAY, ROUNDS = 4, 10, 6
 
 
 @contextmanager
