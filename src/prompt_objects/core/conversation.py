@@ -12,6 +12,8 @@ from pydantic import BaseModel, Field, JsonValue
 # What a provider wants back with a part: signatures, item ids, encrypted reasoning.
 Echo = dict[str, JsonValue]
 
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
 
 class Text(BaseModel, frozen=True):
     kind: Literal["text"] = "text"

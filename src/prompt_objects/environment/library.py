@@ -5,22 +5,16 @@ import stat
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Any, Literal, TypeVar
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.definitions import (
     Definitions,
-    LearnedPrimitive,
     Manifest,
-    Problem,
-    PromptObject,
-    Skill,
 )
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.core.prompt import Prompt
-from prompt_objects.environment.files import Fault, check_size, read_text
+from prompt_objects.environment.assembly import assemble
+from prompt_objects.environment.files import Fault, read_text
 from prompt_objects.environment.layout import (
     AGENTS,
     CODE_FOLDERS,
@@ -35,27 +29,18 @@ from prompt_objects.environment.layout import (
     object_files,
     ruby_files,
 )
-from prompt_objects.environment.learned import parse_learned
+from prompt_objects.environment.loaded_file import (
+    LoadedFile,
+    broken,
+    is_python,
+    load_file,
+)
 from prompt_objects.environment.location import Location
-from prompt_objects.environment.manifest import parse_manifest
-from prompt_objects.environment.object_file import parse_object
 from prompt_objects.environment.powers import untrusted
-from prompt_objects.environment.prompt_file import parse_prompt
 from prompt_objects.environment.python_files import Exports, PythonFiles
-from prompt_objects.environment.skill_file import parse_skill
 
-T = TypeVar("T")
 # A file this young could change again with no change to its timestamp.
 _SETTLED_NS = 50_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class _File:
-    """`value` is None if the file is broken, or is code that a person wrote."""
-
-    text: str | None
-    value: Manifest | PromptObject | LearnedPrimitive | Skill | Prompt | None = None
-    problems: Sequence[Problem] = ()
 
 
 class Library:
@@ -66,7 +51,7 @@ class Library:
         self._python = PythonFiles(location.root)
         self._exports: dict[str, Exports | Fault] = {}
         self._stamps: dict[str, tuple[int, ...]] = {}
-        self._files: dict[str, _File] = {}
+        self._files: dict[str, LoadedFile] = {}
         self._good_manifest: Manifest | None = None
         self._definitions = Definitions(
             objects_folder="" if location.plain else OBJECTS, root=location.root
@@ -77,7 +62,7 @@ class Library:
 
     def code(self) -> list[str]:
         """The files of Python that would run in process, as of the last `current`."""
-        return list(filter(_is_python, self._files))
+        return list(filter(is_python, self._files))
 
     def object_path(self, name: str) -> str:
         return self._definitions.object_path(name)
@@ -142,8 +127,8 @@ class Library:
         if Path(os.path.realpath(root / path)) != root / path:
             raise InvalidInput(f"{path} is behind a link, so only a person can edit it.")
 
-    def _scan(self) -> tuple[dict[str, _File], dict[str, tuple[int, ...]]]:
-        files: dict[str, _File] = {}
+    def _scan(self) -> tuple[dict[str, LoadedFile], dict[str, tuple[int, ...]]]:
+        files: dict[str, LoadedFile] = {}
         stamps: dict[str, tuple[int, ...]] = {}
         for path, file in self.paths().items():
             try:
@@ -151,7 +136,7 @@ class Library:
             except OSError as error:
                 if not file.is_symlink():
                     continue
-                fresh = _broken(path, None, Fault(f"This link leads nowhere: {error.strerror}."))
+                fresh = broken(path, None, Fault(f"This link leads nowhere: {error.strerror}."))
             else:
                 if not stat.S_ISREG(status.st_mode):
                     continue
@@ -182,158 +167,28 @@ class Library:
             MISNAMED_MANIFEST: root / MISNAMED_MANIFEST,
         } | paths
 
-    def _read(self, path: str, file: Path) -> _File:
+    def _read(self, path: str, file: Path) -> LoadedFile:
         try:
             text = read_text(file)
         except Fault as fault:
-            return _broken(path, None, fault)
+            return broken(path, None, fault)
         known = self._files.get(path)
         return known if known and known.text == text else self._parse(path, text)
 
-    def _parse(self, path: str, text: str) -> _File:
-        return _parse(
+    def _parse(self, path: str, text: str) -> LoadedFile:
+        return load_file(
             path, text, self._location.holds_agents or AGENTS in PurePosixPath(path).parts
         )
 
-    def _assemble(self, files: Mapping[str, _File]) -> Definitions:
-        names = _Names()
-        primitives: dict[str, Any] = {}
-        services: dict[str, Any] = {}
-        service_names = _Names(problems=names.problems)
-        prompts: dict[str, Prompt] = {}
-        prompt_names = _Names(problems=names.problems)
-        for path in self._running:
-            exports = self._exports.get(path, Exports())
-            if isinstance(exports, Fault):
-                names.problems.append(_problem(path, exports))
-                continue
-            for each in exports.primitives:
-                names.claim(primitives, each.name, each, path)
-            for service in exports.services:
-                service_names.claim(services, service.name, service, path)
-            for prompt in exports.prompts:
-                prompt_names.claim(prompts, prompt.name, prompt, path)
-            is_used = exports != Exports() or path in self._python.imported
-            if not is_used and not PurePosixPath(path).name.startswith("_"):
-                idle = Fault("It has no @primitive, @service or prompt, and no file imports it.")
-                names.problems.append(_problem(path, idle, "warning"))
-        objects: dict[str, PromptObject] = {}
-        learned: dict[str, LearnedPrimitive] = {}
-        skills: dict[str, Skill] = {}
-        skill_names = _Names(problems=names.problems)
-        for path in sorted(files, key=lambda path: _precedence(path, files[path])):
-            value = files[path].value
-            if isinstance(value, PromptObject):
-                names.claim(objects, value.name, value, path)
-            elif isinstance(value, LearnedPrimitive):
-                names.claim(learned, value.name, value, path)
-            elif isinstance(value, Skill):
-                skill_names.claim(skills, value.name, value, path)
-            elif isinstance(value, Prompt):
-                prompt_names.claim(prompts, value.name, value, path)
-            if path != MANIFEST:
-                names.problems += files[path].problems
-        unported = self._unported(files, {*names.owners, *services}, names.problems)
-        manifest, problems = self._manifest(files.get(MANIFEST))
-        problems += sorted(names.problems, key=lambda each: (each.path, each.line or 0))
-        definitions = replace(
-            self._definitions,
-            manifest=manifest,
-            objects=dict(sorted(objects.items())),
-            primitives=primitives,
-            learned=learned,
-            services=services,
-            skills=skills,
-            prompts=dict(sorted(prompts.items())),
-            unavailable=unported,
-            problems=tuple(problems),
-            trusted=True,
+    def _assemble(self, files: Mapping[str, LoadedFile]) -> Definitions:
+        python = {path: self._exports.get(path, Exports()) for path in self._running}
+        definitions = assemble(
+            self._definitions, files, python, self._python.imported, self._good_manifest
         )
         if self._is_trusted or self._only_reading:
             return definitions
         return untrusted(definitions, _python_sources(files), self._location.name)
 
-    def _unported(
-        self, files: Mapping[str, _File], defined: set[str], problems: list[Problem]
-    ) -> dict[str, str]:
-        reasons = {}
-        for path in (each for each in files if each.endswith(".rb")):
-            name = PurePosixPath(path).stem
-            if name not in defined and f"{path.removesuffix('.rb')}.py" not in files:
-                reasons[name] = (
-                    "It is Ruby, and needs a port to Python. "
-                    f"`prompt_objects port ENV {name}` drafts one."
-                )
-                problems.append(_problem(path, Fault(reasons[name]), "warning"))
-        return reasons
 
-    def _manifest(self, file: _File | None) -> tuple[Manifest, list[Problem]]:
-        if file is None:
-            return Manifest(), []
-        if isinstance(file.value, Manifest):
-            return file.value, list(file.problems)
-        if self._good_manifest is None:
-            return Manifest(), list(file.problems)
-        [error] = file.problems
-        kept = Fault(f"{error.message} The last good settings stay in force.", error.line)
-        return self._good_manifest, [_problem(MANIFEST, kept, "warning")]
-
-
-@dataclass
-class _Names:
-    """Gives each name to the first file that claims it."""
-
-    owners: dict[str, str] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
-
-    def claim(self, found: dict[str, T], name: str, value: T, path: str) -> None:
-        if name not in self.owners:
-            self.owners[name], found[name] = path, value
-        elif found.get(name) is not value:
-            taken = Fault(f"The name {name!r} is taken by {self.owners[name]}. Rename one of them.")
-            self.problems.append(_problem(path, taken))
-
-
-def _precedence(path: str, file: _File) -> tuple[bool, bool, str]:
-    """Objects come before learned primitives, and a file named like its object before a copy."""
-    is_copy = getattr(file.value, "name", None) != PurePosixPath(path).stem
-    return isinstance(file.value, LearnedPrimitive), is_copy, path
-
-
-def _is_python(path: str) -> bool:
-    return path.endswith(".py") and not path.startswith(f"{LEARNED}/")
-
-
-def _python_sources(files: Mapping[str, _File]) -> dict[str, str]:
-    return {p: file.text for p, file in files.items() if _is_python(p) and file.text is not None}
-
-
-def _parse(path: str, text: str, among_agents: bool) -> _File:
-    try:
-        check_size(text.encode())
-        if path == MANIFEST:
-            return _File(text, *parse_manifest(text))
-        if path == MISNAMED_MANIFEST:
-            unread = Fault(f"This file is not read. Rename it to {MANIFEST}.")
-            return _File(text, None, [_problem(path, unread, "warning")])
-        if _is_python(path) or path.endswith(".rb"):
-            return _File(text)
-        if PurePosixPath(path).name == SKILL:
-            return _File(text, parse_skill(path, text))
-        if str(PurePosixPath(path).parent) == PROMPTS:
-            return _File(text, *parse_prompt(path, text))
-        if path.endswith(".py"):
-            return _File(text, parse_learned(path, text))
-        return _File(text, *parse_object(path, text, among_agents=among_agents))
-    except UnicodeEncodeError:
-        return _broken(path, text, Fault("The text holds half of a character. Remove it."))
-    except Fault as fault:
-        return _broken(path, text, fault)
-
-
-def _broken(path: str, text: str | None, fault: Fault) -> _File:
-    return _File(text, None, [_problem(path, fault)])
-
-
-def _problem(path: str, fault: Fault, severity: Literal["error", "warning"] = "error") -> Problem:
-    return Problem(path=path, line=fault.line, severity=severity, message=str(fault))
+def _python_sources(files: Mapping[str, LoadedFile]) -> dict[str, str]:
+    return {p: file.text for p, file in files.items() if is_python(p) and file.text is not None}

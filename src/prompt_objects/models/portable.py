@@ -7,13 +7,21 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from prompt_objects.core.conversation import Call, Image, Part, ResultsTurn, Text, Turn, UserTurn
+from prompt_objects.core.conversation import (
+    IMAGE_TYPES,
+    Call,
+    Image,
+    Part,
+    ResultsTurn,
+    Text,
+    Turn,
+    UserTurn,
+)
 from prompt_objects.core.model import Tool
 from prompt_objects.core.text import clip, digest
 
 _TOOL_NAME = re.compile("[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
 _CALL_ID = re.compile("[a-zA-Z0-9_-]{1,40}")
-_IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/webp", "image/gif"})
 _ABOUT_IMAGES = re.compile(r"\b(image|vision|multimodal)", re.I)
 
 # Providers refuse an empty turn, and a thread may hold one.
@@ -42,7 +50,7 @@ def content(
     text: str, images: Sequence[Image], vision: bool, refused: Collection[Image] = ()
 ) -> tuple[str, list[Image]]:
     """A turn's text, never blank, and the images to send. The others are named in the text."""
-    shown = [i for i in images if vision and i.media_type in _IMAGE_TYPES and i not in refused]
+    shown = [i for i in images if vision and i.media_type in IMAGE_TYPES and i not in refused]
     for image in images:
         if image not in shown:
             text += f"\n[This model cannot see the attached {image.name or image.media_type}.]"

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Attachment, Question
-from prompt_objects.core.conversation import Image
+from prompt_objects.core.conversation import IMAGE_TYPES, Image
 from prompt_objects.core.errors import Conflict, InvalidInput, QueueFull, TooLarge
 from prompt_objects.core.output import Schema, checked_schema
 from prompt_objects.core.text import digest, storable
@@ -26,7 +26,6 @@ from prompt_objects.runtime.steering import steer
 
 MAX_MESSAGE_BYTES = 5 * 1024 * 1024
 MAX_LABEL = 1000
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class Submission:
             raise InvalidInput("A new thread has no run to steer. Name the thread that is working.")
         limits = registry.definitions.manifest.limits.overridden_by(po.limits)
         self._most_queued = limits.queued
-        self._images = [each for each in message.attachments if each.media_type in _IMAGE_TYPES]
+        self._images = [each for each in message.attachments if each.media_type in IMAGE_TYPES]
         if any(len(each.data) > MAX_MESSAGE_BYTES for each in message.attachments):
             raise TooLarge("An attachment is over 5 MB. Make it smaller.")
         texts = [_as_text(each) for each in message.attachments if each not in self._images]

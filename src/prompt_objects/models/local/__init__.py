@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from prompt_objects.core.model import ModelError
 from prompt_objects.models.catalog import PROVIDERS
 
-DEFAULT_REPO = PROVIDERS["local"].default
 FALLBACK_REPO = PROVIDERS["local"].models[-1]
 
 
