@@ -42,7 +42,10 @@ def create(name: str, template: str | None, as_json: bool) -> None:
         return say_json({"name": name, "path": location.root, "objects": objects})
     say(f"Created {name} in {location.root}")
     if objects:
-        return note(f"Objects: {', '.join(objects)}\nTalk to them: prompt_objects repl {name}")
+        return note(
+            f"Objects: {', '.join(objects)}\nTalk to them: prompt_objects repl {name}\n"
+            f"In a browser, with timers and services: prompt_objects serve {name} --open"
+        )
     return note(f"It has no objects yet. Add markdown files to {location.objects}.")
 
 

@@ -51,7 +51,7 @@ def serve(
     model: str | None,
     workdir: str | None,
 ) -> None:
-    """Serve the API, and run timers and services.
+    """Serve the web interface and API; run timers and services.
 
     A server also resumes unfinished runs. With no ENV it serves ./objects if there is one, else the
     default environment, which is made on first use.

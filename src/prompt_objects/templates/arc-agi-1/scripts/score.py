@@ -81,7 +81,8 @@ async def solve_all(
 
 
 def spent(calls: int, cost: float | None) -> str:
-    return f"{calls} model calls, {'price unknown' if cost is None else f'${cost:.4f}'}"
+    price = "price unknown" if cost is None else f"${cost:.4f}"
+    return f"{calls} model call{'s' * (calls != 1)}, {price}"
 
 
 def summary(done: list[Outcome]) -> dict[str, Any]:
