@@ -75,7 +75,7 @@ def sse(data: Json) -> str:
 
 def decode(data: str) -> bytes:
     """The bytes of a data URL, or of base64 in either alphabet."""
-    return base64.urlsafe_b64decode(data.rpartition(",")[2])
+    return base64.b64decode(data.rpartition(",")[2].replace("-", "+").replace("_", "/"))
 
 
 def blocks(content: str | list[Json] | None) -> list[Json]:
