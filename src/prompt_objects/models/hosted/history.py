@@ -47,7 +47,11 @@ class Splice:
             self._known.append(stretch.json)
             start = end
         self._new = all_turns[start:]
-        self.turns = (_PLACEHOLDER, *self._new)
+        self.turns: tuple[Turn, ...] = (_PLACEHOLDER, *self._new)
+
+    def release(self) -> None:
+        """On newer Pythons, a pooled connection keeps the context of the request that opened it."""
+        self._known, self._new, self.turns = [], (), ()
 
     def rewrite(self, sent: bytes) -> bytes:
         body = json.loads(sent)

@@ -66,6 +66,7 @@ class HostedModel:
             raise self._classify(error) from None
         finally:
             rewrite_body.reset(token)
+            splice.release()
         reason = (response.provider_details or {}).get("finish_reason")
         if response.finish_reason == "content_filter":
             raise self._endpoint.rejection(f"its content filter stopped the reply: {reason}")
