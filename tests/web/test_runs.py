@@ -203,6 +203,7 @@ async def test_a_client_that_hangs_up_leaves_no_waiter(project, model):
             "path": f"/api/runs/{run.run_id}/wait",
             "query_string": b"until=ended&timeout=3600",
             "headers": [(b"host", b"localhost")],
+            "client": ("127.0.0.1", 1),
         }
         handling = asyncio.create_task(create_app(env)(scope, from_client.get, asyncio.Queue().put))
         await until(lambda: len(asyncio.all_tasks() - before) > 1)
