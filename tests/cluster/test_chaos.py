@@ -44,9 +44,8 @@ def reply(seen):
     return calls(write, call("set_env_data", key=label, value=1)).after(0.2)
 
 
-def test_every_tree_ends_and_nothing_happens_twice(cluster, project, model, clerk, monkeypatch):
-    monkeypatch.setenv("PROMPT_OBJECTS_FAILOVER", "10s")
-    project.manifest(limits={"workers": TREES // 2, "provider_calls": 32})
+def test_every_tree_ends_and_nothing_happens_twice(cluster, project, model, clerk):
+    project.manifest(limits={"workers": TREES, "provider_calls": 32})
     project.primitives(TOOLS)
     project.object("top", "bottom", "append")
     project.object("bottom", "append")
@@ -67,7 +66,7 @@ def test_every_tree_ends_and_nothing_happens_twice(cluster, project, model, cler
 
     def patiently(condition, what):
         while not condition():
-            assert time.monotonic() - began < 1500, f"Still waiting for {what}: {runs()}"
+            assert time.monotonic() - began < 600, f"Still waiting for {what}: {runs()}"
             time.sleep(0.1)
         print(f"{time.monotonic() - began:4.0f} s: {what}, {dict(runs())}", flush=True)
 
@@ -84,7 +83,7 @@ def test_every_tree_ends_and_nothing_happens_twice(cluster, project, model, cler
         after_effects(110, "freeze")
         other.process.send_signal(signal.SIGSTOP)
         frozen_at = time.monotonic()
-        patiently(lambda: time.monotonic() - frozen_at > 20, "wake")
+        patiently(lambda: time.monotonic() - frozen_at > 25, "wake")
         other.process.send_signal(signal.SIGCONT)
         after_effects(230, "crash PostgreSQL")
         cluster.postgres.stop(signal.SIGQUIT)

@@ -90,11 +90,14 @@ class ClusterEngine(Engine):
     async def _take(self, tree_id: str) -> bool:
         holding = asyncio.create_task(self._hold(tree_id, turn()))
         while True:
-            # If Temporal gives up on us, the tree is still ours until another process claims it.
             with suppress(asyncio.CancelledError):
                 await asyncio.wait([holding], timeout=self._temporal.beat)
             if holding.done():
                 return holding.result()
+            # If Temporal gives up on us, the tree is still ours until another process claims it.
+            # The slot is not: attempts at the same trees would fill them all.
+            if (why := activity.cancellation_details()) and (why.not_found or why.timed_out):
+                return False
             activity.heartbeat()
 
     async def _hold(self, tree_id: str, turn: float) -> bool:
