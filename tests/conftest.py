@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from support.project import Project
@@ -7,6 +8,8 @@ from prompt_objects.models.catalog import KEY_VARIABLES
 from prompt_objects.testing import ScriptedModel
 
 pytest_plugins = ["support.cluster"]
+# A shell ignores Ctrl-C for a job in the background, and our commands would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -184,7 +184,8 @@ def test_the_command_lists_steps_and_shows_both_runs(project, model):
         listed = prompt_objects("fork", project, run_id).out.splitlines()
         assert listed[3].split()[:4] == ["3", "reader", "call", "read_file:"]
         edit = ("--at", "3", "--result", "-", "--model", "ollama:scripted")
-        out = prompt_objects("fork", project, run_id, *edit, input="Sell milk").out
+        wide = {"COLUMNS": "160"}
+        out = prompt_objects("fork", project, run_id, *edit, input="Sell milk", env=wide).out
     assert out.startswith("It says: Sell milk\n")
     [ends] = [line.split("│") for line in out.splitlines() if "completed" in line]
     assert "Buy 12 eggs" in ends[0] and "Sell milk" in ends[1]

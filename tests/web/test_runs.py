@@ -206,7 +206,8 @@ async def test_a_client_that_hangs_up_leaves_no_waiter(project, model):
             "client": ("127.0.0.1", 1),
         }
         handling = asyncio.create_task(create_app(env)(scope, from_client.get, asyncio.Queue().put))
-        await until(lambda: len(asyncio.all_tasks() - before) > 1)
+        await until(lambda: len(asyncio.all_tasks() - before) > 1 or handling.done())
+        assert not handling.done(), handling.result()
         from_client.put_nowait({"type": "http.disconnect"})
         await handling
         await until(lambda: asyncio.all_tasks() <= before)

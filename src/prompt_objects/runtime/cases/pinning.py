@@ -43,7 +43,7 @@ def case_from(log: Log, run: Run, name: str | None, expect: dict[str, Any]) -> d
     said = [each for each in own if isinstance(each, ev.RunQueued | ev.Steered)]
     if any(each.images for each in said):
         raise InvalidInput("A case cannot hold an image. Pin a run whose message is only text.")
-    message, calls = "\n\n".join(each.content for each in said), [*_calls(own, log)]
+    message, calls = "\n\n".join(each.content for each in said), _calls(own, log)
     expected = {"calls": _expected_calls(calls, message)}
     expected |= expect or _expected_answer(run.response or "", message, calls)
     case = {
@@ -57,8 +57,10 @@ def case_from(log: Log, run: Run, name: str | None, expect: dict[str, Any]) -> d
     return {key: value for key, value in case.items() if value}
 
 
-def _calls(events: Sequence[ev.Event], log: Log) -> Iterator[_Recorded]:
+def _calls(events: Sequence[ev.Event], log: Log) -> list[_Recorded]:
+    """In the order in which they were asked for: calls side by side may end in any."""
     arguments: dict[str, Any] = {}
+    recorded = {}
     for event in events:
         match event:
             case ev.ModelReplied():
@@ -68,7 +70,7 @@ def _calls(events: Sequence[ev.Event], log: Log) -> Iterator[_Recorded]:
                 arguments[event.call_id] = event.arguments
             case ev.CallFinished() if event.outcome != "invalid" and event.name not in _UNPINNED:
                 given = arguments.get(event.call_id)
-                yield _Recorded(
+                recorded[event.call_id] = _Recorded(
                     event.name,
                     given if isinstance(given, dict) else {},
                     log.blob(event.full_text).decode() if event.full_text else event.text,
@@ -76,6 +78,7 @@ def _calls(events: Sequence[ev.Event], log: Log) -> Iterator[_Recorded]:
                     by_model="/" not in event.call_id,
                     is_learned=event.capability_kind == "learned",
                 )
+    return [recorded[call_id] for call_id in arguments if call_id in recorded]
 
 
 def _earlier(entries: Sequence[ev.Entry], run_id: str) -> Iterator[dict[str, str]]:
