@@ -23,4 +23,6 @@ for panel, (label, *cells) in zip(panels.flat, rows, strict=True):
     panel.spines[:].set_visible(False)
 panels[0][0].invert_yaxis()
 figure.suptitle("CPU milliseconds for one model step. Each panel has its own scale.")
-figure.savefig(DOCS / "images" / "overhead.svg", metadata={"Date": None})
+figure.savefig(
+    DOCS / "images" / "overhead.svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+)

@@ -55,12 +55,12 @@ async def waiting_runs():
     script = ["--call", "ask_human", "--arguments", '{"question": "Well?"}']
     with scripted_model(*script), environment({"clerk": []}) as root, serving(root) as server:
         await post_messages(server, 1, "waiting_for_human")
-        before = megabytes(server)
+        cpu_before, before = idle_percent(server), megabytes(server)
         await post_messages(server, 9999, "waiting_for_human")
         cpu, after = idle_percent(server), megabytes(server)
     return (
-        f"10,000 runs waiting for a person: the whole server uses {cpu:.1f}% of a core, and "
-        f"{after - before:.0f} MB more than with one (targets: under 1% and 50 MB)"
+        f"One run waiting for a person: {cpu_before:.1f}% of a core, {before:.0f} MB. "
+        f"With 10,000: {cpu:.1f}%, {after:.0f} MB"
     )
 
 

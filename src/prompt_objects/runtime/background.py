@@ -12,7 +12,7 @@ from prompt_objects.runtime.presence import try_lock
 from prompt_objects.runtime.services import Supervisor
 from prompt_objects.runtime.timers import Timers
 
-_ROUND_SECONDS = 0.25
+_ROUND_SECONDS = 0.5
 _RETRY_SECONDS = 5
 _PRUNE_EVERY_SECONDS = 3600
 
