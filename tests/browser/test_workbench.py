@@ -31,7 +31,7 @@ def test_editing_an_object(project, server, visitor):
     file.write_text("Theirs.")
     expect(pane).to_contain_text("The file has changed")
     pane.get_by_role("button", name="Save", exact=True).click()
-    expect(pane.get_by_role("alert")).to_contain_text("has changed since you opened it")
+    expect(pane.get_by_role("alert").filter(has_text="changed since you opened")).to_be_visible()
     assert file.read_text() == "Theirs."
     visitor.forgive("status of 409")
     visitor.inspect("source-conflict")
@@ -61,7 +61,7 @@ def test_editing_an_object(project, server, visitor):
     page.get_by_label("Key", exact=True).fill("shelf/a")
     page.get_by_label("Value", exact=True).fill('{"jars": 3')
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("alert")).to_contain_text("not valid JSON")
+    expect(page.get_by_role("alert").filter(has_text="not valid JSON")).to_be_visible()
     page.get_by_role("textbox", name="Value").fill('{"jars": 3}')
     page.get_by_role("button", name="Save").click()
     expect(pane).to_contain_text('{"jars":3}')

@@ -16,7 +16,7 @@ from prompt_objects.core.model import ModelRequest
 from prompt_objects.models.pool import Models
 from prompt_objects.testing import call, calls, empty, says
 
-SEEDS = [1, 2, 3]
+SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3))]
 effects = Counter()
 
 
