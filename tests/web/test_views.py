@@ -257,5 +257,5 @@ def test_the_reference_describes_every_reply(echo):
             responses = operation["responses"]
             assert "422" not in responses
             bodies = [each for r in responses.values() for each in r.get("content", {}).values()]
-            assert all(body["schema"] for body in bodies), path
+            assert all(body.get("schema") or body["itemSchema"] for body in bodies), path
     assert "from" in api["components"]["schemas"]["BusEvent"]["required"]
