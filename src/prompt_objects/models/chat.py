@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import httpx2
 from pydantic_core import from_json, to_json
 
 from prompt_objects.core.conversation import (
@@ -25,9 +24,10 @@ from prompt_objects.core.conversation import (
 from prompt_objects.core.model import ModelReply, ModelRequest, Tokens, Tool
 from prompt_objects.models import portable
 from prompt_objects.models.chat_reply import ChatReply
+from prompt_objects.models.direct import BAD_ANSWERS, DirectClient, Response, event_data
 from prompt_objects.models.endpoint import Endpoint
-from prompt_objects.models.http import BAD_ANSWERS, Json, json_items
 from prompt_objects.models.schemas import portable_schema
+from prompt_objects.models.wire import Json, function_tool, json_items
 
 _STREAMED = {"stream": True, "stream_options": {"include_usage": True}}
 
@@ -36,29 +36,23 @@ class ChatModel:
     small = False
     context_window: int | None = None
 
-    def __init__(self, endpoint: Endpoint, client: httpx2.AsyncClient) -> None:
+    def __init__(self, endpoint: Endpoint, client: DirectClient) -> None:
         self.id = endpoint.id
         self._endpoint, self._client = endpoint, client
-        self._url = httpx2.URL(f"{endpoint.url}/chat/completions")
-        self._headers = {"content-type": "application/json"}
-        if endpoint.key:
-            self._headers["authorization"] = f"Bearer {endpoint.key}"
         self._encoded: WeakKeyDictionary[Turn | Tool, bytes] = WeakKeyDictionary()
         self._refused: set[Image] = set()
         # Loading the price list takes a while, and no local server is on it.
-        self._may_have_a_price = self._url.scheme == "https"
+        self._may_have_a_price = endpoint.url.startswith("https:")
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
         reply, body = ChatReply(on_text), self._body(request)
         try:
-            post = self._client.stream("POST", self._url, content=body, headers=self._headers)
-            async with post as response:
-                if not response.is_success:
-                    await response.aread()
+            async with self._client.request(self._endpoint, "chat/completions", body) as response:
+                if response.status >= 300:
                     return await self._refused_with(response, request, on_text)
-                async for event in httpx2.EventSource(response):
-                    if event.data not in ("", "[DONE]"):
-                        self._read(from_json(event.data), reply)
+                async for data in event_data(response):
+                    if data not in (b"", b"[DONE]"):
+                        self._read(from_json(data), reply)
             parts, tokens = list(reply.parts()), self._tokens(reply.usage)
         except BAD_ANSWERS as error:
             raise self._endpoint.outage(error) from error
@@ -74,9 +68,9 @@ class ChatModel:
         reply.add(chunk)
 
     async def _refused_with(
-        self, response: httpx2.Response, request: ModelRequest, on_text: Callable[[str], None]
+        self, response: Response, request: ModelRequest, on_text: Callable[[str], None]
     ) -> ModelReply:
-        status, text = response.status_code, response.text
+        status, text = response.status, await response.text(errors="replace")
         if images := portable.refused_images(status, text, request.turns) - self._refused:
             self._refused |= images
             self._encoded.clear()
@@ -160,6 +154,4 @@ def _call(call: Call) -> Json:
 
 
 def _tool(tool: Tool) -> Json:
-    function = {"name": portable.tool_name(tool.name), "description": tool.description}
-    parameters = portable_schema(tool.parameters)
-    return {"type": "function", "function": function | {"parameters": parameters}}
+    return function_tool(tool, portable_schema(tool.parameters))

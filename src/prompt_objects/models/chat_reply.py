@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from prompt_objects.core.conversation import Call, Part, Reasoning, Text
-from prompt_objects.models.http import Json
+from prompt_objects.models.wire import Json
 
 # Servers differ in where they put reasoning, and want it back in the same field.
 _REASONING_FIELDS = ("reasoning_content", "reasoning")

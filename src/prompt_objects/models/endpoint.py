@@ -16,6 +16,9 @@ from prompt_objects.core.text import one_line, storable
 from prompt_objects.models.catalog import PROVIDERS
 
 SETUP = "run `prompt_objects setup`"
+CONNECT_SECONDS = 15
+# A model on this machine is not behind the user's proxy.
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 # Providers give these three as a plain 400 or 429, so only their wording tells them apart.
 _BAD_KEY = re.compile("API_KEY_INVALID|API key (not valid|expired)")

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import httpx2
 from pydantic_core import to_json
 
 from prompt_objects.core.conversation import (
@@ -26,9 +25,10 @@ from prompt_objects.core.conversation import (
 )
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
 from prompt_objects.models import portable
+from prompt_objects.models.direct import BAD_ANSWERS, DirectClient, Response, lines
 from prompt_objects.models.endpoint import Endpoint
-from prompt_objects.models.http import BAD_ANSWERS, Json, json_items
 from prompt_objects.models.schemas import portable_schema
+from prompt_objects.models.wire import Json, function_tool, json_items
 
 _FIRST_CONTEXT = 4096
 _ASSUMED_WINDOW = 131_072
@@ -45,7 +45,7 @@ class _Encoded(NamedTuple):
 
 
 class OllamaModel:
-    def __init__(self, endpoint: Endpoint, client: httpx2.AsyncClient, shown: Json) -> None:
+    def __init__(self, endpoint: Endpoint, client: DirectClient, shown: Json) -> None:
         info = shown.get("model_info") or {}
         self.id = endpoint.id
         self.context_window: int | None = info.get(
@@ -59,12 +59,12 @@ class OllamaModel:
         self._encoded: WeakKeyDictionary[Turn | Tool, _Encoded] = WeakKeyDictionary()
 
     @classmethod
-    async def open(cls, endpoint: Endpoint, client: httpx2.AsyncClient) -> "OllamaModel":
+    async def open(cls, endpoint: Endpoint, client: DirectClient) -> "OllamaModel":
+        body = to_json({"model": endpoint.model})
         try:
-            response = await client.post(f"{endpoint.url}/api/show", json={"model": endpoint.model})
-            if not response.is_success:
-                raise endpoint.refusal(response.status_code, response.text)
-            return cls(endpoint, client, response.json())
+            async with client.request(endpoint, "api/show", body) as response:
+                await _refuse_if_failed(endpoint, response)
+                return cls(endpoint, client, json.loads(await response.read()))
         except BAD_ANSWERS as error:
             raise endpoint.outage(error) from error
 
@@ -103,14 +103,10 @@ class OllamaModel:
     async def _chat(
         self, body: bytes, request: ModelRequest, on_text: Callable[[str], None]
     ) -> ModelReply:
-        url, headers = f"{self._endpoint.url}/api/chat", {"content-type": "application/json"}
         chunks: list[Json] = []
-        async with self._client.stream("POST", url, content=body, headers=headers) as response:
-            if not response.is_success:
-                await response.aread()
-                wait = response.headers.get("retry-after")
-                raise self._endpoint.refusal(response.status_code, response.text, wait)
-            async for line in response.aiter_lines():
+        async with self._client.request(self._endpoint, "api/chat", body) as response:
+            await _refuse_if_failed(self._endpoint, response)
+            async for line in lines(response):
                 chunks.append(chunk := json.loads(line))
                 if "error" in chunk:
                     raise self._endpoint.refusal(500, chunk)
@@ -158,6 +154,12 @@ class OllamaModel:
                 return [message]
 
 
+async def _refuse_if_failed(endpoint: Endpoint, response: Response) -> None:
+    if response.status >= 300:
+        text = await response.text(errors="replace")
+        raise endpoint.refusal(response.status, text, response.headers.get("retry-after"))
+
+
 def _encode(values: list[Json]) -> _Encoded:
     images = [image for value in values for image in value.get("images", [])]
     encoded = json_items(values)
@@ -175,8 +177,7 @@ def _tool(tool: Tool) -> Json:
     for each in schema["properties"].values():
         if "anyOf" not in each:  # Some models' templates fail on a parameter with no type.
             each.setdefault("type", _ANY_TYPE)
-    function = {"name": portable.tool_name(tool.name), "description": tool.description}
-    return {"type": "function", "function": function | {"parameters": schema}}
+    return function_tool(tool, schema)
 
 
 def _parts(messages: list[Json]) -> Iterator[Part]:

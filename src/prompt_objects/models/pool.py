@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from prompt_objects.core.conversation import UserTurn
@@ -13,6 +14,7 @@ from prompt_objects.models.endpoint import Endpoint, base_url
 from prompt_objects.models.written_calls import WrittenCalls
 
 if TYPE_CHECKING:
+    from prompt_objects.models.direct import DirectClient
     from prompt_objects.models.http import HttpClient
     from prompt_objects.models.local.model import LocalModel
 
@@ -22,7 +24,8 @@ class Models:
         """`silence` is how many seconds a server may send nothing before the attempt fails."""
         self._variables = variables
         self._silence = silence
-        self._client: HttpClient | None = None
+        self._direct_client: DirectClient | None = None
+        self._sdk_client: HttpClient | None = None
         self._models: dict[Endpoint, Model] = {}
         self._local: dict[str, LocalModel] = {}
         self._opening = asyncio.Lock()
@@ -47,7 +50,7 @@ class Models:
 
     async def served(self, provider: str) -> list[str]:
         """The ids of the chat models on the `ollama` or `compatible` server."""
-        client = await self._http()
+        client = await self._direct()
         from prompt_objects.models.listing import served_models
 
         variables = self._variables()
@@ -63,9 +66,11 @@ class Models:
         self._models.clear()
         while self._local:
             await self._local.popitem()[1].aclose()
-        if client := self._client:
-            self._client = None
-            await client.aclose()
+        clients = (self._direct_client, self._sdk_client)
+        self._direct_client = self._sdk_client = None
+        for client in clients:
+            if client:
+                await client.aclose()
 
     async def _first_served(self, provider: str) -> str | None:
         with suppress(PromptObjectsError):
@@ -82,34 +87,31 @@ class Models:
             local = self._local.setdefault(endpoint.model, LocalModel(endpoint.model))
             await local.load()
             return local
-        client = await self._http()
         if endpoint.provider == "ollama":
+            client = await self._direct()
             from prompt_objects.models.ollama import OllamaModel
 
             return WrittenCalls(await OllamaModel.open(endpoint, client))
         if endpoint.provider == "compatible":
+            client = await self._direct()
             from prompt_objects.models.chat import ChatModel
 
             return WrittenCalls(ChatModel(endpoint, client))
         async with self._opening:
             if endpoint not in self._models:
-                self._models[endpoint] = await asyncio.to_thread(_open_hosted, endpoint, client)
+                self._models[endpoint] = await asyncio.to_thread(self._open_hosted, endpoint)
             return self._models[endpoint]
 
-    async def _http(self) -> "HttpClient":
-        async with self._opening:
-            if self._client is None:
-                self._client = await asyncio.to_thread(_open_client, self._silence)
-            return self._client
+    async def _direct(self) -> "DirectClient":
+        await asyncio.to_thread(import_module, "aiohttp")  # too slow for the event loop
+        from prompt_objects.models.direct import DirectClient
 
+        self._direct_client = self._direct_client or DirectClient(self._silence)
+        return self._direct_client
 
-def _open_client(silence: float) -> "HttpClient":
-    from prompt_objects.models.http import HttpClient
+    def _open_hosted(self, endpoint: Endpoint) -> Model:
+        from prompt_objects.models.hosted.model import HostedModel
+        from prompt_objects.models.http import HttpClient
 
-    return HttpClient(silence)
-
-
-def _open_hosted(endpoint: Endpoint, client: "HttpClient") -> Model:
-    from prompt_objects.models.hosted.model import HostedModel
-
-    return HostedModel(endpoint, client)
+        self._sdk_client = self._sdk_client or HttpClient(self._silence)
+        return HostedModel(endpoint, self._sdk_client)

@@ -1,0 +1,88 @@
+"""How `compatible` and `ollama` reach a server, and read what it streams."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from support.chat import chatting
+
+from prompt_objects.testing import says
+from prompt_objects.testing.wires import WIRES
+
+TEXT = "Größe\u2028zwei"
+CHUNK = json.dumps(
+    {"choices": [{"delta": {"content": TEXT}, "finish_reason": "stop"}]}, ensure_ascii=False
+)
+
+
+@contextmanager
+def listening():
+    """Answers any POST with one chunk. Gives its address, and the requests that it has had."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            requests.append((self.path, self.headers["authorization"]))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(f"data: {CHUNK}\n\n".encode())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}", requests
+        finally:
+            server.shutdown()
+
+
+def ask(url):
+    variables = {"PROMPT_OBJECTS_BASE_URL": url, "PROMPT_OBJECTS_API_KEY": "secret-key"}
+    with chatting("compatible:any", variables) as chat:
+        assert chat.say("Hi").parts[0].text == TEXT
+
+
+@pytest.fixture(autouse=True)
+def no_proxies(monkeypatch):
+    for name in ("http_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+
+
+@pytest.mark.parametrize("variable", ["HTTP_PROXY", "all_proxy"])
+def test_a_proxy_is_used_for_all_but_this_machine(monkeypatch, variable):
+    with listening() as (proxy, proxied), listening() as (own, direct):
+        monkeypatch.setenv(variable, proxy)
+        ask("http://models.invalid/v1")
+        ask(f"http://{own}/v1")
+    assert proxied == [("http://models.invalid/v1/chat/completions", "Bearer secret-key")]
+    assert direct == [("/v1/chat/completions", "Bearer secret-key")]
+
+
+def test_a_login_in_the_address_takes_the_place_of_the_key():
+    with listening() as (address, requests):
+        ask(f"http://ada:pw@{address}/v1")
+    assert requests == [("/v1/chat/completions", "Basic YWRhOnB3")]
+
+
+@pytest.mark.parametrize("provider", ["compatible"])
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [f"data:{CHUNK}\r", "\n\r", "\ndata: [DONE]\r\n\r\n"],
+        [": still there\n\nevent: message\nid: 1\nda", f"ta: {CHUNK}\n\n"],
+        [f"data: {CHUNK[:11]}\ndata: {CHUNK[11:]}\n\n"],
+    ],
+)
+def test_events_are_read_however_they_are_written(server, chat, provider, monkeypatch, pieces):
+    monkeypatch.setattr(WIRES[provider], "stream", lambda *_: pieces)
+    server.script(says("Unused").in_chunks(1, pause=0.02))
+    assert chat.say("Hi").parts[0].text == TEXT
+
+
+@pytest.mark.parametrize("provider", ["compatible", "ollama"])
+def test_one_chunk_may_be_very_long(server, chat):
+    server.script(says("x" * 3_000_000).in_chunks(1))
+    assert len(chat.say("Hi").parts[0].text) == 3_000_000
