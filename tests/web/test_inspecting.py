@@ -161,3 +161,9 @@ def test_the_loom_has_only_what_happened_and_each_edge_its_runs(studio):
     ]
     listed = studio.get("/prompt_objects/weaver/loom/runs", kind="writes", target="yarn")["runs"]
     assert [each["run_id"] for each in listed] == runs[::-1]
+
+    asks = ("helper", {"message": orders(("ask_human", {"question": "Wool?"}))})
+    waiting = studio.send("weaver", orders(asks))
+    listed = studio.get("/prompt_objects/weaver/loom/runs", kind="delegates", target="helper")
+    assert [each["status"] for each in listed["runs"]] == ["waiting_for_human", *["completed"] * 2]
+    studio.post(f"/runs/{waiting['run_id']}/cancel")

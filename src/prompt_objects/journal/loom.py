@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, case, select
 from sqlalchemy.dialects.sqlite import insert
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.text import one_line
 from prompt_objects.journal.prepared import Prepared
-from prompt_objects.journal.schema import edge_runs, edges, runs
+from prompt_objects.journal.schema import edge_runs, edges, requests, runs
 
 EdgeKind = Literal["delegates", "calls", "reads", "writes", "renders", "changes"]
 
@@ -29,8 +29,19 @@ _count_edge = Prepared(
     .returning(edges.c.id)
 )
 _add_run = Prepared(insert(edge_runs).on_conflict_do_nothing())
+_asker = runs.alias()
+_IS_HELD_UP = (
+    select(requests.c.id)
+    .join(_asker, _asker.c.id == requests.c.run_id)
+    .where(_asker.c.tree_id == runs.c.tree_id, _asker.c.lineage.startswith(runs.c.lineage))
+    .where(requests.c.state == "open")
+    .exists()
+)
+_STATUS = case(
+    ((runs.c.status == "running") & _IS_HELD_UP, "waiting_for_human"), else_=runs.c.status
+).label("status")
 _RUNS_OF_EDGE = (
-    select(runs.c.id, runs.c.thread_id, runs.c.status, runs.c.summary, runs.c.created_at)
+    select(runs.c.id, runs.c.thread_id, _STATUS, runs.c.summary, runs.c.created_at)
     .join(edge_runs, edge_runs.c.run_id == runs.c.id)
     .where(edge_runs.c.edge_id == bindparam("edge"))
     .order_by(edge_runs.c.position.desc())
