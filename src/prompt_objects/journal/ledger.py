@@ -18,7 +18,7 @@ from prompt_objects.journal.schema import background, daily_usage, events, grant
 _LIVE = runs.c.ended_at.is_(None)
 _IN_THREAD = runs.c.thread_id == bindparam("thread_id")
 _THIS_TREE = trees.c.id == bindparam("tree_id")
-_HEAD = (
+_head = Prepared(
     select(runs, trees.c.owner, trees.c.settings, trees.c.active_seconds)
     .join(trees, trees.c.id == runs.c.tree_id)
     .where(_IN_THREAD, _LIVE)
@@ -29,9 +29,9 @@ _queue_length = Prepared(select(func.count()).where(_IN_THREAD, _LIVE))
 _tree_spend = Prepared(select(trees.c.model_calls, trees.c.cost_usd).where(_THIS_TREE))
 _DAY_SPEND = select(daily_usage).where(daily_usage.c.day == bindparam("day"))
 _set_tree = Prepared(update(trees).where(_THIS_TREE))
-_OWNER = select(trees.c.owner).where(_THIS_TREE)
-_NEXT_OWNER = select(func.min(trees.c.owner)).where(trees.c.owner > bindparam("after"))
-_BACKGROUND = select(background).where(background.c.kind == bindparam("kind"))
+_owner = Prepared(select(trees.c.owner).where(_THIS_TREE))
+_next_owner = Prepared(select(func.min(trees.c.owner)).where(trees.c.owner > bindparam("after")))
+_background = Prepared(select(background).where(background.c.kind == bindparam("kind")))
 
 
 @dataclass(frozen=True)
@@ -62,16 +62,16 @@ class Ledger:
         self._connection = connection
 
     def head(self, thread_id: str) -> Head | None:
-        row = self._connection.execute(_HEAD, {"thread_id": thread_id}).first()
-        if not row:
+        if not (rows := _head(self._connection, thread_id=thread_id)):
             return None
+        [row] = rows
         return Head(
             place_of(row),
             row.workspace_id,
             row.owner,
             TreeSettings.model_validate_json(row.settings),
             row.active_seconds,
-            row.parked,
+            bool(row.parked),
             row.wake_at,
         )
 
@@ -92,7 +92,7 @@ class Ledger:
     def owners(self) -> list[str]:
         # One index seek for each owner; DISTINCT would read an entry for each waiting tree.
         owners = [""]
-        while owner := self._connection.scalar(_NEXT_OWNER, {"after": owners[-1]}):
+        while owner := _next_owner(self._connection, after=owners[-1])[0][0]:
             owners.append(owner)
         return owners[1:]
 
@@ -105,8 +105,7 @@ class Ledger:
         return list(self._connection.scalars(query))
 
     def owner(self, tree_id: str) -> str | None:
-        owner: str | None = self._connection.scalar(_OWNER, {"tree_id": tree_id})
-        return owner
+        return next((row.owner for row in _owner(self._connection, tree_id=tree_id)), None)
 
     def set_owner(self, tree_id: str, owner: str) -> None:
         _set_tree(self._connection, tree_id=tree_id, owner=owner)
@@ -143,8 +142,7 @@ class Ledger:
         self._connection.execute(insert(grants).on_conflict_do_nothing(), row)
 
     def background_states(self, kind: str) -> dict[str, str]:
-        rows = self._connection.execute(_BACKGROUND, {"kind": kind})
-        return {row.name: row.state for row in rows}
+        return {row.name: row.state for row in _background(self._connection, kind=kind)}
 
     def set_background_state(self, kind: str, name: str, state: str) -> None:
         stored = insert(background).values(kind=kind, name=name, state=state)

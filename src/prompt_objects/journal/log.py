@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
 from prompt_objects.core.errors import NotFound, StorageError
 from prompt_objects.core.events import Delta, Entry, Event, Place
 from prompt_objects.journal.database import Database
+from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.schema import EVENT_VERSION, blobs, deltas, events, runs, threads
 
 _PAGE = 500
@@ -20,7 +21,8 @@ _OF_THREAD = (
     .where(events.c.thread_id == bindparam("thread_id"), events.c.seq > bindparam("after"))
     .order_by(events.c.seq)
 )
-_HEADLINES = (
+_of_thread = Prepared(_OF_THREAD)
+_headlines = Prepared(
     select(events.c.id, events.c.kind, events.c.thread_id, events.c.run_id, events.c.tree_id)
     .where(events.c.id > bindparam("after"))
     .order_by(events.c.id)
@@ -56,7 +58,7 @@ def entry_of(row: Row[Any]) -> Entry:
 
 
 def entries_after(connection: Connection, thread_id: str, seq: int) -> list[Entry]:
-    rows = connection.execute(_OF_THREAD, {"thread_id": thread_id, "after": seq})
+    rows = _of_thread(connection, thread_id=thread_id, after=seq)
     return [entry_of(row) for row in rows]
 
 
@@ -164,7 +166,7 @@ class Log:
     def headlines(self, cursor: int) -> Sequence[Any]:
         """The id, kind, thread, run and tree of each event after `cursor`, without its data."""
         with self._database.connect() as connection:
-            return connection.execute(_HEADLINES, {"after": cursor}).all()
+            return _headlines(connection, after=cursor)
 
     def blob(self, blob: str) -> bytes:
         with self._database.connect() as connection:

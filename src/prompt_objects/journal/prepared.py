@@ -1,6 +1,8 @@
 """The statements that every step runs. Going through SQLAlchemy costs more than SQLite's work."""
 
 import sqlite3
+from collections import namedtuple
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sqlalchemy import ClauseElement, ColumnDefault, Connection, Executable
@@ -11,27 +13,32 @@ from sqlalchemy.sql.compiler import SQLCompiler
 _DIALECT = sqlite.dialect(paramstyle="named")
 
 
+def sqlite_driver(connection: Connection) -> sqlite3.Connection | None:
+    driver = connection.connection.driver_connection
+    return driver if isinstance(driver, sqlite3.Connection) else None
+
+
 class _Compiled(NamedTuple):
     sql: str
     constants: dict[str, Any]
+    make_row: Callable[[Any], Any]
 
 
 class Prepared:
-    """Compiled once for each set of parameters, which must be plain values. Rows are tuples."""
+    """Compiled once for each set of parameters, which must be plain values, as the rows' are."""
 
     def __init__(self, statement: Executable) -> None:
         self._statement = statement
         self._compiled: dict[tuple[str, ...], _Compiled] = {}
 
     def __call__(self, connection: Connection, /, **values: Any) -> list[Any]:
-        driver = connection.connection.driver_connection
-        if not isinstance(driver, sqlite3.Connection):
+        if not (driver := sqlite_driver(connection)):
             result = connection.execute(self._statement, values)
             return list(result) if result.returns_rows else []
         names = tuple(values)
-        sql, constants = self._compiled.get(names) or self._compile(names)
+        sql, constants, make_row = self._compiled.get(names) or self._compile(names)
         try:
-            return driver.execute(sql, constants | values).fetchall()
+            return list(map(make_row, driver.execute(sql, constants | values).fetchall()))
         except sqlite3.Error as error:
             raise DBAPIError.instance(sql, None, error, sqlite3.Error) from error
 
@@ -43,4 +50,6 @@ class Prepared:
         for column in compiled.insert_prefetch:
             assert isinstance(column.default, ColumnDefault)
             constants[column.key] = column.default.arg
-        return self._compiled.setdefault(names, _Compiled(compiled.string, constants))
+        columns = [each.key for each in getattr(self._statement, "exported_columns", ())]
+        row = namedtuple("Row", columns, rename=True)  # type: ignore[misc]
+        return self._compiled.setdefault(names, _Compiled(compiled.string, constants, row._make))

@@ -43,14 +43,18 @@ _WHERE_LISTED = {
     "refusals": "`prompt_objects history ENV` lists the changes that were refused.",
 }
 _BY_PREFIX = {
-    table.name: select(table).where(table.c.id >= bindparam("id")).order_by(table.c.id).limit(2)
+    table.name: Prepared(
+        select(table).where(table.c.id >= bindparam("id")).order_by(table.c.id).limit(2)
+    )
     for table in (runs, threads, requests, refusals)
 }
 _COUNTS = ("calls", "unpriced_calls", "input_tokens", "output_tokens", "cost_usd")
-_SUBTREE = select(runs.c.id, runs.c.ended_at, *(runs.c[name] for name in _COUNTS)).where(
-    runs.c.tree_id == bindparam("tree_id"), runs.c.lineage.startswith(bindparam("lineage"))
+_below = Prepared(
+    select(runs.c.id, runs.c.ended_at, *(runs.c[name] for name in _COUNTS)).where(
+        runs.c.tree_id == bindparam("tree_id"), runs.c.lineage.startswith(bindparam("lineage"))
+    )
 )
-_HEAD = (
+_head = Prepared(
     select(runs)
     .where(runs.c.thread_id == bindparam("thread_id"), runs.c.ended_at.is_(None))
     .order_by(runs.c.position)
@@ -69,9 +73,9 @@ _OPEN_IN_RUNS = _OPEN.where(requests.c.run_id.in_(bindparam("run_ids", expanding
 
 def find(connection: Connection, table: Table, prefix: str) -> Row[Any]:
     noun, wanted = table.name.removesuffix("s"), prefix.strip().lower()
-    rows = []
+    rows: list[Row[Any]] = []
     if wanted and wanted.isprintable():
-        following = connection.execute(_BY_PREFIX[table.name], {"id": wanted}).all()
+        following = _BY_PREFIX[table.name](connection, id=wanted)
         rows = [row for row in following if row.id.startswith(wanted)]
     if not rows:
         raise NotFound(f"There is no {noun} {prefix[:80]!r}. {_WHERE_LISTED[table.name]}")
@@ -212,7 +216,7 @@ def _time(seconds: float) -> datetime:
 
 
 def _subtree(connection: Connection, run: Row[Any]) -> Sequence[Row[Any]]:
-    return connection.execute(_SUBTREE, {"tree_id": run.tree_id, "lineage": run.lineage}).all()
+    return _below(connection, tree_id=run.tree_id, lineage=run.lineage)
 
 
 def _usage(rows: Sequence[Row[Any]]) -> Usage:
@@ -224,7 +228,7 @@ def _usage(rows: Sequence[Row[Any]]) -> Usage:
 def _run(connection: Connection, row: Row[Any]) -> Run:
     subtree = holding_up = _subtree(connection, row)
     if row.status == "queued":
-        head = connection.execute(_HEAD, {"thread_id": row.thread_id}).one()
+        [head] = _head(connection, thread_id=row.thread_id)
         holding_up = [] if head.id == row.id else _subtree(connection, head)
     live = [] if row.ended_at else [each.id for each in holding_up if not each.ended_at]
     asked = connection.execute(_OPEN_IN_RUNS, {"run_ids": live}).all() if live else []

@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from prompt_objects.core.errors import StorageError
 from prompt_objects.journal.database import Database, WouldWait
+from prompt_objects.journal.prepared import sqlite_driver
 from prompt_objects.journal.schema import REVISION
 
 _BUSY_SECONDS = 60
@@ -171,8 +172,8 @@ def _configure(connection: sqlite3.Connection, _record: Any) -> None:
 
 
 def _driver(connection: Connection) -> sqlite3.Connection:
-    driver = connection.connection.driver_connection
-    assert isinstance(driver, sqlite3.Connection)
+    driver = sqlite_driver(connection)
+    assert driver
     return driver
 
 
