@@ -5,6 +5,7 @@ import signal
 import threading
 
 import pytest
+from support import reading
 from support.cluster import Worker
 from support.growing import result_of
 from support.server import Server
@@ -34,6 +35,21 @@ async def test_a_providers_limit_and_the_daily_budget_are_for_all_nodes(project,
         runs = await asyncio.gather(*sends)
         await until(lambda: one.diagnostics()["counts"]["tickets"] == 0)
     assert sorted(run.status for run in runs) == ["completed"] * 4 + ["failed"] * 2
+
+
+async def test_the_cases_that_check_a_change_wait_for_the_providers_limit(project, model):
+    reading.install(project, model).write("tests/reader.yml", reading.CASE)
+    project.manifest(limits={"provider_calls": 1})
+    gate = threading.Event()
+    model.script(says("Milk").until(gate), when=reading.HARMLESS)
+    async with project.open() as one, project.open() as other:
+        await one.submit("reader", f"Learn: {reading.HARMLESS}")
+        await until(lambda: len(model.requests) == 2)
+        second = await other.submit("reader", "Hello")
+        await until(lambda: one.diagnostics()["counts"]["tickets"] == 2)
+        assert len(model.requests) == 2
+        gate.set()
+        assert (await other.wait(second.run_id)).status == "completed"
 
 
 async def test_a_service_runs_on_one_node_and_moves_when_that_stops(project):

@@ -5,7 +5,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -162,6 +162,11 @@ class Host:
             return lambda _: None
         limits = self.limits
         return lambda tx: daily_overrun(tx.ledger.daily_spend(tx.now), limits)
+
+    def provider_share(self, model: Model, tree_id: str) -> AbstractAsyncContextManager[None]:
+        """One of the calls that a whole cluster may have in flight with this model's provider."""
+        provider = model.id.partition(":")[0]
+        return self.resources.share(provider, lambda: self.limits.provider_calls, tree_id)
 
     def check_owner(self, tx: Transaction, tree_id: str) -> None:
         """A cluster can take a tree from a process that is only slow, and goes on later."""

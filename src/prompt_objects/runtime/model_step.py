@@ -52,7 +52,7 @@ async def ask_model(execution: Execution) -> None:
     provider = model.id.partition(":")[0]
     async with (
         host.providers[provider].held(execution.settings),
-        host.resources.share(provider, lambda: host.limits.provider_calls, execution.tree_id),
+        host.provider_share(model, execution.tree_id),
     ):
         try:
             await _start(execution, po, model, request, summarising)

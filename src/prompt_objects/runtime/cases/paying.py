@@ -56,8 +56,9 @@ class PaidModel:
                 raise BudgetSpent(str(overrun))
             tx.ledger.charge(tree_id, tx.now, Spend(model_calls=1))
 
-        await host.journal.write(admit)
-        reply = await self._model.complete(request, on_text)
+        async with host.provider_share(self._model, tree_id):
+            await host.journal.write(admit)
+            reply = await self._model.complete(request, on_text)
         if cost := reply.tokens.cost_usd:
             await host.journal.write(lambda tx: tx.ledger.charge(tree_id, tx.now, Spend(0, cost)))
         return reply
