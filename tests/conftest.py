@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -10,6 +11,11 @@ from prompt_objects.testing import ScriptedModel
 pytest_plugins = ["support.cluster"]
 # A shell ignores Ctrl-C for a job in the background, and our commands would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """Or the collector reads every provider's library again and again."""
+    gc.freeze()
 
 
 @pytest.fixture

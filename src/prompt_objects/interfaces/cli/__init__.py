@@ -1,5 +1,6 @@
 """The `prompt_objects` command. Each subcommand imports what is heavy only when it is called."""
 
+import gc
 import io
 import logging
 import os
@@ -17,6 +18,8 @@ _FAILED, _WRONG_USAGE = 1, 2
 
 
 def main() -> NoReturn:
+    # Imports make many objects and little garbage, and by default the collector reads them often.
+    gc.set_threshold(50_000, 2, 2)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

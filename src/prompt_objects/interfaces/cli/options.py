@@ -1,9 +1,10 @@
 """Arguments and options that several commands take, and the environment that they name."""
 
+import gc
 import shlex
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -150,6 +151,7 @@ def environment(location: "Location", **options: Any) -> "Environment":
     from prompt_objects.runtime.children import mark_all_children
     from prompt_objects.runtime.environment import Environment
 
+    _freeze_libraries()
     reserve_stdout()
     env = Environment(location.root, **options)
     mark_all_children(env.host.presence.id)
@@ -160,7 +162,17 @@ def journal_of(location: "Location") -> "Journal":
     """For reading, which needs none of the runtime."""
     from prompt_objects.runtime.journals import open_journal
 
+    _freeze_libraries()
     return open_journal(location)
+
+
+@cache
+def _freeze_libraries() -> None:
+    """Spares the collector all that is imported so far, which is a fifth of a command's time.
+
+    Only once, and before the user's Python runs: a frozen object's files are not flushed at exit.
+    """
+    gc.freeze()
 
 
 def spelled(location: "Location") -> str:

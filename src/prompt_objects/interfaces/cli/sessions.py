@@ -63,11 +63,12 @@ def serve(
     if mcp and (web or opens):
         raise click.UsageError("--mcp serves no HTTP. Leave it out: the web server has /mcp too.")
     location = find(env, create=True)
-    served = environment(location, model=model, workdir=workdir, background=True)
+    options = {"model": model, "workdir": workdir, "background": True}
     if mcp:
-        return asyncio.run(serve_stdio(served, mcp_approvals))
+        return asyncio.run(serve_stdio(environment(location, **options), mcp_approvals))
     from prompt_objects.interfaces.web.server import listen
 
+    served = environment(location, **options)
     asyncio.run(_prepare(served, in_browser=opens))
 
     def on_ready(url: str) -> None:
