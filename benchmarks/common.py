@@ -83,6 +83,9 @@ def idle_percent(server):
 
 def run_chosen(*benchmarks):
     """Those that are named on the command line, or all."""
+    names = [each.__name__ for each in benchmarks]
+    if unknown := set(sys.argv[1:]) - set(names):
+        sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from: {', '.join(names)}.")
     for benchmark in benchmarks:
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print(asyncio.run(benchmark()), flush=True)

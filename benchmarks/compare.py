@@ -92,6 +92,8 @@ def print_table(results):
 
 
 def main(names):
+    if unknown := set(names) - set(CONTENDERS):
+        sys.exit(f"There is no contender {unknown.pop()!r}. Choose from: {', '.join(CONTENDERS)}.")
     if names != ["ours"]:
         install_peers()
     with ScriptedModel(record=False) as model, TemporaryDirectory() as folder:

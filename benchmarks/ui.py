@@ -2,11 +2,9 @@
 
 import asyncio
 import shutil
-import subprocess
-import sys
 from statistics import median, quantiles
 
-from common import environment, scripted_model
+from common import environment, scripted_model, serving
 from playwright.sync_api import sync_playwright
 
 from prompt_objects import Environment
@@ -103,13 +101,5 @@ with (
     environment(objects, context_tokens=10**9) as folder,
 ):
     asyncio.run(fill(folder))
-    command = [sys.executable, "-m", "prompt_objects", "serve", folder, "--port", "0"]
-    with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
-        sync_playwright() as playwright,
-    ):
-        try:
-            address = server.stdout.readline().split()[-1]
-            measure(playwright.chromium.launch(executable_path=shutil.which("chromium")), address)
-        finally:
-            server.terminate()
+    with serving(folder) as server, sync_playwright() as playwright:
+        measure(playwright.chromium.launch(executable_path=shutil.which("chromium")), server.url)

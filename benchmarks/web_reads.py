@@ -1,14 +1,12 @@
 """The reads behind the web views, with 100 objects and a thread of 10,000 messages."""
 
 import asyncio
-import subprocess
-import sys
 import time
 from statistics import median
 from uuid import uuid4
 
 import httpx2
-from common import environment, scripted_model
+from common import environment, scripted_model, serving
 
 from prompt_objects import Environment
 from prompt_objects.core import events as ev
@@ -68,11 +66,8 @@ def measure(http, run):
 if __name__ == "__main__":
     with scripted_model(), environment(OBJECTS) as root:
         run = asyncio.run(fill(root))
-        command = [sys.executable, "-m", "prompt_objects", "serve", root, "--port", "0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                url = f"{server.stdout.readline().split()[-1]}/api"
-                with httpx2.Client(base_url=url, timeout=120, trust_env=False) as http:
-                    measure(http, run)
-            finally:
-                server.terminate()
+        with (
+            serving(root) as server,
+            httpx2.Client(base_url=f"{server.url}/api", timeout=120, trust_env=False) as http,
+        ):
+            measure(http, run)
