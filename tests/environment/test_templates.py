@@ -35,12 +35,13 @@ async def test_developer_fixes_a_failing_test_and_shows_the_diff(project, model)
     )
     git(project.workdir, "init", "--quiet")
     git(project.workdir, "add", ".")
-    test = calls("run_command", command=f"{sys.executable} -B check.py")
+    test = calls("run_command", command=f"{sys.executable} check.py")
+    # The edit changes the file's size, or Python's cached bytecode could pass for current.
     model.script(
         calls("read_file", path="AGENTS.md"),
         test,
         calls("search_files", pattern="def add"),
-        calls("edit_file", path="sums.py", old_text="a - b", new_text="a + b"),
+        calls("edit_file", path="sums.py", old_text="a - b", new_text="sum([a, b])"),
         test,
         calls("run_command", command="git diff"),
     )
@@ -53,7 +54,7 @@ async def test_developer_fixes_a_failing_test_and_shows_the_diff(project, model)
     results = [each.text for each in model.requests[-1].messages if each.role == "tool"]
     assert "check.py" in results[0] and "AssertionError" in results[1] and "sums.py" in results[2]
     assert "fine" in results[4]
-    assert "-    return a - b\n+    return a + b" in run.response
+    assert "-    return a - b\n+    return sum([a, b])" in run.response
 
 
 async def test_inbox_hands_each_file_over_once_across_a_restart(project, model):

@@ -24,6 +24,7 @@ RUNTIME = Path(__file__).parents[1] / "runtime"
 HEAVY = {
     *("test_any_cut.py", "test_crashes.py", "test_recovery.py", "test_fork.py", "test_tracing.py"),
     *("test_long_threads.py", "test_model_failures.py", "test_output.py"),
+    "test_notices.py",
 }
 # These wait for Temporal to miss a process.
 KILLING = {"test_crashes.py", "test_recovery.py"}
