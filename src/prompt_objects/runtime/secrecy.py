@@ -35,7 +35,7 @@ class Secrecy:
         }
         spellings = {
             spelling: name
-            for source in (stored, variables)
+            for source in (stored, variables.saved, os.environ)
             for name in private
             if len(value := source.get(name, "").strip()) >= _SHORTEST_MASKED
             for spelling in (
