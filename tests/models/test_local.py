@@ -54,6 +54,7 @@ def test_it_streams_an_answer_at_no_cost(chat):
     assert reply.tokens.input > reply.tokens.output > reply.tokens.cost_usd == 0
 
 
+@pytest.mark.slow
 def test_it_makes_a_valid_call_and_does_not_repeat_it(chat):
     chat.tools, chat.turns = [READ_FILE], list(after_some_reads())
     chat.say("Read a.txt")

@@ -25,6 +25,8 @@ HEAVY = {
     *("test_any_cut.py", "test_crashes.py", "test_recovery.py", "test_fork.py", "test_tracing.py"),
     *("test_long_threads.py", "test_model_failures.py", "test_output.py"),
     "test_notices.py",
+    "test_blocking_primitives_stall_nothing",
+    "test_by_default_a_tree_that_fans_out_for_ever_ends",
 }
 # These wait for Temporal to miss a process.
 KILLING = {"test_crashes.py", "test_recovery.py"}
@@ -41,7 +43,8 @@ def pytest_generate_tests(metafunc):
     if metafunc.config.getoption("cluster"):
         metafunc.parametrize("backend", ["cluster"], indirect=True)
     elif test.path.parent == RUNTIME:
-        marks = [pytest.mark.slow, pytest.mark.timeout(1800)] if test.path.name in HEAVY else []
+        is_heavy = HEAVY & {test.path.name, test.name}
+        marks = [pytest.mark.slow, pytest.mark.timeout(1800)] if is_heavy else []
         backends = ["sqlite", pytest.param("cluster", marks=marks)]
         metafunc.parametrize("backend", backends, indirect=True)
 
