@@ -75,7 +75,7 @@ def megabytes(server):
 def idle_percent(server):
     """Of one core."""
     process = psutil.Process(server.pid)
-    time.sleep(2)
+    time.sleep(6)
     process.cpu_percent()
     time.sleep(20)
     return process.cpu_percent()

@@ -18,6 +18,8 @@ from prompt_objects.journal.schema import REVISION
 
 _BUSY_SECONDS = 60
 _POLL_SECONDS = 0.05
+# Waking up is most of what an idle server does, so after five quiet seconds it looks less often.
+_QUIET_POLLS, _QUIET_POLL_SECONDS = 100, 0.25
 _COMMITS_A_CHECKPOINT = 200
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _ADVICE = {
@@ -116,16 +118,18 @@ class Sqlite(Database):
         """A connection's `data_version` changes whenever another one commits."""
         watcher = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
         with closing(watcher):
-            seen = None
+            seen, unchanged = None, 0
             while True:
                 version = None
                 with suppress(StorageError), self.explained():
                     version = watcher.execute("PRAGMA data_version").fetchone()
                 # If that failed, followers read and meet the error themselves.
                 if version is None or version != seen:
-                    seen = version
+                    seen, unchanged = version, 0
                     on_change()
-                await asyncio.sleep(_POLL_SECONDS)
+                unchanged += 1
+                is_quiet = unchanged > _QUIET_POLLS
+                await asyncio.sleep(_QUIET_POLL_SECONDS if is_quiet else _POLL_SECONDS)
 
     def health(self, connection: Connection) -> dict[str, Any]:
         # The messages of a failed check can quote rows, so only their number is given.
