@@ -14,6 +14,7 @@ MODELS = sys.argv[1:] or [
     "openai:gpt-5.2",
     "anthropic:claude-haiku-4-5",
     "gemini:gemini-3.5-flash",
+    "openrouter:any/model",
     "ollama:scripted",
 ]
 LENGTHS = (0, 200, 2000)
