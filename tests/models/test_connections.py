@@ -1,6 +1,8 @@
 """How `compatible` and `ollama` reach a server, and read what it streams."""
 
 import json
+import ssl
+import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -8,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from support.chat import chatting
 
+from prompt_objects.core.model import ModelError
 from prompt_objects.testing import says
 from prompt_objects.testing.wires import WIRES
 
@@ -18,7 +21,7 @@ CHUNK = json.dumps(
 
 
 @contextmanager
-def listening():
+def listening(tls=None):
     """Answers any POST with one chunk. Gives its address, and the requests that it has had."""
     requests = []
 
@@ -31,6 +34,8 @@ def listening():
             self.wfile.write(f"data: {CHUNK}\n\n".encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             yield f"127.0.0.1:{server.server_port}", requests
@@ -46,7 +51,7 @@ def ask(url):
 
 @pytest.fixture(autouse=True)
 def no_proxies(monkeypatch):
-    for name in ("http_proxy", "all_proxy", "no_proxy"):
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
 
@@ -59,6 +64,39 @@ def test_a_proxy_is_used_for_all_but_this_machine(monkeypatch, variable):
         ask(f"http://{own}/v1")
     assert proxied == [("http://models.invalid/v1/chat/completions", "Bearer secret-key")]
     assert direct == [("/v1/chat/completions", "Bearer secret-key")]
+
+
+def test_a_proxy_that_refuses_does_not_show_its_password(monkeypatch):
+    with listening() as (proxy, _):
+        monkeypatch.setenv("HTTPS_PROXY", f"http://ada:hunter2@{proxy}")
+        with pytest.raises(ModelError, match="501") as refused:
+            ask("https://models.invalid/v1")
+    assert "hunter2" not in str(refused.value)
+
+
+def test_a_certificate_has_to_be_trusted(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        "/CN=test",
+        "-addext",
+    ]
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run([*request, "subjectAltName=IP:127.0.0.1", *files], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with listening(tls) as (address, requests):
+        with pytest.raises(ModelError, match="certificate verify failed"):
+            ask(f"https://{address}/v1")
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        ask(f"https://{address}/v1")
+    assert len(requests) == 1
 
 
 def test_a_login_in_the_address_takes_the_place_of_the_key():

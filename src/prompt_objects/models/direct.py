@@ -9,13 +9,14 @@ from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from prompt_objects.models.endpoint import CONNECT_SECONDS, THIS_MACHINE, Endpoint
 from prompt_objects.models.wire import NONSENSE
 
 Response = aiohttp.ClientResponse
-BAD_ANSWERS = (aiohttp.ClientError, TimeoutError, *NONSENSE)
+BAD_ANSWERS = (aiohttp.ClientError, HttpProcessingError, TimeoutError, *NONSENSE)
 
 # Many servers drop an idle connection after five seconds, and a request sent just then would fail.
 _KEEP_SECONDS = 4

@@ -26,6 +26,7 @@ _NO_CREDIT = re.compile("insufficient_quota|credit balance is too low")
 _TOO_LONG = re.compile(
     r"context[ _](length|window|size|limit)|prompt (is )?too long|input token count.*exceeds", re.I
 )
+_LOGIN = re.compile(r"://[^/\s]+@")  # an error may quote the address of a proxy
 _NO_MODEL = re.compile("model_not_found|not a valid model ID")
 
 
@@ -107,6 +108,7 @@ class Endpoint:
             metadata = body.get("metadata")
             body = metadata.get("raw", inner) if isinstance(metadata, dict) else inner
         text = str(body or "") or (type(body).__name__ if body else "no reason given")
+        text = _LOGIN.sub("://", text)
         hidden = text.replace(self.key, "[key]") if self.key else text
         return f"({one_line(storable(hidden), 300).rstrip('.')})"
 
