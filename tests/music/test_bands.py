@@ -57,6 +57,7 @@ async def served(template, **settings):
 async def test_a_band_calls_both_versions_of_sonic_pi_and_stops_with_its_server(template, sockets):
     async with served(template) as band:
         await band.env.send("conductor", opening(template))
+        await until(lambda: band.value("score"))
         await until(lambda: set(PIECES[template][1]) <= set(band.value("score")["voices"]))
         run, cue = [OscMessage(await asyncio.to_thread(each.recv, 4096)) for each in sockets]
         command = f"run_file '{band.root}/.state/band/score.rb'"

@@ -7,6 +7,7 @@ import pytest
 from support.growing import result_of
 
 from prompt_objects import Context
+from prompt_objects.environment.home import Home
 
 TOKEN = "tok-0123456789-abcdefghijklmnopqrstuvwxyz"
 
@@ -37,6 +38,19 @@ def assert_no_part_of_it(project, model):
     assert "[secret MY_TOKEN]" in sent
     for part in (TOKEN[:14], TOKEN[-14:]):
         assert part not in sent and part.encode() not in stored
+
+
+async def test_a_saved_value_that_a_variable_overrides(project, model, monkeypatch):
+    def leak() -> str:
+        return TOKEN
+
+    Home().save_variable("MY_TOKEN", TOKEN)
+    monkeypatch.setenv("MY_TOKEN", "another-value")
+    project.manifest(secrets={"MY_TOKEN": ["example.com"]})
+    project.object("clerk", "leak")
+    async with project.open(primitives=[leak]) as env:
+        await result_of(env, model, "clerk", "leak")
+    assert_no_part_of_it(project, model)
 
 
 async def test_in_shared_data_and_an_artifact(project, model):
