@@ -29,9 +29,18 @@ def main() -> NoReturn:
     try:
         sys.exit(_run())
     except BrokenPipeError:
-        # The reader has left. Without this, Python reports the unflushed rest at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stdout().fileno())
         sys.exit(_FAILED)
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """The write that failed has been dealt with, by us or Click. Python would try again at exit."""
+    try:
+        if output := stdout():
+            output.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
 
 
 def _run() -> int:
