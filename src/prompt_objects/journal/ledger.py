@@ -18,7 +18,7 @@ from prompt_objects.journal.schema import background, daily_usage, events, grant
 _LIVE = runs.c.ended_at.is_(None)
 _IN_THREAD = runs.c.thread_id == bindparam("thread_id")
 _THIS_TREE = trees.c.id == bindparam("tree_id")
-_head = Prepared(
+head_of_thread = Prepared(
     select(runs, trees.c.owner, trees.c.settings, trees.c.active_seconds)
     .join(trees, trees.c.id == runs.c.tree_id)
     .where(_IN_THREAD, _LIVE)
@@ -62,7 +62,7 @@ class Ledger:
         self._connection = connection
 
     def head(self, thread_id: str) -> Head | None:
-        if not (rows := _head(self._connection, thread_id=thread_id)):
+        if not (rows := head_of_thread(self._connection, thread_id=thread_id)):
             return None
         [row] = rows
         return Head(

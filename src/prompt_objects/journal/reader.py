@@ -20,6 +20,7 @@ from prompt_objects.core.views import (
     Workspace,
 )
 from prompt_objects.journal.database import Database
+from prompt_objects.journal.ledger import head_of_thread
 from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.schema import (
@@ -53,12 +54,6 @@ _below = Prepared(
     select(runs.c.id, runs.c.ended_at, *(runs.c[name] for name in _COUNTS)).where(
         runs.c.tree_id == bindparam("tree_id"), runs.c.lineage.startswith(bindparam("lineage"))
     )
-)
-_head = Prepared(
-    select(runs)
-    .where(runs.c.thread_id == bindparam("thread_id"), runs.c.ended_at.is_(None))
-    .order_by(runs.c.position)
-    .limit(1)
 )
 _last_thread = Prepared(
     select(runs.c.thread_id)
@@ -228,7 +223,7 @@ def _usage(rows: Sequence[Row[Any]]) -> Usage:
 def _run(connection: Connection, row: Row[Any]) -> Run:
     subtree = holding_up = _subtree(connection, row)
     if row.status == "queued":
-        [head] = _head(connection, thread_id=row.thread_id)
+        [head] = head_of_thread(connection, thread_id=row.thread_id)
         holding_up = [] if head.id == row.id else _subtree(connection, head)
     live = [] if row.ended_at else [each.id for each in holding_up if not each.ended_at]
     asked = connection.execute(_OPEN_IN_RUNS, {"run_ids": live}).all() if live else []
