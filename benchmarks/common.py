@@ -81,11 +81,14 @@ def idle_percent(server):
     return process.cpu_percent()
 
 
-def run_chosen(*benchmarks):
+def chosen(names):
     """Those that are named on the command line, or all."""
-    names = [each.__name__ for each in benchmarks]
     if unknown := set(sys.argv[1:]) - set(names):
-        sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from: {', '.join(names)}.")
-    for benchmark in benchmarks:
-        if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            print(asyncio.run(benchmark()), flush=True)
+        sys.exit(f"There is no {unknown.pop()!r}. Choose from: {', '.join(names)}.")
+    return [name for name in names if name in sys.argv[1:] or not sys.argv[1:]]
+
+
+def run_chosen(*benchmarks):
+    by_name = {each.__name__: each for each in benchmarks}
+    for name in chosen(by_name):
+        print(asyncio.run(by_name[name]()), flush=True)

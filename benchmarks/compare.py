@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from common import COMMAND, serving
+from common import COMMAND, chosen, serving
 
 from prompt_objects.testing import ScriptedModel, calls, says
 
@@ -92,8 +92,6 @@ def print_table(results):
 
 
 def main(names):
-    if unknown := set(names) - set(CONTENDERS):
-        sys.exit(f"There is no contender {unknown.pop()!r}. Choose from: {', '.join(CONTENDERS)}.")
     if names != ["ours"]:
         install_peers()
     with ScriptedModel(record=False) as model, TemporaryDirectory() as folder:
@@ -107,4 +105,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(CONTENDERS))
+    main(chosen(CONTENDERS))
