@@ -76,19 +76,9 @@ def test_a_proxy_that_refuses_does_not_show_its_password(monkeypatch):
 
 def test_a_certificate_has_to_be_trusted(tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = [
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-addext",
-    ]
-    files = ["-keyout", key, "-out", certificate]
-    subprocess.run([*request, "subjectAltName=IP:127.0.0.1", *files], check=True)
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes"]
+    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*request, *names, "-keyout", key, "-out", certificate], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with listening(tls) as (address, requests):

@@ -13,10 +13,11 @@ from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from prompt_objects.models.endpoint import CONNECT_SECONDS, THIS_MACHINE, Endpoint
-from prompt_objects.models.wire import NONSENSE
 
 Response = aiohttp.ClientResponse
-BAD_ANSWERS = (aiohttp.ClientError, HttpProcessingError, TimeoutError, *NONSENSE)
+_BROKEN_CONNECTION = (aiohttp.ClientError, HttpProcessingError, TimeoutError)
+# The others are raised by reading a reply that is not of the form that was promised.
+BAD_ANSWERS = (*_BROKEN_CONNECTION, ValueError, LookupError, TypeError, AttributeError)
 
 # Many servers drop an idle connection after five seconds, and a request sent just then would fail.
 _KEEP_SECONDS = 4

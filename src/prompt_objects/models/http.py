@@ -1,4 +1,4 @@
-"""The HTTP client that the providers' SDKs share. A caller may rewrite the body that one sends."""
+"""The HTTP client of the providers' SDKs, and of notices. A caller may rewrite an SDK's body."""
 
 from collections.abc import Callable
 from contextvars import ContextVar

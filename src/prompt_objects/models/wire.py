@@ -8,8 +8,6 @@ from prompt_objects.core.text import storable
 from prompt_objects.models import portable
 
 Json = dict[str, Any]
-# What reading a reply raises, if it is not of the form that was promised.
-NONSENSE = (ValueError, LookupError, TypeError, AttributeError)
 
 
 def json_items(values: list[Json]) -> bytes:
