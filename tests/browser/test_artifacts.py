@@ -111,7 +111,7 @@ def test_a_frame_reaches_neither_the_page_nor_our_own_server(model, server, visi
     # From the page itself, and so not from the frame's window.
     page.evaluate("postMessage({ type: 'po:send', id: 1, message: 'forged' }, '*')")
     frame.get_by_role("button").click()
-    wait_until(lambda: page.evaluate("1") and any("frame-src" in each for each in visitor.errors))
+    wait_until(lambda: page.evaluate("1") and any("frame-src" in each for each in visitor.logged))
     assert f"{server.url}/api/state" not in answered
     assert len(server.get("/runs")["runs"]) == 1
     visitor.forgive("Content Security Policy")

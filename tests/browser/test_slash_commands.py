@@ -35,7 +35,7 @@ def test_a_prompt_is_completed_and_sent(project, model, server, visitor):
     visitor.inspect("slash-commands")
     box.press("Enter")
     expect(page.get_by_role("alert")).to_have_text("who is required.")
-    visitor.forgive("400")
+    visitor.forgive("status of 400")
     menu.get_by_role("option", name="language=").click()
     offers("French", '"Old Norse"')
     box.press("ArrowDown")

@@ -30,16 +30,16 @@ def chromium():
 
 
 class Visitor:
-    """A browser profile. `errors` are from the consoles of all its windows and frames."""
+    """A browser profile. `logged` has the errors in the consoles of all its windows and frames."""
 
     def __init__(self, browser):
         if not AXE.exists():
             unavailable("axe is not installed. Run scripts/build-ui --check.")
         self.context = browser.new_context(viewport=DESKTOP, reduced_motion="reduce")
         self.context.set_default_timeout(PATIENCE * 500)
-        self.errors = []
-        self.context.on("weberror", lambda error: self.errors.append(str(error.error)))
-        self.context.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
+        self.logged, self._forgiven = [], []
+        self.context.on("weberror", lambda error: self.logged.append(str(error.error)))
+        self.context.on("console", lambda m: m.type == "error" and self.logged.append(m.text))
         self.page = self.context.new_page()
 
     def open(self, server, route="floor"):
@@ -60,8 +60,15 @@ class Visitor:
         return self.region("Transcript").locator("[data-said]")
 
     def forgive(self, *causes):
-        """Drop the errors that a test brings about, such as the browser's note of a refusal."""
-        self.errors[:] = [e for e in self.errors if not any(cause in e for cause in causes)]
+        """Allow the errors that a test brings about, such as the browser's note of a refusal.
+
+        It holds for the whole test, as a console's lines can arrive long after their cause.
+        """
+        self._forgiven += causes
+
+    @property
+    def errors(self):
+        return [e for e in self.logged if not any(cause in e for cause in self._forgiven)]
 
     def inspect(self, name):
         """Axe finds nothing serious and nothing overflows. SCREENSHOTS=FOLDER saves pictures."""

@@ -30,7 +30,7 @@ FORMS = {
     + f"const {{ useState }} = React; function App() {{ {SHOWS} }}; {MOUNTS}</script></body>",
 }
 FAULTS = {
-    "function App() { return <p> }": "SyntaxError",
+    "function App() { return <p> }": "Unterminated JSX",
     "import { X } from 'recharts'\nexport default () => <X />": 'Cannot import "recharts"',
     "const App = () => <p>{nothing.here}</p>": "nothing is not defined",
     "const data = [1]": "no component to show",
@@ -68,7 +68,7 @@ def test_an_artifact_renders_with_react_and_tailwind(studio, visitor, form):
 @pytest.mark.parametrize(("html", "cause"), FAULTS.items(), ids=FAULTS.values())
 def test_a_fault_is_shown_in_the_frame(studio, visitor, html, cause):
     expect(open_frame(studio, visitor, html).get_by_role("alert")).to_contain_text(cause)
-    visitor.errors.clear()
+    visitor.forgive(cause)
 
 
 def test_the_example_in_the_manual_works_behind_a_token(project, model, visitor):
