@@ -66,6 +66,19 @@ def test_a_proxy_is_used_for_all_but_this_machine(monkeypatch, variable):
     assert direct == [("/v1/chat/completions", "Bearer secret-key")]
 
 
+@pytest.mark.parametrize(
+    ("no_proxy", "is_spared"),
+    [("0.0.0.0", True), ("a.invalid, 0.0.0.0:{}", True), ("*", True), ("a.invalid", False)],
+)
+def test_no_proxy_spares_the_hosts_that_it_names(monkeypatch, no_proxy, is_spared):
+    with listening() as (proxy, proxied), listening() as (own, direct):
+        port = own.rpartition(":")[2]
+        monkeypatch.setenv("HTTP_PROXY", proxy)
+        monkeypatch.setenv("NO_PROXY", no_proxy.format(port))
+        ask(f"http://0.0.0.0:{port}/v1")  # this machine, by a name that is not spared anyway
+    assert (len(direct), len(proxied)) == (is_spared, not is_spared)
+
+
 def test_a_proxy_that_refuses_does_not_show_its_password(monkeypatch):
     with listening() as (proxy, _):
         monkeypatch.setenv("HTTPS_PROXY", f"http://ada:hunter2@{proxy}")
