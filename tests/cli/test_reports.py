@@ -1,6 +1,7 @@
 """The commands that report, and those that change timers, data and definitions."""
 
 import json
+import shlex
 import signal
 
 from support.cli import finish, prompt_objects, start
@@ -82,6 +83,12 @@ def test_data_and_workspaces(project):
     assert prompt_objects("data", project, "--workspace", "trip", "--json").json == {"entries": []}
 
 
+def test_a_hash_that_looks_like_a_huge_number_is_stored_as_text(project):
+    assert (
+        prompt_objects("data", project, "commit", "4821e907", "--json").json["value"] == "4821e907"
+    )
+
+
 def test_history_promote_and_revert(project, model):
     file = project.object("maker")
     before = file.read_text()
@@ -100,7 +107,9 @@ def test_history_promote_and_revert(project, model):
 
     promoted = prompt_objects("promote", project, "double", "--json").json
     assert "@primitive" in (project.root / promoted["path"]).read_text()
-    for commit in (promoted["hash"], made["hash"][:8]):
-        prompt_objects("revert", project, commit)
+    prompt_objects("revert", project, promoted["hash"])
+    undo = prompt_objects("promote", ".", "double", cwd=project.root).out.partition("Undo: ")[2]
+    prompt_objects(*shlex.split(undo)[1:])
+    prompt_objects("revert", project, made["hash"][:8])
     assert file.read_text() == before
     assert list(project.root.glob("primitives/**/*.py")) == []

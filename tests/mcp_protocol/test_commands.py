@@ -74,6 +74,13 @@ def test_the_printed_entry_works_with_no_other_variables(project, model, monkeyp
     assert (project.root / "files" / "note.txt").read_text() == "Hello"
 
 
+def test_a_path_that_leads_nowhere_is_named(project):
+    for folder in ("~no-such-user/files", "no-such-folder"):
+        assert folder in prompt_objects("mcp-config", project, "--dir", folder, expect=1).err
+    log = {"PROMPT_OBJECTS_LOG": "~no-such-user/log"}
+    assert "~no-such-user/log" in prompt_objects("serve", "--mcp", project, env=log, expect=1).err
+
+
 @pytest.mark.anyio
 async def test_the_ruby_gems_desktop_entry_works_before_a_model_is_chosen():
     prompt_objects("env", "create", "my-assistant", "--template", "minimal")

@@ -123,8 +123,10 @@ def promote(env: str, primitive: str, as_json: bool) -> None:
     from prompt_objects.environment import promote as promotion
 
     reserve_stdout()
-    commit, path = promotion.promote(find(env), primitive), f"primitives/{primitive}.py"
+    location = find(env)
+    commit, path = promotion.promote(location, primitive), f"primitives/{primitive}.py"
     if as_json:
         say_json({"hash": commit, "path": path})
     else:
-        say(f"{path} now runs outside the sandbox. Undo: prompt_objects revert {env} {commit[:8]}")
+        undo = f"prompt_objects revert {spelled(location)} {commit[:8]}"
+        say(f"{path} now runs outside the sandbox. Undo: {undo}")

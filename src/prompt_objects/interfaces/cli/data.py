@@ -1,6 +1,7 @@
 """`workspaces` and `data`: the values that objects share."""
 
 import json
+import math
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -95,9 +96,14 @@ def _check_workspace(env: "Environment", name: str) -> None:
 
 def _parsed(value: str) -> Any:
     try:
-        return json.loads(value, parse_constant=str)
+        return json.loads(value, parse_constant=str, parse_float=_number_or_text)
     except (ValueError, RecursionError):
         return value
+
+
+def _number_or_text(text: str) -> float | str:
+    """A hash such as 4821e907 would be read as infinity, which is stored as null."""
+    return number if math.isfinite(number := float(text)) else text
 
 
 def _list(entries: list[Any], as_json: bool) -> None:

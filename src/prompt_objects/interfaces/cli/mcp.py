@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from prompt_objects.interfaces.cli.options import dir_option, find, model_option, optional_env
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.interfaces.cli.options import (
+    dir_option,
+    find,
+    model_option,
+    optional_env,
+    working_directory,
+)
 from prompt_objects.interfaces.terminal.output import note, say_json, stdout
 
 if TYPE_CHECKING:
@@ -35,7 +42,8 @@ async def serve_stdio(env: "Environment", approves: bool) -> None:
 
     log = logging.getLogger("prompt_objects")
     if file := os.environ.get("PROMPT_OBJECTS_LOG"):
-        log.addHandler(logging.FileHandler(Path(file).expanduser(), encoding="utf-8"))
+        path = os.path.expanduser(file)  # noqa: PTH111 (Path's own raises for an unknown user)
+        log.addHandler(logging.FileHandler(path, encoding="utf-8"))
     # A desktop client starts us in any folder, often the root of the disk.
     env.host.default_workdir = _files_folder(env)
     log.setLevel(logging.INFO)
@@ -79,7 +87,11 @@ def mcp_config(
     # -P keeps the folder in which the client starts us off Python's path.
     arguments = ["-P", "-m", "prompt_objects", "serve", "--mcp", str(location.root)]
     arguments += ["--model", ":".join(parse_model(model))] if model else []
-    arguments += ["--dir", str(Path(workdir).expanduser().resolve())] if workdir else []
+    if workdir:
+        # The client would show only that the server did not start.
+        if not (folder := working_directory(location, workdir)[0]).is_dir():
+            raise InvalidInput(f"The working directory {folder} is not a folder. Check --dir.")
+        arguments += ["--dir", str(folder)]
     arguments += ["--mcp-approvals"] * mcp_approvals
     variables = {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
     variables["PROMPT_OBJECTS_HOME"] = str(home.path)
