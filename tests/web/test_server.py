@@ -107,24 +107,25 @@ def test_the_client_sends_waits_answers_and_cancels(project, model, monkeypatch,
     with Server(project) as server:
         client = find_server(server.location)
         note = Attachment("a.txt", "text/plain", b"milk")
-        run = client.send("clerk", "Go", attachments=[note], workdir=".", model="ollama:scripted")
+        run = client.submit("clerk", "Go", attachments=[note], workdir=".", model="ollama:scripted")
+        run = client.wait(run["run_id"])
         run_id, [request] = run["run_id"], run["requests"]
         assert model.requests[0].last.text.endswith("a.txt:\nmilk")
-        assert client.wait(run_id, past=[request["id"]], timeout=0.05) == client.run(run_id) == run
+        assert client.run(run_id) == run
         assert client.respond(request["id"], "yes")["run_id"] == run_id
-        assert client.wait(run_id, past=None)["response"] == "Done."
+        assert client.wait(run_id)["response"] == "Done."
         events = client.events(run_id)
         assert [each["kind"] for each in events] == ["message", "question", "response", "answer"]
         assert client.events(run_id, after=events[-2]["id"]) == events[-1:]
 
-        slow = client.send("clerk", "Again", wait=False)
+        slow = client.submit("clerk", "Again")
         assert client.cancel(slow["run_id"])["status"] == "cancelled"
         with pytest.raises(errors.NotFound, match="Did you mean 'clerk'"):
-            client.send("clark", "Go")
+            client.submit("clark", "Go")
         with pytest.raises(errors.Conflict):
             client.respond(request["id"], "no")
         with pytest.raises(errors.TooLarge):
-            client.send("clerk", "x" * 20_000_000)
+            client.submit("clerk", "x" * 20_000_000)
         monkeypatch.delenv("PROMPT_OBJECTS_TOKEN")
         with pytest.raises(errors.Denied, match="PROMPT_OBJECTS_TOKEN"):
             client.run(run_id)

@@ -1,1 +1,1 @@
-"""The ways in: command line, REPL and HTTP. They hold no rules of their own."""
+"""The ways in: command line, REPL, terminal, HTTP, MCP and Python. They hold no rules."""

@@ -12,6 +12,7 @@ from prompt_objects.interfaces.cli import (
     data,
     environments,
     explore,
+    forking,
     health,
     mcp,
     messages,
@@ -31,7 +32,13 @@ SECTIONS: dict[str, list[click.Command]] = {
         *(sessions.repl, screens.tui, messages.message, prompts.prompt, sessions.serve),
         screens.demo,
     ],
-    "Steer runs": [reports.requests, messages.respond, messages.cancel, cases.fork, messages.timer],
+    "Steer runs": [
+        reports.requests,
+        messages.respond,
+        messages.cancel,
+        forking.fork,
+        messages.timer,
+    ],
     "See what happened": [
         reports.runs,
         reports.events,

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.interfaces.explorer.outline import Outline
+from prompt_objects.interfaces.terminal.output import counted
 from prompt_objects.journal.export import Node
 
 # Some markdown takes more than linear time to parse, and a reply this long is seldom prose.
@@ -40,7 +41,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"prose": _prose, "shown": _shown, "brief": _brief, "counted": _counted}
+    templates.filters |= {"prose": _prose, "shown": _shown, "brief": _brief, "counted": counted}
     return templates.get_template("page.html")
 
 
@@ -58,7 +59,3 @@ def _brief(value: object) -> str:
     if isinstance(value, dict):
         value = ", ".join(f"{key}: {_shown(inner)[:200]}" for key, inner in value.items())
     return one_line(_shown(value), 140)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,1 +1,1 @@
-"""What the commands and the REPL share: writing text, asking a person, and following a run."""
+"""What the commands, the REPL and the TUI share: writing text, asking, and following a run."""

@@ -117,8 +117,7 @@ class Served:
         self._client, self._opened_at, self._after = client, time.time(), 0
 
     async def submit(self, po_name: str, content: str, **options: Any) -> Json:
-        send = partial(self._client.send, po_name, content, wait=False, **options)
-        return await in_own_thread(send)
+        return await in_own_thread(partial(self._client.submit, po_name, content, **options))
 
     async def respond(self, request_id: str, response: str) -> Json:
         return await in_own_thread(partial(self._client.respond, request_id, response))

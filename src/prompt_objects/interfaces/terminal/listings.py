@@ -1,4 +1,4 @@
-"""Events, runs, timers and workspaces as lines of text."""
+"""Events, prompts, runs, timers and workspaces as lines of text."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime

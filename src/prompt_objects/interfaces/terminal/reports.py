@@ -1,4 +1,4 @@
-"""Showing the results of cases, and a fork beside its original."""
+"""Showing the results of cases, a run's steps, and a fork beside its original."""
 
 import shutil
 import textwrap

@@ -1,4 +1,4 @@
-"""Routes by which a person changes definitions, and sees and undoes earlier changes."""
+"""Routes by which a person changes definitions, undoes changes, and arranges the Floor."""
 
 from itertools import dropwhile
 from typing import Annotated

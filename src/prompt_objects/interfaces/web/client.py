@@ -3,13 +3,13 @@
 import json
 import os
 from base64 import b64encode
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from prompt_objects.core.errors import Denied, PromptObjectsError, TooLarge
 from prompt_objects.interfaces.web import protocol
@@ -54,7 +54,7 @@ class Client:
     def __init__(self, host: str, port: int) -> None:
         self._host, self._port = host, port
 
-    def send(
+    def submit(
         self,
         po_name: str,
         content: str,
@@ -69,9 +69,8 @@ class Client:
         workdir: str | Path | None = None,
         output_schema: Json | None = None,
         steer: bool = False,
-        wait: bool = True,
     ) -> Json:
-        """As `Environment.send`; with `wait=False`, as `Environment.submit`."""
+        """As `Environment.submit`."""
         message = {
             "target_po": po_name,
             "content": content,
@@ -90,23 +89,13 @@ class Client:
             "steer": steer,
             "wait": False,
         }
-        run = self._request("POST", "/api/messages", message)
-        return self.wait(run["run_id"]) if wait else run
+        return self._request("POST", "/api/messages", message)
 
-    def wait(
-        self, run_id: str, *, past: Collection[str] | None = (), timeout: float | None = None
-    ) -> Json:
-        """Until the run ends, or waits for a person on a request whose id is not in `past`.
-
-        With `past=None`, until it ends. After `timeout` seconds, gives the run as it stands.
-        """
-        query: Json = {"until": "ended"} if past is None else {"past": list(past)}
-        if timeout is not None:
-            query["timeout"] = timeout
+    def wait(self, run_id: str) -> Json:
+        """Until the run ends or waits for a person."""
         while True:
-            run = self._request("GET", f"{_run_path(run_id)}/wait?{urlencode(query, doseq=True)}")
-            is_asked = past is not None and any(r["id"] not in past for r in run["requests"])
-            if run["ended_at"] or is_asked or timeout is not None:
+            run = self._request("GET", f"{_run_path(run_id)}/wait")
+            if run["ended_at"] or run["requests"]:
                 return run
 
     def run(self, run_id: str) -> Json:

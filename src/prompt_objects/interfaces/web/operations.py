@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Any
 
 from fastapi import APIRouter
@@ -11,6 +10,7 @@ from pydantic import BaseModel, Field
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.views import Run, ServiceStatus, Timer
 from prompt_objects.interfaces.web.routing import Env
+from prompt_objects.models import local
 from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.overview import missing_variable
@@ -87,7 +87,7 @@ async def _offer(host: Host, name: str) -> ProviderOffer:
     offer = ProviderOffer(name=name, models=[] if is_own_server else list(provider.models))
     if needed := missing_variable(name, host.home.variables()):
         offer.missing, offer.problem = needed, f"Set {needed}, or run `prompt_objects setup`."
-    elif name == "local" and not find_spec("mistralrs"):
+    elif name == "local" and not local.is_installed():
         offer.problem = "Install the extra: pip install 'prompt-objects[local]'."
     elif is_own_server:
         try:

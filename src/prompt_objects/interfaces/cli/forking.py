@@ -1,0 +1,67 @@
+"""`fork`: going on from a step of a run, with something changed."""
+
+from typing import Any
+
+import click
+
+from prompt_objects.interfaces.cli.options import (
+    asynchronous,
+    dir_option,
+    env_argument,
+    events_option,
+    find,
+    journal_of,
+    json_option,
+    model_option,
+)
+from prompt_objects.interfaces.terminal.output import note, say_json
+
+
+@click.command()
+@env_argument
+@click.argument("run")
+@click.option("--at", type=click.IntRange(1), metavar="STEP", help="Default: the run's message.")
+@click.option(
+    "--prompt", metavar="TEXT", help="The prompt of the step's object, in this fork only."
+)
+@click.option("--message", metavar="TEXT", help="In place of the message at that step.")
+@click.option("--result", metavar="TEXT", help="In place of the result of the call at that step.")
+@model_option
+@dir_option
+@events_option
+@json_option
+@asynchronous
+async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) -> int:
+    """Go on from a step of a run, with something changed.
+
+    With no step and no change, it lists the steps. Earlier steps are reused, with no model call or
+    effect. Later steps are real. A TEXT of `-` is read from stdin.
+    """
+    from prompt_objects.interfaces.cli.attending import attend, door_to, model_override
+    from prompt_objects.interfaces.cli.messages import read_text
+    from prompt_objects.interfaces.terminal.reports import say_side_by_side, say_steps
+    from prompt_objects.journal.timeline import timeline
+
+    location = find(env)
+    journal = journal_of(location)
+    if all(each is None for each in edits.values()):
+        if as_json:
+            steps = enumerate(timeline(journal, run).steps, 1)
+            say_json({"steps": [{"step": n} | each.model_dump(mode="json") for n, each in steps]})
+        else:
+            say_steps(journal, run)
+            note("Choose one with --at STEP.", dim=True)
+        return 0
+    for key in ("prompt", "message", "result"):
+        edits[key] = edits[key] and read_text(edits[key])
+    edits["model"], forked = model_override(edits["model"]), {}
+    async with door_to(location) as door:
+
+        async def start() -> dict[str, Any]:
+            forked.update(await door.fork(run, **edits))
+            return forked
+
+        code = await attend(door, start(), location, events=events, as_json=as_json)
+    if forked and not as_json:
+        say_side_by_side(journal, forked["run_id"])
+    return code
