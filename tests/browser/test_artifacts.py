@@ -89,6 +89,18 @@ def test_live_data_errors_and_a_loop(model, server, visitor):
     visitor.forgive("noSuchFunction", "status of 429")
 
 
+def test_a_popped_out_artifact_shows_the_fix_that_it_asked_for(model, server, visitor):
+    visitor.forgive("noSuchFunction")
+    render(server, model, "Gauge", "<script>noSuchFunction()</script>")
+    [artifact] = server.get("/artifacts")["artifacts"]
+    model.script(calls("render_artifact", title="Gauge", html="<p>Mended</p>"), says("Drawn."))
+    page = visitor.open(server, f"window?artifact={artifact['id']}")
+    page.get_by_role("button", name="Ask to fix").click()
+    page.wait_for_url(re.compile("thread="))
+    assert artifact["id"] in page.url
+    expect(page.frame_locator("iframe").locator("p")).to_have_text("Mended")
+
+
 def test_a_frame_reaches_neither_the_page_nor_our_own_server(model, server, visitor):
     tries = f"""<p id=p></p><button onclick="location = '{server.url}/api/state'">Leave</button>
     <script type="module">

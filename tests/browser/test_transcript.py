@@ -46,17 +46,22 @@ def test_approving_a_grandchilds_request(project, model, server, visitor):
             call("ask_human", question="Which **colour**?", options=["red", "blue"]),
             call("ask_human", question="Is this draft good?", kind="review_output"),
             call("ask_human", question="The version?", kind="provide_input"),
+            call("ask_human", question="Drop the draft?", kind="confirm_action"),
         ),
         when="You are lead.",
     )
     model.respond(lambda seen: says(" | ".join(seen.results)))
     visitor.say("Ask me")
     transcript.get_by_role("button", name="blue", exact=True).click()
-    for field, answer in [("Or say what to change", "shorter"), ("The value", "2.5")]:
+    for field, answer in [
+        ("Or say what to change", "shorter"),
+        ("The value", "2.5"),
+        ("Or refuse, and say why", "always"),
+    ]:
         form = transcript.locator("form", has=page.get_by_label(field))
         form.get_by_label(field).fill(answer)
         form.get_by_role("button", name="Answer").click()
-    expect(visitor.said.last).to_have_text(re.compile(r"blue.*\|.*shorter.*\|.*2\.5"))
+    expect(visitor.said.last).to_have_text(re.compile(r"blue.*\|.*shorter.*\|.*2\.5.*No: always"))
 
 
 def test_the_server_restarts_in_the_middle_of_a_run(project, model, server, visitor):

@@ -10,25 +10,15 @@ export const address = (path: string) => new URL(path, document.baseURI).href;
 
 export const api = createClient<paths>({ baseUrl: address(".") });
 
-/** A `status` of 0 means that no answer came. */
-export class ApiError extends Error {
-  constructor(
-    message: string,
-    readonly status: number,
-  ) {
-    super(message);
-  }
-}
-
-/** The data of a reply, or an `ApiError` in the server's own words. */
+/** The data of a reply, or an error in the server's own words. */
 export async function data<T>(request: Promise<{ data?: T; error?: unknown; response: Response }>) {
   const reply = await request.catch(() => {
-    throw new ApiError("The server does not answer. Start it, then try again.", 0);
+    throw new Error("The server does not answer. Start it, then try again.");
   });
   const { ok, status } = reply.response;
   if (ok) return reply.data as T;
   const cause = (reply.error as Partial<Api["Failure"]> | undefined)?.error;
-  throw new ApiError(cause ?? `The server answered with status ${status}.`, status);
+  throw new Error(cause ?? `The server answered with status ${status}.`);
 }
 
 // The socket says when something is stale. The server may be local, so being offline is no bar.

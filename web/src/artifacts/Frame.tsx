@@ -55,7 +55,7 @@ function Running({ artifact, scale }: Required<Props>) {
 function AskToFix({ artifact }: Props) {
   const text = `Your artifact "${artifact.title}" did not render. Fix it and render it again.`;
   const ask = useChange(() =>
-    send({ to: artifact.owner_po, thread: artifact.owner_thread_id, text }),
+    send({ to: artifact.owner_po, thread: artifact.owner_thread_id, text, artifact: artifact.id }),
   );
   return (
     <div className="flex items-center gap-2 pl-1.5">

@@ -7,7 +7,7 @@ import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
 import { Code } from "@/kit/Code";
 import { Dialog } from "@/kit/Dialog";
-import { Field, submitting } from "@/kit/Field";
+import { Field, Submit, submitting } from "@/kit/Field";
 import { Section } from "@/kit/Pane";
 import { CaseView } from "./CaseView";
 
@@ -48,12 +48,7 @@ function PinForm({ run }: { run: string }) {
       <Field label="Name" name="name" placeholder="The message" />
       <Field label="The answer contains" name="contains" placeholder="Words from its results" />
       <Field label="A judge finds that" name="judge" placeholder="Optional: it names the file" />
-      <Alert>{pin.error?.message}</Alert>
-      <div className="flex justify-end">
-        <Button type="submit" look="primary" disabled={pin.isPending}>
-          Pin
-        </Button>
-      </div>
+      <Submit of={pin}>Pin</Submit>
     </form>
   );
 }

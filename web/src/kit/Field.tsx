@@ -1,4 +1,6 @@
 import type { FormEvent, InputHTMLAttributes, TextareaHTMLAttributes } from "react";
+import { Alert } from "./Alert";
+import { Button } from "./Button";
 
 type Props = InputHTMLAttributes<HTMLInputElement> & { label: string };
 
@@ -20,6 +22,22 @@ export function TextField({
       <span className="block font-medium">{label}</span>
       <textarea className="field" {...rest} />
     </label>
+  );
+}
+
+type SubmitProps = { of: { error: Error | null; isPending: boolean }; children: string };
+
+/** The end of a form: why its change failed, if it did, and its button. */
+export function Submit({ of: change, children }: SubmitProps) {
+  return (
+    <>
+      <Alert>{change.error?.message}</Alert>
+      <div className="flex justify-end">
+        <Button type="submit" look="primary" disabled={change.isPending}>
+          {children}
+        </Button>
+      </div>
+    </>
   );
 }
 

@@ -36,11 +36,13 @@ export function RequestForm({ request }: { request: Api["Request"] }) {
         api.POST("/api/requests/{request_id}/respond", { params, body: { response, wait: false } }),
       ),
   });
+  // With this opening, no reason can be taken for an approval.
+  const opening = isApproval ? "No: " : "";
   const input = { name: "response", required: true, placeholder: field, "aria-label": field };
   return (
     <form
       aria-label={`${request.po_name} ${verb}`}
-      onSubmit={submitting((read) => answer.mutate(read("response")))}
+      onSubmit={submitting((read) => answer.mutate(opening + read("response")))}
       className="overflow-hidden rounded-lg border border-warn/35 bg-surface"
     >
       <div className="flex items-center gap-2 bg-warn-soft px-3 py-1.5 text-warn">

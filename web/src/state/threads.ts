@@ -32,10 +32,12 @@ type Message = {
   files?: File[];
   id?: string;
   steer?: boolean;
+  /** One that stays selected, though the object changes. */
+  artifact?: string;
 };
 
 /** Send a person's message, and select its thread. */
-export async function send({ to, text, thread, files = [], id, steer }: Message) {
+export async function send({ to, text, thread, files = [], id, steer, artifact }: Message) {
   const isNew = thread === NEW_THREAD;
   const place =
     thread && !isNew ? { thread_id: thread } : { workspace_session_id: currentWorkspace() };
@@ -51,7 +53,8 @@ export async function send({ to, text, thread, files = [], id, steer }: Message)
     attachments: await Promise.all(files.map(attachment)),
   };
   const run = await data(api.POST("/api/messages", { body }));
-  go({ object: to, thread: run.thread_id, run: undefined, at: undefined }, { replace: true });
+  const selection = { object: to, thread: run.thread_id, run: undefined, at: undefined };
+  go(artifact ? { ...selection, artifact } : selection, { replace: true });
 }
 
 export const cancel = (run_id: string) =>

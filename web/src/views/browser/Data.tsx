@@ -4,12 +4,11 @@ import { useState } from "react";
 import { Virtuoso } from "react-virtuoso";
 import { type Api, api, data, useChange } from "@/api/client";
 import { Ago } from "@/kit/Ago";
-import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
 import { Confirm } from "@/kit/Confirm";
 import { Dialog } from "@/kit/Dialog";
 import { Empty } from "@/kit/Empty";
-import { Field, submitting, TextField } from "@/kit/Field";
+import { Field, Submit, submitting, TextField } from "@/kit/Field";
 import { Loaded } from "@/kit/Loaded";
 import { walk } from "@/kit/Pane";
 import { currentWorkspace, useWorkspace } from "@/state/route";
@@ -125,12 +124,7 @@ function EntryForm({ entry, onClose }: { entry: Entry; onClose: () => void }) {
           className="field font-mono text-xs"
         />
         <Field label="Description" name="description" defaultValue={entry.short_description} />
-        <Alert>{save.error?.message}</Alert>
-        <div className="flex justify-end">
-          <Button type="submit" look="primary" disabled={save.isPending}>
-            Save
-          </Button>
-        </div>
+        <Submit of={save}>Save</Submit>
       </form>
     </Dialog>
   );

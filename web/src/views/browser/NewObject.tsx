@@ -1,11 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { Box } from "lucide-react";
 import { api, data } from "@/api/client";
-import { Alert } from "@/kit/Alert";
-import { Button } from "@/kit/Button";
 import { Dialog } from "@/kit/Dialog";
 import { Empty } from "@/kit/Empty";
-import { Field, submitting, TextField } from "@/kit/Field";
+import { Field, Submit, submitting, TextField } from "@/kit/Field";
 import { hide, show } from "@/state/overlays";
 import { go } from "@/state/route";
 
@@ -52,12 +50,7 @@ export function NewObject() {
           rows={6}
           placeholder="You count the words in what you are sent."
         />
-        <Alert>{create.error?.message}</Alert>
-        <div className="flex justify-end">
-          <Button type="submit" look="primary" disabled={create.isPending}>
-            Create
-          </Button>
-        </div>
+        <Submit of={create}>Create</Submit>
       </form>
     </Dialog>
   );

@@ -2,10 +2,9 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { GitFork } from "lucide-react";
 import { useState } from "react";
 import { type Api, api, data } from "@/api/client";
-import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
 import { Dialog } from "@/kit/Dialog";
-import { Field, submitting, TextField } from "@/kit/Field";
+import { Field, Submit, submitting, TextField } from "@/kit/Field";
 import { go } from "@/state/route";
 import { runRoute } from "@/state/threads";
 
@@ -76,12 +75,7 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
       )}
       <TextField label={`Prompt of ${po_name}`} rows={5} {...editing("prompt", prompt)} />
       <Field label="Model" placeholder="As before, or provider:model" {...editing("model")} />
-      <Alert>{fork.error?.message}</Alert>
-      <div className="flex justify-end">
-        <Button type="submit" look="primary" disabled={fork.isPending}>
-          Run the fork
-        </Button>
-      </div>
+      <Submit of={fork}>Run the fork</Submit>
     </form>
   );
 }
