@@ -1,5 +1,8 @@
 """A fork goes on from a step, and repeats nothing that came before it."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from support import reading
 from support.cli import prompt_objects
@@ -158,6 +161,35 @@ async def test_a_waiting_run_is_forked_with_an_answer_and_still_waits(project, m
         assert env.run(run.run_id) == run
 
 
+@pytest.mark.parametrize("steered", [False, True])
+async def test_a_thread_is_forked_after_a_cancelled_call(project, model, steered):
+    project.object("a")
+    model.script(calls("ask_human", question="?"))
+    model.respond(lambda _: says("Fine."))
+    async with project.open() as env:
+        stopped = await env.send("a", "First", source="me")
+        if steered:
+            await env.submit("a", "Left!", source="me", steer=True)
+        await env.cancel(stopped.run_id)
+        run = await env.send("a", "Second", source="me")
+        assert (await forked(env, run)).response == "Fine."
+    original, fork = ([each.text for each in seen.messages] for seen in model.requests[1:])
+    assert fork == original and "cancelled" in " ".join(fork)
+
+
+async def test_a_queued_message_is_forked_with_the_data_that_its_run_began_with(project, model):
+    project.object("a")
+    model.script(calls("ask_human", question="?"), calls("set_env_data", key="k", value=1))
+    model.respond(lambda _: says("Fine."))
+    async with project.open() as env:
+        first = await env.send("a", "First", source="me")
+        queued = await env.submit("a", "Second", source="me")
+        await env.respond(first.requests[0].id, "Yes")
+        await env.wait(queued.run_id, past=None)
+        fork = await forked(env, queued)
+        assert await env.workspace_data(fork.workspace_session_id).get("k") == 1
+
+
 async def test_a_fork_joins_what_the_original_dispatched(team, model):
     def script(seen):
         if "You are low" in seen.system:
@@ -175,6 +207,32 @@ async def test_a_fork_joins_what_the_original_dispatched(team, model):
         assert fork.response == run.response and "Low" in fork.response
         alone = await forked(env, run, step_of(env, run, lambda step: step.po_name == "low"))
         assert (alone.po_name, alone.response) == ("low", "Low")
+
+
+GEM_DELEGATION = """
+CREATE TABLE sessions (id, po_name, parent_session_id);
+INSERT INTO sessions VALUES ('one', 'top', NULL), ('two', 'low', 'one');
+CREATE TABLE messages (session_id, role, content, tool_calls, tool_results);
+INSERT INTO messages VALUES
+    ('one', 'user', 'Go', NULL, NULL),
+    ('one', 'assistant', NULL, '[{"id": "c", "name": "low", "arguments": {"message": "a"}}]', NULL),
+    ('two', 'user', 'a', NULL, NULL),
+    ('two', 'assistant', 'Low', NULL, NULL),
+    ('one', 'tool', NULL, NULL, '[{"tool_call_id": "c", "content": "Low"}]'),
+    ('one', 'assistant', 'Top', NULL, NULL);
+"""
+
+
+async def test_a_delegation_from_the_ruby_gem_is_one_step_and_is_not_made_twice(team, model):
+    with closing(sqlite3.connect(team.root / "sessions.db")) as database:
+        database.executescript(GEM_DELEGATION)
+    model.respond(lambda seen: says(f"Read {seen.last.text}"))
+    async with team.open() as env:
+        [run], [child] = (env.journal.read.runs(thread_id=id) for id in ("one", "two"))
+        [step] = [s for s in timeline(env.journal, run.run_id).steps if s.kind == "call"]
+        assert (step.name, step.status, step.child_run_ids) == ("low", "ok", [child.run_id])
+        fork = await forked(env, child, message="b")
+        assert (fork.response, fork.usage.calls) == ("Read Read b", 2)
 
 
 def test_the_command_lists_steps_and_shows_both_runs(project, model):

@@ -25,7 +25,7 @@ def size_of(turn: Turn) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Unit:
-    """Turns that are kept or summarised together: one turn, or calls with all their results."""
+    """The turns that the event `seq` added, such as calls with their results. They go together."""
 
     seq: int
     turns: tuple[Turn, ...]
@@ -42,6 +42,10 @@ class History:
     _measured: tuple[int, int] = (0, 0)
 
     def add(self, seq: int, *turns: Turn) -> Unit:
+        if self.units and self.units[-1].seq == seq:  # summaries and forks know a unit by `seq`
+            earlier = self.units.pop()
+            self.size -= earlier.size
+            turns = earlier.turns + turns
         unit = Unit(seq, turns, sum(map(size_of, turns)))
         self.units.append(unit)
         self.size += unit.size

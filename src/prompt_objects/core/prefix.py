@@ -30,6 +30,7 @@ class Prefix:
         first = self.own[0]
         assert isinstance(first.event, ev.RunQueued)
         self.queued, self.po_name = first.event, first.place.po_name
+        self.start = next((e for e in self.own if isinstance(e.event, ev.RunStarted)), first)
         self.calls = {
             part.id: part
             for each in self.own
@@ -50,11 +51,8 @@ class Prefix:
         )
 
     def before(self) -> ThreadState:
-        start = next(
-            (each for each in self.own if isinstance(each.event, ev.RunStarted)), self.own[0]
-        )
         state = ThreadState()
-        state.apply(each for each in self.thread if each.seq < start.seq)
+        state.apply(each for each in self.thread if each.seq < self.start.seq)
         return state
 
     def reused(self) -> Iterator[tuple[ev.Entry, ev.Event]]:

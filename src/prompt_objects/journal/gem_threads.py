@@ -156,7 +156,7 @@ class GemThreads:
         self._add(run, queued)
         if caller:
             delegated = ev.Delegated(
-                effect=call_id,
+                effect=f"{call_id}#0",
                 po_name=place.po_name,
                 child_run_id=run_id,
                 child_thread_id=place.thread_id,

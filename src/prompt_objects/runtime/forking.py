@@ -167,13 +167,15 @@ class Fork:
         for entry in self._host.journal.log.of_run(self._tree_id, ["delegated"]):
             if isinstance(e := entry.event, ev.Delegated) and is_kept(entry.place.run_id, e.effect):
                 kept_runs.add(e.child_run_id)
+        # A message that waited in line follows all that the runs ahead of it did.
+        then = max(self._copies[-1].cut, self._copies[-1].start.cursor)
         latest: dict[str, tuple[str, ev.DataChanged]] = {}
         with self._host.journal.database.connect() as connection:
             changes = entries_of_kind(connection, "data_changed")
         for entry in changes:
             change = entry.event
             if (isinstance(change, ev.DataChanged) and change.workspace_id == self._workspace) and (
-                entry.cursor < self._copies[-1].cut or is_kept(entry.place.run_id, change.effect)
+                entry.cursor < then or is_kept(entry.place.run_id, change.effect)
             ):
                 if change.short_description is None and (earlier := latest.get(change.key)):
                     described = {"short_description": earlier[1].short_description}
