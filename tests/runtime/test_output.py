@@ -181,3 +181,19 @@ async def test_a_slow_pattern_does_not_hang_the_process(project, model, dialect)
         slow = {"type": "string", "pattern": "^(a|aa)+$"}
         run = await env.send("namer", "Again", output_schema=slow)
     assert run.output == "aaa" and "takes too long" in model.requests[-1].last.text
+
+
+async def test_a_slow_pattern_for_keys_does_not_hang_the_process(project, model):
+    schema = {
+        "additionalProperties": False,
+        "properties": {"!": {}},
+        "patternProperties": {"^(a|aa)+$": {"type": "integer"}},
+    }
+    project.object("namer", output_schema=schema)
+    answers = [{"a" * 80 + "!": 1}, {"aa": "one"}, {"b": 1}, {"aa": 1, "!": None}]
+    model.script(*(says(json.dumps(each)) for each in answers))
+    async with project.open() as env:
+        assert (await env.send("namer", "Name it")).output == answers[-1]
+    causes = ["takes too long", "$.aa: 'one' is not of type 'integer'", "'b'"]
+    for seen, cause in zip(model.requests[1:], causes, strict=True):
+        assert cause in seen.last.text

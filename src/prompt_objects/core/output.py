@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -19,7 +18,6 @@ Schema = dict[str, Any]
 MAX_CORRECTIONS = 3
 MAX_SCHEMA_BYTES = 100_000
 _FAULTS_SHOWN = 5
-_PATTERN_SECONDS = 0.25
 _EXAMPLE = "{type: object, properties: {label: {type: string}}, required: [label]}"
 _FENCED = re.compile(r"^```[a-z]*[ \t]*\r?\n(.*?)^```", re.DOTALL | re.MULTILINE | re.IGNORECASE)
 
@@ -73,14 +71,18 @@ def read_output(text: str, schema: Schema, python_type: TypeAdapter[Any] | None)
     """Raises `Misfit`. `python_type` may have validators that no schema can express."""
     from referencing import Registry
 
+    from prompt_objects.core.timed_patterns import TooSlow, with_timed_patterns
+
     value = _value_in(text, schema)
-    validator = _with_timed_patterns(_dialect(schema))
+    validator = with_timed_patterns(_dialect(schema))
     # At a `$ref` to the root, `$schema` would bring the library's own validator back.
     rules = {key: each for key, each in schema.items() if key != "$schema"}
     # With a registry of its own, the library fetches no `$ref` from the network.
     errors = validator(rules, registry=Registry()).iter_errors(value)
     try:
         faults = [f"{e.json_path}: {_short(e.message)}" for e in islice(errors, _FAULTS_SHOWN)]
+    except TooSlow as error:
+        raise Misfit(_short(str(error))) from None
     except RecursionError:
         raise InvalidInput("`output_schema` has a `$ref` that leads back to itself.") from None
     if faults:
@@ -111,24 +113,6 @@ def _dialect(schema: Schema) -> Any:
 
     names_one = isinstance(schema.get("$schema"), str)
     return validator_for(schema if names_one else {}, default=Draft202012Validator)
-
-
-@cache
-def _with_timed_patterns(dialect: Any) -> Any:
-    """`re` cannot be stopped, and an everyday pattern can take it years on a text that misfits."""
-    import regex
-    from jsonschema import ValidationError as Mismatch
-    from jsonschema.validators import extend
-
-    def pattern(_validator: object, wanted: str, value: object, _: object) -> Iterator[Mismatch]:
-        try:
-            if isinstance(value, str) and not regex.search(wanted, value, timeout=_PATTERN_SECONDS):
-                yield Mismatch(f"{value!r} does not match {wanted!r}")
-        except TimeoutError:
-            cause = f"{value!r} does not match {wanted!r}, or takes too long to"
-            raise Misfit(_short(cause)) from None
-
-    return extend(dialect, {"pattern": pattern})  # type: ignore[no-untyped-call]
 
 
 def _check_references(schema: Schema) -> None:
