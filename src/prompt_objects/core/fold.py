@@ -44,7 +44,7 @@ class RunState:
     steering: list[ev.Steered] = field(default_factory=list)
     model_call: ev.ModelStarted | None = None
     failures: list[ev.ModelFailed] = field(default_factory=list)
-    # The smallest request, in tokens, that the provider has refused as too long.
+    # The size, in tokens, of the last request that the provider refused as too long.
     overflowed_at: int | None = None
     invalid_replies: int = 0
     corrections: int = 0

@@ -83,3 +83,7 @@ class Model(Protocol):
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
         """Stream one reply, or raise `ModelError`. `on_text` is called on the event loop."""
+
+
+def provider_of(model: Model) -> str:
+    return model.id.partition(":")[0]

@@ -76,7 +76,7 @@ def bus_event(entry: ev.Entry) -> BusEvent | None:
 def recent_events(
     log: Log, wanted: Paging | int, thread_ids: Collection[str] | None = None
 ) -> list[BusEvent]:
-    """The last `count`, oldest first. A thread (by its whole id) includes its delegations."""
+    """The last ones, oldest first. A thread (by its whole id) includes its delegations."""
     found: list[BusEvent] = []
     paging = Paging.of(wanted)
     count, [before] = paging.to_read or 0, paging.after(int) or [None]

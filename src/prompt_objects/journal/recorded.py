@@ -122,10 +122,7 @@ def titled_threads(
         .limit(1)
     )
     title = func.coalesce(threads.c.name, opening.scalar_subquery(), "").label("title")
-    wanted = {
-        "po_name": po_name,
-        "workspace_id": workspace_id,
-    }
+    wanted = {"po_name": po_name, "workspace_id": workspace_id}
     query = select(threads, title).where(*(threads.c[k] == v for k, v in wanted.items() if v))
     if roots_only:
         query = query.where(threads.c.thread_type.in_(("root", "fork")))

@@ -210,7 +210,7 @@ daily_usage = Table(
     _required("cost_usd", Double),
 )
 
-# The state of each timer and service, as JSON.
+# Small states by kind: timers, services, notices, a cluster's leader and the gem's import.
 background = Table(
     "background",
     metadata,

@@ -8,9 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from prompt_objects.core import events as ev
-from prompt_objects.core.conversation import (
-    AssistantTurn,
-)
+from prompt_objects.core.conversation import AssistantTurn
 from prompt_objects.core.model import Tokens
 from prompt_objects.core.text import one_line
 from prompt_objects.journal.bus import speaker

@@ -31,7 +31,7 @@ class Journal:
         self.database = database
         self.read = Reader(self.database)
         self.log = Log(self.database)
-        self.clock = clock
+        self._clock = clock
         self.observer: Observer | None = None
         # Set in a task, it may refuse each write of that task and of those that it starts.
         self.fence: ContextVar[_Fence | None] = ContextVar("fence", default=None)
@@ -59,7 +59,7 @@ class Journal:
                 fence(tx)
             return work(tx)
 
-        self._writer = self._writer or Writer(self.database, self.clock, self._committed)
+        self._writer = self._writer or Writer(self.database, self._clock, self._committed)
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._writer.add(Write(fenced, sync, done), brief)
         return await done
@@ -73,18 +73,12 @@ class Journal:
             self._poller = asyncio.create_task(self.database.watch(self._announce))
         return self._changes.setdefault(kinds, asyncio.Event())
 
-    async def follow(
-        self,
-        cursor: int,
-        *,
-        tree_id: str | None = None,
-        thread_ids: Collection[str] | None = None,
-    ) -> AsyncIterator[Entry | Delta]:
+    async def follow(self, cursor: int) -> AsyncIterator[Entry | Delta]:
         """Every event after `cursor`, once and in order, with streaming text in between."""
         delta_cursor = 0
         while True:
             change = self.next_change()
-            page = self.log.page(cursor, delta_cursor, tree_id, thread_ids)
+            page = self.log.page(cursor, delta_cursor, None, None)
             cursor, delta_cursor = page.cursor, page.delta_cursor
             for item in page.items:
                 yield item

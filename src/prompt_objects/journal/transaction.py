@@ -34,8 +34,8 @@ class Transaction:
         self.ended: list[str] = []
         self._last_seq: dict[str, int] = {}
 
-    def expect(self, place: ev.Place, seq: int) -> list[ev.Entry]:
-        """What the thread has gained since `seq`; fails if that shows another writer of the run."""
+    def expect(self, place: ev.Place, seq: int) -> None:
+        """Add the thread's events after `seq` to `entries`. Fails if the run has another writer."""
         is_current = self._latest(place.thread_id) <= seq
         newer = [] if is_current else entries_after(self.connection, place.thread_id, seq)
         for entry in newer:
@@ -43,7 +43,6 @@ class Transaction:
                 raise StaleWriter
         self._last_seq[place.thread_id] = newer[-1].seq if newer else seq
         self.entries += newer
-        return newer
 
     def append(self, place: ev.Place, *new: ev.Event) -> None:
         seq = self._last_seq.get(place.thread_id)

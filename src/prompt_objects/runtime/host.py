@@ -163,9 +163,8 @@ class Host:
         limits = self.limits
         return lambda tx: daily_overrun(tx.ledger.daily_spend(tx.now), limits)
 
-    def provider_share(self, model: Model, tree_id: str) -> AbstractAsyncContextManager[None]:
-        """One of the calls that a whole cluster may have in flight with this model's provider."""
-        provider = model.id.partition(":")[0]
+    def provider_share(self, provider: str, tree_id: str) -> AbstractAsyncContextManager[None]:
+        """One of the calls that a whole cluster may have in flight with a provider."""
         return self.resources.share(provider, lambda: self.limits.provider_calls, tree_id)
 
     def check_owner(self, tx: Transaction, tree_id: str) -> None:

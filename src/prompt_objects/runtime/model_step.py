@@ -13,7 +13,7 @@ from prompt_objects.core.conversation import AssistantTurn, Call, Part, UserTurn
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.history import CHARACTERS_PER_TOKEN, size_of
-from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest, Tool
+from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest, Tool, provider_of
 from prompt_objects.core.output import instruction
 from prompt_objects.core.retries import judge
 from prompt_objects.core.text import clip, digest, storable
@@ -49,10 +49,10 @@ async def ask_model(execution: Execution) -> None:
         tokens = thread.history.tokens(overhead)
     _give_up_if_it_cannot_shrink(execution, model, tokens)
 
-    provider = model.id.partition(":")[0]
+    provider = provider_of(model)
     async with (
         host.providers[provider].held(execution.settings),
-        host.provider_share(model, execution.tree_id),
+        host.provider_share(provider, execution.tree_id),
     ):
         try:
             await _start(execution, po, model, request, summarising)

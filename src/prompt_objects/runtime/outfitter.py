@@ -12,7 +12,6 @@ from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.core.model import ModelRequest
 from prompt_objects.environment import editing
-from prompt_objects.environment.files import Fault
 from prompt_objects.environment.history import History
 from prompt_objects.environment.learned import parse_learned, parse_source
 from prompt_objects.runtime.host import Host
@@ -96,7 +95,7 @@ class Outfitter:
             reply = AssistantTurn(model.id, (await model.complete(request, lambda _: None)).parts)
             try:
                 return await self._checked(reply.text)
-            except (Fault, InvalidInput, Conflict) as error:
+            except (InvalidInput, Conflict) as error:
                 fault = str(error)
             turns = [*turns, *[reply] * bool(reply.text.strip()), UserTurn(f"{fault} Try again.")]
         raise InvalidInput(

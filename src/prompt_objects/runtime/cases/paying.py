@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from prompt_objects.core.errors import LimitReached
-from prompt_objects.core.model import Model, ModelReply, ModelRequest
+from prompt_objects.core.model import Model, ModelReply, ModelRequest, provider_of
 from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.budget import tree_overrun
@@ -56,7 +56,7 @@ class PaidModel:
                 raise BudgetSpent(str(overrun))
             tx.ledger.charge(tree_id, tx.now, Spend(model_calls=1))
 
-        async with host.provider_share(self._model, tree_id):
+        async with host.provider_share(provider_of(self._model), tree_id):
             await host.journal.write(admit)
             reply = await self._model.complete(request, on_text)
         if cost := reply.tokens.cost_usd:

@@ -12,12 +12,12 @@ from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.events import TreeSettings
 from prompt_objects.core.model import Model
-from prompt_objects.journal.sqlite import Sqlite
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.cases.paying import Budget, BudgetSpent, PaidModel
 from prompt_objects.runtime.cases.stand_ins import StandIn, Stubs
 from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.journals import open_database
 from prompt_objects.runtime.secrecy import Secrecy
 
 # No file can give an object these names.
@@ -58,9 +58,8 @@ class ScratchHost(Host):
 
     @cached_property
     def journal(self) -> Journal:
-        return Journal(
-            Sqlite(self.location.journal, self.location.state / "migration.lock"), self.clock
-        )
+        here = self.location
+        return Journal(open_database(None, here.name, here.state, here.journal), self.clock)
 
     def registry(self, max_age: float = 0) -> Registry:
         return self._fixed
