@@ -36,6 +36,7 @@ async def test_each_expectation_can_pass_and_can_fail(reader):
         "contains: [EGGS, 12]",
         "never_contains: milk",
         "matches: '\\d+ eggs'",
+        "matches: '[a-f]{64} [a-f]{64} [0-9]{4}|eggs'",
         "equals: 'It says: Buy 12 eggs'",
     ]
     unmet = {
@@ -146,8 +147,8 @@ async def test_a_broken_provider_or_judge_is_no_verdict(reader, model):
         ("    message: What is in notes.txt?\n", "", 3, "needs a `message`"),
         ("object: reader\n", "", None, "`object: NAME`"),
         ("object: reader", "object: raeder", None, "Did you mean 'reader'?"),
-        ("contains: [milk]", "matches: '('", 6, "no regular expression"),
-        ("contains: [milk]", "matches: '(a{999}){999}'", 6, "repeats too often"),
+        ("contains: [milk]", "matches: '('", 6, "not a valid regular expression"),
+        ("contains: [milk]", "matches: '(a{999}){999}'", 6, "repeats too much"),
         ("[milk]", "[note: milk]", 6, "Put quotes round"),
         ("[write_file]", "[write_fiel]", 3, "Did you mean 'write_file'?"),
         ("    stubs", "\tstubs", 5, "not valid YAML"),
@@ -160,6 +161,13 @@ def test_a_mistake_in_a_file_is_named(reader, old, new, line, cause):
     [problem] = case_problems(load_cases(env.location), env.registry)
     assert (problem.path, problem.line) == ("tests/reader.yml", line)
     assert cause in problem.message
+
+
+def test_a_projects_other_yaml_is_passed_over_whatever_its_shape(reader):
+    reader.write("tests/reader.yml", "- message: Hello\n  expect: {contains: Hi}")
+    reader.write("tests/users.yml", "- {id: 1}\n- {id: 2}")
+    reader.write("tests/pods.yaml", "kind: Pod\n---\nkind: Service")
+    assert [each.path for each in load_cases(reader.open().location).broken] == ["tests/reader.yml"]
 
 
 def test_a_file_reads_the_same_however_it_was_saved(reader):

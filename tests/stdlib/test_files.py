@@ -152,3 +152,23 @@ async def test_a_search_says_what_it_left_out(user, put, monkeypatch):
     assert re.fullmatch("wide:1: …a+needleb+…", await user.search_files(pattern="ne", path="wide"))
     monkeypatch.setattr("prompt_objects.capabilities.stdlib.search.MAX_SECONDS", 0.2)
     assert "stopped after" in await user.search_files(pattern="(a|aa)+$", path="wide")
+
+
+@pytest.mark.parametrize(
+    ("glob", "found"),
+    [
+        ("{src,lib}/**/*.{py,ts}", ["lib/b.ts", "src/a.py"]),
+        ("*.{md,{py,ts}}", ["#c.md", "lib/b.ts", "src/a.py"]),
+        ("!*.{py,ts}", ["#c.md"]),
+        ("#*", ["#c.md"]),
+        ("", ["#c.md", "lib/b.ts", "src/a.py"]),
+    ],
+)
+async def test_a_glob_means_what_it_does_in_other_tools(user, put, glob, found):
+    for path in ("#c.md", "lib/b.ts", "src/a.py"):
+        put(path)
+    assert (await user.find_files(pattern=glob)).splitlines() == found
+
+
+async def test_a_glob_has_a_bounded_number_of_choices(user):
+    assert "over 256 choices" in await user.find_files(pattern="{a,b}" * 90)

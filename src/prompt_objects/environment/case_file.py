@@ -3,17 +3,14 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-import regex
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
-from prompt_objects.core.errors import suggest
+from prompt_objects.core.errors import PromptObjectsError, suggest
 from prompt_objects.core.text import as_text, one_line
+from prompt_objects.environment.regexes import compile_regex
 from prompt_objects.environment.yaml_text import plain_key
 
 Kind = Literal["object", "primitive"]
-
-_LONGEST_PATTERN = 1000
-_MOST_REPEATS = 10_000
 
 
 def _listed(value: object) -> object:
@@ -29,15 +26,10 @@ def _text(value: object) -> str:
 
 
 def _pattern(text: str) -> str:
-    repeats = 1
-    for count in re.findall(r"\{(\d{1,9})", text):
-        repeats *= max(int(count), 1)
-    if len(text) > _LONGEST_PATTERN or repeats > _MOST_REPEATS:
-        raise ValueError("the regular expression is too long, or repeats too often")
     try:
-        regex.compile(text)
-    except (regex.error, RecursionError) as error:
-        raise ValueError(f"it is no regular expression ({error})") from None
+        compile_regex(text)
+    except PromptObjectsError as error:
+        raise ValueError(str(error).removesuffix(".")) from None
     return text
 
 

@@ -1,6 +1,7 @@
 """An environment's cases. They are read only when needed, as pinned ones can be large."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -17,6 +18,8 @@ from prompt_objects.environment.files import Fault, check_size, read_text
 from prompt_objects.environment.layout import TESTS, is_case_file
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.yaml_text import edited, parse, plain_key
+
+_OUR_KEY = re.compile(r"""\b(object|primitive|cases?|expect)["' \t]*:""", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +53,11 @@ def load_cases(location: Location) -> Suite:
 
 
 def parse_cases(path: str, text: str) -> list[FiledCase]:
+    if not _OUR_KEY.search(text):
+        return []  # a project may keep other YAML among its tests, of any shape
     document = parse(text)
     if not {"object", "primitive", "case", "cases"} & {*map(plain_key, document.values)}:
-        return []  # a project may keep other YAML among its tests
+        return []
     try:
         file = CaseFile.model_validate(document.values)
     except ValidationError as error:

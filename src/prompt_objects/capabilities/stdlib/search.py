@@ -7,17 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prompt_objects.capabilities.stdlib import paths
-from prompt_objects.capabilities.stdlib.bounds import (
-    MAX_TEXT,
-    Deadline,
-    check_size,
-    cut,
-    result_limit,
-)
-from prompt_objects.capabilities.stdlib.patterns import Glob, compile_regex
+from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT, Deadline, cut, result_limit
+from prompt_objects.capabilities.stdlib.globs import Glob, Selection
 from prompt_objects.core.context import CallContext
-from prompt_objects.core.errors import InvalidInput, LimitReached
+from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.primitive import primitive
+from prompt_objects.environment.regexes import compile_regex
 
 if TYPE_CHECKING:
     from regex import Match
@@ -109,7 +104,7 @@ def _files(ctx: CallContext, path: str, glob: str, deadline: Deadline) -> Iterat
     if not start.is_dir():
         yield paths.regular_file(ctx, path)
         return
-    globs, workdir = _globs(glob), ctx.boundaries.workdir
+    selection, workdir = Selection(glob), ctx.boundaries.workdir
     above = (each for each in reversed(start.parents) if each.is_relative_to(workdir))
     rules = tuple(rule for each in above for rule in _rules_in(each))
     # A folder that is ignored itself was asked for by name, so what ignores it does not count.
@@ -117,18 +112,8 @@ def _files(ctx: CallContext, path: str, glob: str, deadline: Deadline) -> Iterat
         rules = ()
     for file in _walk(ctx, start, rules, deadline):
         names = {file.relative_to(start).as_posix(), file.relative_to(workdir).as_posix()}
-        if any(each.matches(name, deadline) for each in globs for name in names):
+        if selection.selects(names, deadline):
             yield file
-
-
-def _globs(glob: str) -> list[Glob]:
-    check_size(glob, "glob", 500)
-    choices = re.fullmatch(r"(.*?)\{([^{}]*)\}(.*)", glob)
-    lines = [f"{choices[1]}{x}{choices[3]}" for x in choices[2].split(",")] if choices else [glob]
-    try:
-        return [Glob(re.sub(r"^\./", "/", line)) for line in lines]
-    except ValueError:
-        raise InvalidInput(f"{glob!r} is not a glob. Write one like src/**/*.py.") from None
 
 
 def _walk(ctx: CallContext, folder: Path, rules: _Rules, deadline: Deadline) -> Iterator[Path]:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT, Deadline, check_size
-from prompt_objects.capabilities.stdlib.patterns import MAX_PATTERN, compile_regex
 from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.core.primitive import primitive
+from prompt_objects.environment.regexes import MAX_PATTERN, compile_regex
 
 if TYPE_CHECKING:
     from regex import Match

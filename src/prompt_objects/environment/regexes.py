@@ -1,9 +1,8 @@
-"""Regular expressions and globs from a model, compiled so that they cannot take the machine."""
+"""Regular expressions from a model or a case, compiled so that they cannot take the machine."""
 
 import re
 from typing import TYPE_CHECKING
 
-from prompt_objects.capabilities.stdlib.bounds import Deadline, check_size
 from prompt_objects.core.errors import InvalidInput, TooLarge
 
 if TYPE_CHECKING:
@@ -20,7 +19,8 @@ def compile_regex(pattern: str, ignore_case: bool = False) -> "Pattern[str]":
     """Unlike `re`, the result takes a timeout and lets other threads run."""
     import regex
 
-    check_size(pattern, "pattern", MAX_PATTERN)
+    if len(pattern) > MAX_PATTERN:
+        raise TooLarge(f"The pattern has over {MAX_PATTERN:,} characters. Use a shorter one.")
     if _UNBOUNDED.search(pattern):
         raise InvalidInput("Recursion, (?x) and (?V1) are not supported. Use a plain pattern.")
     if _unrolled_length(pattern) > _MAX_UNROLLED:
@@ -48,18 +48,3 @@ def _unrolled_length(pattern: str) -> int:
             last = 1
             open_groups[-1] += 1
     return sum(open_groups)
-
-
-class Glob:
-    """One line in the syntax of .gitignore. A folder is matched with a / after its path."""
-
-    def __init__(self, line: str) -> None:
-        import regex
-        from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
-
-        expression, selects = GitIgnoreBasicPattern.pattern_to_regex(line)
-        self.is_exception = selects is False
-        self._expression = regex.compile(expression or "(?!)", regex.DOTALL)
-
-    def matches(self, path: str, deadline: Deadline) -> bool:
-        return bool(self._expression.search(path, timeout=deadline.left(), concurrent=True))
