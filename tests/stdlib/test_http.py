@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote
 
 import pytest
 from support.calling import using
@@ -21,6 +21,7 @@ from prompt_objects.core.errors import Denied
 
 pytestmark = pytest.mark.anyio
 TOKEN = "tok+en/with-9-signs"
+FORM = "application/x-www-form-urlencoded"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -244,3 +245,18 @@ def test_what_allow_hosts_can_list():
 def test_our_port_is_closed_on_every_address_of_this_machine():
     assert not is_allowed("1.2.3.4", 3000, own=["1.2.3.4"], own_ports={3000})
     assert is_allowed("1.2.3.5", 3000, own=["1.2.3.4"], own_ports={3000})
+
+
+async def test_a_secret_is_escaped_as_its_body_requires(project, model, site, other, monkeypatch):
+    monkeypatch.setenv("PASSWORD", password := 'a"b\\c&d+e/é')
+    project.manifest(allow_hosts=["127.0.0.1"], secrets={"PASSWORD": [site.host]})
+    as_json = {"body": {"p": "${PASSWORD}"}}
+    as_form = {"body": "p=${PASSWORD}", "headers": {"Content-Type": FORM}}
+    async with using(project, model) as user:
+        for request in (as_json, as_form):
+            assert "[secret PASSWORD]" in await user.http_post(url=site.url, **request)
+            away = f"{site.url}/307/{other.url}/"
+            assert "may not follow" in await user.http_post(url=away, **request)
+    assert json.loads(site.seen[0]["body"]) == {"p": password}
+    assert parse_qs(site.seen[2]["body"]) == {"p": [password]}
+    assert other.seen == []

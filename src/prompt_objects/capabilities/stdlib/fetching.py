@@ -1,11 +1,12 @@
 """One HTTP exchange, redirects included. Each hop connects to the very address that was checked."""
 
 import asyncio
+import json
 import re
 import socket
 import ssl
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from urllib.parse import quote, unquote
@@ -66,9 +67,11 @@ async def fetch(
 
 
 def hide_secrets(boundaries: Boundaries, text: str) -> str:
-    """Servers echo what they were sent, also in the form that it had in a URL."""
+    """Servers echo what they were sent, also as it was escaped, and within JSON of their own."""
     for name, secret in boundaries.secrets.items():
-        for form in filter(None, (secret.value, _in_url(secret.value))):
+        value, in_json = secret.value, _in_json(secret.value)
+        forms = (_in_json(in_json), in_json, _in_form(value), _in_url(value), value)
+        for form in filter(None, dict.fromkeys(forms)):
             text = text.replace(form, f"[secret {name}]")
     return text
 
@@ -94,6 +97,21 @@ def _port(url: httpx2.URL) -> int:
 
 def _in_url(value: str) -> str:
     return quote(value, safe=":/")
+
+
+def _in_form(value: str) -> str:
+    return quote(value, safe="")
+
+
+def _in_json(value: str) -> str:
+    return json.dumps(value)[1:-1]
+
+
+def _escaping_for_body(request: Outgoing) -> Callable[[str], str]:
+    with suppress(ValueError, RecursionError):
+        json.loads(request.body or "")  # if it parses, each `${NAME}` is within a string
+        return _in_json
+    return _in_form if "x-www-form-urlencoded" in request.headers.get("content-type", "") else str
 
 
 def _with_secrets(
@@ -122,7 +140,8 @@ def _with_secrets(
                 f"The header {name} uses ${{{missing}}}, which is not a secret with a value. "
                 "A person can set that variable and list it under secrets in manifest.yml."
             )
-    return replace(request, headers=headers, body=request.body and expand(request.body)), expanded
+    body = request.body and expand(request.body, _escaping_for_body(request))
+    return replace(request, headers=headers, body=body), expanded
 
 
 def _holds_secret(boundaries: Boundaries, request: Outgoing, url: httpx2.URL) -> bool:
