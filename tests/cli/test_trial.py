@@ -1,11 +1,15 @@
 """The copies behind `repl --sandbox`."""
 
 import pytest
+from support.reading import CASE
 
 from prompt_objects.core.errors import TooLarge
+from prompt_objects.environment.cases import load_cases
+from prompt_objects.environment.create import create_environment
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
 from prompt_objects.environment.trial import MAX_BYTES, Trial
+from prompt_objects.templates import template_path
 
 
 @pytest.fixture(autouse=True)
@@ -56,3 +60,19 @@ def test_a_working_directory_that_is_too_large_is_refused(project):
         file.truncate(MAX_BYTES + 1)
     with pytest.raises(TooLarge, match="--dir"):
         trial_of(project.root, project.workdir)
+
+
+def test_a_primitive_finds_the_files_that_its_environment_keeps(project):
+    band = create_environment(Home(), "band", template_path("music"))
+    trial = trial_of(band.root, project.workdir)
+    assert (trial.location.root / "band.yml").read_text() == (band.root / "band.yml").read_text()
+    assert trial.differences() == []
+
+
+def test_cases_beside_a_plain_folder_hold_in_its_copy(project):
+    project.object("reader")
+    project.write("tests/reader.yml", CASE)
+    (project.root / "manifest.yml").unlink()
+    trial = trial_of(project.root, project.workdir)
+    assert [each.path for each in load_cases(trial.location).cases] == ["../tests/reader.yml"]
+    assert trial.differences() == []

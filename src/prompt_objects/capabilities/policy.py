@@ -7,7 +7,6 @@ happen, and shows all of it.
 import json
 import re
 from collections.abc import Iterable, Iterator
-from difflib import unified_diff
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from prompt_objects.core.capability import Capability, Change, Edit, Question
 from prompt_objects.core.definitions import Manifest, PromptObject
 from prompt_objects.core.durations import format_duration
 from prompt_objects.core.text import digest, one_line, verbatim
+from prompt_objects.environment.files import changed_lines
 
 OPTIONS = ("approve", "always", "refuse")
 # What lets one command line run another command, expand to unseen text, or write a file.
@@ -140,10 +140,7 @@ def _diff(edit: Edit) -> str:
     def label(text: str | None) -> str:
         return "/dev/null" if text is None else f"{edit.path} ({digest(text)[:12]})"
 
-    def lines(text: str | None) -> list[str]:
-        return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
-
-    changes = [*unified_diff(lines(edit.old), lines(edit.new), lineterm="")][2:]
+    changes = changed_lines(edit.old, edit.new)
     return "\n".join([f"--- {label(edit.old)}", f"+++ {label(edit.new)}", *changes])
 
 

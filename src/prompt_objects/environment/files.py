@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+from difflib import unified_diff
 from pathlib import Path
 
 from prompt_objects.core.errors import InvalidInput, StorageError
@@ -47,6 +48,15 @@ def decode(data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Fault("This is not UTF-8 text. Save the file as UTF-8.", line) from None
+
+
+def changed_lines(old: str | None, new: str | None) -> list[str]:
+    """A unified diff without its two header lines. Line endings do not count."""
+
+    def lines(text: str | None) -> list[str]:
+        return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+    return [*unified_diff(lines(old), lines(new), lineterm="")][2:]
 
 
 def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:

@@ -27,6 +27,8 @@ STATE = ".state"
 # In the state folder: the name of the journal's schema in PostgreSQL, and the mark of a trial.
 SCHEMA = "schema"
 THROWAWAY = "throwaway"
+ENV_FILE = r"\.envrc|\.env(?!\.(example|sample|template)$)(\.[^/]*)?"
+"""A regular expression for the names of files that hold keys."""
 
 # Markdown that sits beside objects and is written for someone else.
 _DOCUMENTS = {"AGENTS", "CHANGELOG", "CLAUDE", "CODE_OF_CONDUCT", "CONTRIBUTING", "LICENSE"}

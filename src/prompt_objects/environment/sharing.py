@@ -8,6 +8,7 @@ from pathlib import Path
 from prompt_objects.environment.history import History
 from prompt_objects.environment.layout import (
     AGENTS,
+    ENV_FILE,
     GEM_SESSIONS,
     JOURNAL,
     MANIFEST,
@@ -21,10 +22,7 @@ from prompt_objects.environment.layout import (
 )
 from prompt_objects.environment.location import Location
 
-_SECRET = re.compile(
-    rf"(.*/)?(\.envrc|\.env(?!\.(example|sample|template)$)(\.[^/]*)?)|{re.escape(STATE)}(/.*)?",
-    re.IGNORECASE | re.DOTALL,
-)
+_SECRET = re.compile(rf"(.*/)?({ENV_FILE})|{re.escape(STATE)}(/.*)?", re.IGNORECASE | re.DOTALL)
 _LOCAL = re.compile(
     rf"({re.escape(JOURNAL)}|{re.escape(GEM_SESSIONS)}|\.server(/|$)).*"
     r"|(.*/)?(\.git|__pycache__|\.DS_Store)(/.*)?",
@@ -60,13 +58,21 @@ def copy_files(location: Location, target: Path) -> list[str]:
     return copied
 
 
+def repository_files(location: Location) -> list[str]:
+    """All that git does not ignore. Empty, unless the repository is the environment's own."""
+    repository = History(location).repository
+    if repository.folder.parent != location.root:
+        return []
+    # An earlier export that was saved in this folder does not go into the next.
+    unless = ("--exclude-standard", "--exclude=*.dump", "--exclude=*.poenv")
+    listed = repository.run("ls-files", "-z", "--cached", "--others", *unless)
+    return [path for path in listed.split("\0") if path]
+
+
 def _files(location: Location) -> Iterator[tuple[str, Path]]:
-    root, repository = location.root, History(location).repository
-    if repository.folder.parent == root:
-        # An earlier export that was saved in this folder does not go into the next.
-        unless = ("--exclude-standard", "--exclude=*.dump", "--exclude=*.poenv")
-        listed = repository.run("ls-files", "-z", "--cached", "--others", *unless)
-        yield from ((path, root / path) for path in listed.split("\0") if path)
+    root = location.root
+    if listed := repository_files(location):
+        yield from ((path, root / path) for path in listed)
     else:
         # The rest of this folder is somebody's project, and not ours to pass on.
         folders = [root / each for each in (PRIMITIVES, SERVICES)] + location.skills

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import unified_diff
 from hashlib import file_digest
 from pathlib import Path
 from tempfile import mkdtemp
@@ -14,30 +13,29 @@ from uuid import uuid4
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import InvalidInput, TooLarge
-from prompt_objects.environment.files import Fault, read_text, write_atomically
+from prompt_objects.environment.files import Fault, changed_lines, read_text, write_atomically
 from prompt_objects.environment.history import History
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.layout import (
     CODE_FOLDERS,
+    ENV_FILE,
     MANIFEST,
     OBJECTS,
     PRIMITIVES,
-    SKILLS,
     TESTS,
     THROWAWAY,
     is_case_file,
     object_files,
 )
 from prompt_objects.environment.location import Location, locate
+from prompt_objects.environment.sharing import is_private, repository_files
 from prompt_objects.environment.trust import distrust
 
 MAX_FILES = 20_000
 MAX_BYTES = 200 * 1024 * 1024
 # Tools can make these again, and secrets do not belong in a temporary folder.
 _LEFT_OUT = re.compile(
-    r"\.git|\.?venv|node_modules|__pycache__|\.\w+_cache|\.tox|\.envrc"
-    r"|\.env(?!\.(example|sample|template)$)(\..*)?",
-    re.I,
+    rf"\.git|\.?venv|node_modules|__pycache__|\.\w+_cache|\.tox|{ENV_FILE}", re.I
 )
 
 
@@ -57,8 +55,7 @@ class Difference:
         except Fault:
             return f"--- {self.path}\n+++ {self.path}\nThis file is binary, or over 1 MB."
         names = ("/dev/null" if text is None else self.path for text in (old, new))
-        lines = unified_diff(_lines(old), _lines(new), lineterm="")
-        return "\n".join(["--- {}\n+++ {}".format(*names), *list(lines)[2:]])
+        return "\n".join(["--- {}\n+++ {}".format(*names), *changed_lines(old, new)])
 
 
 class Trial:
@@ -77,8 +74,8 @@ class Trial:
             self.workdir.mkdir()
             self._definitions = _copy(definitions, original.root, root, keep_links=False)
             self._files = _copy(files, workdir, self.workdir, keep_links=True)
-            for skills in filter(Path.is_dir, original.skills):
-                _copy([*_walk(skills)], skills, root / SKILLS, keep_links=False)
+            others = sorted(_surroundings(original) - set(definitions))
+            _copy(others, original.root.parent, root.parent, keep_links=False)
             if not original.trusted:
                 distrust(root)
             (locate(root, home).state / THROWAWAY).touch()  # its journal stays on this machine
@@ -155,6 +152,14 @@ def _definitions(location: Location) -> list[Path]:
     return sorted(filter(Path.is_file, found))
 
 
+def _surroundings(location: Location) -> set[Path]:
+    """What definitions rely on: skills, cases, and files that primitives or servers read."""
+    skills = (each for folder in location.skills for each in _walk(folder))
+    cases = (f for folder in location.tests for f in folder.glob("*") if is_case_file(f.name))
+    shared = (location.root / path for path in repository_files(location) if not is_private(path))
+    return {*skills, *cases, *(each for each in shared if not each.is_symlink())}
+
+
 def _walk(folder: Path, protected: Sequence[Path] = ()) -> Iterator[Path]:
     """Files, links and folders. Links are not followed."""
     if any(map(folder.is_relative_to, protected)):
@@ -216,7 +221,3 @@ def _digest(path: Path) -> str | None:
 
 def _text(path: Path) -> str | None:
     return read_text(path) if path.is_file() else None
-
-
-def _lines(text: str | None) -> list[str]:
-    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

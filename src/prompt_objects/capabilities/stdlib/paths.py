@@ -14,9 +14,9 @@ from typing import Any, BinaryIO
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Resource
-from prompt_objects.environment.layout import could_be_object, is_case_file
+from prompt_objects.environment.layout import ENV_FILE, could_be_object, is_case_file
 
-_CLOSED_NAME = re.compile(r"\.git|\.envrc|\.env(?!\.(example|sample|template)$)(\..*)?", re.I)
+_CLOSED_NAME = re.compile(rf"\.git|{ENV_FILE}", re.I)
 
 
 def _folded(path: Path) -> str:
