@@ -39,6 +39,13 @@ def edit(root, change, path=READER):
     return Edit(path=path, old=old, new=change(old))
 
 
+def test_a_change_keeps_a_file_executable(root):
+    (root / READER).chmod(0o755)
+    git(root, "commit", "--all", "--message", "Copied from another system")
+    apply(root, edit(root, lambda text: text + "More.\n"))
+    assert git(root, "status", "--porcelain") == ""
+
+
 def test_a_change_is_one_commit_of_its_own_paths(root):
     (root / "staged.txt").write_text("mine")
     git(root, "add", "staged.txt")

@@ -4,6 +4,7 @@ A commit is built in an index of our own from given bytes, so it holds nothing e
 has staged, and no filter or hook has a say in it.
 """
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -77,11 +78,15 @@ class Commits:
         """Commit these files on top of HEAD. The branch moves last, so that is the whole act."""
         head, ours = self.resolve("HEAD"), {"GIT_INDEX_FILE": str(self._index)}
         width = 64 if self._git.run("rev-parse", "--show-object-format") == "sha256" else 40
+        self._git.run("read-tree", head or "--empty", variables=ours)
+        listed = self._git.run("ls-files", "--stage", "-z", "--", *contents, variables=ours)
+        executable = re.findall(r"(?:^|\0)100755 [^\t]*\t([^\0]*)", listed)
         entries = "".join(
-            f"0 {'0' * width}\t{path}\0" if data is None else f"100644 {self._blob(data)}\t{path}\0"
+            f"0 {'0' * width}\t{path}\0"
+            if data is None
+            else f"{100755 if path in executable else 100644} {self._blob(data)}\t{path}\0"
             for path, data in contents.items()
         ).encode()
-        self._git.run("read-tree", head or "--empty", variables=ours)
         self._git.run("update-index", "-z", "--index-info", stdin=entries, variables=ours)
         tree = self._git.run("write-tree", variables=ours)
         parent = ["-p", head] if head else []
