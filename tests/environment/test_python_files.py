@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from support.folders import library_of, load, problems
 from support.project import Project
@@ -37,6 +39,7 @@ def test_a_broken_file_is_named_and_the_others_load(project, source, line, cause
         "from .rates import RATE",
         "from . import rates; RATE = rates.RATE",
         "from ..primitives.rates import RATE",
+        "from ..primitives import rates; RATE = rates.RATE",
     ],
 )
 def test_each_environment_has_its_own_helpers_and_follows_their_edits(tmp_path, statement):
@@ -51,6 +54,27 @@ def test_each_environment_has_its_own_helpers_and_follows_their_edits(tmp_path, 
     assert [each.current().primitives["rate"]() for each in libraries] == [7, 1]
     assert libraries[0].current().problems == ()
     assert list(tmp_path.rglob("__pycache__")) == []
+
+
+def test_an_import_that_names_a_folder_looks_only_there(project):
+    project.write("primitives/mail.py", "WHERE = 'primitives'")
+    project.write("services/mail.py", "WHERE = 'services'")
+    project.primitives("from ..services.mail import WHERE\n@primitive\ndef where(): return WHERE")
+    assert load(project).primitives["where"]() == "services"
+
+
+def test_saving_a_file_unchanged_finds_a_package_that_was_missing(project, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    source = "import late_package\n@primitive\ndef late(): ..."
+    project.primitives(source)
+    os.utime(project.root / "primitives/tools.py", (0, 0))
+    library = library_of(project)
+    broken = library.current()
+    assert "save this file again" in broken.problems[0].message
+    (tmp_path / "late_package.py").touch()
+    assert library.current() is broken
+    project.primitives(source)
+    assert list(library.current().primitives) == ["late"]
 
 
 def test_a_service_is_not_reloaded_for_another_files_edit(project):
@@ -71,6 +95,12 @@ def test_a_file_named_like_a_standard_module_does_not_hide_it(project):
 def test_a_function_with_no_decorator_is_pointed_out(project):
     project.write("primitives/add.py", "def add(a, b): return a + b")
     assert problems(load(project)) == [("primitives/add.py", None, "warning")]
+
+
+def test_a_learned_primitive_may_take_negative_numbers(project):
+    project.write("primitives/learned/turn.py", "def turn(by: Literal[-1, 1] = -1): ...")
+    [by] = load(project).learned["turn"].parameters["properties"].values()
+    assert by == {"type": "integer", "enum": [-1, 1], "default": -1}
 
 
 def test_learned_code_is_read_and_never_run(project):

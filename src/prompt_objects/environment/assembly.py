@@ -15,9 +15,7 @@ from prompt_objects.core.definitions import (
 )
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.environment.files import Fault
-from prompt_objects.environment.layout import (
-    MANIFEST,
-)
+from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.loaded_file import LoadedFile, problem_in
 from prompt_objects.environment.python_files import Exports
 

@@ -37,7 +37,12 @@ def parse_source(source: str) -> ast.Module:
 
 
 def undefined_names(source: str) -> set[str]:
-    """The global names that a source reads and does not define."""
+    read, defined = global_names(source)
+    return read - defined
+
+
+def global_names(source: str) -> tuple[set[str], set[str]]:
+    """Those that a source reads, and those that it defines."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tables = [symtable.symtable(source, "source", "exec")]
@@ -48,7 +53,7 @@ def undefined_names(source: str) -> set[str]:
     for table in tables:
         tables.extend(table.get_children())
         read |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()}
-    return read - defined
+    return read, defined
 
 
 def main_function(module: ast.Module, name: str) -> Function:
@@ -92,8 +97,8 @@ def _parameters(function: Function) -> dict[str, Any]:
         properties[each.arg] = _schema(each.annotation)
         if default is None:
             required.append(each.arg)
-        elif isinstance(default, ast.Constant) and type(default.value) in (str, int, float, bool):
-            properties[each.arg]["default"] = default.value
+        elif type(value := _constant(default)) in (str, int, float, bool):
+            properties[each.arg]["default"] = value
     return {"type": "object", "properties": properties} | (
         {"required": required} if required else {}
     )
@@ -122,9 +127,9 @@ def _schema(annotation: ast.expr | None) -> dict[str, Any]:
 def _generic(generic: ast.expr, arguments: list[ast.expr]) -> dict[str, Any]:
     name = _type_name(generic)
     if name == "literal":
-        values = [each.value for each in arguments if isinstance(each, ast.Constant)]
+        values = [_constant(each) for each in arguments]
         kinds = {type(each).__name__ for each in values}
-        if len(values) != len(arguments) or kinds not in ({"str"}, {"int"}):
+        if kinds not in ({"str"}, {"int"}):
             raise Fault("A Literal must list only texts or only whole numbers.", generic.lineno)
         return {"type": _JSON_TYPES[kinds.pop()], "enum": values}
     inner = [_schema(each) for each in arguments if _type_name(each) != "..."]
@@ -136,6 +141,16 @@ def _generic(generic: ast.expr, arguments: list[ast.expr]) -> dict[str, Any]:
     if schema.get("type") == "object" and inner and inner[-1]:
         return schema | {"additionalProperties": inner[-1]}
     return schema
+
+
+def _constant(node: ast.expr) -> object:
+    """None if it is no constant."""
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
+            return -number
+    return None
 
 
 def _any_of(schemas: list[dict[str, Any]]) -> dict[str, Any]:

@@ -4,14 +4,12 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from prompt_objects.core.capability import Edit
-from prompt_objects.core.definitions import (
-    Definitions,
-    Manifest,
-)
+from prompt_objects.core.definitions import Definitions, Manifest
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.environment.assembly import assemble
 from prompt_objects.environment.files import Fault, read_text
@@ -29,12 +27,7 @@ from prompt_objects.environment.layout import (
     object_files,
     ruby_files,
 )
-from prompt_objects.environment.loaded_file import (
-    LoadedFile,
-    broken,
-    is_python,
-    load_file,
-)
+from prompt_objects.environment.loaded_file import LoadedFile, broken, is_python, load_file
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.powers import untrusted
 from prompt_objects.environment.python_files import Exports, PythonFiles
@@ -50,6 +43,8 @@ class Library:
         self._lock = threading.RLock()
         self._python = PythonFiles(location.root)
         self._exports: dict[str, Exports | Fault] = {}
+        # Code that failed runs again when it is saved, changed or not: the cause may be elsewhere.
+        self._failures: dict[str, int] = {}
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._files: dict[str, LoadedFile] = {}
         self._good_manifest: Manifest | None = None
@@ -78,15 +73,29 @@ class Library:
                 return self._definitions
             files, stamps = self._scan()
             was_trusted, self._is_trusted = self._is_trusted, self._location.trusted
-            if files != self._files or self._is_trusted != was_trusted:
+            retries = self._failures != self._saving_times(self._failures)
+            if retries or files != self._files or self._is_trusted != was_trusted:
                 may_run = self._is_trusted and not self._only_reading
-                if (sources := _python_sources(files) if may_run else {}) != self._running:
-                    self._exports, self._running = self._python.update(sources), sources
+                sources = _python_sources(files) if may_run else {}
+                if retries or sources != self._running:
+                    self._run(sources)
                 self._definitions = self._assemble(files)
             if MANIFEST not in files or files[MANIFEST].value:
                 self._good_manifest = self._definitions.manifest if MANIFEST in files else None
             self._files, self._stamps, self._scanned_at = files, stamps, started
             return self._definitions
+
+    def _run(self, sources: dict[str, str]) -> None:
+        self._exports, self._running = self._python.update(sources), sources
+        failed = (path for path, each in self._exports.items() if isinstance(each, Fault))
+        self._failures = self._saving_times(failed)
+
+    def _saving_times(self, paths: Iterable[str]) -> dict[str, int]:
+        times = {}
+        for path in paths:
+            with suppress(OSError):
+                times[path] = (self._location.root / path).stat().st_mtime_ns
+        return times
 
     def sketch(self, edits: Sequence[Edit]) -> Definitions:
         """The definitions as they would be. Nothing is written, and no edited code runs."""

@@ -5,6 +5,7 @@ without `sys.path`, so two environments in one process never share a helper.
 """
 
 import builtins
+import importlib
 import itertools
 import sys
 import traceback
@@ -53,6 +54,7 @@ class PythonFiles:
         for path in changed:
             self._forget(path)
         self._sources = sources
+        importlib.invalidate_caches()  # a missing package may have been installed
         # A file that never names this package is a helper, or not ours: it runs only if imported.
         return {path: self._exports(path) for path in sources if is_ours(sources[path])}
 
@@ -89,8 +91,10 @@ class PythonFiles:
         return self._modules[path]
 
     def _importer(self, importing: str) -> Any:
-        def sibling(name: str) -> ModuleType | None:
-            for folder in (PurePosixPath(importing).parent, PRIMITIVES, SERVICES):
+        here = str(PurePosixPath(importing).parent)
+
+        def sibling(name: str, folders: Sequence[str]) -> ModuleType | None:
+            for folder in folders:
                 if (path := f"{folder}/{name}.py") in self._sources and path != importing:
                     self.imported.add(path)
                     return self._module(path)
@@ -103,16 +107,18 @@ class PythonFiles:
             fromlist: Sequence[str] | None = (),
             level: int = 0,
         ) -> ModuleType:
-            if level and not name:
-                package = ModuleType(str(PurePosixPath(importing).parent))
-                vars(package).update({n: m for n in fromlist or () if (m := sibling(n))})
-                return package
+            folders: Sequence[str] = (here, PRIMITIVES, SERVICES)
             if level == 2:  # `from ..primitives.rates import x`, which editors can follow too
-                name = name.rpartition(".")[2]
-            if (level or name not in sys.stdlib_module_names) and (module := sibling(name)):
-                return module
+                folder, _, name = name.partition(".")
+                folders = [folder]
+            if level and not name:
+                package = ModuleType(folders[0])
+                vars(package).update({n: m for n in fromlist or () if (m := sibling(n, folders))})
+                return package
+            if (level or name not in sys.stdlib_module_names) and (found := sibling(name, folders)):
+                return found
             if level:
-                raise ModuleNotFoundError(f"There is no {name}.py beside {importing}")
+                raise ImportError(f"There is no {folders[0]}/{name}.py")
             return builtins.__import__(name, globals, locals, fromlist or ())
 
         return import_name
