@@ -132,6 +132,29 @@ async def test_a_test_has_no_effects(project, model):
     assert list(project.workdir.iterdir()) == []
 
 
+async def test_a_test_may_read_though_a_variable_is_named_like_an_object(project, model):
+    project.object("a", "read_file", "reader", "rows")
+    project.object("reader")
+    code = "def rows():\n    reader = read_file('a.csv').split()\n    return len(reader)\n"
+    project.write("primitives/learned/rows.py", code)
+    (project.workdir / "a.csv").write_text("x\ny\n")
+    async with project.open() as env:
+        tests = [{"expected": 2}]
+        tested = await result_of(env, model, "a", "verify_primitive", name="rows", tests=tests)
+    assert tested.startswith("1 of 1 tests passed.")
+
+
+async def test_a_grant_does_what_it_says_in_claude_codes_spelling(project, model):
+    project.write("objects/a.md", "---\ntools: '*'\ndisallowedTools: Grep\n---\nYou are a.")
+    project.object("edit")
+    async with project.open() as env:
+        await result_of(env, model, "a", "remove_capability", capability="read_file")
+        await result_of(env, model, "a", "add_capability", capability="edit")
+        refused = await result_of(env, model, "a", "add_capability", capability="search_files")
+    assert refused.startswith("Error") and "`disallowedTools`" in refused
+    assert load(project).objects["a"].capabilities == ("edit", "list_files", "find_files")
+
+
 async def test_the_ruby_gems_way_of_creating_an_object(project, model):
     project.object("a", "read_file")
     gem = {"type": "prompt_object", "identity": "You are b.", "behavior": "Be brief."}

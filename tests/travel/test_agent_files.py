@@ -46,6 +46,8 @@ def write(folder, path, settings, body="You review."):
         ("color: red", READ_ONLY),
         ("tools: '*'", READ_ONLY),
         ("disallowedTools: Grep, Glob", ("read_file", "list_files")),
+        ("disallowed-tools: Grep, Glob", ("read_file", "list_files")),
+        ("DisallowedTools: Grep, Glob", ("read_file", "list_files")),
         ("tools: []", ()),
     ],
 )

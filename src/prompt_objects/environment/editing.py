@@ -9,10 +9,10 @@ from typing import Any
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from prompt_objects.core.definitions import PromptObject
-from prompt_objects.environment.agent_files import primitive_for, with_readable_description
+from prompt_objects.environment.agent_files import with_readable_description
 from prompt_objects.environment.files import Fault
 from prompt_objects.environment.frontmatter import Parts, split, unix_lines
-from prompt_objects.environment.object_file import CAPABILITY_KEYS
+from prompt_objects.environment.object_file import CAPABILITY_KEYS, meant
 from prompt_objects.environment.settings import Settings
 from prompt_objects.environment.yaml_text import edited, parse, plain_key
 
@@ -56,7 +56,8 @@ def spelled_out(po: PromptObject) -> str:
 
 def with_capability(source: str, name: str) -> str:
     def change(text: str) -> str:
-        key = _spelling(text, "capabilities") or _spelling(text, "tools") or "capabilities"
+        tools = _spelling(text, "tools") if meant("tools", name) == (name,) else None
+        key = _spelling(text, "capabilities") or tools or "capabilities"
         value, entry = parse(text).values.get(key), _entry(text, key)
         if entry and isinstance(value, list) and (items := [*_LIST_ITEM.finditer(entry[0])]):
             added = f"{items[-1][1]}{_scalar(name)}\n"
@@ -74,9 +75,11 @@ def without_capability(source: str, name: str) -> str:
         for key in filter(None, [_spelling(text, each) for each in CAPABILITY_KEYS]):
             if entry := _entry(text, key):
                 text = text[: entry.start()] + line.sub("", entry[0]) + text[entry.end() :]
-            names = _listed(text, key)
-            rest = [each for each in names if name not in (each, primitive_for(each))]
-            if len(rest) < len(names):
+            names, rest = _listed(text, key), []
+            for each in names:
+                given = meant(plain_key(key), each)
+                rest += [other for other in given if other != name] if name in given else [each]
+            if tuple(rest) != names:
                 is_text = isinstance(parse(text).values[key], str)
                 text = _set(text, key, ", ".join(rest) if is_text and rest else rest)
         return text

@@ -77,14 +77,19 @@ def parse_object(
 def _capabilities(settings: Settings, config: dict[str, Any], is_agent: bool) -> tuple[str, ...]:
     names: list[str] = []
     for key in CAPABILITY_KEYS:
-        for name in settings.items((key,), config.get(key)):
-            names += (
-                [name] if key != "tools" else READ_ONLY if name == "*" else [primitive_for(name)]
-            )
+        names += (n for each in settings.items((key,), config.get(key)) for n in meant(key, each))
     if is_agent and not {*CAPABILITY_KEYS} & {*map(plain_key, settings.document.values)}:
         names += READ_ONLY
-    denied = settings.items(("disallowedTools",), config.get("disallowedTools"))
-    return tuple(n for n in dict.fromkeys(names) if n not in map(primitive_for, denied))
+    denying = (key for key in config if plain_key(key).replace("_", "") == "disallowedtools")
+    denied = {primitive_for(n) for key in denying for n in settings.items((key,), config[key])}
+    return tuple(name for name in dict.fromkeys(names) if name not in denied)
+
+
+def meant(key: str, entry: str) -> tuple[str, ...]:
+    """The capabilities that an entry stands for. Only `tools` has Claude Code's names."""
+    if key != "tools":
+        return (entry,)
+    return READ_ONLY if entry == "*" else (primitive_for(entry),)
 
 
 def _universals(settings: Settings, value: object) -> tuple[str, ...] | None:

@@ -9,10 +9,11 @@ from pydantic import BeforeValidator
 from prompt_objects.core.capability import Edit, Policy
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import PromptObject
-from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, suggest
+from prompt_objects.core.errors import Conflict, Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import with_policy
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.editing import spelled_out, with_capability
+from prompt_objects.environment.object_file import parse_object
 
 if TYPE_CHECKING:
     from prompt_objects.capabilities.registry import Registry
@@ -63,4 +64,9 @@ def edit_of(po: PromptObject, source: str) -> Edit:
 
 
 def grant(po: PromptObject, name: str) -> tuple[Edit, ...]:
-    return () if name in po.capabilities else (edit_of(po, with_capability(spelled_out(po), name)),)
+    if name in po.capabilities:
+        return ()
+    source = with_capability(spelled_out(po), name)
+    if name not in parse_object(po.path, source)[0].capabilities:
+        raise Denied(f"`disallowedTools` in {po.path} rules out {name}. Ask a person to edit that.")
+    return (edit_of(po, source),)

@@ -1,6 +1,5 @@
 """`verify_primitive`: trying a primitive on inputs whose results are known."""
 
-import ast
 import json
 from contextlib import suppress
 from typing import Annotated, Any
@@ -17,8 +16,8 @@ from prompt_objects.capabilities.universal.growth_support import (
 from prompt_objects.core.capability import Change, NewCases, Result, Wait
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, PromptObjectsError
-from prompt_objects.core.text import one_line
-from prompt_objects.environment.learned import parse_source
+from prompt_objects.core.text import as_text, one_line
+from prompt_objects.environment.learned import global_names
 
 MAX_TESTS = 50
 
@@ -82,8 +81,8 @@ def _as_case(test: Case) -> dict[str, Any]:
     else:
         if _expects_a_value(test):
             expect["equals"] = test.expected
-        if test.expected_contains is not None and _text(test.expected_contains).strip():
-            expect["contains"] = [_text(test.expected_contains)]
+        if test.expected_contains is not None and as_text(test.expected_contains).strip():
+            expect["contains"] = [as_text(test.expected_contains)]
     return {"input": test.input, "expect": expect}
 
 
@@ -117,8 +116,8 @@ def _only_reads(ctx: CallContext, name: str, seen: set[str]) -> bool:
     if known.kind(name) != "learned":
         return held[name].policy.repeatable
     seen.add(name)
-    nodes = ast.walk(parse_source(ctx.definitions.learned[name].source))
-    used = {node.id for node in nodes if isinstance(node, ast.Name)} & {*held, "eval", "exec"}
+    read, _ = global_names(ctx.definitions.learned[name].source)
+    used = read & {*held, "eval", "exec"}
     return all(each in seen or _only_reads(ctx, each, seen) for each in used)
 
 
@@ -131,21 +130,17 @@ def _missed(case: Case, result: Result) -> str | None:
     if result.is_error:
         return "expected no error"
     if _expects_a_value(case) and not reads_as(case.expected, result.text):
-        return f"expected {one_line(_text(case.expected), 500)}"
-    if case.expected_contains is not None and _text(case.expected_contains) not in result.text:
-        return f"expected it to contain {one_line(_text(case.expected_contains), 500)}"
+        return f"expected {one_line(as_text(case.expected), 500)}"
+    if case.expected_contains is not None and as_text(case.expected_contains) not in result.text:
+        return f"expected it to contain {one_line(as_text(case.expected_contains), 500)}"
     return None
 
 
 def reads_as(expected: object, text: str) -> bool:
-    if _text(expected) == text or (expected is None and text == "Done."):
+    if as_text(expected) == text or (expected is None and text == "Done."):
         return True
     with suppress(ValueError, RecursionError):
         wanted = json.loads(expected) if isinstance(expected, str) else expected
         value = json.loads(text)
         return bool(value == wanted) and isinstance(value, bool) == isinstance(wanted, bool)
     return False
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
