@@ -162,10 +162,16 @@ def test_a_templates_values_stay_text_and_its_code_stays_in_the_sandbox():
         (r'text="C:\My Files"', {"text": r"C:\My Files"}),
         ('ids=[1, 2] extra={"a": "b c"}', {"ids": "[1, 2]", "extra": '{"a": "b c"}'}),
         ("y=1\n  count=2", {"text": "y=1\n  count=2"}),
+        ("size=l\ncount=2", {"size": "l", "text": "count=2"}),
     ],
 )
 def test_a_slash_commands_arguments(line, given):
     assert parse_line(typed, line) == given
+
+
+def test_an_argument_that_is_given_twice_is_named():
+    with pytest.raises(PromptObjectsError, match="'count' is given twice"):
+        parse_line(typed, "count=1 count=2")
 
 
 @pytest.mark.anyio

@@ -38,7 +38,10 @@ def parse_line(prompt: Prompt, text: str) -> dict[str, str]:
     """Pairs count on the first line. The other text is the first argument that is still open."""
     given, rest = _pairs(prompt, text)
     key = _KEY.match(rest)
-    if key and (close := get_close_matches(key[1].lower(), prompt.parameters, 1, 0.75)):
+    if key and key[1] in given:
+        raise InvalidInput(f"The argument {key[1]!r} is given twice. Keep one.")
+    close = get_close_matches(key[1].lower(), prompt.parameters, 1, 0.75) if key else []
+    if key and close and key[1] not in prompt.parameters:
         raise InvalidInput(f"{prompt.name} has no argument {key[1]!r}. Did you mean {close[0]!r}?")
     if rest:
         if not (still_open := _open(prompt, given)):
