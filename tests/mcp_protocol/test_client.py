@@ -1,5 +1,6 @@
 """Objects that use the tools of MCP servers."""
 
+import asyncio
 import json
 import re
 import sys
@@ -103,6 +104,18 @@ async def test_a_server_starts_again_after_a_crash_or_an_edit(project, model):
         project.manifest(mcp_servers={"odd": AWKWARD | {"env": {"LEVEL": 3}}})
         assert json.loads(await result_of(env, model, "odd__variables"))["LEVEL"] == "3"
         assert [psutil.pid_exists(pid) for pid in starts(project)] == [False, False, False, True]
+
+
+async def test_servers_are_taken_out_while_several_runs_start(project, model):
+    project.manifest(mcp_servers={"odd": AWKWARD, "even": AWKWARD})
+    project.object("user", "odd", "even")
+    model.respond(lambda seen: says("Done."))
+    async with project.open() as env:
+        await env.send("user", "Go")
+        project.manifest()
+        runs = await asyncio.gather(*(env.send("user", "Go") for _ in range(4)))
+        assert [run.error for run in runs] == [None] * 4
+        assert not any(map(psutil.pid_exists, starts(project)))
 
 
 async def test_a_server_gets_only_the_variables_that_are_named(project, model, monkeypatch):

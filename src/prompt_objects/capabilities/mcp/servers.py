@@ -69,8 +69,9 @@ class McpServers:
 
     async def offered(self, held: Iterable[Capability]) -> tuple[Tool, ...]:
         """The tools that an object's references stand for. It never fails."""
-        for name in self._states.keys() - self._settings().keys():
-            await _disconnect(self._states.pop(name))
+        # All are taken out before the first wait, as other runs come here meanwhile.
+        if gone := [self._states.pop(n) for n in self._states.keys() - self._settings().keys()]:
+            await asyncio.gather(*map(_disconnect, gone))
         references = [each for each in held if isinstance(each, McpReference)]
         found = await asyncio.gather(*map(self._offered, references)) if references else []
         return tuple({tool.name: tool for tools in found for tool in tools}.values())
