@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from support.folders import files_below, git, load
+from support.folders import files_below, git, library_of, load
 
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, StorageError
-from prompt_objects.environment.create import create_environment
+from prompt_objects.environment.create import clone_environment, create_environment
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
 from prompt_objects.templates import template_path
@@ -157,3 +157,41 @@ def test_processes_that_start_together_share_one_default_environment():
     assert Home().names() == ["default"]
     assert list(definitions.objects) == ["assistant", "coordinator", "greeter", "reader"]
     assert definitions.manifest.default_po == "assistant"
+
+
+@pytest.mark.parametrize(
+    ("path", "named"),
+    [
+        ("manifest.yml", "manifest.yml"),
+        ("tests/a.yml", "tests"),
+        ("primitives/learned/f.py", "primitives"),
+        ("skills/s/SKILL.md", "skills"),
+    ],
+)
+def test_what_a_plain_folder_kept_is_reported_once_the_project_outgrows_it(project, path, named):
+    project.object("a")
+    library = library_of(project)
+    assert library.current().problems == ()
+    project.write(f"objects/{path}", "")
+    [problem] = library.current().problems
+    assert (problem.path, problem.severity) == (f"objects/{named}", "error")
+    assert f"Move what it holds to {project.root / named}" in problem.message
+
+
+def test_so_are_the_settings_that_the_home_folder_kept_for_it(project):
+    project.object("a")
+    (project.root / "manifest.yml").unlink()
+    kept = locate(project.root, Home()).manifest
+    kept.write_text("limits: {model_calls: 7}")
+    assert load(project).problems == ()
+    (project.root / "prompts").mkdir()
+    [problem] = load(project).problems
+    assert problem.path == str(kept) and "Move what it holds to" in problem.message
+
+
+def test_a_plain_folders_prompts_do_not_become_objects_in_a_clone(project):
+    (project.workdir / "prompts").mkdir()
+    (project.workdir / "prompts/review.md").write_text("Review it.")
+    (project.workdir / "a.md").write_text("You are a.")
+    clone = load(clone_environment(Home(), locate(project.workdir, Home()), "copy").root)
+    assert (list(clone.objects), list(clone.prompts)) == (["a"], ["review"])

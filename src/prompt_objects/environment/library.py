@@ -157,7 +157,18 @@ class Library:
             known = self._files.get(path, fresh)
             is_same = (known.text, known.problems) == (fresh.text, fresh.problems)
             files[path] = known if is_same else fresh
-        return files, stamps
+        return files | self._stranded(), stamps
+
+    def _stranded(self) -> dict[str, LoadedFile]:
+        found, root = {}, self._location.root
+        for file, place in self._location.stranded().items():
+            path = (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+            fault = Fault(
+                f"This is not read, as {OBJECTS}/ is no longer a plain folder. "
+                f"Move what it holds to {place}, and delete it."
+            )
+            found[path] = self._files.get(path) or broken(path, None, fault)
+        return found
 
     def paths(self) -> dict[str, Path]:
         """Every file that is read, by its name in problems. The manifest may not exist."""

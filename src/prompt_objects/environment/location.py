@@ -15,6 +15,7 @@ from prompt_objects.environment.layout import (
     JOURNAL,
     MANIFEST,
     OBJECTS,
+    SKILL,
     SKILLS,
     STATE,
     TESTS,
@@ -24,6 +25,8 @@ from prompt_objects.environment.layout import (
     is_environment,
 )
 from prompt_objects.environment.trust import is_trusted
+
+_KEPT_INSIDE = {TESTS: "*.y*ml", SKILLS: f"*/{SKILL}", **dict.fromkeys(CODE_FOLDERS, "**/*.py")}
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,22 @@ class Location:
     def manifest(self) -> Path:
         own = self.root / MANIFEST
         return self.sidecar / MANIFEST if self.plain and not own.exists() else own
+
+    def stranded(self) -> dict[Path, Path]:
+        """What was read while `objects` was a plain folder and is not now, and where it belongs."""
+        if self.plain:
+            return {}
+        objects = self.objects
+        found = {
+            objects / name: self.root / name
+            for name, pattern in _KEPT_INSIDE.items()
+            # Every message comes here, and a glob is far slower.
+            if os.path.isdir(f"{objects}/{name}") and any((objects / name).glob(pattern))  # noqa: PTH112
+        }
+        for manifest in (objects / MANIFEST, self.sidecar / MANIFEST):
+            if os.path.isfile(manifest):  # noqa: PTH113 (it never raises)
+                found[manifest] = self.manifest
+        return found
 
     def secrets(self) -> dict[str, str]:
         return read_private(self.state / "secrets.yml")

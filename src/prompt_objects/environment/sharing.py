@@ -14,6 +14,7 @@ from prompt_objects.environment.layout import (
     MANIFEST,
     OBJECTS,
     PRIMITIVES,
+    PROMPTS,
     SERVICES,
     STATE,
     TESTS,
@@ -85,7 +86,8 @@ def _files(location: Location) -> Iterator[tuple[str, Path]]:
             yield from ((f"{TESTS}/{each.name}", each) for each in files)
         top = f"{OBJECTS}/{AGENTS}" if location.holds_agents else OBJECTS
         for file in object_files(location.objects):
-            yield f"{top}/{_within(location.objects, file)}", file
+            if file.parent != root / PROMPTS:
+                yield f"{top}/{_within(location.objects, file)}", file
     yield MANIFEST, location.manifest
 
 
