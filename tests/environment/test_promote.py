@@ -36,6 +36,7 @@ def test_a_promoted_primitive_works_and_can_be_reverted(project, source):
     [
         ("def size(path: str):\n    return len(read_file(path))\n", "uses read_file"),
         ("import no_such_package\ndef size(): ...\n", "would not load"),
+        ("def size():\n    print(3)\n", "prints its result"),
     ],
 )
 def test_one_that_would_stop_working_stays_as_it_is(project, source, cause):

@@ -58,6 +58,11 @@ def _as_primitive(learned: LearnedPrimitive) -> str:
             f"{learned.name} uses {', '.join(borrowed)}, which only the sandbox supplies. "
             f"Write that part in plain Python, as a new file in {PRIMITIVES}/."
         )
+    if "print" in undefined_names(annotated) and not _returns_a_value(learned):
+        raise InvalidInput(
+            f"{learned.name} prints its result, which only the sandbox passes on. "
+            "Have it return the text first."
+        )
     imports = [f"from typing import {', '.join(sorted(undefined))}", ""] if undefined else []
     imports += ["from prompt_objects import primitive", "", ""]
     if _shares_lines(source):
@@ -78,6 +83,11 @@ def _as_primitive(learned: LearnedPrimitive) -> str:
     for start, end, new in sorted(splices, key=lambda each: each[0])[::-1]:
         lines[start:end] = new
     return "\n".join(lines).rstrip() + "\n"
+
+
+def _returns_a_value(learned: LearnedPrimitive) -> bool:
+    function = main_function(parse_source(learned.source), learned.name)
+    return any(isinstance(each, ast.Return) and each.value for each in ast.walk(function))
 
 
 def _shares_lines(source: str) -> bool:
