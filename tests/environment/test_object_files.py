@@ -167,3 +167,20 @@ def test_edits_take_effect_and_only_they_make_a_new_value(project):
 
     file.unlink()
     assert list(library.current().objects) == ["steady"]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "advice"),
+    [
+        ("a", "capabilities: [Read]", "Write read_file"),
+        ("a", "capabilities: [ledger]", "This environment defines: a, credit."),
+        ("sleep", "description: Dreams", "hides the primitive sleep"),
+        ("a", "autonomous: {cron: '0 9 * * *', timezone: Paris}", "Did you mean 'Europe/Paris'?"),
+        ("a", "autonomous: {cron: '0 9 * * *', timezone: '?'}", "such as UTC or Europe/Paris"),
+    ],
+)
+def test_a_wrong_name_gets_advice_that_helps(project, name, settings, advice):
+    project.write(f"objects/{name}.md", f"---\n{settings}\n---\nHelp.")
+    project.primitives("@primitive\ndef credit(): ...")
+    [problem] = project.open().registry.problems
+    assert advice in problem.message

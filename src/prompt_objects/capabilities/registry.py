@@ -1,6 +1,7 @@
 """Which capability a name means, which ones an object holds, and which it is offered."""
 
 import re
+from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
@@ -15,6 +16,8 @@ from prompt_objects.core.definitions import Definitions, Problem, PromptObject
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.events import CapabilityKind
 from prompt_objects.core.model import Tool
+from prompt_objects.core.text import one_line
+from prompt_objects.environment.agent_files import primitive_for
 
 _UNIVERSALS_FOR_SMALL_MODELS = 3
 _CLAUDE_CODE_TOOL = re.compile(r"([A-Z][a-z]+)+(\(.*\))?")
@@ -129,6 +132,9 @@ class Registry:
             if (kind := self._kinds[po.name]) != "object":
                 hidden = f"No object can call it, as a {kind} capability has the name too."
                 found.append(_warning(po, po.name, f"{hidden} Rename it."))
+            elif po.name in STDLIB and self.definitions.manifest.stdlib:
+                hides = f"It hides the primitive {po.name} from every object. Rename it."
+                found.append(_warning(po, po.name, hides))
             found += [
                 _warning(po, name, f"There is no capability {name!r}. {self._advice(name)}")
                 for name in po.capabilities
@@ -153,9 +159,14 @@ class Registry:
     def _advice(self, unknown: str) -> str:
         if unknown in STDLIB:
             return "The manifest has `stdlib: false`."
+        if (ours := primitive_for(unknown)) != unknown:
+            return f"Write {ours}, or list it under `tools`, which takes Claude Code's names."
         if _CLAUDE_CODE_TOOL.fullmatch(unknown) and unknown.lower() not in self._kinds:
             return "If it is a tool of Claude Code, we have none like it; the object runs without."
-        return suggest(unknown, self._kinds)
+        if get_close_matches(unknown[:200].lower(), map(str.lower, self._kinds)):
+            return suggest(unknown, self._kinds)
+        own = [name for name in self.names() if self._kinds[name] not in ("stdlib", "universal")]
+        return f"This environment defines: {one_line(', '.join(own), 300)}."
 
     def _listed(self, po: PromptObject) -> list[str]:
         stdlib = [name for name in po.capabilities if self._kinds.get(name) == "stdlib"]

@@ -3,10 +3,9 @@
 import re
 from pathlib import PurePosixPath
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
 
 from prompt_objects.core.definitions import Autonomous, Problem, PromptObject
-from prompt_objects.core.errors import PromptObjectsError, suggest
+from prompt_objects.core.errors import NotFound, PromptObjectsError
 from prompt_objects.core.output import Schema, checked_schema
 from prompt_objects.core.text import storable
 from prompt_objects.environment.agent_files import (
@@ -18,6 +17,7 @@ from prompt_objects.environment.agent_files import (
 from prompt_objects.environment.files import Fault
 from prompt_objects.environment.frontmatter import Parts, split, unix_lines
 from prompt_objects.environment.settings import Settings, shown
+from prompt_objects.environment.timezones import zone_named
 from prompt_objects.environment.yaml_text import parse, plain_key
 
 # What every provider accepts as the name of a tool.
@@ -144,10 +144,6 @@ def _check_cron(settings: Settings, expression: str) -> None:
 
 def _timezone(settings: Settings, name: str) -> str:
     try:
-        return ZoneInfo(name).key
-    except (LookupError, ValueError, OSError):
-        known = {each.lower(): each for each in available_timezones()}
-        if name.lower() in known:
-            return known[name.lower()]
-        message = f"has {shown(name)}, which is no time zone. {suggest(name, known.values())}"
-        raise settings.fault((*_TIMER, "timezone"), message) from None
+        return zone_named(name).key
+    except NotFound as error:
+        raise settings.fault((*_TIMER, "timezone"), f"is wrong. {error}") from None

@@ -64,7 +64,7 @@ def _unsupported(tree: ast.Module, outside: set[str]) -> Iterator[tuple[int, str
             modules = [each.name for each in node.names]
             for module in [node.module or "."] if isinstance(node, ast.ImportFrom) else modules:
                 if module not in (*MODULES, "os.path", "__future__"):
-                    yield node.lineno, f"There is no {module} here. Use {', '.join(MODULES)}."
+                    yield node.lineno, f"There is no {module} here. Write this without it."
         elif isinstance(node, ast.Name) and node.id in MISSING_BUILTINS and node.id in outside:
             yield node.lineno, f"The sandbox has no {node.id}. Write this without it."
 

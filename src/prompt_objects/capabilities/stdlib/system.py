@@ -3,14 +3,14 @@
 import os
 from datetime import UTC, datetime
 from typing import Annotated
-from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field
 
 from prompt_objects.core.capability import Policy, Wait
 from prompt_objects.core.context import CallContext
-from prompt_objects.core.errors import Denied, NotFound, suggest
+from prompt_objects.core.errors import Denied, NotFound
 from prompt_objects.core.primitive import primitive, with_policy
+from prompt_objects.environment.timezones import zone_named
 
 _YEAR = 366 * 86400
 
@@ -30,20 +30,14 @@ def get_env(ctx: CallContext, name: str) -> str:
 @primitive(repeatable=True)
 def current_time(ctx: CallContext, timezone: str | None = None) -> dict[str, str | int]:
     """The date and time now: local, or in a timezone such as UTC or Europe/Paris."""
-    now = datetime.fromtimestamp(ctx.now(), UTC).astimezone(_zone(timezone) if timezone else None)
+    zone = zone_named(timezone) if timezone else None
+    now = datetime.fromtimestamp(ctx.now(), UTC).astimezone(zone)
     return {
         "time": now.isoformat(timespec="seconds"),
         "weekday": now.strftime("%A"),
         "timezone": timezone or str(now.tzname()),
         "unix": int(now.timestamp()),
     }
-
-
-def _zone(name: str) -> ZoneInfo:
-    known = {each.lower(): each for each in available_timezones()}
-    if name.lower() not in known:
-        raise NotFound(f"There is no timezone {name[:80]!r}. {suggest(name, known.values())}")
-    return ZoneInfo(known[name.lower()])
 
 
 # Not repeatable, so that the calls after it in one reply come after it in time too.

@@ -179,5 +179,5 @@ async def _source(path: str, code: str, description: str | None, fallback: str =
     try:
         await check_source(learned.name, source)
     except InvalidInput as error:
-        raise InvalidInput(f"{error} {PYTHON_NOTES}") from None
+        raise InvalidInput(f"{str(error).removesuffix('.')}. {PYTHON_NOTES}") from None
     return source
