@@ -43,7 +43,7 @@ def test_approving_a_grandchilds_request(project, model, server, visitor):
 
     model.script(
         calls(
-            call("ask_human", question="Which **colour**?", options=["red", "blue"]),
+            call("ask_human", question="Which **colour**?", options=["always", "blue"]),
             call("ask_human", question="Is this draft good?", kind="review_output"),
             call("ask_human", question="The version?", kind="provide_input"),
             call("ask_human", question="Drop the draft?", kind="confirm_action"),
@@ -52,6 +52,7 @@ def test_approving_a_grandchilds_request(project, model, server, visitor):
     )
     model.respond(lambda seen: says(" | ".join(seen.results)))
     visitor.say("Ask me")
+    expect(transcript.get_by_role("button", name="always", exact=True)).to_be_visible()
     transcript.get_by_role("button", name="blue", exact=True).click()
     for field, answer in [
         ("Or say what to change", "shorter"),
@@ -129,6 +130,40 @@ def test_attach_stop_search_and_export(project, model, server, visitor, gate):
         with page.expect_download() as saved:
             page.get_by_role("menuitem", name=kind).click()
         assert "Noted: **milk**." in str(read(saved.value.path().read_text()))
+
+
+def test_a_reply_that_nests_without_end_is_shown_plain(project, model, server, visitor):
+    visitor.forgive("call stack")
+    project.object("clerk")
+    model.script(says(f"{'> ' * 3000}Deep"), says("**Shallow**"))
+    visitor.open(server)
+    visitor.say("Quote it")
+    expect(visitor.said.last).to_contain_text("Deep")
+    visitor.say("Again")
+    expect(visitor.said.locator("strong")).to_have_text("Shallow")
+
+
+def test_attachments_may_share_a_name(project, server, visitor):
+    project.object("clerk")
+    page = visitor.open(server)
+    page.locator("input[type=file]").set_input_files(
+        [{"name": name, "mimeType": "text/plain", "buffer": b"x"} for name in "abb"]
+    )
+    page.get_by_role("button", name="Remove a").click()
+    expect(page.get_by_role("button", name="Remove")).to_have_text(["b", "b"])
+
+
+def test_a_station_writes_in_the_thread_that_is_shown(project, model, server, visitor):
+    project.object("clerk")
+    model.respond(lambda seen: says("Done."))
+    server.send("clerk", "Earlier", from_source="human")
+    page = visitor.open(server)
+    expect(visitor.said).to_have_text(["Earlier", "Done."])
+    page.get_by_role("button", name="New thread").click()
+    box = page.get_by_role("article", name="clerk").get_by_role("textbox")
+    box.fill("Afresh")
+    box.press("Enter")
+    expect(visitor.said).to_have_text(["Afresh", "Done."])
 
 
 def test_markup_stays_text(project, model, server, visitor):

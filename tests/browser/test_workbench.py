@@ -62,6 +62,10 @@ def test_editing_an_object(project, server, visitor):
     page.get_by_label("Value", exact=True).fill('{"jars": 3')
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("alert").filter(has_text="not valid JSON")).to_be_visible()
+    for number in ("4821e907", '{"id": 12345678901234567890}'):
+        page.get_by_role("textbox", name="Value").fill(number)
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_role("alert").filter(has_text="too large")).to_be_visible()
     page.get_by_role("textbox", name="Value").fill('{"jars": 3}')
     page.get_by_role("button", name="Save").click()
     expect(pane).to_contain_text('{"jars":3}')

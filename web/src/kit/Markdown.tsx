@@ -1,6 +1,7 @@
 import { memo } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
+import { Boundary } from "./Boundary";
 
 const OUTSIDE = { target: "_blank", rel: "noreferrer" };
 const PLUGINS = [remarkGfm];
@@ -20,13 +21,15 @@ const COMPONENTS: Components = {
   input: ({ checked }) => <span>{checked ? "☑" : "☐"}</span>,
 };
 
-/** HTML in the text stays text. */
+/** HTML in the text stays text. What nests too deep to be parsed is shown plain. */
 export const Markdown = memo(function Markdown({ text }: { text: string }) {
   return (
     <div className="markdown">
-      <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS}>
-        {text}
-      </ReactMarkdown>
+      <Boundary fallback={<p className="whitespace-pre-wrap">{text}</p>}>
+        <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS}>
+          {text}
+        </ReactMarkdown>
+      </Boundary>
     </div>
   );
 });

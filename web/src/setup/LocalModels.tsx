@@ -31,9 +31,7 @@ export function LocalModels() {
             {!installed && installable && "The package that runs it is installed first."}
           </p>
           <Alert warning>
-            {!installed &&
-              !installable &&
-              "Install the extra first: pip install 'prompt-objects[local]'"}
+            {!installed && !installable && "Install Prompt Objects with the extra “local” first."}
           </Alert>
         </div>
       )}

@@ -1,12 +1,12 @@
 import { WifiOff } from "lucide-react";
 import { useState } from "react";
 import { ArtifactWindow } from "@/artifacts/ArtifactWindow";
+import { Boundary } from "@/kit/Boundary";
 import { Loading } from "@/kit/Loaded";
 import { FirstRun } from "@/setup/FirstRun";
 import { Login } from "@/setup/Login";
 import { useLive, useServer } from "@/state/live";
 import { useRoute } from "@/state/route";
-import { Boundary } from "./Boundary";
 import { Notices } from "./Notices";
 import { Workbench } from "./Workbench";
 

@@ -75,7 +75,7 @@ export function RequestForm({ request }: { request: Api["Request"] }) {
               className="max-w-full wrap-anywhere"
               onClick={() => answer.mutate(option)}
             >
-              {LABELS.get(option) ?? option}
+              {((isApproval || isReview) && LABELS.get(option)) || option}
             </Button>
           ))}
         </div>

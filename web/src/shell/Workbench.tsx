@@ -1,5 +1,6 @@
 import { useEffect } from "react";
 import { useEnvironment } from "@/api/queries";
+import { Boundary } from "@/kit/Boundary";
 import { Split } from "@/kit/Split";
 import { usePhone } from "@/lib/hooks";
 import { SetupDialog } from "@/setup/FirstRun";
@@ -10,7 +11,6 @@ import { useRoute, useWorkspace } from "@/state/route";
 import { Search } from "@/transcript/Search";
 import { NewObject } from "@/views/browser/NewObject";
 import { runShortcut } from "./actions";
-import { Boundary } from "./Boundary";
 import { Dock, useDockContents } from "./Dock";
 import { Inbox } from "./Inbox";
 import { ModelPicker } from "./ModelPicker";

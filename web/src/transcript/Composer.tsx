@@ -97,9 +97,10 @@ export function Composer({ object, continued, shown }: Props) {
           />
           <Button icon={Paperclip} label="Attach files" onClick={() => chooser.current?.click()} />
           <div className="flex min-w-0 flex-1 flex-wrap gap-1">
-            {draft.files.map((file) => (
+            {draft.files.map((file, index) => (
               <Button
-                key={file.name}
+                // biome-ignore lint/suspicious/noArrayIndexKey: pasted pictures all have one name
+                key={index}
                 aria-label={`Remove ${file.name}`}
                 className="max-w-full text-xs"
                 onClick={() => edit({ files: draft.files.filter((each) => each !== file) })}

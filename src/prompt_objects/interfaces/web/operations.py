@@ -88,7 +88,7 @@ async def _offer(host: Host, name: str) -> ProviderOffer:
     if needed := missing_variable(name, host.home.variables()):
         offer.missing, offer.problem = needed, f"Set {needed}, or run `prompt_objects setup`."
     elif name == "local" and not local.is_installed():
-        offer.problem = "Install the extra: pip install 'prompt-objects[local]'."
+        offer.problem = "Install Prompt Objects with the extra `local`."
     elif is_own_server:
         try:
             offer.models = await host.models.served(name)

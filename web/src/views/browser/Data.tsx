@@ -89,11 +89,20 @@ export function Data() {
   );
 }
 
+/** JavaScript would round a long id, and read a hash such as 4821e907 as infinity. */
+function refuseInexact(_key: string, value: unknown) {
+  if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+  throw new RangeError(
+    "A number in it is too large for a browser to keep exact. Put it in quotes, or store it with `prompt_objects data`.",
+  );
+}
+
 /** What starts like JSON has to be JSON, so that a slip does not turn a record into text. */
 function parseValue(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, refuseInexact);
   } catch (error) {
+    if (error instanceof RangeError) throw error;
     if (!/^\s*[[{"]/.test(text)) return text;
     throw new Error(
       `That is not valid JSON: ${(error as Error).message}. For text, put it in quotes.`,

@@ -73,7 +73,7 @@ export function Station({ name }: { name: string }) {
           <TimerControl timer={timer} />
         </div>
       )}
-      <MessageBox name={name} />
+      <MessageBox name={name} chosen={chosen} />
     </article>
   );
 }
@@ -104,13 +104,10 @@ function About({ object: { name, description, capabilities } }: { object: Api["S
   );
 }
 
-function MessageBox({ name }: { name: string }) {
+function MessageBox({ name, chosen }: { name: string; chosen: boolean }) {
   const [text, setText] = useState("");
   const sending = useChange(
-    () => {
-      const { object, thread } = useRoute.getState();
-      return send({ to: name, text, thread: object === name ? thread : undefined });
-    },
+    () => send({ to: name, text, thread: chosen ? useRoute.getState().thread : undefined }),
     () => {
       setText("");
       showTranscript();
