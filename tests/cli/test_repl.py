@@ -71,6 +71,9 @@ def test_ctrl_c_cancels_the_run_and_requests_come_from_other_processes(project, 
         screen.enter("clerk>", "/objects")
         screen.wait_for("other    waiting_for_human")
         screen.enter("clerk>", "/requests")
+        screen.wait_at("answer>")
+        screen.press(CTRL_D)
+        screen.enter("clerk>", "/requests")
         screen.enter("answer>", "This one")
         screen.enter("clerk>", "Still here?")
         screen.wait_for("Got: Still here?")
@@ -107,6 +110,23 @@ def test_piped_input_answers_questions_until_it_ends(project, model):
     done = prompt_objects("repl", input="Go\nBlue\n", expect=3, cwd=project.root)
     assert model.requests[-1].results == ["Blue"]
     assert "Answer with: prompt_objects respond" in done.err
+
+
+@pytest.mark.parametrize(
+    ("line", "code"), [("/steer Ask", 3), ("/fork 1 Ask", 3), ("/requests", 3), ("/test", 1)]
+)
+def test_a_piped_command_gives_the_exit_code_of_its_outcome(line, code, project, model):
+    project.object("clerk")
+    project.write(
+        "tests/clerk.yml", "object: clerk\ncases: [{message: Hi, expect: {contains: [Bye]}}]"
+    )
+    model.respond(
+        lambda seen: (
+            calls("ask_human", question="Which?") if seen.last.text == "Ask" else says("Hi")
+        )
+    )
+    prompt_objects("message", project, "clerk", "Ask", "--workspace", "other", expect=3)
+    prompt_objects("repl", project, input=f"Hi\n{line}\n", expect=code)
 
 
 def test_the_default_environment_is_made_on_first_use(model, home, tmp_path):

@@ -9,6 +9,7 @@ from prompt_objects.environment.location import Location
 from prompt_objects.interfaces.cli.options import environment, spelled
 from prompt_objects.interfaces.terminal.asking import show_with_command
 from prompt_objects.interfaces.terminal.doors import Door, InProcess, Json, Served
+from prompt_objects.interfaces.terminal.exit_codes import DONE, FAILED, WAITING
 from prompt_objects.interfaces.terminal.following import Follower
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.listings import event_line
@@ -16,8 +17,6 @@ from prompt_objects.interfaces.terminal.output import complain, has_terminal, no
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.interfaces.terminal.signals import Terminated, terminable
 from prompt_objects.interfaces.web.client import find_server
-
-DONE, FAILED, WAITING = 0, 1, 3
 
 
 def model_override(flag: str | None) -> str | None:

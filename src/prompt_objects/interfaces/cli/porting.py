@@ -13,12 +13,11 @@ from prompt_objects.interfaces.cli.options import (
     model_option,
     spelled,
 )
+from prompt_objects.interfaces.terminal.exit_codes import WAITING
 from prompt_objects.interfaces.terminal.output import has_terminal, note, say, say_json, verbatim
 
 if TYPE_CHECKING:
     from prompt_objects.runtime.porting import Port
-
-_WAITING = 3
 
 
 @click.command()
@@ -46,7 +45,7 @@ async def port(env: str, name: str, approve: bool, model: str | None, as_json: b
             if not await _is_approved(porting, await porting.draft(), as_json):
                 command = f"prompt_objects port {spelled(location)} {porting.name} --approve"
                 note(f"You can edit the draft in {porting.draft_file}. To write it: {command}")
-                return 0 if has_terminal() and not as_json else _WAITING
+                return 0 if has_terminal() and not as_json else WAITING
         commit = await porting.approve()
     finally:
         await runtime.host.models.aclose()

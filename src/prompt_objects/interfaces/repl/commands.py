@@ -7,6 +7,7 @@ from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.repl import sandbox
 from prompt_objects.interfaces.repl.session import Session
 from prompt_objects.interfaces.terminal import local_setup
+from prompt_objects.interfaces.terminal.exit_codes import FAILED, WAITING
 from prompt_objects.interfaces.terminal.listings import (
     event_line,
     say_prompts,
@@ -179,9 +180,13 @@ async def _requests(session: Session, _: str) -> None:
     """Answer waiting requests, from any process."""
     if not (waiting := await session.env.requests()):
         note("No requests are waiting.")
-    for request in waiting:
-        if request.id in {each.id for each in await session.env.requests()}:
-            await session.answer(request.model_dump(mode="json"))
+    try:
+        for request in waiting:
+            if request.id in {each.id for each in await session.env.requests()}:
+                await session.answer(request.model_dump(mode="json"))
+    except EOFError:
+        session.exit_codes.add(WAITING)
+        note("It goes on waiting.", fg="yellow")
 
 
 @command("steer", "TEXT")
@@ -226,6 +231,8 @@ async def _test(session: Session, name: str) -> None:
     with interruptible(), screen.shown():
         report = await session.env.cases.test(name or session.po_name, models=models)
     say_report(report)
+    if not report.ok:
+        session.exit_codes.add(FAILED)
 
 
 @command("sandbox")

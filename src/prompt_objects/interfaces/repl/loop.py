@@ -6,13 +6,11 @@ from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.interfaces.repl import sandbox
 from prompt_objects.interfaces.repl.commands import COMMANDS, Leave, obey, say_place
 from prompt_objects.interfaces.repl.session import Session
+from prompt_objects.interfaces.terminal.exit_codes import DONE, FAILED
 from prompt_objects.interfaces.terminal.output import complain, note
 from prompt_objects.interfaces.terminal.screens import open_screen
 from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
 from prompt_objects.interfaces.terminal.slashes import fill_prompt
-
-_EXIT_CODES = {"completed": 0, "failed": 1, "cancelled": 1}
-_WAITING = 3
 
 
 async def converse(session: Session) -> int:
@@ -21,22 +19,21 @@ async def converse(session: Session) -> int:
     if session.keyboard.is_terminal:
         # Not SIG_IGN, which child processes would inherit.
         signal.signal(signal.SIGINT, lambda *_: None)
-    worst = 0
     while True:
         try:
-            worst = max(worst, await _take_turn(session))
+            await _take_turn(session)
         except (EOFError, Leave):
             break
         except Interrupted:
             note("To leave, press Ctrl-D or type exit.", dim=True)
         except PromptObjectsError as error:
             complain(error)
-            worst = max(worst, 1)
+            session.exit_codes.add(FAILED)
     await _finish_dispatched_work(session)
-    return 0 if session.keyboard.is_terminal else worst
+    return DONE if session.keyboard.is_terminal else max(session.exit_codes, default=DONE)
 
 
-async def _take_turn(session: Session) -> int:
+async def _take_turn(session: Session) -> None:
     if session.keyboard.is_terminal:
         from prompt_objects.interfaces.repl.prompt import read_line
 
@@ -46,9 +43,10 @@ async def _take_turn(session: Session) -> int:
         line = (await session.keyboard.line("")).strip()
     with interruptible():
         filled = await fill_prompt(line, COMMANDS, session.env.prompts)
-    if not filled and (not line or await obey(session, line)):
-        return 0
-    return _EXIT_CODES.get((await session.send(*filled or (line, ())))["status"], _WAITING)
+    if filled:
+        await session.send(*filled)
+    elif line and not await obey(session, line):
+        await session.send(line)
 
 
 def _welcome(session: Session) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from prompt_objects.core.errors import NotFound
 from prompt_objects.environment.trial import Trial
 from prompt_objects.interfaces.terminal.asking import show_with_command
 from prompt_objects.interfaces.terminal.doors import Door, InProcess, Json
+from prompt_objects.interfaces.terminal.exit_codes import for_status
 from prompt_objects.interfaces.terminal.following import Follower
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import complain, note, spent
@@ -27,6 +28,7 @@ class Session(Seat):
     keyboard: Keyboard
     trial: Trial | None = None
     shows_cascade: bool = True
+    exit_codes: set[int] = field(default_factory=set)
 
     @property
     def objects_folder(self) -> Path:
@@ -78,6 +80,7 @@ class Session(Seat):
         return Follower(door, screen, self.keyboard, cascade)
 
     def _report(self, run: Json, began: float) -> Json:
+        self.exit_codes.add(for_status(run["status"]))
         match run["status"]:
             case "completed":
                 say_answer(run["response"] or "")
