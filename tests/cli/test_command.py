@@ -51,6 +51,11 @@ def test_environments_are_made_listed_and_chosen(home):
         (["env", "create", "x", "-t", "develper"], 1, "Did you mean 'developer'?"),
         (["env", "create", "a/b"], 1, "cannot name an environment"),
         (["message", "dmeo", "greeter", "Hi"], 1, "Did you mean 'demo'?"),
+        (["explore", "demo", "694c5722"], 2, "(694c5722). Usage: "),
+        (["explore", "demo", "-o", "README.md"], 2, "Add --markdown"),
+        (["explore", "demo", "--markdown", "-o", "thread.JSON"], 2, "Add --json"),
+        (["demo", "--scripted", "--record", "no/x.cast"], 1, "Check --record"),
+        (["script", "demo", "score"], 1, "demo/scripts. There are none yet."),
         (["runs"], 1, "no default environment"),
         (["message", "demo", "a", "Hi", "--attach", "gone.png"], 1, "Cannot attach gone.png"),
         (["check", "\x1b[2J"], 1, "There is no environment"),
@@ -63,6 +68,11 @@ def test_bad_input_gets_one_line(arguments, code, says, home, tmp_path):
     assert says in done.err
     assert done.err.count("\n") == 1
     assert "\x1b" not in done.err
+
+
+def test_the_help_cuts_no_summary():
+    for group in ((), ("env",)):
+        assert "..." not in prompt_objects(*group, "--help").out.partition("Options:")[2]
 
 
 def test_a_deleted_current_directory(tmp_path):

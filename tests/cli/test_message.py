@@ -124,8 +124,10 @@ def test_a_request_with_no_terminal_waits_for_respond(clerk, model):
     assert asked.out == ""
     assert "echo made > made.txt #⟨U+001B⟩[2K⟨U+200B⟩" in asked.err
     assert prompt_objects("requests", clerk).out == asked.err
-    queued = prompt_objects("message", clerk, "clerk", "Next", "--json", expect=3).json
-    assert queued["status"] == "queued"
+    queued = prompt_objects("message", clerk, "clerk", "Next", "--json", expect=3)
+    assert queued.json["status"] == "queued"
+    assert "queued behind an earlier one" in queued.err
+    assert "queued" not in asked.err
 
     command = asked.err.splitlines()[-1].removeprefix("Answer with: prompt_objects ").split()
     assert prompt_objects(*command).out.startswith("Got: ")

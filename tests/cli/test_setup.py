@@ -43,6 +43,12 @@ def test_setup_offers_a_running_ollama_first_and_can_be_left(model, no_model):
 def test_setup_without_a_terminal(model, no_model):
     assert "--model" in prompt_objects("setup", expect=1).err
     url = model.environ()["PROMPT_OBJECTS_BASE_URL"]
+    for flags, lacking in (
+        (["compatible"], "--base-url"),
+        (["anthropic"], "--key-stdin"),
+        (["compatible:scripted", "--base-url", url], "--key-stdin"),
+    ):
+        assert lacking in prompt_objects("setup", "--model", *flags, expect=1).err
     flags = ("--model", "compatible", "--base-url", url, "--key-stdin", "--json")
     model.script(says("ready"))
     done = prompt_objects("setup", *flags, input=f"\ufeff {KEY}\r\n")

@@ -10,7 +10,7 @@ from collections import Counter
 
 import psutil
 import pytest
-from support.cli import finish, start
+from support.cli import finish, prompt_objects, start
 from support.cluster import Worker
 from support.waiting import wait_until
 
@@ -121,10 +121,13 @@ def test_one_command_starts_a_cluster_and_ctrl_c_stops_it(temporal_on_path, proj
         assert (
             "You are clerk." in finish(start("message", project, "clerk", "Hi", env=variables)).out
         )
+        assert not (project.root / "journal.db").exists()
+        assert "cluster.sh" in prompt_objects("runs", project).err
+        assert "cluster.sh" not in prompt_objects("runs", project, env=variables).err
         servers = psutil.Process(process.pid).children(recursive=True)
     finally:
         process.send_signal(signal.SIGINT)
         finish(process)
         shutil.rmtree((project.root / ".state" / "cluster").resolve())
     assert not any(each.is_running() for each in servers)
-    assert not (project.root / "journal.db").exists()
+    assert "cluster.sh" not in prompt_objects("runs", project).err

@@ -69,7 +69,9 @@ def test_the_command_the_route_and_an_export_give_the_same_page(studio, thread, 
     assert "sandbox allow-scripts" in served.headers["content-security-policy"]
     markdown = studio.get(f"/sessions/{thread}/export")["content"]
     assert prompt_objects("explore", export, "--markdown").out == markdown
-    assert "would replace" in prompt_objects("explore", export, "-o", export, expect=2).err
+    assert (
+        "would replace" in prompt_objects("explore", export, "--json", "-o", export, expect=2).err
+    )
 
 
 def test_a_run_that_gave_no_answer_says_why(studio):

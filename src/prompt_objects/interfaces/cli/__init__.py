@@ -12,9 +12,8 @@ import click
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.text import storable
 from prompt_objects.interfaces.cli.commands import cli
+from prompt_objects.interfaces.terminal.exit_codes import FAILED, WRONG_USAGE
 from prompt_objects.interfaces.terminal.output import complain, note, stdout
-
-_FAILED, _WRONG_USAGE = 1, 2
 
 
 def main() -> NoReturn:
@@ -29,7 +28,7 @@ def main() -> NoReturn:
     try:
         sys.exit(_run())
     except BrokenPipeError:
-        sys.exit(_FAILED)
+        sys.exit(FAILED)
     finally:
         _drop_unwritable_output()
 
@@ -50,11 +49,12 @@ def _run() -> int:
         return cli.main(prog_name=_program(), standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         note(error.format_message())
-        return _WRONG_USAGE
+        return WRONG_USAGE
     except click.UsageError as error:
         usage = f" {' '.join(error.ctx.get_usage().split())}" if error.ctx else ""
-        complain(f"{error.format_message()}{usage}")
-        return _WRONG_USAGE
+        cause = error.format_message()
+        complain(f"{cause}{'' if cause.rstrip(')').endswith(('.', '?')) else '.'}{usage}")
+        return WRONG_USAGE
     except (click.Abort, KeyboardInterrupt):
         note("Interrupted.")
     except PromptObjectsError as error:
@@ -63,7 +63,7 @@ def _run() -> int:
         raise
     except OSError as error:
         complain(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
-    return _FAILED
+    return FAILED
 
 
 def _program() -> str:

@@ -61,7 +61,7 @@ class _SectionedGroup(AliasedGroup):
         for title, commands in SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl(
-                    [(f"{each.name:11}", each.get_short_help_str(200)) for each in commands]
+                    [(f"{each.name:11}", each.get_short_help_str()) for each in commands]
                 )
 
 

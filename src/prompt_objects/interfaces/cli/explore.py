@@ -37,6 +37,10 @@ def explore(
 
     if as_json and markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
+    # A forgotten flag would put the page over an export, or over a README.
+    for suffix, flag, is_given in ((".json", "--json", as_json), (".md", "--markdown", markdown)):
+        if output and output.suffix.lower() == suffix and not is_given:
+            raise click.UsageError(f"{output} ends in {suffix}. Add {flag}, or name another file.")
     if env and _is_export(env):
         top = _from_file(Path(env), session, output)
     else:

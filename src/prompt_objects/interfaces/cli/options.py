@@ -28,6 +28,10 @@ class AliasedGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return super().get_command(ctx, ALIASES.get(cmd_name, cmd_name))
 
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        cmd.short_help = cmd.get_short_help_str(200)  # Click would cut it to fit one line
+        super().add_command(cmd, name)
+
 
 def asynchronous(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Callable[..., Any]:
     """Let a command be a coroutine. What it returns is the exit code."""
@@ -151,6 +155,7 @@ def environment(location: "Location", **options: Any) -> "Environment":
     from prompt_objects.runtime.children import mark_all_children
     from prompt_objects.runtime.environment import Environment
 
+    _warn_if_beside_a_cluster(location)
     _freeze_libraries()
     reserve_stdout()
     env = Environment(location.root, **options)
@@ -162,8 +167,24 @@ def journal_of(location: "Location") -> "Journal":
     """For reading, which needs none of the runtime."""
     from prompt_objects.runtime.journals import open_journal
 
+    _warn_if_beside_a_cluster(location)
     _freeze_libraries()
     return open_journal(location)
+
+
+def _warn_if_beside_a_cluster(location: "Location") -> None:
+    from prompt_objects.runtime.presence import try_lock
+
+    if location.cluster or not (script := location.state / "cluster.sh").exists():
+        return
+    if lock := try_lock(location.state / "cluster.lock"):
+        lock.release()  # the script was left by a cluster that was killed
+    else:
+        note(
+            f"A local cluster has the runs of {location.name}, and this shell does not see them. "
+            f"To join it: . {shlex.quote(str(script))}",
+            fg="yellow",
+        )
 
 
 @cache

@@ -81,6 +81,8 @@ async def demo(number: int, scripted: bool, record: Path | None, model: str | No
         raise click.UsageError("Give --scripted or --model, not both.")
     if record and record.exists():
         raise InvalidInput(f"{record} exists, and may be your only backup. Name a new file.")
+    if record and not record.parent.is_dir():
+        raise InvalidInput(f"There is no folder {record.parent}. Check --record.")
     _need_terminal("Run it in one.")
     from prompt_objects.demos.show import present
 

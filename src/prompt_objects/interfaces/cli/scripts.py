@@ -21,9 +21,10 @@ def script(env: str, name: str, arguments: tuple[str, ...]) -> None:
     from prompt_objects.environment.layout import PRIMITIVES, SCRIPTS, SERVICES, files_in
 
     location = find(env)
-    files = {each.stem: each for each in files_in(location.root / SCRIPTS, ".py")}
+    folder = location.root / SCRIPTS
+    files = {each.stem: each for each in files_in(folder, ".py")}
     if not (file := files.get(name.removesuffix(".py"))):
-        raise NotFound(f"{location.name} has no script {name[:80]!r}. {suggest(name, files)}")
+        raise NotFound(f"There is no script {name[:80]!r} in {folder}. {suggest(name, files)}")
     if not location.trusted:
         raise Denied(
             f"{location.name} was imported and is not trusted, so its Python is off. "

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,6 +16,10 @@ from prompt_objects.interfaces.terminal.output import (
     say,
     say_json,
 )
+
+if TYPE_CHECKING:
+    from prompt_objects.environment.home import Home
+    from prompt_objects.models.pool import Models
 
 _LONGEST_KEY = 4096
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
@@ -35,7 +40,7 @@ async def setup(model: str | None, key_stdin: bool, base_url: str | None, as_jso
     Naming a `local:` model agrees to its download.
     """
     from prompt_objects.environment.home import Home
-    from prompt_objects.interfaces.terminal.model_setup import interview, try_and_save
+    from prompt_objects.interfaces.terminal.model_setup import interview
     from prompt_objects.models.pool import Models
 
     reserve_stdout()
@@ -45,7 +50,7 @@ async def setup(model: str | None, key_stdin: bool, base_url: str | None, as_jso
         if has_terminal() and not entered:
             saved = await interview(home, models, model)
         elif spec := model or await models.detect():
-            saved = await try_and_save(home, models, spec, entered)
+            saved = await _try_with_flags(home, models, spec, entered)
         else:
             raise NoModel(
                 "No key is set and Ollama is not running. Run this on a terminal, or name a model: "
@@ -57,6 +62,28 @@ async def setup(model: str | None, key_stdin: bool, base_url: str | None, as_jso
         say_json({"model": saved})
     else:
         note("Start a conversation: prompt_objects repl")
+
+
+async def _try_with_flags(
+    home: "Home", models: "Models", spec: str, entered: dict[str, str]
+) -> str:
+    """A model's own errors send a person to `setup`, so here they have to name its flags."""
+    from prompt_objects.core.model import ModelError
+    from prompt_objects.interfaces.terminal.model_setup import try_and_save
+    from prompt_objects.models.catalog import PROVIDERS, parse_model
+    from prompt_objects.runtime.overview import missing_variable
+
+    name = parse_model(spec)[0]
+    key_variable = PROVIDERS[name].key_variable
+    if needed := missing_variable(name, {**home.variables(), **entered}):
+        flag = "--key-stdin" if needed == key_variable else "--base-url"
+        raise NoModel(f"{name} needs {needed}. Set it, or give it with {flag}.")
+    try:
+        return await try_and_save(home, models, spec, entered)
+    except ModelError as error:
+        if error.code == "auth" and key_variable and key_variable not in entered:
+            raise NoModel(f"{error} It takes a key with --key-stdin.") from None
+        raise
 
 
 def _from_flags(model: str | None, key_stdin: bool, base_url: str | None) -> dict[str, str]:

@@ -57,6 +57,8 @@ class Follower:
     async def _converse(self, run_id: str) -> Json:
         while True:
             run = await self._showing(run_id, self._door.wait(run_id))
+            if run["status"] == "queued":
+                note("This message is queued behind an earlier one, which waits for a person.")
             if run["ended_at"] or not self._keyboard:
                 return run
             try:

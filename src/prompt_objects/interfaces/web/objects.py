@@ -113,7 +113,7 @@ def list_primitives(env: Env) -> Primitives:
 
 @router.get("/problems")
 def list_problems(env: Env) -> Problems:
-    """What `check` reports about the environment's files."""
+    """What is wrong in the environment's definitions."""
     return Problems(problems=env.registry.problems)
 
 

@@ -61,8 +61,6 @@ def listen(
 
 
 def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, str]:
-    if not 0 <= port <= 65535:
-        raise InvalidInput(f"There is no port {port}. Give --port up to 65535; 0 picks a free one.")
     try:
         found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
     except (OSError, ValueError):
