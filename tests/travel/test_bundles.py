@@ -263,3 +263,15 @@ def test_a_projects_own_files_among_its_prompts_stay_behind(project, command, ho
 def test_scripts_are_among_what_trust_switches_on(project, command):
     project.write("scripts/score.py", "")
     assert "scripts/score.py" in command("env", "info", project.root).out
+
+
+def test_a_backup_of_the_journal_does_not_travel(command, team, home):
+    command("data", "team", "note", "private")
+    for name in ("backup.old", "rates.db"):
+        shutil.copyfile(team / "journal.db", team / name)
+    git(team, "add", "rates.db")
+    (team / "notes.txt").write_text("Not committed yet")
+    command("env", "export", "team", "--no-history")
+    command("env", "import", "team.dump", "--as", "copy")
+    arrived = files_below(home / "environments/copy").keys()
+    assert arrived & {"backup.old", "rates.db", "notes.txt"} == {"rates.db", "notes.txt"}

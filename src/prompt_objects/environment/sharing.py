@@ -1,5 +1,6 @@
 """Which files of an environment go into a copy of it."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -29,6 +30,7 @@ _LOCAL = re.compile(
     r"|(.*/)?(\.git|__pycache__|\.DS_Store)(/.*)?",
     re.IGNORECASE | re.DOTALL,
 )
+_SQLITE = b"SQLite format 3\0"
 # A project may keep files of its own in these folders too.
 _SHARED_FOLDERS = ("prompts/*.md", "prompts/*.py")
 _DEFINITION_SUFFIXES = (".md", ".py", ".rb", ".yml")
@@ -65,9 +67,19 @@ def repository_files(location: Location) -> list[str]:
     if repository.folder.parent != location.root:
         return []
     # An earlier export that was saved in this folder does not go into the next.
-    unless = ("--exclude-standard", "--exclude=*.dump", "--exclude=*.poenv")
-    listed = repository.run("ls-files", "-z", "--cached", "--others", *unless)
-    return [path for path in listed.split("\0") if path]
+    unless = ("--exclude-standard", "--exclude=*.dump", "--exclude=*.poenv", "--exclude=*-wal")
+    tracked = repository.run("ls-files", "-z", "--cached").split("\0")
+    others = repository.run("ls-files", "-z", "--others", *unless).split("\0")
+    # A stray database may be a backup of the journal, with every conversation in it.
+    others = [path for path in others if not _is_database(location.root / path)]
+    return [*filter(None, tracked + others)]
+
+
+def _is_database(file: Path) -> bool:
+    if not file.is_file() or not os.access(file, os.R_OK):
+        return False
+    with file.open("rb") as opened:
+        return opened.read(len(_SQLITE)) == _SQLITE
 
 
 def _files(location: Location) -> Iterator[tuple[str, Path]]:
