@@ -45,7 +45,7 @@ def test_a_schema_makes_the_answer_json_and_a_wrong_one_starts_nothing(clerk, mo
     model.script(says("No."), says("```json\n[1,2]\n```"))
     asking = ("message", clerk, "clerk", "Count", "--output-schema")
     assert prompt_objects(*asking, "schema.json").out == "[1, 2]\n"
-    assert "Cannot read --output-schema" in prompt_objects(*asking, "gone.json", expect=1).err
+    assert "'gone.json': This file cannot" in prompt_objects(*asking, "gone.json", expect=1).err
     assert "no valid JSON Schema" in prompt_objects(*asking, "{type: list}", expect=1).err
     assert len(runs(clerk)) == 1
 

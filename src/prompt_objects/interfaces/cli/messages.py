@@ -215,7 +215,7 @@ def _schema(given: str) -> dict[str, Any]:
         except (ValueError, RecursionError):
             schema = parse(text).values or None
     except Fault as fault:
-        raise InvalidInput(f"Cannot read --output-schema {given[:80]!r}. {fault}") from None
+        raise InvalidInput(f"--output-schema {given[:80]!r}: {fault}") from None
     return checked_schema(schema)
 
 
