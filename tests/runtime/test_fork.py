@@ -209,6 +209,59 @@ async def test_a_fork_joins_what_the_original_dispatched(team, model):
         assert (alone.po_name, alone.response) == ("low", "Low")
 
 
+async def data_in(env, run):
+    entries = await env.workspace_data(run.workspace_session_id).list()
+    return {each.key: each.value for each in entries}
+
+
+async def test_a_fork_of_a_fork_starts_with_the_data_of_its_step(project, model):
+    project.object("a")
+    model.script(calls("set_env_data", key="n", value=1), calls("set_env_data", key="n", value=2))
+    model.respond(lambda _: says("Fine."))
+    async with project.open() as env:
+        await env.env_data.put("n", 0)
+        run = await env.send("a", "Go")
+        edited = await forked(env, run, 5, result="Refused.")
+        for source in (edited, await forked(env, edited, 6)):
+            found = [await data_in(env, await forked(env, source, at)) for at in range(1, 7)]
+            assert found == [{"n": n} for n in (0, 0, 1, 1, 1, 1)]
+
+
+async def test_a_fork_of_a_fork_knows_what_the_first_inherited(team, model):
+    team.object("a", "low", "dump")
+    team.primitives("@primitive\ndef dump(size: int) -> str:\n    return 'x' * size + 'END'")
+    model.script(
+        calls(call("dump", size=70_000), call("dispatch_po", po_name="low", message="a")),
+        says("Begun."),
+        calls("think", thought="Hm."),
+        when="You are a",
+    )
+    model.respond(lambda _: says("Fine."))
+    async with team.open() as env:
+        first = await env.send("a", "First", source="me")
+        await env.settle()
+        [child] = env.journal.read.runs(po_name="low")
+        steps = timeline(env.journal, first.run_id).steps
+        cut = next(each.call_id for each in steps if each.name == "dump")
+        fork = await forked(env, await env.send("a", "Second", source="me"), 4)
+        looks = call("read_result", call_id=cut, offset=70_000)
+        model.script(calls(looks, call("get_run_status", run_id=child.run_id)))
+        again = await forked(env, fork, 4)
+        rest, status = model.requests[-1].results
+        assert rest == "END" and "completed" in status
+        assert "Hm." in timeline(env.journal, again.run_id).steps[2].summary
+
+
+async def test_a_run_that_made_only_invalid_calls_goes_on_with_another_model(project, model):
+    project.object("a")
+    model.respond(lambda seen: says("Fine.") if seen.provider == "openai" else calls("nothing"))
+    async with project.open() as env:
+        run = await env.send("a", "Go")
+        assert run.error.code == "invalid_calls"
+        at = step_of(env, run, lambda step: step.kind == "ending")
+        assert (await forked(env, run, at, model=EVERY_PROVIDER[0])).response == "Fine."
+
+
 GEM_DELEGATION = """
 CREATE TABLE sessions (id, po_name, parent_session_id);
 INSERT INTO sessions VALUES ('one', 'top', NULL), ('two', 'low', 'one');

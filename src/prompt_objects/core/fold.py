@@ -117,6 +117,7 @@ class ThreadState:
             case ev.Forked():
                 self.origins = event.threads
                 self.cut_results |= event.cut_results
+                run.invalid_replies = run.corrections = 0  # it may have another model or prompt
             case ev.ModelStarted():
                 run.model_call = event
             case ev.ModelFailed():

@@ -53,13 +53,16 @@ class Prefix:
     def before(self) -> ThreadState:
         state = ThreadState()
         state.apply(each for each in self.thread if each.seq < self.start.seq)
+        # If the run is a fork itself, this names what it took over from its forebears.
+        state.apply(each for each in self.own if isinstance(each.event, ev.Forked))
         return state
 
     def reused(self) -> Iterator[tuple[ev.Entry, ev.Event]]:
-        finished = {e.event.call_id for e in self.own if isinstance(e.event, ev.CallFinished)}
+        unseen = {e.event.call_id for e in self.own if isinstance(e.event, ev.CallFinished)}
         for entry in self.own:
             match event := entry.event:
-                case ev.CallStarted(resumed=False) if event.call_id in finished:
+                case ev.CallStarted() if event.call_id in unseen:
+                    unseen.remove(event.call_id)
                     if self.keeps(event.call_id):
                         yield entry, event.model_copy(update={"resumed": True})
                 case ev.CallFinished() if self.keeps(event.call_id):

@@ -3,16 +3,13 @@
 What came before the step is copied as events, so the loop finds it done and repeats none of it.
 """
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from prompt_objects.core import events as ev
-from prompt_objects.core.conversation import Call
 from prompt_objects.core.errors import InvalidInput, NotFound
 from prompt_objects.core.prefix import Prefix
-from prompt_objects.journal.log import entries_of_kind
-from prompt_objects.journal.steps import Step
+from prompt_objects.journal.fork_points import data_at, prefixes
 from prompt_objects.journal.timeline import timeline
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
@@ -51,12 +48,11 @@ class Fork:
                     "`fork ENV RUN` lists the steps."
                 )
         self._edits = edits = _checked(host, edits)
-        self._workspace = run.workspace_session_id
-        self._tree_id = tree.root_run_id
-        self._copies = [*self._chain(step)][::-1]
+        redoes = edits.result is not None
+        self._copies = prefixes(host.journal.log, step, redoes)
         for copy in self._copies:
             host.registry(max_age=0).object(copy.po_name)
-        self._data = [*self._data_then()]
+        self._data = data_at(host.journal, step, redoes)
         root, was = self._copies[0], tree.settings
         message = Message(
             root.po_name,
@@ -69,32 +65,13 @@ class Fork:
             update={"prompts": prompts, "fork": ev.Origin(run_id=tree.root_run_id, step=at)}
         )
 
-    def _chain(self, step: Step) -> Iterator[Prefix]:
-        """The step's run, then each caller that waited for its answer."""
-        log = self._host.journal.log
-        thread = log.thread(step.thread_id)
-        cut = step.id + (step.kind == "message")
-        if step.kind == "ending":
-            cut = _before_answer(thread, step)
-        redone = step.call_id if self._edits.result is not None else None
-        copy = Prefix(thread, step.run_id, cut, redone)
-        yield copy
-        while copy.queued.callers:
-            caller, call_id = copy.queued.callers[-1], copy.queued.parent_call_id
-            thread = log.thread(caller.thread_id)
-            cut, delegated = next(
-                (each.cursor, each.event)
-                for each in thread
-                if isinstance(each.event, ev.Delegated) and each.event.child_run_id == copy.run_id
-            )
-            parent = Prefix(thread, caller.run_id, cut, call_id, delegated)
-            if not (call := parent.calls.get(call_id or "")) or call.name != copy.po_name:
-                return  # it was dispatched, or sent by code, and so stands alone
-            yield (copy := parent)
-
     def store(self, tx: Transaction) -> ev.Place:
         tree_id = self._copies[0].new_run_id
         workspace = f"fork-{tree_id[:8]}"
+        # First, so that a fork of this fork finds it before any of its steps.
+        for writer, change in self._data:
+            stored = change.model_copy(update={"workspace_id": workspace, "effect": None})
+            tx.append(ev.Place(f"workspace:{workspace}", writer), stored)
         places = [ev.Place(c.new_thread_id, c.po_name, c.new_run_id, tree_id) for c in self._copies]
         links: list[ev.Link] = []
         for copy, place, child in zip(self._copies, places, [*self._copies[1:], None], strict=True):
@@ -109,9 +86,6 @@ class Fork:
                 tx.append(place, copy.delegated.model_copy(update=ids))
                 ids = {"run_id": copy.new_run_id, "thread_id": copy.new_thread_id}
                 links.append(child.queued.callers[-1].model_copy(update=ids))
-        for writer, change in self._data:
-            stored = change.model_copy(update={"workspace_id": workspace, "effect": None})
-            tx.append(ev.Place(f"workspace:{workspace}", writer), stored)
         tx.ledger.set_owner(tree_id, self._host.presence.id)
         return places[0]
 
@@ -156,33 +130,6 @@ class Fork:
             )
             tx.append(place, *started, given)
 
-    def _data_then(self) -> Iterator[tuple[str, ev.DataChanged]]:
-        """`env_data` as it was at the step, with what the kept calls went on to write."""
-        copies, kept_runs = {copy.run_id: copy for copy in self._copies}, set()
-
-        def is_kept(run_id: str | None, effect: str | None) -> bool:
-            copy = copies.get(run_id or "")
-            return copy.keeps((effect or "").rpartition("#")[0]) if copy else run_id in kept_runs
-
-        for entry in self._host.journal.log.of_run(self._tree_id, ["delegated"]):
-            if isinstance(e := entry.event, ev.Delegated) and is_kept(entry.place.run_id, e.effect):
-                kept_runs.add(e.child_run_id)
-        # A message that waited in line follows all that the runs ahead of it did.
-        then = max(self._copies[-1].cut, self._copies[-1].start.cursor)
-        latest: dict[str, tuple[str, ev.DataChanged]] = {}
-        with self._host.journal.database.connect() as connection:
-            changes = entries_of_kind(connection, "data_changed")
-        for entry in changes:
-            change = entry.event
-            if (isinstance(change, ev.DataChanged) and change.workspace_id == self._workspace) and (
-                entry.cursor < then or is_kept(entry.place.run_id, change.effect)
-            ):
-                if change.short_description is None and (earlier := latest.get(change.key)):
-                    described = {"short_description": earlier[1].short_description}
-                    change = change.model_copy(update=described)
-                latest[change.key] = (entry.place.po_name, change)
-        return (each for each in latest.values() if not each[1].deleted)
-
 
 def _checked(host: Host, edits: Edits) -> Edits:
     texts = {what: getattr(edits, what) for what in ("prompt", "message", "result")}
@@ -190,12 +137,3 @@ def _checked(host: Host, edits: Edits) -> Edits:
         texts["result"] = "(empty)"
     checked = {w: checked_text(host, text, w) for w, text in texts.items() if text is not None}
     return replace(edits, **checked)
-
-
-def _before_answer(thread: Sequence[ev.Entry], ending: Step) -> int:
-    """A run that ended with an answer is asked for it again. Any other goes on where it stopped."""
-    for entry in reversed(thread):
-        if entry.place.run_id == ending.run_id and isinstance(entry.event, ev.ModelReplied):
-            is_answer = not any(isinstance(part, Call) for part in entry.event.parts)
-            return entry.cursor if is_answer else ending.id
-    return ending.id
