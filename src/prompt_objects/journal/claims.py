@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
 from prompt_objects.core.events import TreeSettings
-from prompt_objects.journal.ledger import Ledger
+from prompt_objects.journal.ledger import Ledger, concerns
 from prompt_objects.journal.schema import runs, tickets, trees
 
 _LEADER = "leader"
@@ -61,11 +61,10 @@ class Claims:
     def ready(
         self, now: float, owner: str | None, thread_ids: Collection[str] | None
     ) -> list[Ready]:
-        """The trees with a run that is not waiting. With threads: those with any run in one."""
+        """The trees with a run that is not waiting. With threads: those that concern one."""
         query = _READY.where(trees.c.owner == owner) if owner else _READY
         if thread_ids is not None:
-            there = runs.c.thread_id.in_(list(thread_ids)) & runs.c.ended_at.is_(None)
-            query = query.where(trees.c.id.in_(select(runs.c.tree_id).where(there)))
+            query = query.where(concerns(thread_ids))
         return self._trees(query, now=now)
 
     def holders(self) -> list[Ready]:

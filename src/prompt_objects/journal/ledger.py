@@ -7,13 +7,21 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from prompt_objects.core.events import Place, RunQueued, TreeSettings
 from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.projection import charge_tree, day_of
-from prompt_objects.journal.schema import background, daily_usage, events, grants, runs, trees
+from prompt_objects.journal.schema import (
+    background,
+    daily_usage,
+    events,
+    grants,
+    runs,
+    threads,
+    trees,
+)
 
 _LIVE = runs.c.ended_at.is_(None)
 _IN_THREAD = runs.c.thread_id == bindparam("thread_id")
@@ -57,6 +65,13 @@ def place_of(run: Row[Any]) -> Place:
     return Place(run.thread_id, run.po_name, run.id, run.tree_id)
 
 
+def concerns(thread_ids: Collection[str]) -> ColumnElement[bool]:
+    """Whether a tree has a live run in one of the threads, or one that they may yet join."""
+    ids = list(thread_ids)
+    near = select(threads.c.id).where(threads.c.id.in_(ids) | threads.c.parent_thread_id.in_(ids))
+    return trees.c.id.in_(select(runs.c.tree_id).where(runs.c.thread_id.in_(near), _LIVE))
+
+
 class Ledger:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -97,11 +112,10 @@ class Ledger:
         return owners[1:]
 
     def trees_of(self, owners: Collection[str], thread_ids: Collection[str] | None) -> list[str]:
-        """The live trees of these processes; if threads are given, those with a run in one."""
+        """The live trees of these processes; if threads are given, those that concern one."""
         query = select(trees.c.id).where(trees.c.owner.in_(owners))
         if thread_ids is not None:
-            there = select(runs.c.tree_id).where(runs.c.thread_id.in_(thread_ids), _LIVE)
-            query = query.where(trees.c.id.in_(there))
+            query = query.where(concerns(thread_ids))
         return list(self._connection.scalars(query))
 
     def owner(self, tree_id: str) -> str | None:

@@ -166,7 +166,12 @@ class RunningCall:
         effect = next(self._effects)
         if effect in self._execution.run.effects:
             return True
-        if change.deleted and not await self.env_data.entry(change.key):
+        if change.deleted and (self._got_past(effect) or not await self.env_data.entry(change.key)):
             return False
         await self._execution.record(change.model_copy(update={"effect": effect}))
         return True
+
+    def _got_past(self, effect: str) -> bool:
+        """Whether the call made a later request before. A deletion of nothing leaves no event."""
+        own = (each.removeprefix(f"{self._call_id}#") for each in self._execution.run.effects)
+        return any(each.isdecimal() and int(each) > int(effect.rpartition("#")[2]) for each in own)

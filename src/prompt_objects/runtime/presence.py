@@ -41,9 +41,13 @@ def try_lock(path: Path) -> BaseFileLock | None:
     return lock
 
 
+def _new_id() -> str:
+    return uuid4().hex[:16]
+
+
 class Presence:
     def __init__(self, state: Path) -> None:
-        self.id = uuid4().hex[:16]
+        self.id = _new_id()
         self._folder = state / "processes"
         self._lock: BaseFileLock | None = None
         self._published: Notice | None = None
@@ -58,6 +62,8 @@ class Presence:
             self._lock.release()
             self._lock = self._published = None
             self._forget(self.id)
+            # Should we come back, what we left unfinished is taken over like anyone else's.
+            self.id = _new_id()
 
     def is_alive(self, process: str) -> bool:
         path = self._folder / f"{process}.lock"
