@@ -227,3 +227,12 @@ async def test_a_check_shares_the_day_with_runs_beside_it(reader, model):
         await env.wait(run.run_id)
     assert beside == ["completed"] * 3 + ["failed"]
     assert len(model.requests) == 5 and HARMLESS not in prompt(reader)
+
+
+async def test_an_overruled_refusal_takes_no_place_in_the_list(reader):
+    async with reader.open() as env:
+        first = await env.send("reader", f"Learn: {BREAKS}")
+        await env.send("reader", f"Learn: {BREAKS} Really.")
+        [latest] = await env.cases.refusals(1)
+        await env.cases.overrule(latest.id)
+        assert [each.run_id for each in await env.cases.refusals(1)] == [first.run_id]

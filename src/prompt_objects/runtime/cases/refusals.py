@@ -1,6 +1,7 @@
 """Changes that a check refused. A person can still apply one."""
 
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Literal
 
 from pydantic import BaseModel
@@ -46,15 +47,15 @@ class Refusals:
         """Newest first, without those that were overruled. For an object: by it, or of it."""
         query = select(events).join(refusals, refusals.c.position == events.c.id)
         with self._journal.database.connect() as connection:
-            rows = connection.execute(query.order_by(refusals.c.position.desc()).limit(count)).all()
+            rows = connection.execute(query.order_by(refusals.c.position.desc())).all()
         applied = {each.change_id for each in self._history.log()} if rows else set()
-        found = [self._view(entry_of(row)) for row in rows]
-        return [
+        found = (
             each
-            for each in found
+            for each in map(self._view, map(entry_of, rows))
             if each.id not in applied
             and po_name in (None, each.author, *(case.subject for case in each.verdict.blocking))
-        ]
+        )
+        return list(islice(found, count))
 
     def get(self, refusal_id: str) -> Refusal:
         return self._view(self._entry(refusal_id))
