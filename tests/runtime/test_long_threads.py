@@ -100,3 +100,17 @@ async def test_a_huge_result_is_cut_with_a_way_to_read_on(project, model):
     assert len(model.requests[1].results[0]) < 61_000
     assert ["read_result" in seen.tools for seen in model.requests] == [False, True, True]
     assert run.response == "000499998\n000499999\n"
+
+
+async def test_a_result_that_was_waited_for_is_cut_to_the_models_window(project, model):
+    project.object("clerk")
+    model.context_window = 8000
+    model.script(calls("ask_human", question="What does it say?"))
+    model.respond(lambda _: says("Fine."))
+    async with project.open(model="ollama:scripted") as env:
+        run = await env.send("clerk", "Go")
+    async with project.open(model="ollama:scripted") as env:
+        await env.respond(run.requests[0].id, "word " * 10_000)
+        await env.wait(run.run_id)
+    assert not any(map(is_summary, model.requests))
+    assert "Cut at 6400 of" in model.requests[-1].results[0]

@@ -21,7 +21,7 @@ from prompt_objects.runtime.answers import judge_answer
 from prompt_objects.runtime.calls import make_call
 from prompt_objects.runtime.children import end_children_of_calls
 from prompt_objects.runtime.execution import Execution
-from prompt_objects.runtime.model_step import ask_model
+from prompt_objects.runtime.model_step import ask_model, learn_room
 
 _CRASHES_BEFORE_QUARANTINE = 2
 
@@ -56,6 +56,7 @@ async def _perform(execution: Execution, step: Step) -> None:
         case AskModel():
             await ask_model(execution)
         case MakeCalls():
+            await learn_room(execution)
             async with asyncio.TaskGroup() as group:
                 for call in step.calls:
                     group.create_task(make_call(execution, call.id, call.name, call.arguments))

@@ -36,7 +36,8 @@ class Execution:
         self.place, self.workspace_id, self.settings = head.place, head.workspace_id, head.settings
         self.run_id, self.tree_id = head.place.run_id, head.place.tree_id
         self.run = thread.runs[self.run_id]
-        self.context_tokens = head.settings.context_tokens
+        # The tokens that a request may hold, once the run's model is known.
+        self.room: int | None = None
         self._on_storage_error = on_storage_error
         self._writing = asyncio.Lock()
         self._pending_writes = 0

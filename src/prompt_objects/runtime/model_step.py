@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
 from uuid import uuid4
@@ -11,7 +12,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.compaction import SUMMARY_PROMPT, Round, plan_round, room_for
 from prompt_objects.core.conversation import AssistantTurn, Call, Part, UserTurn
 from prompt_objects.core.definitions import PromptObject
-from prompt_objects.core.errors import LimitReached
+from prompt_objects.core.errors import LimitReached, PromptObjectsError
 from prompt_objects.core.history import CHARACTERS_PER_TOKEN, size_of
 from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest, Tool, provider_of
 from prompt_objects.core.output import instruction
@@ -37,8 +38,7 @@ async def ask_model(execution: Execution) -> None:
     tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
     tools += await host.mcp.offered(host.registry().held(po).values())
     overhead = len(system) + len(_as_json(tools))
-    room = room_for(execution.run, execution.settings.context_tokens, model.context_window)
-    execution.context_tokens = room
+    room = _note_room(execution, model)
 
     if summarising := plan_round(thread.history, execution.run, overhead, room):
         turn = UserTurn(summarising.transcript)
@@ -75,6 +75,20 @@ async def ask_model(execution: Execution) -> None:
             )
         # Still under the permit, so that the next call's budget check counts this one's cost.
         await execution.record(event)
+
+
+async def learn_room(execution: Execution) -> None:
+    """A run that has waited gets results before it asks its model, and they have to fit too."""
+    if execution.room is None:
+        with suppress(PromptObjectsError):  # the next model call meets it again, and fails the run
+            model = await execution.host.model_for(execution.po, execution.settings.model)
+            _note_room(execution, model)
+
+
+def _note_room(execution: Execution, model: Model) -> int:
+    most = execution.settings.context_tokens
+    execution.room = room_for(execution.run, most, model.context_window)
+    return execution.room
 
 
 def _system_prompt(po: PromptObject, settings: ev.TreeSettings, small: bool) -> str:
