@@ -4,10 +4,12 @@ import json
 import sys
 
 import pytest
+from support.cli import prompt_objects
 from support.growing import result_of
 
-from prompt_objects import Context
+from prompt_objects import Context, Environment
 from prompt_objects.environment.home import Home
+from prompt_objects.testing import calls, says
 
 TOKEN = "tok-0123456789-abcdefghijklmnopqrstuvwxyz"
 
@@ -103,3 +105,17 @@ async def test_whose_variable_ends_with_a_line_break(project, model, monkeypatch
     async with project.open(primitives=[leak]) as env:
         await result_of(env, model, "clerk", "leak")
     assert_no_part_of_it(project, model)
+
+
+async def test_a_secret_of_digits_within_a_number(project, model, monkeypatch, tmp_path):
+    monkeypatch.setenv("MY_TOKEN", "12345678")
+    project.manifest(secrets={"MY_TOKEN": ["example.com"]})
+    project.object("clerk")
+    model.script(calls("set_env_data", key="k", value=[912345678, '"12345678', 7]), says("Ok"))
+    masked = ["9[secret MY_TOKEN]", '"[secret MY_TOKEN]', 7]
+    async with project.open() as env:
+        await env.send("clerk", "Go")
+        assert await env.env_data.get("k") == masked
+    prompt_objects("env", "export", project, "--output", tmp_path / "bundle.poenv")
+    prompt_objects("env", "import", tmp_path / "bundle.poenv", "--as", "copy")
+    assert await Environment("copy").env_data.get("k") == masked

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
 
 # Stored JSON is read back by a parser that has a limit of its own, well above this one.
 MAX_NESTING = 64
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_STRING_OR_NUMBER = re.compile(r'"(?:[^"\\]++|\\.)*+"|(-?\d[\d.eE+-]*)')
 
 
 def storable(text: str) -> str:
@@ -17,6 +19,17 @@ def storable(text: str) -> str:
 def as_text(value: object) -> str:
     """A text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def masked_json(text: str, mask: Callable[[str], str]) -> str:
+    """A number that holds a secret becomes a string, or the JSON would no longer parse."""
+    if mask(text) == text:
+        return text
+
+    def quoted(found: re.Match[str]) -> str:
+        return f'"{found[1]}"' if found[1] and mask(found[1]) != found[1] else found[0]
+
+    return mask(_STRING_OR_NUMBER.sub(quoted, text))
 
 
 def spelled_out(character: str) -> str:

@@ -15,7 +15,7 @@ from sqlalchemy.exc import DataError, IntegrityError, InvalidRequestError
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.core.text import digest
+from prompt_objects.core.text import digest, masked_json
 from prompt_objects.journal.schema import EVENT_VERSION, blobs, events, metadata, requests, runs
 from prompt_objects.journal.transaction import Transaction
 
@@ -96,7 +96,7 @@ def _lines(connection: Connection, mask: Mask, deleted_at: dict[object, int]) ->
     hashes: dict[str, str] = {}  # masking a blob changes its hash
     in_order = select(events).order_by(events.c.id).execution_options(yield_per=100)
     for row in connection.execute(in_order):
-        data = mask(_without_deleted(row, deleted_at))
+        data = masked_json(_without_deleted(row, deleted_at), mask)
         for blob in _HASH.findall(data):
             if blob in hashes:
                 continue

@@ -7,7 +7,7 @@ from pydantic_core import from_json, to_json
 
 from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.core.events import DataChanged, Place
-from prompt_objects.core.text import MAX_NESTING, nests_deeper
+from prompt_objects.core.text import MAX_NESTING, masked_json, nests_deeper
 from prompt_objects.core.views import DataEntry
 from prompt_objects.runtime.blocking import must_be_awaited
 from prompt_objects.runtime.host import Host
@@ -52,7 +52,7 @@ class SharedData:
         change = DataChanged(
             workspace_id=self._workspace_id,
             key=self._host.scrub(key),
-            value=from_json(self._host.scrub(encoded.decode())),
+            value=from_json(masked_json(encoded.decode(), self._host.secrecy().mask)),
             short_description=short_description and self._host.scrub(short_description),
         )
         await self._store(change)
