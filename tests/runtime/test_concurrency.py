@@ -1,11 +1,12 @@
 import asyncio
 import json
 import threading
+from contextlib import aclosing
 
 import pytest
 from support.waiting import Clock, until
 
-from prompt_objects import primitive
+from prompt_objects import Run, primitive
 from prompt_objects.testing import call, calls, says
 
 
@@ -203,6 +204,49 @@ async def test_a_later_run_joins_what_its_thread_dispatched_and_no_other_may(pro
         joined = await env.wait(joining.run_id)
     assert "was dispatched from this thread" in outsider.response
     assert json.loads(joined.response)[0]["response"] == "Late."
+
+
+@pytest.mark.parametrize("streams", [False, True])
+@pytest.mark.parametrize("asks_first", [False, True])
+async def test_a_later_run_is_held_up_by_the_request_of_one_that_it_joins(
+    project, model, asks_first, streams
+):
+    project.object("lead", "worker")
+    project.object("worker")
+    gate = threading.Event()
+    asking = calls("ask_human", question="Well?").until(gate)
+    model.script(asking, says("Late."), when="You are worker")
+    model.script(calls("dispatch_po", po_name="worker", message="Go"), when="You are lead")
+    model.respond(
+        lambda seen: (
+            says(seen.results[0]) if seen.results else calls("join_runs", run_ids=[seen.last.text])
+        )
+    )
+
+    async def join():
+        if not streams:
+            return await env.send("lead", child_id, source="me")
+        async with aclosing(env.stream("lead", child_id, source="me")) as items:
+            return await anext(item async for item in items if isinstance(item, Run))
+
+    async with project.open() as env:
+        first = await env.send("lead", "Start", source="me")
+        child_id = json.loads(first.response)["run_id"]
+        if asks_first:
+            gate.set()
+            await env.wait(child_id)
+        joining = asyncio.create_task(join())
+        await until(
+            lambda: env.journal.log.latest(1, kinds=["call_paused"], thread_ids=[first.thread_id])
+        )
+        gate.set()
+        held = await joining
+        assert (held.status, held.requests[0].po_name) == ("waiting_for_human", "worker")
+        behind = await env.send("lead", child_id, source="me")
+        assert (behind.status, behind.requests) == ("queued", held.requests)
+
+        await env.respond(held.requests[0].id, "Yes")
+        assert "Late." in (await env.wait(held.run_id)).response
 
 
 async def test_settling_finishes_dispatched_runs(project, model):

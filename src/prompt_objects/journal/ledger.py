@@ -104,6 +104,12 @@ class Ledger:
         query = select(runs.c.thread_id).where(runs.c.tree_id == tree_id, _LIVE)
         return list(self._connection.scalars(query))
 
+    def threads_held_up(self, tree_id: str) -> set[str]:
+        """Those of its live runs, and those that dispatched one and so may join it."""
+        query = select(runs.c.thread_id, runs.c.parent_thread_id)
+        rows = self._connection.execute(query.where(runs.c.tree_id == tree_id, _LIVE))
+        return {thread_id for row in rows for thread_id in row if thread_id}
+
     def owners(self) -> list[str]:
         # One index seek for each owner; DISTINCT would read an entry for each waiting tree.
         owners = [""]

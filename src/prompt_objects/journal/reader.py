@@ -25,6 +25,7 @@ from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.schema import (
     env_data,
+    events,
     refusals,
     requests,
     runs,
@@ -61,6 +62,12 @@ _last_thread = Prepared(
     .where(runs.c.parent_run_id.is_(None))
     .order_by(runs.c.position.desc())
     .limit(1)
+)
+_queued_at = select(events.c.seq).filter_by(id=bindparam("position")).correlate(None)
+_pauses = Prepared(
+    select(events.c.data)
+    .filter_by(thread_id=bindparam("thread_id"), run_id=bindparam("run_id"), kind="call_paused")
+    .where(events.c.seq > _queued_at.scalar_subquery())
 )
 _OPEN = select(requests).where(requests.c.state == "open")
 _OPEN_IN_RUNS = _OPEN.where(requests.c.run_id.in_(bindparam("run_ids", expanding=True)))
@@ -214,6 +221,17 @@ def _subtree(connection: Connection, run: Row[Any]) -> Sequence[Row[Any]]:
     return _below(connection, tree_id=run.tree_id, lineage=run.lineage)
 
 
+def _holding_up(connection: Connection, run: Row[Any], subtree: Sequence[Row[Any]]) -> list[str]:
+    """The live runs below it, and below those of earlier trees that it has joined."""
+    rows = list(subtree)
+    if not run.parent_run_id:  # a delegated run is the first of its thread
+        pauses = _pauses(connection, position=run.position, thread_id=run.thread_id, run_id=run.id)
+        joined = {id for [data] in pauses for id in json.loads(data)["wait"].get("run_ids", ())}
+        for run_id in joined - {each.id for each in subtree}:
+            rows += _subtree(connection, find(connection, runs, run_id))
+    return [each.id for each in rows if not each.ended_at]
+
+
 def _usage(rows: Sequence[Row[Any]]) -> Usage:
     totals: dict[str, Any] = {name: sum(getattr(row, name) for row in rows) for name in _COUNTS}
     totals["cost_usd"] = None if totals["unpriced_calls"] else round(totals["cost_usd"], 8)
@@ -221,11 +239,13 @@ def _usage(rows: Sequence[Row[Any]]) -> Usage:
 
 
 def _run(connection: Connection, row: Row[Any]) -> Run:
-    subtree = holding_up = _subtree(connection, row)
-    if row.status == "queued":
+    subtree, live = _subtree(connection, row), []
+    if row.status == "running":
+        live = _holding_up(connection, row, subtree)
+    elif row.status == "queued":
         [head] = head_of_thread(connection, thread_id=row.thread_id)
-        holding_up = [] if head.id == row.id else _subtree(connection, head)
-    live = [] if row.ended_at else [each.id for each in holding_up if not each.ended_at]
+        if head.id != row.id:
+            live = _holding_up(connection, head, _subtree(connection, head))
     asked = connection.execute(_OPEN_IN_RUNS, {"run_ids": live}).all() if live else []
     error = RunError(code=row.error_code, message=row.error_message) if row.error_code else None
     return Run(

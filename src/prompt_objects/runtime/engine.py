@@ -30,7 +30,7 @@ from prompt_objects.runtime.intake import stop
 from prompt_objects.runtime.waiters import Waiters
 
 _WAKING = ("run_queued", "run_ended", "answered", "child_ended")
-_NEWS = frozenset({*_WAKING, "asked"})
+_NEWS = frozenset({*_WAKING, "asked", "call_paused"})
 _SWEEP_SECONDS = 0.5
 _RETRY_SECONDS = 2
 _HOT_THREADS = 256
@@ -129,7 +129,7 @@ class Engine:
         to_wake = {}
         for event in self._journal.log.headlines(self._cursor):
             self._cursor = event.id
-            self.waiters.notice(event.kind, event.run_id, event.tree_id)
+            self.waiters.notice(event.kind, event.thread_id, event.run_id, event.tree_id)
             if event.kind in _WAKING:
                 to_wake[event.thread_id] = True
             if event.kind == "run_ended":

@@ -54,6 +54,10 @@ def _delta(place: ev.Place, text: str, *, first: bool) -> Delta:
     return Delta(run_id=run_id, thread_id=thread_id, po_name=place.po_name, text=text, first=first)
 
 
+def _awaited_in(entry: ev.Entry) -> tuple[str, ...]:
+    return entry.event.wait.run_ids if isinstance(entry.event, ev.CallPaused) else ()
+
+
 async def follow(host: Host, run: Run | None, after: int) -> AsyncIterator[BusEvent | Delta | Run]:
     """A run with its descendants until it ends, or with no run all there is, for ever.
 
@@ -61,17 +65,22 @@ async def follow(host: Host, run: Run | None, after: int) -> AsyncIterator[BusEv
     """
     journal, replies = host.journal, _Replies()
     family: set[str | None] = set()
+    awaited: set[str] = set()
     if run:
-        queued = await asyncio.to_thread(journal.log.of_run, run.run_id, ["run_queued"])
-        family = {entry.place.run_id for entry in queued}
-        after = max(after, queued[0].cursor - 1)
+        past = await asyncio.to_thread(
+            journal.log.of_run, run.run_id, ["run_queued", "call_paused"]
+        )
+        family = {entry.place.run_id for entry in past}
+        awaited = {run_id for entry in past for run_id in _awaited_in(entry)}
+        after = max(after, past[0].cursor - 1)
     tree_id = run.root_run_id if run else None
     cursor, delta_cursor, has_moved = after, 0, True
     asked: set[str] = set()
     while not host.draining:
         change = journal.next_change()
         # Read before the page, so that no event that led to its state is still to be given.
-        if run and (has_moved or run.status == "queued"):
+        # Another tree can hold it up too: one that is ahead of it, or that it has joined.
+        if run and (has_moved or run.status == "queued" or not awaited <= family):
             run = journal.read.run(run.run_id)
         page = await asyncio.to_thread(journal.log.page, cursor, delta_cursor, tree_id, None)
         cursor, delta_cursor, has_moved = page.cursor, page.delta_cursor, False
@@ -81,6 +90,8 @@ async def follow(host: Host, run: Run | None, after: int) -> AsyncIterator[BusEv
                 if run and isinstance(item.event, ev.RunQueued):
                     is_below = any(link.run_id == run.run_id for link in item.event.callers)
                     family |= {item.place.run_id} if is_below else set()
+                elif item.place.run_id in family:
+                    awaited.update(_awaited_in(item))
             if not run or item.place.run_id in family:
                 for delta in replies.deltas(item):
                     yield delta

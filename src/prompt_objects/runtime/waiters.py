@@ -36,14 +36,16 @@ class Waiters:
             if poke.done() and (error := poke.result()):
                 raise error
 
-    def notice(self, kind: str, run_id: str, tree_id: str) -> None:
+    def notice(self, kind: str, thread_id: str, run_id: str, tree_id: str) -> None:
         if kind == "run_ended":
             self._poke(run_id)
+        elif kind == "call_paused":  # it may have joined a run that is held up already
+            self._poke(thread_id)
         elif kind == "asked" and self._by_key:
             # It holds up the asker's callers, and whatever is queued behind any of them.
             with self._journal.ledger() as ledger:
-                for thread_id in ledger.live_threads(tree_id):
-                    self._poke(thread_id)
+                for held_up in ledger.threads_held_up(tree_id):
+                    self._poke(held_up)
 
     def fail(self, error: Exception) -> bool:
         """Raise an error in all who wait. False if nobody does."""
