@@ -8,7 +8,7 @@ from support.server import Server
 from support.terminal import terminal
 from support.waiting import wait_until
 
-from prompt_objects.testing import says
+from prompt_objects.testing import calls, says
 
 
 def type_source(page, text):
@@ -191,3 +191,26 @@ class TestWithNoModel:
         page.get_by_title("Choose the model").click()
         page.keyboard.type("anthropic:unlisted\n")
         expect(page.get_by_role("banner")).to_contain_text("anthropic:unlisted")
+
+
+def test_the_inbox_leads_to_a_requests_own_workspace(project, model, server, visitor):
+    project.object("clerk")
+    model.script(calls("ask_human", question="Who?"))
+    server.send("clerk", "Go", workspace_session_id="annex")
+    page = visitor.open(server)
+    page.get_by_role("button", name="Inbox").click()
+    link = page.get_by_role("dialog").get_by_role("link", name="clerk")
+    expect(link).to_have_attribute("href", re.compile("workspace=annex"))
+    link.click()
+    expect(page.get_by_title("Switch workspace")).to_contain_text("annex")
+
+
+@pytest.fixture
+def no_budget(project):
+    project.manifest(limits={"daily_cost_usd": 0})
+
+
+def test_a_daily_budget_of_nothing_has_a_meter(no_budget, server, visitor):
+    page = visitor.open(server)
+    meter = page.get_by_role("progressbar", name="Daily budget")
+    expect(meter).to_have_attribute("aria-valuenow", "0")

@@ -8,6 +8,7 @@ import { Diff } from "@/kit/Code";
 import { submitting } from "@/kit/Field";
 import { Link } from "@/kit/Link";
 import { Markdown } from "@/kit/Markdown";
+import { useServer } from "@/state/live";
 import { hide } from "@/state/overlays";
 import { runRoute } from "@/state/threads";
 
@@ -29,6 +30,9 @@ export function RequestForm({ request }: { request: Api["Request"] }) {
   const isApproval = request.kind === "confirm_action";
   const isReview = request.kind === "review_output";
   const options = isReview && !request.options.length ? ["approve"] : request.options;
+  const workspace = useServer(
+    (state) => state.runs.find((run) => run.run_id === request.run_id)?.workspace_session_id,
+  );
   const params = { path: { request_id: request.id } };
   const answer = useMutation({
     mutationFn: (response: string) =>
@@ -49,7 +53,7 @@ export function RequestForm({ request }: { request: Api["Request"] }) {
         <Icon />
         <span className="flex-1 truncate">
           <Link
-            to={{ view: "debugger", ...runRoute(request) }}
+            to={{ view: "debugger", ...(workspace && { workspace }), ...runRoute(request) }}
             onClick={hide}
             className="font-semibold hover:underline"
           >

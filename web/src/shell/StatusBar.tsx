@@ -1,6 +1,6 @@
 import { Activity, Check, Coins, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { Meter } from "@/kit/Meter";
+import { Meter, shareOf } from "@/kit/Meter";
 import { dollars, plural } from "@/lib/format";
 import { useActivity, useLive, useServer } from "@/state/live";
 import { type Overlay, show } from "@/state/overlays";
@@ -16,8 +16,8 @@ export function StatusBar() {
   const { today, unattended_today: unattended, limits } = spend;
   const failing = services.filter((service) => service.state === "retrying").length;
   const used = Math.max(
-    unattended.cost_usd / limits.daily_cost_usd,
-    unattended.model_calls / limits.daily_model_calls,
+    shareOf(unattended.cost_usd, limits.daily_cost_usd),
+    shareOf(unattended.model_calls, limits.daily_model_calls),
   );
   return (
     <footer className="flex h-7 shrink-0 items-center border-t pl-3 text-xs whitespace-nowrap text-muted">
