@@ -251,3 +251,19 @@ async def test_the_developers_cases_pass_when_it_does_as_its_prompt_says(project
         assert (await env.cases.test("coordinator")).ok
     results = [each.text for each in model.requests[-1].messages if each.role == "tool"]
     assert "a - b" in results[0] and "1 failed" in results[1] and results[3] == "1 passed"
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason"),
+    [
+        ({"max_calls": 1}, "their 1 model call. Raise --max-calls"),
+        ({"max_cost": 0}, "their $0. Raise --max-cost"),
+    ],
+)
+async def test_a_try_that_runs_out_of_budget_shows_what_it_spent(reader, limit, reason):
+    reader.write("tests/reader.yml", CASE)
+    async with reader.open() as env:
+        report = await env.cases.test(models=["anthropic"], **limit)
+    [row] = report.models
+    assert row.model_calls == 1 and row.cost_usd == pytest.approx(report.cost_usd) != 0
+    assert reason in report.cases[0].worst.reasons[0]

@@ -87,14 +87,15 @@ class Bench:
         known: dict[str, Any] = {"subject": filed.subject, "name": case.title, "path": filed.path}
         known["message"] = message = case.message or as_text(case.input)
         async with self._turns:
+            began = time.monotonic()
             try:
                 await self._furnish(workspace, case)
-                began = time.monotonic()
                 if filed.kind == "object":
                     po = self._host.registry().object(filed.subject)
                     known["model"] = await self._host.choose_model(po, model)
                     run = await self._send(po.name, message, model, workspace, case)
-                    known["usage"], run_id, answer = run.usage, run.run_id, _answer(run)
+                    known["usage"] = run.usage
+                    run_id, answer = run.run_id, _answer(run)
                 else:
                     run_id, answer = await self._call(filed.subject, case, workspace)
                 made = [*self._calls_made(run_id)]
@@ -105,6 +106,7 @@ class Bench:
                 for requirement in () if reasons else case.expect.judge:
                     reasons += await self._judged(requirement, message, answer.text, model)
             except PromptObjectsError as error:
+                known.setdefault("seconds", round(time.monotonic() - began, 3))
                 return CaseResult(**known, status="error", reasons=(str(error),))
         return CaseResult(**known, status="failed" if reasons else "passed", reasons=tuple(reasons))
 

@@ -18,6 +18,17 @@ class Budget:
     model_calls: int
     cost_usd: float
     payer: Execution | None = None
+    has_flags: bool = False
+
+    def overrun(self, spend: Spend) -> "BudgetSpent | None":
+        if spend.model_calls >= (calls := self.model_calls):
+            used, flag = f"used their {calls} model call{'s' * (calls != 1)}", "--max-calls"
+        elif spend.cost_usd and spend.cost_usd >= self.cost_usd:
+            used, flag = f"spent their ${self.cost_usd:g}", "--max-cost"
+        else:
+            return None
+        advice = f" Raise {flag} (`{flag[2:].replace('-', '_')}`)." if self.has_flags else ""
+        return BudgetSpent(f"The cases have {used}.{advice}")
 
 
 class BudgetSpent(LimitReached):

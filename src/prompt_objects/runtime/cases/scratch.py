@@ -14,7 +14,7 @@ from prompt_objects.core.events import TreeSettings
 from prompt_objects.core.model import Model
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.cases.paying import Budget, BudgetSpent, PaidModel
+from prompt_objects.runtime.cases.paying import Budget, PaidModel
 from prompt_objects.runtime.cases.stand_ins import StandIn, Stubs
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.journals import open_database
@@ -73,15 +73,7 @@ class ScratchHost(Host):
         return PaidModel(model, payer) if payer else model
 
     def shared_budget(self, settings: TreeSettings) -> Callable[[Transaction], LimitReached | None]:
-        return self._overrun
-
-    def _overrun(self, tx: Transaction) -> LimitReached | None:
-        spend, budget = tx.ledger.total_spend(), self._budget
-        if spend.model_calls >= budget.model_calls:
-            return BudgetSpent(f"The cases have used their {budget.model_calls} model calls.")
-        if spend.cost_usd and spend.cost_usd >= budget.cost_usd:
-            return BudgetSpent(f"The cases have spent their ${budget.cost_usd:g}.")
-        return None
+        return lambda tx: self._budget.overrun(tx.ledger.total_spend())
 
     def secrecy(self) -> Secrecy:
         return self._real.secrecy()

@@ -48,6 +48,7 @@ async def run_cases(
     budget = Budget(
         limits.model_calls * repeat * len(chosen) if max_calls is None else max_calls,
         limits.cost_usd if max_cost is None else max_cost,
+        has_flags=True,
     )
     async with open_bench(host, budget, workdir, judge) as bench:
         results = await bench.try_all(registry, tries * repeat)
