@@ -210,3 +210,8 @@ def test_public_tasks_load_and_their_right_candidates_score(project, model):
         rows = json.loads(file.read_text())["test"][0]["input"]
         assert f"Task {file.stem}." in loaded
         assert "\n".join(f"{n:2}| {' '.join(map(str, r))}" for n, r in enumerate(rows)) in loaded
+
+
+def test_an_unknown_model_leaves_no_scores(root):
+    assert "Unknown model" in prompt_objects("script", "arc", "score", "--model=gpt", expect=1).err
+    assert not (root / "files" / "scores").exists()

@@ -1,6 +1,8 @@
 import pytest
 from support.folders import library_of, load, problems
 
+from prompt_objects.models.catalog import PROVIDERS
+
 
 def test_settings_as_people_and_the_ruby_gem_write_them(project):
     project.write(
@@ -74,3 +76,9 @@ def test_a_default_object_that_does_not_exist_is_a_warning(project):
     project.manifest(default_po="Reviewer")
     [problem] = project.open().registry.problems
     assert problem.severity == "warning" and "Did you mean 'reviewer'?" in problem.message
+
+
+@pytest.mark.parametrize("named", PROVIDERS)
+def test_a_model_that_names_its_provider_wins_over_the_gems_provider(project, named):
+    project.manifest(provider="openai", model=f"{named}:x")
+    assert load(project).manifest.model == f"{named}:x"

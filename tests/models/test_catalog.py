@@ -33,7 +33,9 @@ def test_a_model_is_named_in_several_ways(spec, expected):
     ("spec", "hint"),
     [
         ("antropic:claude-haiku-4-5", "Did you mean 'anthropic'?"),
-        ("cluade-haiku-4-5", "Did you mean 'claude-haiku-4-5'?"),
+        ("cluade-haiku-4-5", "Did you mean 'anthropic:claude-haiku-4-5'?"),
+        ("gpt", "Did you mean 'openai:gpt-"),
+        ("olama", "Did you mean 'ollama:llama3.2'?"),
         ("qwen3:4b", "provider:model"),
         ("", "provider:model"),
     ],
@@ -56,6 +58,11 @@ def test_an_unknown_name_gets_a_hint(spec, hint):
 )
 def test_ollama_host_is_read_as_ollama_reads_it(written, url):
     assert base_url("ollama", {"OLLAMA_HOST": written}) == url
+
+
+def test_an_address_may_be_pasted_with_its_route():
+    pasted = {"PROMPT_OBJECTS_BASE_URL": "http://localhost:8000/v1/chat/completions/"}
+    assert base_url("compatible", pasted) == "http://localhost:8000/v1"
 
 
 @pytest.mark.parametrize("written", ["ftp://host", "host:port", "http://", "two words"])

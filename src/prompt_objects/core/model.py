@@ -85,5 +85,8 @@ class Model(Protocol):
         """Stream one reply, or raise `ModelError`. `on_text` is called on the event loop."""
 
 
+PROVIDER_NAMES = ("anthropic", "openai", "gemini", "openrouter", "compatible", "ollama", "local")
+
+
 def provider_of(model: Model) -> str:
     return model.id.partition(":")[0]

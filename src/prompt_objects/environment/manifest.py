@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from prompt_objects.core.definitions import Limits, Manifest, Problem
+from prompt_objects.core.model import PROVIDER_NAMES
 from prompt_objects.environment.hooks import notify_url, webhooks
 from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.mcp_settings import mcp_servers
@@ -28,10 +29,10 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     for key in ("name", "description", "default_po", "model", "workdir", "provider"):
         if key in values:
             values[key] = settings.text((key,), values[key])
-    if values.get("provider") and values.get("model"):
-        # The Ruby gem saves the two apart.
-        prefix = f"{values['provider']}:"
-        values["model"] = prefix + values["model"].removeprefix(prefix)
+    provider, model = values.get("provider"), values.get("model")
+    # The Ruby gem saves the two apart.
+    if provider and model and model.partition(":")[0].lower() not in (provider, *PROVIDER_NAMES):
+        values["model"] = f"{provider}:{model}"
     values["allow"] = _grants(settings, values.get("allow"))
     for key in ("allow_hosts", "pass_env"):
         values[key] = settings.items((key,), values.get(key))

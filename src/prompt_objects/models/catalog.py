@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from prompt_objects.core.errors import InvalidInput, suggest
 
@@ -114,7 +115,8 @@ def parse_model(spec: str) -> tuple[str, str]:
     for prefix, provider in _FAMILIES.items():
         if name.startswith(prefix):
             return provider, name
-    known = [*PROVIDERS, *(model for _, model in _OFFERED.values())]
-    raise InvalidInput(
-        f"Unknown model {head[:80]!r}: write it as provider:model. {suggest(head, known)}"
-    )
+    known = {each: (each, provider.default) for each, provider in PROVIDERS.items()} | _OFFERED
+    close = get_close_matches(name[:200], known, n=1)
+    providers = f"The providers are {', '.join(PROVIDERS)}."
+    hint = f"Did you mean {':'.join(known[close[0]])!r}?" if close else providers
+    raise InvalidInput(f"Unknown model {head[:80]!r}: write it as provider:model. {hint}")

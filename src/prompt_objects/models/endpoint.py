@@ -136,7 +136,8 @@ def _address(provider: str, written: str) -> str:
         if url.netloc.startswith(":"):
             url = url._replace(netloc=f"127.0.0.1{url.netloc}")
         if url.scheme in ("http", "https") and url.hostname and " " not in written:
-            return url.geturl().rstrip("/")
+            # Servers print the whole route when they start, and people paste it.
+            return url.geturl().rstrip("/").removesuffix("/chat/completions")
     raise InvalidInput(
         f"{PROVIDERS[provider].url_variable} is not an address. Write it as http://host:port."
     )

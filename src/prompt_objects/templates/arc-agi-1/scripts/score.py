@@ -125,6 +125,7 @@ def score(folder: str, model: str | None, limit: int | None, jobs: int, as_json:
     FOLDER holds the tasks, or is `training` or `evaluation`. By default, the environment's tasks/.
     """
     tasks = tasks_in(folder, limit)
+    Environment(ROOT, model=model)  # refuses an unknown model, before any folder is made
     (scores := ROOT / "files" / "scores").mkdir(parents=True, exist_ok=True)
     runs = Path(mkdtemp(prefix=f"{datetime.now():%Y%m%d_%H%M%S}_", dir=scores))
     click.echo(f"Tasks to score: {len(tasks)}. Their runs are kept in {runs}", err=True)
