@@ -260,3 +260,11 @@ async def test_a_secret_is_escaped_as_its_body_requires(project, model, site, ot
     assert json.loads(site.seen[0]["body"]) == {"p": password}
     assert parse_qs(site.seen[2]["body"]) == {"p": [password]}
     assert other.seen == []
+
+
+async def test_a_secret_is_sent_without_its_line_break(project, model, site, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", f"{TOKEN}\r\n")
+    project.manifest(allow_hosts=["127.0.0.1"], secrets={"API_TOKEN": [site.host]})
+    async with using(project, model) as user:
+        await user.http_get(url=site.url, headers={"X-Key": "${API_TOKEN}"})
+    assert [each["x-key"] for each in site.seen] == [TOKEN]

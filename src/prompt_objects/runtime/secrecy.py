@@ -29,7 +29,7 @@ class Secrecy:
         private |= {"PGPASSWORD", "TEMPORAL_API_KEY"} if location.cluster else set()
         self.withheld = frozenset(private - set(manifest.pass_env))
         self.usable = {
-            name: Secret(values[name], hosts)
+            name: Secret(self.value(name), hosts)
             for name, hosts in manifest.secrets.items()
             if name in values
         }
