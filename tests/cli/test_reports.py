@@ -113,3 +113,10 @@ def test_history_promote_and_revert(project, model):
     prompt_objects("revert", project, made["hash"][:8])
     assert file.read_text() == before
     assert list(project.root.glob("primitives/**/*.py")) == []
+
+
+def test_check_finds_a_working_directory_that_is_missing(project):
+    project.manifest(workdir="../nope")
+    assert "nope is not a folder. Check `workdir`" in prompt_objects("check", project, expect=1).out
+    (project.root.parent / "nope").mkdir()
+    assert "0 errors" in prompt_objects("check", project).out

@@ -61,7 +61,9 @@ class Difference:
 class Trial:
     def __init__(self, home: Home, original: Location, workdir: Path) -> None:
         if not workdir.is_dir():
-            raise InvalidInput(f"The working directory {workdir} is not a folder. Check --dir.")
+            raise InvalidInput(
+                f"The working directory {workdir} is not a folder. Check `workdir` in manifest.yml."
+            )
         self.original, self.original_workdir = original, workdir
         definitions, files = _definitions(original), _bounded(workdir, original)
         self.folder = Path(mkdtemp(prefix="prompt-objects-")).resolve()

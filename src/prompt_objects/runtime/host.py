@@ -69,7 +69,7 @@ class Host:
         self.home, self.location, self.clock = home, location, clock
         override = model or os.environ.get("PROMPT_OBJECTS_MODEL", "").strip()
         self.model_override = model_id(override) if override else None
-        self._workdir = workdir and _folder(workdir, "--dir")
+        self._workdir = workdir and _folder(workdir)
         self.default_workdir = Path.cwd()
         self.library = Library(location)
         self._given = {each.name: each for each in primitives}
@@ -202,11 +202,12 @@ class Host:
 
     def workdir(self, given: str | Path | None = None) -> Path:
         if given:
-            return _folder(given, "--dir")
+            return _folder(given)
         if self._workdir:
             return self._workdir
         if configured := self.registry().definitions.manifest.workdir:
-            return _folder(self.location.root / Path(configured).expanduser(), "`workdir`")
+            folder = self.location.root / os.path.expanduser(configured)  # noqa: PTH111
+            return _folder(folder, "`workdir` in manifest.yml")
         return self.default_workdir
 
     async def model_for(self, po: PromptObject | None, override: str | None = None) -> Model:
@@ -261,7 +262,7 @@ class Host:
         task.add_done_callback(self._chores.discard)
 
 
-def _folder(path: str | Path, setting: str) -> Path:
+def _folder(path: str | Path, setting: str = "`workdir`") -> Path:
     expanded = os.path.expanduser(path)  # noqa: PTH111 (Path's own raises for an unknown user)
     if not os.path.isdir(expanded):  # noqa: PTH112
         raise InvalidInput(f"The working directory {path} is not a folder. Check {setting}.")

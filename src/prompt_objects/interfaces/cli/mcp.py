@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.cli.options import (
     dir_option,
     find,
@@ -88,10 +87,7 @@ def mcp_config(
     arguments = ["-P", "-m", "prompt_objects", "serve", "--mcp", str(location.root)]
     arguments += ["--model", ":".join(parse_model(model))] if model else []
     if workdir:
-        # The client would show only that the server did not start.
-        if not (folder := working_directory(location, workdir)[0]).is_dir():
-            raise InvalidInput(f"The working directory {folder} is not a folder. Check --dir.")
-        arguments += ["--dir", str(folder)]
+        arguments += ["--dir", str(working_directory(location, workdir)[0])]
     arguments += ["--mcp-approvals"] * mcp_approvals
     variables = {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
     variables["PROMPT_OBJECTS_HOME"] = str(home.path)

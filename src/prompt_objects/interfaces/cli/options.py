@@ -1,6 +1,7 @@
 """Arguments and options that several commands take, and the environment that they name."""
 
 import gc
+import os
 import shlex
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -93,11 +94,22 @@ model_option = click.option(
     shell_complete=complete_model,
     help="The model for every object.",
 )
+
+
+def _existing_folder(
+    _ctx: click.Context, _option: click.Parameter, given: str | None
+) -> str | None:
+    if given and not os.path.isdir(os.path.expanduser(given)):  # noqa: PTH111, PTH112
+        raise InvalidInput(f"The working directory {given} is not a folder. Check --dir.")
+    return given
+
+
 dir_option = click.option(
     "--dir",
     "workdir",
     metavar="FOLDER",
     type=click.Path(readable=False),
+    callback=_existing_folder,
     help="Where file and process primitives act. Default: the manifest's workdir, else here.",
 )
 host_option = click.option(
