@@ -5,12 +5,13 @@ import subprocess
 import sys
 import threading
 from datetime import date
+from functools import partial
 
 import pytest
 from pydantic import BaseModel, field_validator
 
 import prompt_objects
-from prompt_objects import BusEvent, Delta, PromptObjectsError, Run
+from prompt_objects import Attachment, BusEvent, Context, Delta, PromptObjectsError, Run, primitive
 from prompt_objects.testing import calls, says
 
 LONG = "One two three four five six seven eight nine ten."
@@ -141,3 +142,69 @@ asyncio.new_event_loop().run_until_complete(main())
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("Hi True\n", "")
+
+
+async def test_a_text_in_place_of_a_list_is_one_item(project, model):
+    async def show(ctx: Context) -> None:
+        await ctx.render_artifact("Page", "<p>Hi</p>", data_keys="board")
+
+    project.object("clerk", "show")
+    model.respond(lambda seen: says("hi") if seen.results else calls("show"))
+    async with project.open(primitives=[show]) as env:
+        run = await env.send("clerk", "Go")
+        pinned = await env.cases.pin(run.run_id, contains="hi")
+        report = await env.cases.test(models="ollama:scripted")
+        [shown] = env.journal.log.of_run(run.run_id, ["artifact_rendered"])
+    assert (pinned.expect["contains"], shown.event.data_keys) == (["hi"], ("board",))
+    assert [(each.model, each.passed) for each in report.models] == [("ollama:scripted", 1)]
+
+
+def test_a_resource_function_may_give_one_key():
+    post = primitive(resource=lambda arguments, ctx: "ledger")(lambda: None)
+    assert [*post.resources({}, None)] == ["ledger"]
+
+
+async def test_a_likely_slip_of_type_is_named(project, model):
+    project.object("clerk")
+    model.script(calls("ask_human", question="Who?"))
+    async with project.open() as env:
+        run = await env.send("clerk", "Go")
+        [request] = run.requests
+        for slip, cause in [
+            *(
+                (partial(method, run), "`run_id` must be str, not Run")
+                for method in (env.wait, env.cancel, env.fork, env.cases.pin)
+            ),
+            (partial(env.respond, request, "Ann"), "`request_id` must be str, not Request"),
+            (partial(env.respond, request.id, True), "answer must be str, not bool"),
+            (partial(env.send, "clerk", {"a": 1}), "message must be str, not dict"),
+            (partial(env.send, "clerk", "Hi", source=7), "source must be str, not int"),
+            *(
+                (partial(env.send, "clerk", "Hi", attachments=given), "a list of Attachment")
+                for given in ("a.md", ["a.md"], Attachment("a.md", "text/plain", b"Hi"))
+            ),
+            (
+                partial(env.send, "clerk", "Hi", attachments=[Attachment("a", "text/plain", "Hi")]),
+                "`data` of a must be bytes, not str",
+            ),
+            (partial(env.send, "clerk", "Hi", workdir="nowhere"), "Check `workdir`"),
+        ]:
+            with pytest.raises(PromptObjectsError, match=cause):
+                await slip()
+        assert await env.requests() == [request]
+
+
+async def test_only_a_whole_yes_approves_and_only_once(project, model):
+    project.object("clerk", "run_command")
+    model.respond(
+        lambda seen: (
+            says(seen.results[0]) if seen.results else calls("run_command", command="echo done")
+        )
+    )
+    approved = []
+    async with project.open() as env:
+        for answer in ("y", " YES\n", "Approve", "yes, but not now", "ye", "No: yes", "n"):
+            run = await env.send("clerk", "Go")
+            await env.respond(run.requests[0].id, answer)
+            approved += [answer] * ("refused" not in (await env.wait(run.run_id)).response)
+    assert approved == ["y", " YES\n", "Approve"]

@@ -188,3 +188,11 @@ def test_an_argument_that_is_given_twice_is_named():
 )
 async def test_a_slash_commands_suggestions(line, lines):
     assert [line[: each.start] + each.text for each in await suggestions(server, line)] == lines
+
+
+def test_a_text_in_place_of_a_list_is_one_item():
+    own = PromptServer()
+    given = [Argument("tone", enum="formal"), Argument("city", complete=lambda typed: "Paris")]
+    own.prompt("write", arguments=given)(lambda tone, city: "Write.")
+    completed = [PromptClient(own).complete("write", each.name, "").values for each in given]
+    assert completed == [["formal"], ["Paris"]]

@@ -15,6 +15,7 @@ from prompt_objects.core.capability import Change, Outcome, Policy, Result, Wait
 from prompt_objects.core.context import CallContext, Context
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.model import Tool
+from prompt_objects.core.text import as_items
 
 # A template such as "ledger:{account}", or a function of the bound arguments.
 Resource = str | Callable[[dict[str, Any], CallContext], Sequence[str]]
@@ -104,7 +105,7 @@ class Primitive:
     def resources(self, arguments: dict[str, Any], ctx: CallContext) -> Sequence[str]:
         if isinstance(self._resource, str):
             return [self._resource.format_map(arguments)]
-        return self._resource(arguments, ctx) if self._resource else []
+        return as_items(self._resource(arguments, ctx)) if self._resource else []
 
     async def call(self, arguments: dict[str, Any], ctx: CallContext) -> Outcome:
         invoke = partial(self.function, *([ctx] if self._takes_context else []), **arguments)

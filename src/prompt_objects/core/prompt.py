@@ -11,7 +11,7 @@ from typing import Any
 from prompt_objects.core.errors import InvalidInput, PromptObjectsError, suggest
 from prompt_objects.core.prompt_arguments import Argument, arguments_of
 from prompt_objects.core.prompt_messages import Message, as_messages
-from prompt_objects.core.text import as_text, one_line
+from prompt_objects.core.text import as_items, as_text, one_line
 
 PROMPT_NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -84,7 +84,7 @@ class Prompt:
         parameters = inspect.signature(found.complete).parameters.values()
         needed = sum(each.default is each.empty for each in parameters)
         complete = partial(found.complete, *(typed, dict(others or {}))[: max(needed, 1)])
-        return await self._run(complete, lambda values: map(as_text, values or ()))
+        return await self._run(complete, lambda values: map(as_text, as_items(values or ())))
 
     def _argument(self, name: str) -> Argument:
         if name not in self.parameters:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from prompt_objects.core.errors import InvalidInput, suggest
-from prompt_objects.core.text import as_text, one_line
+from prompt_objects.core.text import as_items, as_text, one_line
 
 _TYPES: dict[str, tuple[type, str]] = {
     "string": (str, "text"),
@@ -54,6 +54,7 @@ class Argument:
         if (kind := _SPELLINGS.get(written, written)) not in _TYPES:
             raise InvalidInput(f"{self.name} has the type {written!r}. {suggest(written, _TYPES)}")
         object.__setattr__(self, "type", kind)
+        object.__setattr__(self, "enum", as_items(self.enum))
 
     def convert(self, given: object) -> Any:
         """Raises `InvalidInput`, with the argument's name."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 # Stored JSON is read back by a parser that has a limit of its own, well above this one.
 MAX_NESTING = 64
@@ -19,6 +19,11 @@ def storable(text: str) -> str:
 def as_text(value: object) -> str:
     """A text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def as_items(given: Sequence[str]) -> Sequence[str]:
+    """A text is one item. It passes for a sequence of texts, and would be read letter by letter."""
+    return (given,) if isinstance(given, str) else given
 
 
 def masked_json(text: str, mask: Callable[[str], str]) -> str:

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import Denied, InvalidInput, QueueFull, TooLarge
-from prompt_objects.core.text import digest, nests_deeper, one_line
+from prompt_objects.core.text import as_items, digest, nests_deeper, one_line
 from prompt_objects.core.views import Run
 from prompt_objects.journal.artifacts import ArtifactHead, Gallery
 from prompt_objects.journal.transaction import Transaction
@@ -48,6 +48,7 @@ class Rendering:
             raise InvalidInput("`html` is empty. Give HTML, or JSX that defines App.")
         if len(text) > MAX_HTML_BYTES:
             raise TooLarge("The artifact is over 1 MB. Keep its data in env_data: see data_keys.")
+        data_keys = as_items(data_keys)
         if len(data_keys) > MAX_DATA_KEYS:
             raise TooLarge(f"Give at most {MAX_DATA_KEYS} data_keys. `name*` matches many keys.")
         for key in data_keys:

@@ -217,6 +217,7 @@ class Environment:
         await self._open_engine().settle()
 
     def run(self, run_id: str) -> Run:
+        intake.check_type("`run_id`", run_id, str)
         return self.journal.read.run(run_id)
 
     async def requests(self) -> list[Request]:
@@ -232,7 +233,7 @@ class Environment:
 
     async def cancel(self, run_id: str) -> Run:
         """End a run and all its descendants. What has ended already stays as it is."""
-        await intake.stop(self.host, run_id, "cancelled")
+        await intake.stop(self.host, self.run(run_id).run_id, "cancelled")
         return self.run(run_id)
 
     async def fork(
@@ -254,7 +255,7 @@ class Environment:
 
         self._open_engine()
         edits = Edits(prompt, message, result, model, workdir)
-        fork = await asyncio.to_thread(Fork, self.host, run_id, at, edits)
+        fork = await asyncio.to_thread(Fork, self.host, self.run(run_id).run_id, at, edits)
         return self.run((await self.journal.write(fork.store, sync=True)).run_id or "")
 
     async def create_thread(

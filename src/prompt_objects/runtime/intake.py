@@ -45,15 +45,22 @@ class Message:
     steer: bool = False
 
 
+def check_type(what: str, value: object, wanted: type) -> None:
+    if not isinstance(value, wanted):
+        raise InvalidInput(f"The {what} must be {wanted.__name__}, not {type(value).__name__}.")
+
+
 def check_label(what: str, label: str | None) -> None:
-    if label is not None and not (
-        label.strip() and label.isprintable() and len(label) <= MAX_LABEL
-    ):
+    if label is None:
+        return
+    check_type(what, label, str)
+    if not (label.strip() and label.isprintable() and len(label) <= MAX_LABEL):
         raise InvalidInput(f"The {what} must be one line of 1 to {MAX_LABEL} characters.")
 
 
 def checked_text(host: Host, text: str, what: str) -> str:
     """As it may be stored."""
+    check_type(what, text, str)
     text = storable(text)
     if not text.strip():
         raise InvalidInput(f"The {what} is empty. Give some text.")
@@ -75,6 +82,8 @@ class Submission:
                     f"Nothing runs until the manifest, with its limits, loads. {problem}"
                 )
         po = registry.object(message.po_name)
+        check_type("message", message.content, str)
+        _check_attachments(message.attachments)
         check_label("source", message.source)
         check_label("workspace", message.workspace)
         check_label("client_request_id", message.client_request_id)
@@ -87,8 +96,6 @@ class Submission:
         limits = registry.definitions.manifest.limits.overridden_by(po.limits)
         self._most_queued = limits.queued
         self._images = [each for each in message.attachments if each.media_type in IMAGE_TYPES]
-        if any(len(each.data) > MAX_MESSAGE_BYTES for each in message.attachments):
-            raise TooLarge("An attachment is over 5 MB. Make it smaller.")
         texts = [_as_text(each) for each in message.attachments if each not in self._images]
         self._queued = ev.RunQueued(
             sender=message.source or "human",
@@ -180,6 +187,15 @@ def find_duplicate(tx: Transaction, po_name: str, queued: ev.RunQueued) -> ev.Pl
     return place
 
 
+def _check_attachments(given: Sequence[Attachment]) -> None:
+    if not isinstance(given, Sequence) or not all(isinstance(each, Attachment) for each in given):
+        raise InvalidInput("Give `attachments` as a list of Attachment(name, media_type, data).")
+    for each in given:
+        check_type(f"`data` of {each.name}", each.data, bytes)
+        if len(each.data) > MAX_MESSAGE_BYTES:
+            raise TooLarge("An attachment is over 5 MB. Make it smaller.")
+
+
 def _as_text(attachment: Attachment) -> str:
     try:
         return f"Attached file {attachment.name}:\n{attachment.data.decode('utf-8-sig')}"
@@ -190,6 +206,7 @@ def _as_text(attachment: Attachment) -> str:
 
 
 async def respond(host: Host, request_id: str, response: str) -> ev.Place:
+    check_type("`request_id`", request_id, str)
     stored_text = checked_text(host, response, "answer")
 
     def answer(tx: Transaction) -> ev.Place:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from prompt_objects.core.capability import Edit, NewCases
 from prompt_objects.core.errors import Conflict
+from prompt_objects.core.text import as_items
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.cases import adding
 from prompt_objects.environment.history import History
@@ -18,7 +19,7 @@ from prompt_objects.runtime.cases.refusals import Refusal, Refusals
 from prompt_objects.runtime.cases.report import Report
 from prompt_objects.runtime.cases.testing import run_cases
 from prompt_objects.runtime.host import Host
-from prompt_objects.runtime.intake import check_label, checked_text
+from prompt_objects.runtime.intake import check_label, check_type, checked_text
 
 
 class Pinned(BaseModel, frozen=True):
@@ -47,7 +48,7 @@ class Cases:
         """Run the cases of one object or primitive, or all of them."""
         folder = self._host.workdir(workdir)
         return await run_cases(
-            self._host, subject, models, judge_model, repeat, max_calls, max_cost, folder
+            self._host, subject, as_items(models), judge_model, repeat, max_calls, max_cost, folder
         )
 
     async def pin(
@@ -59,11 +60,15 @@ class Cases:
         judge: str | None = None,
     ) -> Pinned:
         """Keep a completed run as a case of its object, and commit it."""
+        check_type("`run_id`", run_id, str)
         host, run = self._host, self._host.journal.read.run(run_id)
         host.registry(max_age=0).object(run.po_name)
         expect = {
             key: [checked_text(host, text, f"text for `{key}`") for text in texts]
-            for key, texts in (("contains", contains), ("judge", [judge] if judge else []))
+            for key, texts in (
+                ("contains", as_items(contains)),
+                ("judge", [judge] if judge else []),
+            )
             if texts
         }
         check_label("name", name or None)
