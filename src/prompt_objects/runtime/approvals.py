@@ -33,6 +33,6 @@ async def seek_approval(
         paused = ev.CallPaused(call_id=call_id, wait=wait, for_approval=True)
         await execution.record(*new, paused, sync=True)
         return wait
-    if answer.strip().lower() in ("approve", "always", "yes", "y"):
+    if answer.strip().lower() in ("approve", "always"):
         return None
     return Result.error(f"A person refused this, so nothing was done. Their answer: {answer}")

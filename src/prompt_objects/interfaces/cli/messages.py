@@ -106,8 +106,8 @@ async def message(
 async def respond(env: str, request: str, text: str, events: bool, as_json: bool) -> int:
     """Answer a request, then follow its run.
 
-    To an approval, `approve`, `yes`, `y` and `always` grant it; any other TEXT refuses, and the
-    model reads it as the reason. A TEXT of `-` is read from stdin, unseen on a terminal.
+    To an approval, `approve` and `always` say yes; any other TEXT refuses, and the model reads it
+    as the reason. A TEXT of `-` is read from stdin, unseen on a terminal.
     """
     from prompt_objects.interfaces.cli.attending import attend, door_to
 

@@ -11,7 +11,7 @@ MEANINGS = {
     "always": "this, and exactly the same from now on",
     "refuse": "with a reason, if you like",
 }
-_SHORT_FORMS = {"n": "refuse", "no": "refuse"}
+_SHORT_FORMS = {"y": "approve", "yes": "approve", "n": "refuse", "no": "refuse"}
 
 
 def is_approval(request: Mapping[str, Any]) -> bool:
@@ -87,7 +87,7 @@ async def confirm(question: str, keyboard: Keyboard) -> bool:
         note(f"{question} [y/n]")
     while True:
         typed = (await keyboard.line(f"{question} [y/n] ")).strip().lower()
-        if typed in ("y", "yes", "n", "no"):
+        if typed in _SHORT_FORMS:
             return typed.startswith("y")
 
 
