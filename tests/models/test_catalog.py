@@ -7,6 +7,7 @@ import pytest
 from support.chat import chatting
 
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.model import ModelError
 from prompt_objects.models.catalog import PROVIDERS, parse_model
 from prompt_objects.models.endpoint import Endpoint, base_url
 from prompt_objects.testing import says
@@ -58,6 +59,15 @@ def test_an_unknown_name_gets_a_hint(spec, hint):
 )
 def test_ollama_host_is_read_as_ollama_reads_it(written, url):
     assert base_url("ollama", {"OLLAMA_HOST": written}) == url
+
+
+def test_an_address_without_its_v1_gets_a_hint(server):
+    address = server.environ()["PROMPT_OBJECTS_BASE_URL"].removesuffix("/compatible/v1")
+    with (
+        chatting("compatible", {"PROMPT_OBJECTS_BASE_URL": address}) as chat,
+        pytest.raises(ModelError, match="end in /v1"),
+    ):
+        chat.run(chat.models.served("compatible"))
 
 
 def test_an_address_may_be_pasted_with_its_route():

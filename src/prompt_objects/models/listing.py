@@ -13,6 +13,8 @@ async def served_models(server: Endpoint, client: DirectClient) -> list[str]:
     path, field, id = ("api/tags", "models", "name") if is_ollama else ("models", "data", "id")
     try:
         async with asyncio.timeout(3), client.request(server, path) as response:
+            if response.status == 404 and not (is_ollama or server.url.endswith("/v1")):
+                raise server.outage("HTTP 404; most servers' addresses end in /v1")
             if response.status >= 300:
                 raise server.outage(f"HTTP {response.status}")
             listed = json.loads(await response.read())[field] or []
