@@ -134,6 +134,9 @@ async def test_a_watching_timer_costs_nothing_until_something_changes(project, m
         model.script(calls("set_env_data", key="job_1", value="done"))
         await env.env_data.put("job_1", "to do")
         assert [await after(env, clock, 60) for _ in range(3)] == [2, 2, 2]
+        [timer] = env.timers.list()
+    assert timer.schedule == "when inbox/*.txt or env_data:job_* changes, checked every 1m"
+    assert timer.next_at
 
 
 async def test_only_a_timer_can_be_paused(project):

@@ -56,6 +56,13 @@ class _Timer:
         return f"cron {self.spec.cron} {self.spec.timezone or ''}".strip()
 
     @property
+    def description(self) -> str:
+        if not self.spec.watch:
+            return self.schedule
+        checked = "checked" if self.spec.interval else "checked by"
+        return f"when {' or '.join(self.spec.watch)} changes, {checked} {self.schedule}"
+
+    @property
     def paused(self) -> bool:
         return not self.spec.start_on_boot if self.state.paused is None else self.state.paused
 
@@ -253,7 +260,7 @@ def _view(timer: _Timer) -> Timer:
     never_started = "It has no `start_on_boot: true`." if timer.paused else None
     return Timer(
         po_name=timer.name,
-        schedule=timer.schedule,
+        schedule=timer.description,
         paused=timer.paused,
         reason=state.reason or never_started,
         failures=state.failures,
