@@ -34,6 +34,8 @@ async def test_a_failing_service_is_retried_with_its_error_shown_until_it_is_men
         "services/s.py", HEADER + "@service\ndef listen():\n    raise OSError('no line')\n"
     )
     async with project.open(background=True) as env:
+        await until(lambda: status(env).failures)
+        assert status(project.open()).state != "stopped"
         await until(lambda: status(env).failures >= 2)
         assert status(env).last_error == "OSError: no line (s.py:5)"
         project.write(

@@ -1,6 +1,7 @@
 """Timers, services, notices and retention. Of all the servers of an environment, one runs them."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from prompt_objects.core.errors import PromptObjectsError
@@ -39,6 +40,8 @@ class Background:
     async def _lead(self) -> None:
         host, supervisor = self._host, Supervisor(self._host)
         host.runs_background = True
+        with suppress(OSError):  # at once: until then, our services are listed as stopped
+            host.publish()
         telling = asyncio.create_task(Notifier(host, self._timers).keep_telling())
         try:
             while True:
