@@ -1,7 +1,11 @@
+import runpy
+import sys
+
 import pytest
 from support.cli import imported_by, prompt_objects
 
 from prompt_objects import PromptObjectsError
+from prompt_objects.runtime import cluster
 
 URL, TEMPORAL = "postgresql://me:hunter22@127.0.0.1:5432/po", "127.0.0.1:7233"
 
@@ -24,6 +28,12 @@ def test_a_bad_setting_is_named(project, monkeypatch, url, temporal, failover, m
     with pytest.raises(PromptObjectsError, match=message) as refusal:
         project.open().diagnostics()
     assert "hunter22" not in str(refusal.value)
+
+
+def test_a_missing_extra_is_named(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "temporalio", None)
+    with pytest.raises(PromptObjectsError, match="Install Prompt Objects with the extra `cluster`"):
+        runpy.run_path(cluster.__file__)
 
 
 def test_a_worker_needs_a_cluster(project):

@@ -1,5 +1,6 @@
 """Spans, as a real OTLP receiver on loopback gets them."""
 
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -126,3 +127,11 @@ async def test_the_standard_variables_turn_it_off(team, received, monkeypatch, s
     monkeypatch.setenv(*setting.split("="))
     await across_a_restart(team)
     assert received == []
+
+
+@pytest.mark.sqlite
+async def test_a_missing_extra_is_named(project, monkeypatch, caplog):
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "console")
+    monkeypatch.setitem(sys.modules, "prompt_objects.runtime.tracing.exporting", None)
+    async with project.open():
+        assert "Install Prompt Objects with the extra `otel`" in caplog.text

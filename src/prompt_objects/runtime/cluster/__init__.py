@@ -8,4 +8,6 @@ from importlib.util import find_spec
 from prompt_objects.core.errors import InvalidInput
 
 if not (find_spec("psycopg") and find_spec("temporalio")):
-    raise InvalidInput("A cluster needs the extra `cluster`: pip install 'prompt-objects[cluster]'")
+    raise InvalidInput(
+        "A cluster needs more packages. Install Prompt Objects with the extra `cluster`."
+    )

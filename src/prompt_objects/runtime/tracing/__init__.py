@@ -30,7 +30,7 @@ def start_tracing(journal: Journal, environment: str) -> "Tracing | None":
 
         return Tracing(journal, environment, [each.strip() for each in exporters.split(",")])
     except ImportError:
-        log.warning("No traces are sent. For them: pip install 'prompt-objects[otel]'")
+        log.warning("No traces are sent. Install Prompt Objects with the extra `otel`.")
     except ValueError as error:
         log.warning("No traces are sent. Check the OTEL_* variables: %s", error)
     return None
