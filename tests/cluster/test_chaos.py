@@ -111,11 +111,15 @@ def test_every_tree_ends_and_nothing_happens_twice(cluster, project, model, cler
     assert sum(isinstance(event, ev.DataChanged) for event in events) == TREES
 
 
-def test_one_command_starts_a_cluster_and_ctrl_c_stops_it(temporal_on_path, project, clerk):
-    process = start("cluster", project, "--port", "0", "--workers", "1")
+def test_one_command_starts_a_cluster_and_ctrl_c_stops_it(
+    temporal_on_path, project, clerk, tmp_path
+):
+    notes = tmp_path / "notes"
+    with notes.open("w") as file:
+        process = start("cluster", project, "--port", "0", "--workers", "1", stderr=file)
     try:
         lines = process.stdout.readline().decode() + process.stdout.readline().decode()
-        assert "Serving project" in lines and "Working for project" in lines, finish(process)
+        assert "Serving project" in lines and "Working for project" in lines, notes.read_text()
         script = (project.root / ".state" / "cluster.sh").read_text()
         variables = dict(re.findall(r"export (\w+)=(.*)", script))
         assert (
@@ -125,9 +129,14 @@ def test_one_command_starts_a_cluster_and_ctrl_c_stops_it(temporal_on_path, proj
         assert "cluster.sh" in prompt_objects("runs", project).err
         assert "cluster.sh" not in prompt_objects("runs", project, env=variables).err
         servers = psutil.Process(process.pid).children(recursive=True)
+        [worker] = [each for each in servers if "worker" in each.cmdline()]
+        worker.kill()
+        wait_until(lambda: f"Worker {worker.pid} was killed by signal 9" in notes.read_text())
     finally:
         process.send_signal(signal.SIGINT)
         finish(process)
         shutil.rmtree((project.root / ".state" / "cluster").resolve())
     assert not any(each.is_running() for each in servers)
+    assert "Traceback" not in notes.read_text()
+    assert notes.read_text().count("Worker ") == 1
     assert "cluster.sh" not in prompt_objects("runs", project).err

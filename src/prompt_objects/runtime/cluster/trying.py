@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -15,6 +16,9 @@ from prompt_objects.environment.files import write_atomically
 from prompt_objects.environment.location import Location
 from prompt_objects.runtime.cluster.servers import DATABASE_USER, LocalServers
 from prompt_objects.runtime.presence import try_lock
+
+_Node = subprocess.Popen[bytes]
+_LOOK_SECONDS = 0.2
 
 
 def run_local_cluster(
@@ -38,7 +42,7 @@ def run_local_cluster(
         exports = "".join(f"export {name}={value}\n" for name, value in variables.items())
         write_atomically(script, exports.encode(), private=True)
         stack.callback(script.unlink)
-        nodes: list[subprocess.Popen[bytes]] = []
+        nodes: list[_Node] = []
         stack.callback(_stop, nodes)
         for command in (["serve", "--port", str(port)], *[["worker"]] * workers):
             node = subprocess.Popen(
@@ -51,8 +55,19 @@ def run_local_cluster(
         pids = ", ".join(str(node.pid) for node in nodes[1:])
         tell(f"The server is process {nodes[0].pid}, and the workers are {pids or 'none'}.")
         tell(f"To point other commands at this cluster: . {shlex.quote(str(script))}")
-        return int(nodes[0].wait() != 0)
+        return _watch(nodes[0], nodes[1:], tell)
     return 0
+
+
+def _watch(server: _Node, workers: list[_Node], tell: Callable[[str], object]) -> int:
+    while server.poll() is None:
+        for dead in [each for each in workers if each.poll() is not None]:
+            workers.remove(dead)
+            code = dead.returncode
+            how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+            tell(f"Worker {dead.pid} {how}, and is not restarted. Its runs move to other nodes.")
+        time.sleep(_LOOK_SECONDS)
+    return int(server.returncode != 0)
 
 
 def _data_folder(location: Location) -> Path:
@@ -66,7 +81,7 @@ def _data_folder(location: Location) -> Path:
     return folder.resolve()
 
 
-def _stop(nodes: Sequence["subprocess.Popen[bytes]"]) -> None:
+def _stop(nodes: Sequence[_Node]) -> None:
     for node in nodes:
         node.terminate()
     for node in nodes:
