@@ -3,7 +3,10 @@
 import json
 import shlex
 import signal
+import sqlite3
+from contextlib import closing
 
+import pytest
 from support.cli import finish, prompt_objects, start
 
 from prompt_objects.testing import calls, says
@@ -69,8 +72,22 @@ def test_timers_and_diagnostics(project, model):
     assert "    completed: 1\n" in report
     assert "Private" not in report
 
-    project.open().location.journal.write_bytes(b"not a database" * 100)
-    assert "is damaged" in prompt_objects("diagnostics", project, "--json", expect=1).err
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("table", ["sqlite_master", "trees", "blobs"])
+def test_a_damaged_journal_is_reported_and_not_served(project, table):
+    prompt_objects("diagnostics", project)
+    journal = project.open().location.journal
+    with closing(sqlite3.connect(journal)) as connection:
+        pages = dict(connection.execute("SELECT name, rootpage - 1 FROM sqlite_master"))
+    with journal.open("r+b") as file:
+        file.seek(4096 * pages.get(table, 0))
+        file.write(b"\xa5" * 4096)
+    database = prompt_objects("diagnostics", project, "--json", expect=1).json["database"]
+    assert database["healthy"] is False
+    assert "Restore a backup" in database["error"]
+    refused = prompt_objects("serve", project, "--port", "0", expect=1)
+    assert (refused.out, refused.err.count("is damaged")) == ("", 1)
 
 
 def test_data_and_workspaces(project):

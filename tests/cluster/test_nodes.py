@@ -2,7 +2,9 @@
 
 import asyncio
 import signal
+import subprocess
 import threading
+from contextlib import AsyncExitStack, suppress
 
 import pytest
 from support import reading
@@ -12,7 +14,8 @@ from support.server import Server
 from support.waiting import until, wait_until
 from temporalio.client import Client
 
-from prompt_objects import primitive
+from prompt_objects import Context, PromptObjectsError, primitive
+from prompt_objects.core.decide import MAX_CRASHES
 from prompt_objects.core.events import CallFinished
 from prompt_objects.runtime.intake import Message, Submission
 from prompt_objects.testing import calls, says
@@ -179,6 +182,7 @@ def test_with_a_server_down_a_sender_gets_a_503_or_a_stored_run(project, model, 
             cluster.postgres.start()
         assert refused.status_code == 503
         assert "PostgreSQL is not available" in refused.json()["error"]
+        assert "Not ready. PostgreSQL is not available" in server.output
         assert [each.status_code for each in probes] == [200, 503, 200]
         assert "prompt_objects_journal_up 0.0" in probes[2].text
         assert ended(in_flight) == "Kept."
@@ -187,9 +191,68 @@ def test_with_a_server_down_a_sender_gets_a_503_or_a_stored_run(project, model, 
         try:
             stored = server.message("clerk", "No Temporal")
             assert "Temporal is not available" in server.http.get("/readyz").json()["error"]
+            assert "Not ready. Temporal at" in server.output
         finally:
             cluster.temporal.start()
         assert (stored.status_code, stored.json()["status"]) == (202, "queued")
         assert ended(stored.json()) == "You are clerk."
         wait_until(is_ready)
     assert [seen.last.text for seen in model.requests] == ["Before", "No Temporal"]
+
+
+def test_a_node_that_starts_before_its_namespace_is_ready_once_that_exists(project, cluster):
+    with Server(project, TEMPORAL_NAMESPACE="late") as server:
+        assert server.http.get("/readyz").status_code == 503
+        wait_until(lambda: "TEMPORAL_NAMESPACE" in server.output)
+        assert "late" in server.output
+        assert server.http.get("/readyz").status_code == 503
+        create = ["temporal", "operator", "namespace", "create", "--namespace", "late"]
+        address = cluster.variables["PROMPT_OBJECTS_TEMPORAL"]
+        subprocess.run([*create, "--address", address], check=True)
+        wait_until(lambda: server.http.get("/readyz").status_code == 200)
+        wait_until(lambda: "prompt_objects_leader 1.0" in server.http.get("/metrics").text)
+        run = server.send("clerk", "Hi", wait=False)
+        wait_until(lambda: server.get(f"/runs/{run['run_id']}").get("response"))
+
+
+async def test_workers_that_failed_to_start_are_started_again(project, monkeypatch, caplog):
+    async def refuse(_worker):
+        raise RuntimeError("Not now")
+
+    async with AsyncExitStack() as stack:
+        with monkeypatch.context() as patch:
+            patch.setattr("temporalio.bridge.worker.Worker.validate", refuse)
+            env = await stack.enter_async_context(project.open(background=True))
+            await until(lambda: "Not now" in caplog.text)
+        run = await env.submit("clerk", "Hi")
+        await until(lambda: env.run(run.run_id).response and env.host.runs_background)
+
+
+def test_a_certificate_that_is_missing_is_named(project, tmp_path):
+    with Server(project, TEMPORAL_TLS_SERVER_CA_CERT_PATH=str(tmp_path / "ca.pem")) as server:
+        wait_until(lambda: "ca.pem" in server.output)
+        assert server.http.get("/readyz").status_code == 503
+
+
+async def test_outages_during_a_repeatable_call_are_not_crashes(project, model, cluster):
+    outages = []
+
+    @primitive(repeatable=True)
+    async def look(ctx: Context) -> str:
+        if len(outages) < MAX_CRASHES:
+            outages.append(await asyncio.to_thread(cluster.postgres.stop))
+            try:
+                await ctx.env_data.get("key")
+            finally:
+                cluster.postgres.start()
+        return "Seen."
+
+    project.object("clerk", "look")
+    model.script(calls("look"), says("Done."))
+    async with project.open(primitives=[look]) as env:
+        run = await env.submit("clerk", "Go")
+        while not run.ended:
+            with suppress(PromptObjectsError):  # whoever waits is told of each outage
+                run = await env.wait(run.run_id)
+            await asyncio.sleep(0.1)
+    assert (run.error, model.requests[-1].results) == (None, ["Seen."])

@@ -11,6 +11,12 @@ from typing import Any, NoReturn
 
 from sqlalchemy import Connection, Engine
 
+from prompt_objects.core.errors import StorageError
+
+
+class Damaged(StorageError):
+    """Trying again will not help."""
+
 
 class WouldWait(Exception):
     """Nothing was written, as that could not be done at once."""
@@ -53,4 +59,4 @@ class Database(ABC):
 
     @abstractmethod
     def health(self, connection: Connection) -> dict[str, Any]:
-        """For diagnostics. It has the key `healthy`."""
+        """For diagnostics. It may read the whole database, and raises `Damaged` if that is."""

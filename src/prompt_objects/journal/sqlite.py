@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from prompt_objects.core.errors import StorageError
-from prompt_objects.journal.database import Database, WouldWait
+from prompt_objects.journal.database import Damaged, Database, WouldWait
 from prompt_objects.journal.prepared import sqlite_driver
 from prompt_objects.journal.schema import REVISION
 
@@ -34,7 +34,7 @@ _ADVICE = {
 class Sqlite(Database):
     def __init__(self, path: Path, migration_lock: Path) -> None:
         self.path = path
-        self._damage: StorageError | None = None
+        self._damage: Damaged | None = None
         self._impatient: Connection | None = None
         self._commits = 0
         # We write BEGIN ourselves: the driver's own would defer the lock, and fail to upgrade it.
@@ -104,12 +104,7 @@ class Sqlite(Database):
             cause = getattr(error, "orig", error)
             code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
             if code in _DAMAGED:
-                self._damage = StorageError(
-                    f"The journal {self.path} is damaged ({cause}), and nothing more is written to "
-                    "it. Restore a backup, or move it aside to start an empty one; your objects "
-                    "are not in it."
-                )
-                raise self._damage from None
+                self._give_up(str(cause))
             if code in _ADVICE:
                 raise StorageError(f"Cannot use {self.path} ({cause}). {_ADVICE[code]}") from None
             raise
@@ -132,15 +127,23 @@ class Sqlite(Database):
                 await asyncio.sleep(_QUIET_POLL_SECONDS if is_quiet else _POLL_SECONDS)
 
     def health(self, connection: Connection) -> dict[str, Any]:
-        # The messages of a failed check can quote rows, so only their number is given.
-        faults = connection.exec_driver_sql("PRAGMA quick_check").scalars().all()
+        # The messages of a failed check can quote rows, so none is given.
+        if connection.exec_driver_sql("PRAGMA quick_check").scalars().all() != ["ok"]:
+            self._give_up("it fails SQLite's quick_check")
         return {
-            "healthy": faults == ["ok"],
-            "integrity": "ok" if faults == ["ok"] else f"damaged: {len(faults)} findings",
+            "healthy": True,
+            "integrity": "ok",
             "journal_mode": connection.exec_driver_sql("PRAGMA journal_mode").scalar(),
             "size_bytes": _size(self.path),
             "wal_bytes": _size(self.path.with_name(f"{self.path.name}-wal")),
         }
+
+    def _give_up(self, cause: str) -> NoReturn:
+        self._damage = Damaged(
+            f"The journal {self.path} is damaged ({cause}), and nothing more is written to it. "
+            "Restore a backup, or move it aside to start an empty one; your objects are not in it."
+        )
+        raise self._damage from None
 
     def _connect_impatiently(self) -> Connection:
         connection = self._engine.connect()

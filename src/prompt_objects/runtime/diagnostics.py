@@ -3,6 +3,7 @@
 from typing import Any
 
 from prompt_objects.core.version import __version__
+from prompt_objects.journal.database import Damaged
 from prompt_objects.journal.upkeep import report
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.services import service_statuses
@@ -10,13 +11,21 @@ from prompt_objects.runtime.timers import Timers
 
 
 def diagnose(host: Host, timers: Timers) -> dict[str, Any]:
+    try:
+        return _whole_report(host, timers)
+    except Damaged as error:
+        database = {"healthy": False, "integrity": "damaged", "error": str(error)}
+        return {"database": database, "version": __version__}
+
+
+def _whole_report(host: Host, timers: Timers) -> dict[str, Any]:
     now, registry = host.clock(), host.registry(max_age=0)
+    stored = report(host.journal.database, now)
     with host.journal.ledger() as ledger:
         today = ledger.daily_spend(now)
         orphaned = ledger.trees_of(
             [o for o in ledger.owners() if not host.presence.is_alive(o)], None
         )
-    stored = report(host.journal.database, now)
     stored["runs"]["trees_with_no_process"] = len(orphaned)
     return stored | {
         "version": __version__,

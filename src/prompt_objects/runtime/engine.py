@@ -12,7 +12,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from prompt_objects.core.decide import End
-from prompt_objects.core.errors import PromptObjectsError, StorageError
+from prompt_objects.core.errors import PromptObjectsError, StorageError, Unreachable
 from prompt_objects.core.events import Place
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.retries import LONGEST_WAIT
@@ -38,6 +38,9 @@ _HOT_THREADS = 256
 
 class Engine:
     def __init__(self, host: Host, *, adopts_all: bool) -> None:
+        if adopts_all:  # or a server would start, and meet the damage some time later
+            with host.journal.database.connect() as connection:
+                host.journal.database.health(connection)
         self._host, self._journal, self._adopts_all = host, host.journal, adopts_all
         self.waiters = Waiters(host.journal)
         self._alarms = Alarms(host.clock)
@@ -217,14 +220,13 @@ class Engine:
             except* Exception as group:
                 await end(execution, End(error=self._explain(group.exceptions[0])))
         except* asyncio.CancelledError:
-            with suppress(StaleWriter, StorageError):
-                await execution.writes_landed()
-                if execution.in_flight:
-                    await cut_off(execution, crashed=False)
+            await _leave_off(execution)
         except* StaleWriter:
             pass
         except* StorageError as group:
             self._on_storage_error(group.exceptions[0])
+            if group.subgroup(Unreachable):
+                await _leave_off(execution)
             await asyncio.sleep(0 if self._host.draining else _RETRY_SECONDS)
 
     def _after_advance(self, execution: Execution, _task: "asyncio.Task[None]") -> None:
@@ -247,3 +249,11 @@ class Engine:
         if not self.waiters.fail(error) and str(error) != self._last_trouble:
             log.error("%s", error)
         self._last_trouble = str(error)
+
+
+async def _leave_off(execution: Execution) -> None:
+    """Note what was in flight, which whoever goes on would otherwise take for a crash."""
+    with suppress(StaleWriter, StorageError):
+        await execution.writes_landed()
+        if execution.in_flight:
+            await cut_off(execution, crashed=False)

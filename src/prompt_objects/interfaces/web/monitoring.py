@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.interfaces.web.failures import failure
 from prompt_objects.interfaces.web.routing import Env
+from prompt_objects.runtime.host import log
 
 router = APIRouter(include_in_schema=False)
 
@@ -18,15 +19,19 @@ async def health() -> dict[str, str]:
 
 
 @router.get("/readyz", response_model=None)
-async def readiness(env: Env) -> dict[str, str] | Response:
+async def readiness(env: Env, request: Request) -> dict[str, str] | Response:
     if env.host.draining:
         return failure(503, "This process is stopping.")
     try:
         await env._open_engine().check()
     except PromptObjectsError as error:
-        # Its whole text names hosts and files.
+        # Its whole text names hosts and files, so it goes to the log, and not at every probe.
+        if str(error) != getattr(request.app.state, "unready", None):
+            log.error("Not ready. %s", error)
+        request.app.state.unready = str(error)
         what = "Temporal" if str(error).startswith("Temporal") else "The journal"
         return failure(503, f"{what} is not available. The log says why.")
+    request.app.state.unready = None
     return {"status": "ready"}
 
 

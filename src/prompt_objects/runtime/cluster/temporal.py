@@ -9,11 +9,12 @@ from functools import cache
 from typing import Any
 
 from temporalio import activity
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
 from temporalio.runtime import Runtime, TelemetryConfig
-from temporalio.service import RPCError
+from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from prompt_objects.core.errors import Unreachable
@@ -47,11 +48,13 @@ class Temporal:
         self.beat = self.failover / 5
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
+        # Why each worker that should be running is not, by queue.
+        self._stalled: dict[str, str] = {}
 
     async def check(self) -> None:
-        client = await self._connected()
-        with self._explained():
-            await asyncio.wait_for(client.service_client.check_health(), _CALL_SECONDS)
+        await self._in_namespace()
+        for reason in self._stalled.values():
+            raise Unreachable(reason)
 
     def queue(self, name: str) -> str:
         return f"{self._schema}/{name}"
@@ -90,9 +93,28 @@ class Temporal:
 
     async def _work(self, queue: str, **options: Any) -> None:
         """Until it is cancelled."""
+        self._stalled.setdefault(queue, "Temporal's workers are still starting.")
+        try:
+            client = await self._in_namespace()
+            del self._stalled[queue]
+            with self._explained():
+                await Worker(client, task_queue=self.queue(queue), **options).run()
+        except Unreachable as error:
+            if queue not in self._stalled:
+                # A worker that fails to start stays registered on its client, and bars the next.
+                self._client = None
+            self._stalled[queue] = str(error)
+            raise
+
+    async def _in_namespace(self) -> Client:
+        """The client, if Temporal answers now and has our namespace."""
         client = await self._connected()
+        request = DescribeNamespaceRequest(namespace=client.namespace)
         with self._explained():
-            await Worker(client, task_queue=self.queue(queue), **options).run()
+            await asyncio.wait_for(
+                client.workflow_service.describe_namespace(request), _CALL_SECONDS
+            )
+        return client
 
     async def _connected(self) -> Client:
         async with self._connecting:
@@ -111,12 +133,18 @@ class Temporal:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (RPCError, RuntimeError, TimeoutError) as error:
+        except (RPCError, RuntimeError, OSError, ValueError) as error:
             said = str(error)
+            if isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND:
+                raise Unreachable(
+                    f"Temporal at {self._address} lacks our namespace ({one_line(said, 150)}). "
+                    "Create it, or check TEMPORAL_NAMESPACE. What is stored goes on once it exists."
+                ) from None
             cause = "connection refused" if "onnection refused" in said else one_line(said, 150)
             raise Unreachable(
                 f"Temporal at {self._address} is not available ({cause or 'no answer'}). What is "
-                "stored goes on when it is back. Check it, and PROMPT_OBJECTS_TEMPORAL."
+                "stored goes on when it is back. Check it, PROMPT_OBJECTS_TEMPORAL and any "
+                "TEMPORAL_* variables."
             ) from None
 
 
