@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 from support.cli import finish, prompt_objects, start
+from support.server import Server
 
 from prompt_objects.testing import calls, says
 
@@ -73,9 +74,7 @@ def test_timers_and_diagnostics(project, model):
     assert "Private" not in report
 
 
-@pytest.mark.sqlite
-@pytest.mark.parametrize("table", ["sqlite_master", "trees", "blobs"])
-def test_a_damaged_journal_is_reported_and_not_served(project, table):
+def damage(project, table):
     prompt_objects("diagnostics", project)
     journal = project.open().location.journal
     with closing(sqlite3.connect(journal)) as connection:
@@ -83,11 +82,25 @@ def test_a_damaged_journal_is_reported_and_not_served(project, table):
     with journal.open("r+b") as file:
         file.seek(4096 * pages.get(table, 0))
         file.write(b"\xa5" * 4096)
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("table", ["sqlite_master", "trees", "blobs"])
+def test_a_damaged_journal_is_reported(project, table):
+    damage(project, table)
     database = prompt_objects("diagnostics", project, "--json", expect=1).json["database"]
     assert database["healthy"] is False
     assert "Restore a backup" in database["error"]
-    refused = prompt_objects("serve", project, "--port", "0", expect=1)
-    assert (refused.out, refused.err.count("is damaged")) == ("", 1)
+
+
+@pytest.mark.sqlite
+def test_a_server_is_not_ready_once_it_has_met_damage(project, model):
+    project.object("clerk")
+    damage(project, "threads")
+    with Server(project) as server:
+        assert "is damaged" in server.message("clerk", "Hi").json()["error"]
+        assert server.http.get("/readyz").status_code == 503
+        assert server.get("/diagnostics")["database"]["healthy"] is False
 
 
 def test_data_and_workspaces(project):

@@ -23,6 +23,9 @@ class WouldWait(Exception):
 
 
 class Database(ABC):
+    # Once it is met, nothing more is written.
+    damage: Damaged | None = None
+
     _engine: Engine
 
     @contextmanager

@@ -34,7 +34,6 @@ _ADVICE = {
 class Sqlite(Database):
     def __init__(self, path: Path, migration_lock: Path) -> None:
         self.path = path
-        self._damage: Damaged | None = None
         self._impatient: Connection | None = None
         self._commits = 0
         # We write BEGIN ourselves: the driver's own would defer the lock, and fail to upgrade it.
@@ -55,8 +54,8 @@ class Sqlite(Database):
 
     @contextmanager
     def writing(self, sync: bool) -> Iterator[Connection]:
-        if self._damage:
-            raise self._damage
+        if self.damage:
+            raise self.damage
         with self.connect() as connection:
             _driver(connection).execute(f"PRAGMA synchronous={'FULL' if sync else 'NORMAL'}")
             with _transaction(connection, "BEGIN IMMEDIATE"):
@@ -66,7 +65,7 @@ class Sqlite(Database):
     def writing_at_once(self) -> Iterator[Connection]:
         # A checkpoint waits for the disk, so now and then a commit is left to one who may make it.
         self._commits += 1
-        if self._damage or self._commits % _COMMITS_A_CHECKPOINT == 0:
+        if self.damage or self._commits % _COMMITS_A_CHECKPOINT == 0:
             raise WouldWait
         with self.explained(), ExitStack() as stack:
             try:
@@ -139,11 +138,11 @@ class Sqlite(Database):
         }
 
     def _give_up(self, cause: str) -> NoReturn:
-        self._damage = Damaged(
+        self.damage = Damaged(
             f"The journal {self.path} is damaged ({cause}), and nothing more is written to it. "
             "Restore a backup, or move it aside to start an empty one; your objects are not in it."
         )
-        raise self._damage from None
+        raise self.damage from None
 
     def _connect_impatiently(self) -> Connection:
         connection = self._engine.connect()

@@ -38,9 +38,6 @@ _HOT_THREADS = 256
 
 class Engine:
     def __init__(self, host: Host, *, adopts_all: bool) -> None:
-        if adopts_all:  # or a server would start, and meet the damage some time later
-            with host.journal.database.connect() as connection:
-                host.journal.database.health(connection)
         self._host, self._journal, self._adopts_all = host, host.journal, adopts_all
         self.waiters = Waiters(host.journal)
         self._alarms = Alarms(host.clock)
@@ -81,6 +78,8 @@ class Engine:
     async def check(self) -> None:
         """Raises if this process cannot do its work now."""
         await asyncio.to_thread(self._journal.log.cursor)
+        if damage := self._journal.database.damage:
+            raise damage
 
     async def drain(self, grace: float) -> None:
         """Start nothing more, and give what is in flight some seconds to finish."""
