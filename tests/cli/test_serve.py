@@ -74,3 +74,8 @@ def test_serve_names_paused_timers_and_broken_files_and_opens_the_browser(projec
         said = finish(server).err
     assert "error: objects/broken.md:" in said
     assert f"prompt_objects timer {project.root} watcher resume" in said
+
+
+def test_a_port_that_does_not_exist_is_refused(project):
+    refusal = prompt_objects("serve", project, "--port", "70000", expect=2).err
+    assert "'--port': 70000 is not in the range" in refusal

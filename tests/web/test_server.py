@@ -32,7 +32,6 @@ def test_a_port_or_host_that_cannot_be_used(project):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"Port {port} is in use" in refusal(project, "127.0.0.1", port)
-    assert "There is no port 70000" in refusal(project, "127.0.0.1", 70000)
     assert "is unknown" in refusal(project, "a..b", 0)
 
 
