@@ -105,15 +105,17 @@ def test_doctor_finds_nothing_wrong(doctor, model):
 
 
 def test_doctor_gives_each_failure_its_fix(doctor, home):
-    for name in ("broken", "damaged"):
+    for name in ("broken", "damaged", "moved"):
         prompt_objects("env", "create", name)
     (home / "environments/broken/objects/a.md").write_text("---\nname: a\n")
     (home / "environments/damaged/journal.db").write_bytes(b"not a database" * 100)
+    (home / "environments/moved/manifest.yml").write_text("workdir: gone\n")
     found = doctor(1, ANTHROPIC_API_KEY="a-wrong-key", PATH=os.devnull)
     assert found["git"].endswith("Install it.")
     assert "Check ANTHROPIC_API_KEY" in found["anthropic"]
     assert "ollama serve" in found["ollama"]
     assert found["env broken"].startswith("error: objects/a.md:")
     assert "Restore a backup" in found["env damaged"]
+    assert found["env moved"].endswith("gone is not a folder. Check `workdir` in manifest.yml.")
     assert found["port"].startswith("warning:")
     assert "prompt_objects setup" in doctor(1)["model"]

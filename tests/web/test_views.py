@@ -259,3 +259,13 @@ def test_the_reference_describes_every_reply(echo):
             bodies = [each for r in responses.values() for each in r.get("content", {}).values()]
             assert all(body.get("schema") or body["itemSchema"] for body in bodies), path
     assert "from" in api["components"]["schemas"]["BusEvent"]["required"]
+
+
+def test_a_working_directory_that_is_missing_is_a_problem(project, server):
+    project.manifest(workdir="../gone")
+    for route in ("/problems", "/state"):
+        [problem] = server.get(route)["problems"]
+        assert problem["path"] == "manifest.yml"
+        assert "gone is not a folder" in problem["message"]
+    (project.root.parent / "gone").mkdir()
+    assert server.get("/problems")["problems"] == []

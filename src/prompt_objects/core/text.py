@@ -66,6 +66,10 @@ def one_line(text: str, limit: int = 200) -> str:
     return flat if len(flat) <= limit and len(text) <= limit * 4 else f"{flat[: limit - 1]}…"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def nests_deeper(value: object, depth: int = MAX_NESTING) -> bool:
     """Whether JSON-like data has more than `depth` levels."""
     if not isinstance(value, dict | list | tuple):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from prompt_objects.core.text import counted
 from prompt_objects.core.views import Usage
 
 
@@ -41,7 +42,7 @@ class Verdict(BaseModel, frozen=True):
     @property
     def summary(self) -> str:
         total = self.passed + self.failed_before + len(self.blocking)
-        parts = [f"{self.passed} of {total} case{'s' * (total != 1)} passed"]
+        parts = [f"{self.passed} of {counted(total, 'case')} passed"]
         if self.failed_before:
             parts.append(f"{self.failed_before} failed before too")
         for status, verb in (("failed", "breaks"), ("error", "could not run")):

@@ -9,6 +9,7 @@ from prompt_objects.core.definitions import Limits
 from prompt_objects.core.durations import format_duration
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.events import TreeSettings
+from prompt_objects.core.text import counted
 from prompt_objects.journal.ledger import Spend
 
 DAILY_SPENT = "Timers, services, webhooks and artifacts reached today's limit of"
@@ -28,7 +29,7 @@ def _tree_spent(what: str, limit: str) -> LimitReached:
 
 def tree_overrun(spend: Spend, settings: TreeSettings) -> LimitReached | None:
     if spend.model_calls >= settings.model_calls:
-        return _tree_spent(f"{settings.model_calls} model calls", "model_calls")
+        return _tree_spent(counted(settings.model_calls, "model call"), "model_calls")
     if spend.cost_usd and spend.cost_usd >= settings.cost_usd:
         return _tree_spent(f"${settings.cost_usd:g} (spent: ${spend.cost_usd:.4f})", "cost_usd")
     return None
@@ -37,7 +38,8 @@ def tree_overrun(spend: Spend, settings: TreeSettings) -> LimitReached | None:
 def daily_overrun(spend: Spend, limits: Limits) -> LimitReached | None:
     today, reset = DAILY_SPENT, "or wait until 00:00 UTC"
     if spend.model_calls >= limits.daily_model_calls:
-        return _spent(f"{today} {limits.daily_model_calls} model calls", "daily_model_calls", reset)
+        calls = counted(limits.daily_model_calls, "model call")
+        return _spent(f"{today} {calls}", "daily_model_calls", reset)
     if spend.cost_usd and spend.cost_usd >= limits.daily_cost_usd:
         return _spent(f"{today} ${limits.daily_cost_usd:g}", "daily_cost_usd", reset)
     return None

@@ -14,6 +14,7 @@ from tempfile import TemporaryFile
 from typing import Literal
 
 from prompt_objects.core.errors import NoModel, PromptObjectsError, StorageError
+from prompt_objects.core.text import counted
 from prompt_objects.environment.home import Home
 from prompt_objects.models import local
 from prompt_objects.models.catalog import PROVIDERS, parse_model
@@ -151,12 +152,11 @@ class Checkup:
                 f"{env.location.journal} is damaged. Restore a backup, or move it aside to start "
                 "an empty one; your objects are not in it."
             )
-        registry = env.registry
-        if problems := sorted(registry.problems, key=lambda each: each.severity):
+        if problems := sorted(env.host.problems(), key=lambda each: each.severity):
             more = f" `prompt_objects check {name}` lists {len(problems) - 1} more."
             return problems[0].severity, f"{problems[0]}{more * (len(problems) > 1)}"
-        count = len(registry.definitions.objects)
-        return "ok", f"{count} object{'s' * (count != 1)}; its files and journal are sound."
+        objects = counted(len(env.registry.definitions.objects), "object")
+        return "ok", f"{objects}; its files and journal are sound."
 
     async def _free_port(self) -> Verdict:
         if name := self._served.get(self._port):

@@ -30,7 +30,7 @@ def _whole_report(host: Host, timers: Timers) -> dict[str, Any]:
     return stored | {
         "version": __version__,
         "objects": len(registry.definitions.objects),
-        "problems": len(registry.problems),
+        "problems": len(host.problems()),
         "limits": host.limits.model_dump(),
         "unattended_today": vars(today),
         "processes": [notice.model_dump() for notice in host.presence.notices()],

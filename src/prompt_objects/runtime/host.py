@@ -17,7 +17,7 @@ from prompt_objects.capabilities.mcp.servers import McpServers
 from prompt_objects.capabilities.registry import Registry, registry_for
 from prompt_objects.core.capability import Capability
 from prompt_objects.core.context import Boundaries
-from prompt_objects.core.definitions import Definitions, Limits, PromptObject
+from prompt_objects.core.definitions import Definitions, Limits, Problem, PromptObject
 from prompt_objects.core.errors import (
     InvalidInput,
     LimitReached,
@@ -31,6 +31,7 @@ from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.text import storable
 from prompt_objects.environment.agent_files import MODELS as CLAUDE_MODELS
 from prompt_objects.environment.home import Home
+from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.library import Library
 from prompt_objects.environment.location import Location
 from prompt_objects.journal.store import Journal
@@ -209,6 +210,15 @@ class Host:
             folder = self.location.root / os.path.expanduser(configured)  # noqa: PTH111
             return _folder(folder, "`workdir` in manifest.yml")
         return self.default_workdir
+
+    def problems(self, max_age: float = RESCAN_SECONDS) -> list[Problem]:
+        """Those of the files, and a missing working directory, which refuses every message."""
+        problems = list(self.registry(max_age).problems)
+        try:
+            self.workdir()
+        except InvalidInput as error:
+            problems.append(Problem(path=MANIFEST, line=None, severity="error", message=str(error)))
+        return problems
 
     async def model_for(self, po: PromptObject | None, override: str | None = None) -> Model:
         return await self.models.get(await self.choose_model(po, override))

@@ -172,7 +172,7 @@ class Overview:
             artifacts=artifacts,
             timers=self._env.timers.list(),
             services=service_statuses(host),
-            problems=registry.problems,
+            problems=host.problems(),
             workspaces=read.workspaces(),
             spend=spend,
             model=model,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli.options import (
     complete_environment,
     env_argument,
@@ -13,7 +14,7 @@ from prompt_objects.interfaces.cli.options import (
     optional_env,
     spelled,
 )
-from prompt_objects.interfaces.terminal.output import counted, note, say, say_json, verbatim
+from prompt_objects.interfaces.terminal.output import note, say, say_json, verbatim
 
 if TYPE_CHECKING:
     from prompt_objects.environment.location import Location

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli.options import environment, find, json_option, optional_env
-from prompt_objects.interfaces.terminal.output import counted, say, say_json, say_table
+from prompt_objects.interfaces.terminal.output import say, say_json, say_table
 
 
 @click.command()
@@ -18,7 +18,6 @@ def check(env: str | None, as_json: bool) -> int:
 
     Exits with 1 on an error, and with 0 if there are only warnings.
     """
-    from prompt_objects.core.definitions import Problem
     from prompt_objects.environment.cases import load_cases
     from prompt_objects.runtime.cases.testing import case_problems
 
@@ -26,13 +25,7 @@ def check(env: str | None, as_json: bool) -> int:
     opened = environment(location)
     registry = opened.registry
     objects = registry.definitions.objects.values()
-    problems = [*registry.problems, *case_problems(load_cases(location), registry)]
-    try:
-        opened.host.workdir()
-    except InvalidInput as error:
-        problems.append(
-            Problem(path="manifest.yml", line=None, message=str(error), severity="error")
-        )
+    problems = [*opened.host.problems(), *case_problems(load_cases(location), registry)]
     errors = sum(each.severity == "error" for each in problems)
     if as_json:
         keys = ("name", "description", "capabilities")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli.messages import read_text
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
@@ -22,7 +23,7 @@ from prompt_objects.interfaces.cli.options import (
     workspace_option,
 )
 from prompt_objects.interfaces.terminal.listings import say_prompts
-from prompt_objects.interfaces.terminal.output import counted, note, say, say_json
+from prompt_objects.interfaces.terminal.output import note, say, say_json
 
 if TYPE_CHECKING:
     from prompt_objects.prompts import Image

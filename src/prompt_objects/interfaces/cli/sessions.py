@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli.mcp import approvals_option, serve_stdio
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
@@ -24,7 +25,7 @@ from prompt_objects.interfaces.cli.options import (
     working_directory,
     workspace_option,
 )
-from prompt_objects.interfaces.terminal.output import counted, has_terminal, note, say
+from prompt_objects.interfaces.terminal.output import has_terminal, note, say
 
 if TYPE_CHECKING:
     from prompt_objects.runtime.environment import Environment

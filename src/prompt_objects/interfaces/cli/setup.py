@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from prompt_objects.core.errors import InvalidInput, NoModel
+from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli.options import asynchronous, complete_model, json_option
 from prompt_objects.interfaces.terminal.output import (
-    counted,
     has_terminal,
     note,
     reserve_stdout,

@@ -3,7 +3,7 @@
 import re
 
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.core.text import one_line
+from prompt_objects.core.text import counted, one_line
 from prompt_objects.interfaces.repl import sandbox
 from prompt_objects.interfaces.repl.session import Session
 from prompt_objects.interfaces.terminal import local_setup
@@ -14,7 +14,7 @@ from prompt_objects.interfaces.terminal.listings import (
     say_runs,
     say_workspaces,
 )
-from prompt_objects.interfaces.terminal.output import counted, note, say, say_table, spent, when
+from prompt_objects.interfaces.terminal.output import note, say, say_table, spent, when
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.interfaces.terminal.signals import interruptible
 from prompt_objects.interfaces.terminal.slashes import Commands, known_models

@@ -12,10 +12,10 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from prompt_toolkit.styles import Style
 
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.core.text import one_line
+from prompt_objects.core.text import counted, one_line
 from prompt_objects.interfaces.repl.commands import COMMANDS
 from prompt_objects.interfaces.repl.session import Session
-from prompt_objects.interfaces.terminal.output import counted, visible
+from prompt_objects.interfaces.terminal.output import visible
 
 _STYLE = Style.from_dict({"bottom-toolbar": "noreverse ansibrightblack"})
 

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from prompt_objects.core.errors import NoModel, PromptObjectsError
+from prompt_objects.core.text import counted
 from prompt_objects.environment.home import Home
 from prompt_objects.interfaces.terminal import local_setup
 from prompt_objects.interfaces.terminal.asking import pick
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
-from prompt_objects.interfaces.terminal.output import complain, counted, has_terminal, note
+from prompt_objects.interfaces.terminal.output import complain, has_terminal, note
 from prompt_objects.interfaces.terminal.screens import open_screen
 from prompt_objects.interfaces.terminal.signals import Interrupted
 from prompt_objects.models.catalog import PROVIDERS, parse_model

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import click
 
-from prompt_objects.core.text import one_line, spelled_out
+from prompt_objects.core.text import counted, one_line, spelled_out
 from prompt_objects.core.text import verbatim as verbatim
 
 _COMMANDS_A_TERMINAL = "\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
@@ -93,10 +93,6 @@ def diff_style(line: str) -> dict[str, Any]:
 def say_diff(diff: str) -> None:
     for line in diff.replace("\r\n", "\n").removesuffix("\n").split("\n"):
         say(verbatim(line), **diff_style(line))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def cost(usage: Mapping[str, Any]) -> str:

@@ -6,8 +6,8 @@ from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
-from prompt_objects.core.text import as_text
-from prompt_objects.interfaces.terminal.output import cost, counted, say, say_table, spent, visible
+from prompt_objects.core.text import as_text, counted
+from prompt_objects.interfaces.terminal.output import cost, say, say_table, spent, visible
 from prompt_objects.journal.steps import Step
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.timeline import timeline

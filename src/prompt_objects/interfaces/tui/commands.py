@@ -124,7 +124,7 @@ _opens("edit", "edit", "Change what this object holds.")
 @command("problems")
 async def _problems(app: "Tui", _: str) -> None:
     """List what is wrong in the environment's files."""
-    lines = (f"{each.severity}: {each}" for each in app.env.registry.problems)
+    lines = (f"{each.severity}: {each}" for each in app.env.host.problems(max_age=0))
     app.push_screen(Page("Problems", plain("\n\n".join(lines) or "Every file loads.")))
 
 

@@ -9,8 +9,9 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
+from prompt_objects.core.text import counted
 from prompt_objects.core.views import Request, Run
-from prompt_objects.interfaces.terminal.output import counted, spent
+from prompt_objects.interfaces.terminal.output import spent
 from prompt_objects.interfaces.tui.look import age, brief, hints, plain
 from prompt_objects.runtime.overview import State
 

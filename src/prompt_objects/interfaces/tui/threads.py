@@ -9,8 +9,9 @@ from textual.binding import Binding, BindingType
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
+from prompt_objects.core.text import counted
 from prompt_objects.core.views import Thread
-from prompt_objects.interfaces.terminal.output import counted, when
+from prompt_objects.interfaces.terminal.output import when
 from prompt_objects.interfaces.terminal.seat import Seat
 from prompt_objects.interfaces.tui.look import brief, plain
 from prompt_objects.interfaces.tui.sheet import Sheet

@@ -114,7 +114,7 @@ def list_primitives(env: Env) -> Primitives:
 @router.get("/problems")
 def list_problems(env: Env) -> Problems:
     """What is wrong in the environment's definitions."""
-    return Problems(problems=env.registry.problems)
+    return Problems(problems=env.host.problems(max_age=0))
 
 
 def _primitives(registry: Registry) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.model import Model, ModelReply, ModelRequest, provider_of
+from prompt_objects.core.text import counted
 from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.budget import tree_overrun
@@ -22,7 +23,7 @@ class Budget:
 
     def overrun(self, spend: Spend) -> "BudgetSpent | None":
         if spend.model_calls >= (calls := self.model_calls):
-            used, flag = f"used their {calls} model call{'s' * (calls != 1)}", "--max-calls"
+            used, flag = f"used their {counted(calls, 'model call')}", "--max-calls"
         elif spend.cost_usd and spend.cost_usd >= self.cost_usd:
             used, flag = f"spent their ${self.cost_usd:g}", "--max-cost"
         else:
