@@ -18,6 +18,12 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_terminal_summary(terminalreporter, config):
+    """CI runs the skipped tests again, once it has installed what they lacked."""
+    skipped = "".join(f"{each.nodeid}\n" for each in terminalreporter.stats.get("skipped", []))
+    (config.cache.mkdir("skipped") / "tests.txt").write_text(skipped)
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"

@@ -25,6 +25,7 @@ FILES = {
     "training_args.bin": b"not needed",
 }
 NEEDED = sum(map(len, FILES.values())) - len(FILES["training_args.bin"])
+LEFT_AT_4000 = len(FILES["model.safetensors"]) - 4000
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -32,15 +33,21 @@ class Hub(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         if "maker/tiny" not in path:
             return self.answer(404, b"")
-        if "/tree/" in path:
-            tree = [{"type": "file", "path": n, "size": len(d), "oid": n} for n, d in FILES.items()]
-            return self.answer(200, json.dumps(tree).encode())
+        if "/tree/" in path:  # as on many mirrors
+            return self.answer(404, b"")
         if path.startswith("/api/"):
-            return self.answer(200, json.dumps({"id": "maker/tiny", "sha": COMMIT}).encode())
+            files = [{"rfilename": name} for name in self.server.files]
+            info = {"id": "maker/tiny", "sha": COMMIT, "siblings": files}
+            return self.answer(200, json.dumps(info).encode())
         name = path.rpartition("/")[2]
+        if self.command == "HEAD":
+            return self.answer(200, self.server.files[name])
+        if name == self.server.refuses:
+            return self.answer(403, b"")
         start = int(self.headers.get("range", "bytes=0-")[6:-1])
         self.server.fetched.append((self.command, name, start))
-        return self.answer(206 if start else 200, FILES[name][start : self.server.stops_at])
+        body = self.server.files[name][start : self.server.stops_at]
+        return self.answer(206 if start else 200, body)
 
     do_HEAD = do_GET
 
@@ -63,7 +70,8 @@ def hub(tmp_path, monkeypatch):
     from huggingface_hub import constants
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.fetched, server.stops_at = [], None
+        server.files, server.fetched = dict(FILES), []
+        server.stops_at = server.refuses = None
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.setenv("HF_ENDPOINT", url)
@@ -84,7 +92,7 @@ def test_a_broken_download_is_explained_and_then_resumes(hub, capsys):
     with pytest.raises(ModelError, match=r"Could not download maker/tiny .* it resumes"):
         weights.download("maker/tiny")
     assert not weights.is_downloaded("maker/tiny")
-    assert weights.download_size("maker/tiny") == NEEDED - 4000
+    assert weights.download_size("maker/tiny") == LEFT_AT_4000
 
     hub.stops_at = None
     folder = weights.download("maker/tiny")
@@ -97,6 +105,30 @@ def test_a_broken_download_is_explained_and_then_resumes(hub, capsys):
     assert "Downloading maker/tiny" in printed.err
 
 
+@pytest.mark.parametrize("refused", ["tokenizer.json", "model-2.safetensors"])
+def test_a_folder_that_lacks_one_file_is_completed_by_the_next_try(hub, refused):
+    index = {"weight_map": {"a": "model-1.safetensors", "b": "model-2.safetensors"}}
+    del hub.files["model.safetensors"]
+    hub.files |= {"model-1.safetensors": b"one", "model-2.safetensors": b"two"}
+    hub.files["model.safetensors.index.json"] = json.dumps(index).encode()
+    hub.refuses = refused
+    with pytest.raises(ModelError, match="answered 403"):
+        weights.download("maker/tiny")
+    assert not weights.is_downloaded("maker/tiny")
+
+    hub.refuses = None
+    folder = weights.download("maker/tiny")
+    (folder / refused).unlink()
+    assert not weights.is_downloaded("maker/tiny")
+    assert (weights.download("maker/tiny") / refused).read_bytes() == hub.files[refused]
+
+
+def test_a_repository_without_a_needed_file_names_it(hub):
+    del hub.files["tokenizer.json"]
+    with pytest.raises(ModelError, match=r"it has no tokenizer\.json"):
+        weights.download("maker/tiny")
+
+
 async def test_set_up_shows_how_far_a_download_has_come(hub, project):
     async def set_up(job):
         job.start("local:maker/tiny", "", "")
@@ -105,11 +137,12 @@ async def test_set_up_shows_how_far_a_download_has_come(hub, project):
     hub.stops_at = 4000
     async with project.open() as env:
         broken = await set_up(job := SetupJob(env.host))
-        assert (broken.total_bytes, weights.bytes_fetched("maker/tiny")) == (NEEDED, 4000)
+        assert broken.total_bytes == NEEDED
+        assert weights.bytes_fetched("maker/tiny") == NEEDED - LEFT_AT_4000
         assert "it resumes" in broken.error
         hub.stops_at = None
         resumed = await set_up(job)
-        assert resumed.done_bytes == resumed.total_bytes == NEEDED - 4000
+        assert resumed.done_bytes == resumed.total_bytes == LEFT_AT_4000
         assert "could not load maker/tiny" in resumed.error
         assert env.host.home.saved_model is None
 

@@ -2,10 +2,12 @@
 
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
-from prompt_objects.models.local import is_installed
+from prompt_objects.core.model import ModelError
+from prompt_objects.models.local import is_installed, weights
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 CACHE = TOOLS / "huggingface" / "hub"
@@ -22,11 +24,10 @@ def require_engine():
 
 
 def model_folder(repo):
+    """Fetched as the product fetches it."""
     require_engine()
-    from huggingface_hub import snapshot_download
-
-    files = ["*config.json", "tokenizer.json", "special_tokens_map.json", "model.safetensors"]
-    try:
-        return Path(snapshot_download(repo, allow_patterns=files, cache_dir=CACHE))
-    except OSError as error:
-        unavailable(f"{repo} could not be downloaded: {error}")
+    with mock.patch("huggingface_hub.constants.HF_HUB_CACHE", str(CACHE)):
+        try:
+            return weights.download(repo)
+        except ModelError as error:
+            unavailable(str(error))

@@ -1,5 +1,6 @@
 """A local model's files: in a folder, or in Hugging Face's cache. These functions block."""
 
+import json
 import logging
 import os
 import re
@@ -19,9 +20,10 @@ from prompt_objects.core.text import one_line
 from prompt_objects.models.local import FALLBACK_REPO, require_installed
 
 _WEIGHTS = "model*.safetensors"
+_INDEX = "model.safetensors.index.json"
 _FILES = [
     _WEIGHTS,
-    "model.safetensors.index.json",
+    _INDEX,
     "config.json",
     "generation_config.json",
     "tokenizer.json",
@@ -49,25 +51,26 @@ def download(model: str) -> Path:
     """The model's folder, fetched first if need be, with progress on stderr."""
     if folder := _on_disk(model):
         return folder
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
     with _asking_the_hub(model):
         snapshot, sizes = _remote_files(model)
         missing = _check_room(model, snapshot, sizes)
         print(f"Downloading {model} ({gigabytes(missing)}), once.", file=sys.stderr)
         snapshot.mkdir(parents=True, exist_ok=True)
         with FileLock(snapshot / ".download.lock"):
-            for name in sorted(name for name in sizes if fnmatch(name, _WEIGHTS)):
+            # The weights come last, so a folder that has them has the small files too.
+            for name in sorted(sizes, key=lambda name: fnmatch(name, _WEIGHTS)):
                 _fetch(model, snapshot / name, sizes[name])
-        with disable_progress_bars():  # Only the small files are left.
-            return Path(snapshot_download(model, allow_patterns=_FILES))
+        if lacking := _lacking(snapshot):
+            raise ValueError(f"it has no {lacking[0]}")
+        _main_ref(model).parent.mkdir(exist_ok=True)
+        _main_ref(model).write_text(snapshot.name)
+    return snapshot
 
 
 def bytes_fetched(repo: str) -> int:
-    """Of the weights, whole or in part. It grows while `download` runs."""
+    """Of its files, whole or in part. It grows while `download` runs."""
     total = 0
-    for file in _snapshots(repo).glob(f"*/{_WEIGHTS}*"):
+    for file in _snapshots(repo).glob("*/*"):
         with suppress(OSError):  # a partial file is renamed as it ends
             total += file.stat().st_size
     return total
@@ -97,39 +100,49 @@ def _on_disk(model: str) -> Path | None:
     require_installed()
     folder = Path(os.path.expanduser(model))  # noqa: PTH111 (Path's raises for an unknown ~user)
     if folder.is_dir() or not _REPO.fullmatch(model):
-        if not _holds_a_model(folder):
+        if lacking := _lacking(folder):
             raise ModelError(
                 "unknown_model",
                 f"{model!r} is not a folder with config.json, tokenizer.json and "
-                "model.safetensors. Name one, or a Hugging Face repository as owner/name.",
+                f"model.safetensors: it has no {lacking[0]}. Name one, or a Hugging Face "
+                "repository as owner/name.",
             )
         return folder.resolve()
-    from huggingface_hub import snapshot_download
-
-    try:
-        folder = Path(snapshot_download(model, allow_patterns=_FILES, local_files_only=True))
-    except (OSError, ValueError):
-        return None
-    return folder if _holds_a_model(folder) else None
+    with suppress(OSError):
+        folder = _snapshots(model) / _main_ref(model).read_text().strip()
+        return None if _lacking(folder) else folder
+    return None
 
 
-def _holds_a_model(folder: Path) -> bool:
-    return all(any(folder.glob(name)) for name in (_WEIGHTS, "config.json", "tokenizer.json"))
+def _lacking(folder: Path) -> list[str]:
+    """The files that the engine needs and the folder does not hold."""
+    weights = ["model.safetensors"]
+    with suppress(OSError, ValueError, KeyError):
+        weights = sorted(set(json.loads((folder / _INDEX).read_bytes())["weight_map"].values()))
+    needed = ["config.json", "tokenizer.json", *weights]
+    return [name for name in needed if not (folder / name).is_file()]
 
 
 def _remote_files(repo: str) -> tuple[Path, dict[str, int]]:
-    """Where the repository's files belong, and the size of each that we need."""
-    from huggingface_hub import HfApi
+    """Where the repository's files belong, and the size of each that we need.
 
-    commit = str(HfApi().model_info(repo).sha)
-    sizes = {
-        entry.path: getattr(entry, "size", 0)
-        for entry in HfApi().list_repo_tree(repo, revision=commit)
-        if any(fnmatch(entry.path, name) for name in _FILES) and Path(entry.path).name == entry.path
-    }
-    if not any(fnmatch(name, _WEIGHTS) for name in sizes):
+    Each is asked for by name, because mirrors of the hub often have no listing of the tree.
+    """
+    from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url
+
+    info = HfApi().model_info(repo)
+    listed = (each.rfilename for each in info.siblings or ())
+    names = [n for n in listed if Path(n).name == n and any(fnmatch(n, each) for each in _FILES)]
+    if not any(fnmatch(name, _WEIGHTS) for name in names):
         raise ValueError("it has no model.safetensors; for GGUF files, use Ollama")
-    return _snapshots(repo) / Path(commit).name, sizes
+    urls = {name: hf_hub_url(repo, name, revision=info.sha) for name in names}
+    sizes = {name: get_hf_file_metadata(url).size or 0 for name, url in urls.items()}
+    return _snapshots(repo) / Path(str(info.sha)).name, sizes
+
+
+def _main_ref(repo: str) -> Path:
+    """Where Hugging Face's cache notes which snapshot is the current one."""
+    return _snapshots(repo).parent / "refs" / "main"
 
 
 def _snapshots(repo: str) -> Path:
@@ -156,7 +169,7 @@ def _fetch(repo: str, target: Path, size: int) -> None:
     """The hub's own download throws a partial file away, and these are gigabytes."""
     from huggingface_hub import hf_hub_url
     from huggingface_hub.file_download import http_get
-    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+    from huggingface_hub.utils import build_hf_headers
 
     if target.exists():
         return
