@@ -1,6 +1,9 @@
 """How many of ten requests the demo's `reader` gets right on a real model.
 
 python benchmarks/small_models.py local:HuggingFaceTB/SmolLM2-1.7B-Instruct
+python benchmarks/small_models.py compatible "{effort: none, temperature: 0}"
+
+The second argument is the manifest's `model_settings`.
 """
 
 import asyncio
@@ -59,24 +62,25 @@ async def measure(env, cases):
     print(f"{right} of {len(cases)}; median {statistics.median(seconds):.0f} s a request")
 
 
-def prepare(root, contents):
+def prepare(root, contents, settings):
     os.environ["PROMPT_OBJECTS_HOME"] = str(root / "home")
     for name, text in contents.items():
         (root / "work" / name).parent.mkdir(parents=True, exist_ok=True)
         (root / "work" / name).write_text(text)
     (root / "env" / "objects").mkdir(parents=True)
-    (root / "env" / "manifest.yml").write_text("limits: {model_calls: 6}\n")
+    manifest = f"limits: {{model_calls: 6}}\nmodel_settings: {settings}\n"
+    (root / "env" / "manifest.yml").write_text(manifest)
     reader = files("prompt_objects.templates") / "demo" / "objects" / "reader.md"
     shutil.copy(reader, root / "env" / "objects")
 
 
-async def main(model):
+async def main(model, settings="{}"):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
-        prepare(root, FILES)
+        prepare(root, FILES, settings)
         async with Environment(root / "env", model=model, workdir=root / "work") as env:
             await measure(env, CASES)
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1]))
+    asyncio.run(main(*sys.argv[1:]))

@@ -5,7 +5,7 @@ import signal
 import pytest
 from support.project import Project
 
-from prompt_objects.models.catalog import KEY_VARIABLES
+from prompt_objects.models.catalog import CREDENTIALS, PROVIDERS
 from prompt_objects.testing import ScriptedModel
 
 pytest_plugins = ["support.cluster"]
@@ -32,8 +32,9 @@ def anyio_backend():
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """An empty home folder, and none of the settings or keys of whoever runs the tests."""
+    options = {name for provider in PROVIDERS.values() for name in provider.options}
     for name in list(os.environ):
-        if name.startswith(("PROMPT_OBJECTS_", "OTEL_")) or name in KEY_VARIABLES:
+        if name.startswith(("PROMPT_OBJECTS_", "OTEL_")) or name in CREDENTIALS or name in options:
             monkeypatch.delenv(name)
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("PROMPT_OBJECTS_HOME", str(path))

@@ -14,20 +14,21 @@ from prompt_objects.testing.server import KEY
 
 def test_setup_starts_by_itself_and_goes_on_after_a_wrong_key(project, model, no_model, home):
     project.object("clerk")
+    model.listed_models = ["claude-next", "claude-haiku-5-5"]
     model.script(says("ready"), says("Hello there."))
     with terminal("message", project, "clerk", "Hi") as screen:
         for key in ("a-wrong-key", KEY):
             screen.wait_at("provider [local]>")
             assert not (home / "keys.yml").exists()
             screen.enter("provider [local]>", "1")
-            screen.enter("model [claude-haiku-4-5]>", "2")
             screen.enter("paste it)>", key)
+            screen.enter("model [claude-haiku-5-5]>", "2")
         assert screen.exit_code() == 0
     assert "anthropic refused access" in screen.text
     assert screen.text.endswith("Hello there.")
     assert b"a-wrong-key" not in screen.raw
     assert KEY.encode() not in screen.raw
-    assert Home().saved_model == "anthropic:claude-sonnet-4-6"
+    assert Home().saved_model == "anthropic:claude-next"
     assert (home / "keys.yml").stat().st_mode & 0o777 == 0o600
 
 
@@ -55,6 +56,14 @@ def test_setup_without_a_terminal(model, no_model):
     assert done.json == {"model": "compatible:scripted"}
     saved = Home().variables()
     assert (saved["PROMPT_OBJECTS_BASE_URL"], saved["PROMPT_OBJECTS_API_KEY"]) == (url, KEY)
+
+
+def test_setup_passes_over_a_default_that_is_gone_and_warns_of_no_price(model, no_model):
+    model.listed_models = ["next-in-line"]
+    model.script(says("ready"))
+    done = prompt_objects("setup", "--model", "mistral", "--key-stdin", "--json", input=KEY)
+    assert done.json == {"model": "mistral:next-in-line"}
+    assert done.err.count("dollar limits do not bind it") == 1
 
 
 def test_a_missing_engine_is_installed_only_by_a_checkout(no_model, tmp_path):
@@ -98,7 +107,7 @@ def test_doctor_finds_nothing_wrong(doctor, model):
     prompt_objects("env", "create", "demo", "-t", "demo")
     model.script(says("ready"))
     found = doctor(0, ANTHROPIC_API_KEY=KEY)
-    assert found["model"] == "ok: anthropic:claude-haiku-4-5 answers."
+    assert found["model"] == "ok: anthropic:claude-haiku-5-5 answers."
     assert found["anthropic"] == "ok: ANTHROPIC_API_KEY is accepted."
     assert found["openai"] == "absent: OPENAI_API_KEY is not set."
     assert found["env demo"].startswith("ok: 3 objects")

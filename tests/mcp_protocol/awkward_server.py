@@ -31,6 +31,9 @@ def call(name, arguments):
         sys.exit("Out of cheese.")
     if name == "picture":
         return {"content": [{"type": "image", "data": "UE5H", "mimeType": "image/png"}]}
+    if "shape" in (arguments or {}):
+        texts = [{"type": "text", "text": each} for each in arguments["texts"]]
+        return {"content": texts, "structuredContent": arguments["shape"]}
     text = json.dumps(dict(os.environ)) if name == "variables" else f"{name} got {arguments}"
     return {"content": [{"type": "text", "text": text}], "isError": name == "fail"}
 
@@ -45,6 +48,7 @@ for line in sys.stdin:
         continue
     if asked["method"] == "initialize":
         hello = {"capabilities": {"tools": {}}, "serverInfo": {"name": "awkward", "version": "1"}}
+        hello["instructions"] = "Look at the tree before you read."
         reply = {"result": hello | {"protocolVersion": "2025-06-18"}}
     elif asked["method"] == "tools/list":
         first = {"tools": TOOLS[:3], "nextCursor": "rest"}

@@ -203,3 +203,21 @@ async def test_a_case_offers_the_tools_of_the_running_server_and_calls_none(proj
         assert "was not run" in unstubbed and stubbed == "x"
         assert await result_of(env, model, "odd__fail") == "Error: fail got {}"
     assert len(starts(project)) == 1
+
+
+async def test_the_model_sees_a_servers_instructions_and_structured_results(project, model):
+    project.manifest(mcp_servers={"odd": AWKWARD})
+    project.object("user", "odd")
+    project.object("other")
+    async with project.open() as env:
+        for texts, shape, shown in (
+            (["Found 1 row."], {"rows": [7]}, 'Found 1 row.\n{"rows": [7]}'),
+            (['{ "rows": [7] }'], {"rows": [7]}, '{ "rows": [7] }'),
+            (["7"], {"result": "7"}, "7"),
+            (["a", "b"], {"result": ["a", "b"]}, "a\nb"),
+        ):
+            assert await result_of(env, model, "odd__tree", texts=texts, shape=shape) == shown
+        assert model.requests[0].system.endswith("Look at the tree before you read.")
+        model.script(says("Hello."))
+        await env.send("other", "Hi")
+    assert "Look at the tree" not in model.requests[-1].system

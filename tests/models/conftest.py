@@ -2,6 +2,7 @@ import pytest
 from support.chat import chatting
 
 from prompt_objects.testing import ScriptedModel
+from prompt_objects.testing.wires import WIRES
 
 
 @pytest.fixture
@@ -11,13 +12,12 @@ def server():
         assert scripted.refusals == []
 
 
-@pytest.fixture(params=["openai", "anthropic", "gemini", "ollama", "openrouter", "compatible"])
+@pytest.fixture(params=list(WIRES))
 def provider(request):
     return request.param
 
 
 @pytest.fixture
 def chat(server, provider):
-    spec = {"openrouter": "openrouter:anthropic/claude-haiku-4.5"}.get(provider, provider)
-    with chatting(spec, server.environ()) as conversation:
+    with chatting(provider, server.environ()) as conversation:
         yield conversation

@@ -7,16 +7,23 @@ import pytest
 from support.chat import chatting
 
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.core.model import ModelError
+from prompt_objects.core.model import PROVIDER_NAMES, ModelError
+from prompt_objects.environment.agent_files import MODELS
 from prompt_objects.models.catalog import PROVIDERS, parse_model
 from prompt_objects.models.endpoint import Endpoint, base_url
+from prompt_objects.models.failures import refusal
+from prompt_objects.models.hosted.settings import profile_of
 from prompt_objects.testing import says
 
 
 @pytest.mark.parametrize(
     ("spec", "expected"),
     [
-        ("anthropic", ("anthropic", "claude-haiku-4-5")),
+        ("anthropic", ("anthropic", "claude-haiku-5-5")),
+        ("claude-opus-4", ("anthropic", "claude-opus-4")),
+        ("gemini-2.5-pro", ("gemini", "gemini-2.5-pro")),
+        ("gpt-6-luna", ("openai", "gpt-6-luna")),
+        ("Bedrock:us.amazon.nova-pro-v1:0", ("bedrock", "us.amazon.nova-pro-v1:0")),
         (" OpenAI : gpt-4.1\r\n", ("openai", "gpt-4.1")),
         ("GPT-4.1", ("openai", "gpt-4.1")),
         ("gemini-9-ultra", ("gemini", "gemini-9-ultra")),
@@ -34,8 +41,8 @@ def test_a_model_is_named_in_several_ways(spec, expected):
     ("spec", "hint"),
     [
         ("antropic:claude-haiku-4-5", "Did you mean 'anthropic'?"),
-        ("cluade-haiku-4-5", "Did you mean 'anthropic:claude-haiku-4-5'?"),
-        ("gpt", "Did you mean 'openai:gpt-"),
+        ("cluade-haiku-5-5", "Did you mean 'anthropic:claude-haiku-5-5'?"),
+        ("gpt6-luna", "Did you mean 'openai:gpt-"),
         ("olama", "Did you mean 'ollama:llama3.2'?"),
         ("qwen3:4b", "provider:model"),
         ("", "provider:model"),
@@ -111,7 +118,7 @@ def test_a_compatible_server_is_not_sent_the_openai_key(server, monkeypatch):
 
 def test_geminis_delay_is_read_from_the_body():
     body = {"error": {"message": "Quota exceeded.", "details": [{"retryDelay": "27s"}]}}
-    assert Endpoint("gemini", "model", "", "key").refusal(429, body).retry_after == 27
+    assert refusal(Endpoint("gemini", "model", "", "key"), 429, body).retry_after == 27
 
 
 def test_detection_goes_from_keys_to_a_compatible_server_to_ollama(server):
@@ -128,8 +135,12 @@ def test_detection_goes_from_keys_to_a_compatible_server_to_ollama(server):
         found.append(chat.run(chat.models.detect()))
         chat.variables["OLLAMA_HOST"] = f"{server.url}/nothing-here"
         found.append(chat.run(chat.models.detect()))
+        for name in ("DEEPSEEK", "GROQ", "MISTRAL"):
+            del chat.variables[f"{name}_API_KEY"]
+        found.append(chat.run(chat.models.detect()))
     hosted = ["anthropic", "openai", "gemini", "openrouter"]
-    assert found == [*hosted, "compatible:scripted", "ollama:qwen3:4b", None, None]
+    last = ["deepseek:deepseek-flash"] * 2
+    assert found == [*hosted, "compatible:scripted", "ollama:qwen3:4b", *last, None]
 
 
 def test_a_model_is_opened_once_and_tested_with_one_small_call(server, chat):
@@ -154,10 +165,33 @@ def test_only_what_is_used_is_imported(code, absent):
     assert set(absent.split()).isdisjoint(loaded)
 
 
-@pytest.mark.filterwarnings("ignore:Model .* is deprecated")
-@pytest.mark.parametrize("provider", ["anthropic", "openai", "gemini", "openrouter"])
-def test_every_offered_model_answers_and_has_a_price(server, chat, provider):
+@pytest.mark.parametrize("provider", [n for n, p in PROVIDERS.items() if p.client == "hosted"])
+def test_every_offered_model_is_current_and_has_a_price(server, chat, provider):
     server.respond(lambda _: says("Yes."))
     for model in PROVIDERS[provider].models:
         chat.spec = f"{provider}:{model}"
         assert chat.say("Hello").tokens.cost_usd > 0, model
+        assert not profile_of(provider, model).get("deprecation"), model
+
+
+def test_a_retired_model_would_be_noticed():
+    assert profile_of("anthropic", "claude-sonnet-4-5").get("deprecation")
+    assert profile_of("gemini", "gemini-2.5-pro").get("deprecation")
+
+
+def test_the_other_lists_of_names_agree_with_the_catalog():
+    assert {*PROVIDER_NAMES} == {*PROVIDERS, "python"}
+    offered = {f"anthropic:{model}" for model in PROVIDERS["anthropic"].models}
+    assert {*MODELS.values()} <= {*offered, None}
+
+
+@pytest.mark.parametrize(
+    "provider", ["anthropic", "openai", "gemini", "openrouter", "deepseek", "groq", "mistral"]
+)
+def test_a_provider_is_asked_for_its_models(server, chat, provider):
+    default = PROVIDERS[provider].default
+    server.listed_models = ["brand-new", "text-embedding-9", default]
+    assert chat.run(chat.models.served(provider)) == [default, "brand-new"]
+    chat.variables[PROVIDERS[provider].key_variable] = "a-wrong-key"
+    with pytest.raises(ModelError, match="refused access"):
+        chat.run(chat.models.served(provider))

@@ -127,3 +127,19 @@ def test_events_are_read_however_they_are_written(server, chat, provider, monkey
 def test_one_chunk_may_be_very_long(server, chat):
     server.script(says("x" * 3_000_000).in_chunks(1))
     assert len(chat.say("Hi").parts[0].text) == 3_000_000
+
+
+@pytest.mark.parametrize("provider", ["compatible", "ollama"])
+def test_a_connection_that_closes_as_it_is_used_again_costs_no_attempt(server, chat, monkeypatch):
+    server.respond(lambda _: says("Yes."))
+    chat.say("One")
+    route, hang_ups = server._route, [True]
+
+    async def hang_up_once(exchange):
+        if hang_ups and hang_ups.pop():
+            raise ConnectionAbortedError
+        await route(exchange)
+
+    monkeypatch.setattr(server, "_route", hang_up_once)
+    assert chat.say("Two").parts
+    assert not hang_ups

@@ -4,6 +4,7 @@ import socket
 import threading
 import time
 from email.utils import formatdate
+from itertools import repeat
 
 import pytest
 from support.chat import chatting
@@ -12,7 +13,7 @@ from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.testing import calls, fails, says
 from prompt_objects.testing.wires import WIRES
 
-KEYED = ["openai", "anthropic", "gemini", "openrouter", "compatible"]
+KEYED = [name for name, wire in WIRES.items() if wire.key_variable]
 
 
 @pytest.mark.parametrize(
@@ -53,6 +54,98 @@ def test_an_empty_account_is_not_worth_a_retry(server, chat, reply):
     error = chat.failure()
     assert error.code == "auth"
     assert "no credit" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "cause"),
+    [
+        ("anthropic", fails(429, code="enforced_spend_limit_reached"), "spending limit"),
+        ("anthropic", fails(400, "You have reached your specified API usage limits."), "spending"),
+        ("gemini", fails(429, code="GenerateRequestsPerDayPerProjectPerModel"), "daily quota"),
+        ("bedrock", fails(400, code="ServiceQuotaExceededException"), "no credit"),
+        *(
+            (provider, fails(429, code=code, in_stream=in_stream), cause)
+            for provider in ("openai", "compatible")
+            for in_stream in (False, True)
+            for code, cause in (
+                ("credit_balance_exhausted", "no credit"),
+                ("billing_hard_limit_reached", "spending limit"),
+                ("project_spend_limit_exceeded", "spending limit"),
+                ("organization_usage_limit_exceeded", "spending limit"),
+            )
+        ),
+    ],
+)
+def test_a_cap_or_quota_is_named_and_is_no_rate_limit(server, chat, reply, cause):
+    server.script(reply)
+    error = chat.failure()
+    assert error.code == "auth"
+    assert cause in str(error)
+    assert "Try again later" not in str(error)
+
+
+@pytest.mark.parametrize("provider", ["gemini"])
+def test_a_quota_for_the_minute_is_a_rate_limit(server, chat):
+    server.script(fails(429, code="GenerateRequestsPerMinutePerProjectPerModel"))
+    assert chat.failure().code == "rate_limit"
+
+
+@pytest.mark.parametrize("provider", ["compatible"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Please reduce the length of the messages or completion.",
+        "the request exceeds the available context size, try increasing it",
+        "Current length is 9000 while limit is 8192",
+        "`inputs` tokens + `max_new_tokens` must be <= 4096",
+    ],
+)
+def test_each_servers_words_for_an_overflow_are_known(server, chat, words):
+    server.script(fails(400, words))
+    assert chat.failure().code == "overflow"
+
+
+@pytest.mark.parametrize("provider", ["openai", "azure", "compatible", "groq", "deepseek"])
+@pytest.mark.parametrize(
+    ("status", "code", "expected"),
+    [
+        (400, "invalid_prompt", "rejected"),
+        (400, "context_length_exceeded", "overflow"),
+        (429, "rate_limit_exceeded", "rate_limit"),
+        (500, "server_error", "unavailable"),
+    ],
+)
+def test_an_error_inside_a_stream_keeps_its_cause(server, chat, status, code, expected):
+    server.script(fails(status, "The server's words.", code=code, in_stream=True))
+    error = chat.failure()
+    assert error.code == expected
+    assert "The server's words" in str(error)
+    assert "Check the connection" not in str(error)
+
+
+@pytest.mark.parametrize("provider", KEYED)
+def test_a_reply_that_fails_at_its_end_has_reported_its_usage(server, chat, provider):
+    # Anthropic and Groq have no such ending, and give an error event instead.
+    errors = [says("So").errored()] * (provider not in ("anthropic", "groq", "deepseek"))
+    for reply in (says("So").filtered(), *errors):
+        server.script(reply.using(input=1000, output=50))
+        assert "Check the connection" not in str(chat.failure())
+        assert (chat.meter.tokens.input, chat.meter.tokens.output) == (1000, 50)
+
+
+def test_a_stream_with_no_end_is_stopped(server, chat):
+    server.script(says("again " * 50_000).endless())
+    error = chat.failure()
+    assert error.code == "output_limit"
+    assert "5,000,000 characters" in str(error)
+    assert len("".join(chat.streamed)) <= 5_000_000
+
+
+@pytest.mark.parametrize("provider", ["compatible", "ollama"])
+def test_a_line_with_no_end_is_stopped(server, chat, provider, monkeypatch):
+    monkeypatch.setattr(WIRES[provider], "stream", lambda *_: repeat("data: " + "x" * 10**6))
+    server.script(says("Unused").endless())
+    assert "over 60 MB" in str(chat.failure())
 
 
 @pytest.mark.parametrize("abruptly", [False, True])
@@ -115,10 +208,10 @@ def test_a_silent_server_times_out(server, provider):
         assert chat.failure().code == "unavailable"
 
 
-@pytest.mark.parametrize("provider", ["openai:gpt-5.6-lunar", "ollama:mistral"])
+@pytest.mark.parametrize("provider", ["openai:gpt-6-lunar", "ollama:mistral"])
 def test_an_unknown_model_comes_with_a_next_step(server, chat):
     server.script(fails(404))
-    assert str(chat.failure()).endswith(("Did you mean 'gpt-5.6-luna'?", "`ollama pull mistral`."))
+    assert str(chat.failure()).endswith(("Did you mean 'gpt-6-luna'?", "`ollama pull mistral`."))
 
 
 @pytest.mark.parametrize(
@@ -138,3 +231,13 @@ def test_nonsense_or_an_error_inside_a_stream_is_a_failed_attempt(
     monkeypatch.setattr(WIRES[provider], "stream", lambda *_: [sent])
     server.script(says("Unused"))
     assert chat.failure().code == "unavailable"
+
+
+@pytest.mark.parametrize("provider", ["compatible", "openai", "anthropic", "gemini", "openrouter"])
+@pytest.mark.parametrize("sent", ["<html>Sign in</html>", "data: {oops\n\n", "data: [1]\n\n"])
+def test_a_reply_that_cannot_be_read_is_not_blamed_on_the_connection(
+    server, chat, provider, monkeypatch, sent
+):
+    monkeypatch.setattr(WIRES[provider], "stream", lambda *_: [sent])
+    server.script(says("Unused"))
+    assert "could not be read" in str(chat.failure())

@@ -17,8 +17,12 @@ PICTURE = Image(media_type="image/png", blob="picture")
 HOSTED = ["openai", "anthropic", "gemini", "openrouter"]
 
 
+def innermost(model):
+    return innermost(model.inner) if hasattr(model, "inner") else model
+
+
 def body_of_the_library_alone(server, chat, turns):
-    hosted = chat.model
+    hosted = innermost(chat.model)
     library = hosted._model
     parameters = ModelRequestParameters(
         function_tools=[hosted._definition(tool) for tool in chat.tools],
@@ -59,6 +63,17 @@ def test_our_body_equals_the_librarys_at_every_step(server, chat):
         assert ours == body_of_the_library_alone(server, chat, chat.turns[:-1])
 
 
+@pytest.mark.parametrize("provider", HOSTED)
+def test_a_library_that_builds_another_body_does_without_the_cache(server, chat):
+    server.respond(lambda _: says("Yes."))
+    innermost(chat.model)._history.field = "renamed"
+    chat.say("One")
+    chat.say("Two")
+    assert [m.text for m in server.requests[-1].messages] == ["One", "Yes.", "Two"]
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("provider", [*HOSTED, "compatible", "ollama"])
 def test_a_turn_is_encoded_once(server, chat):
     server.respond(lambda _: says("Yes."))
     chat.blobs["picture"] = b"\x89PNG"

@@ -29,7 +29,7 @@ def loaded():
 
 @pytest.fixture
 def chat(loaded):
-    loaded.turns, loaded.tools = [], []
+    loaded.turns, loaded.tools, loaded.asked = [], [], {}
     return loaded
 
 
@@ -73,6 +73,14 @@ def test_a_schema_beyond_the_engine_does_not_stop_it(chat):
     chat.say("Hello")
     assert "".join(chat.streamed) == chat.turns[-1].text != ""
     assert not chat.turns[-1].text.startswith("ANSWER")
+
+
+@pytest.mark.parametrize("tools", [[], [READ_FILE]])
+def test_an_answer_is_held_to_its_schema(chat, tools):
+    schema = {"type": "object", "properties": {"sky": {"enum": ["blue"]}}, "required": ["sky"]}
+    chat.tools, chat.asked = tools, {"output_schema": schema}
+    chat.say("Hello")
+    assert json.loads(chat.turns[-1].text) == {"sky": "blue"}
 
 
 def test_a_cancelled_reply_leaves_nothing_in_the_next(chat):

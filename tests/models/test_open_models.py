@@ -3,10 +3,10 @@
 import pytest
 
 from prompt_objects.core.model import Tool
-from prompt_objects.testing import says
+from prompt_objects.testing import calls, empty, fails, says
 
 CALL = '{"name": "read_file", "arguments": {"path": "a"}}'
-open_servers = pytest.mark.parametrize("provider", ["ollama", "compatible"])
+open_servers = pytest.mark.parametrize("provider", ["ollama", "compatible", "openrouter"])
 ollama = pytest.mark.parametrize("provider", ["ollama"])
 
 
@@ -18,6 +18,13 @@ ollama = pytest.mark.parametrize("provider", ["ollama"])
         CALL.replace("arguments", "parameters"),
         f"\n```json\n{CALL}\n```",
         f"<tool_call>[{CALL}]</tool_call>",
+        "<function=read_file><parameter=path>a</parameter></function>",
+        "<tool_call>\n<function=read_file>\n<parameter=path>\na\n</parameter>\n</function>",
+        '<function=read_file>{"path": "a"}</function>',
+        '[TOOL_CALLS]read_file[ARGS]{"path": "a"}',
+        f"[TOOL_CALLS] [{CALL}]",
+        f"<|python_tag|>{CALL}",
+        f"{CALL}\n</tool_call>",
     ],
 )
 def test_a_call_written_as_text_is_a_call(server, chat, text):
@@ -37,6 +44,72 @@ def test_other_text_stays_text(server, chat, text):
     chat.say("Read a")
     assert chat.called == []
     assert "".join(chat.streamed) == chat.turns[-1].text == text
+
+
+@open_servers
+def test_tagged_arguments_get_the_types_of_their_schema(server, chat):
+    fields = {"text": {"type": "string"}, "count": {"type": "integer"}, "tags": {"type": "array"}}
+    chat.tools = [Tool("note.add", "", {"properties": fields})]
+    given = "<parameter=text>12</parameter><parameter=count>12</parameter>"
+    server.respond(
+        lambda seen: says(
+            f"<function={seen.tools[0]}>{given}</function>\n"
+            f'<function={seen.tools[0]}><parameter=tags>["a"]</parameter></function>'
+        )
+    )
+    chat.say("Note")
+    assert chat.called == [("note.add", {"text": "12", "count": 12}), ("note.add", {"tags": ["a"]})]
+
+
+@open_servers
+@pytest.mark.parametrize(
+    "text", ["<function=read_file><parameter=path>a", '<tool_call>{"name": "read_file", "argu']
+)
+def test_broken_markup_is_a_call_that_gets_an_error_and_no_answer(server, chat, text):
+    server.script(says(text).in_chunks(5))
+    chat.say("Read a")
+    [written] = chat.turns[-1].calls
+    assert (written.name, written.arguments, chat.streamed) == ("read_file", text, [])
+
+
+@pytest.mark.parametrize("provider", ["compatible"])
+@pytest.mark.parametrize("shows_tools", [True, False])
+def test_calls_are_replayed_as_text_where_the_template_leaves_them_out(server, chat, shows_tools):
+    server.template_caps = {"supports_tool_calls": False, "supports_tools": shows_tools}
+    server.context_window = 4096
+    server.script(says(f"<tool_call>{CALL}</tool_call>"), says("It says A."))
+    chat.say("Read a")
+    chat.give("A")
+    seen = server.requests[-1]
+    assert [(m.role, m.calls) for m in seen.messages] == [
+        ("user", []),
+        ("assistant", []),
+        ("user", []),
+    ]
+    assert CALL in seen.messages[1].text
+    assert seen.last.text.startswith("Result of read_file:\nA\n")
+    assert (seen.tools == ["read_file"]) == shows_tools != ("- read_file: " in seen.system)
+    assert chat.model.context_window == 4096
+
+
+@pytest.mark.parametrize("provider", ["compatible"])
+def test_the_template_is_asked_for_again_after_an_outage(server, chat):
+    server.template_caps = {"supports_tool_calls": True}
+    server.script(calls("read_file", path="a"), says("A."), fails(503), says("Yes."))
+    chat.say("Read a")
+    chat.give("A")
+    assert server.requests[-1].results == ["A"]
+    server.template_caps = {"supports_tool_calls": False}
+    chat.failure()
+    chat.step()
+    assert not any(message.calls for message in server.requests[-1].messages)
+
+
+@ollama
+def test_reasoning_that_fills_the_context_is_asked_for_again_with_more_room(server, chat):
+    server.script(empty().thinking("Hm").truncated().using(output=4000), says("Yes."))
+    assert chat.say("Think hard").parts[0].text == "Yes."
+    assert [seen.body["options"]["num_ctx"] for seen in server.requests] == [4096, 8192]
 
 
 @ollama

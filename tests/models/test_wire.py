@@ -70,8 +70,8 @@ def test_reasoning_and_signatures_go_back_after_a_restart(server, chat, provider
     turn = server.requests[-1].messages[1]
     assert len(turn.calls) == 2
     # Gemini needs only the signature on the call, not its summary of the reasoning.
-    assert turn.reasoning == ("" if provider == "gemini" else "Both are needed.")
-    assert turn.signed == (provider not in ("ollama", "compatible"))
+    assert turn.reasoning == ("" if provider in ("gemini", "vertex") else "Both are needed.")
+    assert turn.signed == (provider not in ("ollama", "compatible", "deepseek", "groq", "mistral"))
     chat.restart()
     chat.say("Thanks")
     assert server.requests[-1].messages[-2].text == "Done."
@@ -84,6 +84,7 @@ def test_a_thought_signature_stays_on_its_own_part(server, chat):
     chat.give("first", "second")
     _, asked, answered = server.requests[-1].body["contents"]
     assert ["thoughtSignature" in part for part in asked["parts"]] == [True, False]
+    assert server.requests[-1].messages[1].signed  # the real one, not the library's placeholder
     assert len(answered["parts"]) == 2
 
 

@@ -1,12 +1,13 @@
 """What the runtime does when a provider or a model misbehaves."""
 
+import threading
 from itertools import pairwise
 
 import pytest
 from support.project import EVERY_PROVIDER
+from support.retries import failures, skip_waits
 from support.waiting import Clock, until
 
-from prompt_objects.core.events import ModelFailed
 from prompt_objects.testing import call, calls, empty, fails, says
 
 
@@ -14,22 +15,6 @@ from prompt_objects.testing import call, calls, empty, fails, says
 def clerk(project):
     project.object("clerk", "read_file", "write_file")
     (project.workdir / "a.txt").write_text("A")
-
-
-def failures(env, run):
-    entries = env.journal.log.thread(run.thread_id)
-    return [entry.event for entry in entries if isinstance(entry.event, ModelFailed)]
-
-
-async def skip_waits(env, run, clock):
-    """Move the clock past each wait for a retry, until the run ends."""
-
-    def ended():
-        clock.now = max([clock.now, *(each.retry_at or 0 for each in failures(env, run))])
-        return env.run(run.run_id).ended
-
-    await until(ended)
-    return env.run(run.run_id)
 
 
 @pytest.mark.parametrize("spec", EVERY_PROVIDER)
@@ -65,6 +50,64 @@ async def test_empty_replies_are_retried_then_reported(project, model, spec):
     assert (failed.status, failed.error.code) == ("failed", "empty")
     assert "returned nothing" in failed.error.message
     assert after.response == "Back."
+
+
+@pytest.mark.parametrize("spec", [*EVERY_PROVIDER, "mistral", "bedrock"])
+async def test_an_empty_reply_to_a_result_is_asked_to_continue(project, model, spec):
+    model.script(calls("write_file", path="b.txt", content="B"))
+    model.respond(lambda seen: says("Written.") if "Continue" in seen.last.text else empty())
+    async with project.open(model=spec) as env:
+        run = await env.send("clerk", "Go")
+        assert (run.response, len(model.requests)) == ("Written.", 3)
+        assert (await env.wait((await env.fork(run.run_id, 6)).run_id)).response == "Written."
+    assert len(model.requests) == 4
+
+
+@pytest.mark.parametrize("spec", EVERY_PROVIDER)
+async def test_a_reply_with_no_text_at_the_output_limit_names_the_limit(project, model, spec):
+    model.script(empty().thinking("On and on").truncated().using(input=10, output=500))
+    async with project.open(model=spec) as env:
+        run = await env.send("clerk", "Go")
+    assert (run.error.code, run.usage.output_tokens) == ("output_limit", 500)
+    assert "`max_tokens`" in run.error.message
+
+
+@pytest.mark.parametrize("spec", ["compatible:scripted", "openrouter:any/model"])
+async def test_a_call_that_is_streamed_twice_runs_once(project, model, spec):
+    project.primitives("""
+        @primitive(guarded=False)
+        def tally(ctx: Context, mark: str) -> str:
+            \"\"\"Add a mark.\"\"\"
+            with (ctx.workdir / "tally").open("a") as file:
+                return str(file.write(mark))
+    """)
+    project.object("clerk", "tally")
+    twice = calls(call("tally", mark="a"), call("tally", mark="a"), call("tally", mark="b"))
+    model.script(twice.with_calls_twice().in_chunks(2), says("Done."))
+    async with project.open(model=spec) as env:
+        await env.send("clerk", "Go")
+    assert (project.workdir / "tally").read_text() == "aab"
+
+
+async def test_a_stream_with_no_end_leaves_nothing_in_the_journal(project, model):
+    model.script(says("again " * 50_000).endless())
+    async with project.open() as env:
+        run = await env.send("clerk", "Go")
+        left = env.journal.log.page(0, 0, run.run_id, None).items
+    assert run.error.code == "output_limit"
+    assert len(repr(left)) < 10_000
+
+
+@pytest.mark.parametrize("spec", ["compatible:scripted", "anthropic"])
+async def test_a_silent_model_is_reported_and_may_still_answer(project, model, monkeypatch, spec):
+    monkeypatch.setattr("prompt_objects.runtime.metering.SILENCE_SECONDS", 0.05)
+    model.script(says("At last.").until(gate := threading.Event()))
+    async with project.open(model=spec) as env:
+        async for item in env.stream("clerk", "Go"):
+            if getattr(item, "kind", None) == "notice":
+                assert "has been silent" in item.message
+                gate.set()
+    assert item.response == "At last."
 
 
 async def test_invalid_calls_get_errors_and_their_siblings_run(project, model):
@@ -124,7 +167,7 @@ async def test_retries_back_off_and_end(project, model):
         times = [start] + [each.retry_at for each in failures(env, run)[:-1]]
     waits = [later - earlier for earlier, later in pairwise(times)]
     assert len(waits) == 4
-    assert waits == sorted(waits)
+    assert all(2**n <= wait <= 1.2 * 2**n + 1e-3 for n, wait in enumerate(waits))
     assert run.error.code == "rate_limit"
     assert run.error.message.endswith("Gave up after 5 attempts.")
 

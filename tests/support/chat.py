@@ -28,6 +28,7 @@ class Chat:
         self.models = Models(lambda: self.variables, **options)
         self.system = "You are terse."
         self.tools = [READ_FILE]
+        self.asked = {}
         self.turns = []
         self.blobs = {}
         self.streamed = []
@@ -38,12 +39,14 @@ class Chat:
 
     @property
     def request(self):
-        return ModelRequest(self.system, list(self.turns), self.tools, self.blobs.__getitem__)
+        turns, read_blob = list(self.turns), self.blobs.__getitem__
+        return ModelRequest(self.system, turns, self.tools, read_blob, **self.asked)
 
     def step(self):
         self.streamed = []
         model = self.model
-        reply = self.run(model.complete(self.request, self.streamed.append))
+        self.meter = (request := self.request).meter
+        reply = self.run(model.complete(request, self.streamed.append))
         if reply.parts:
             # Like the journal: parts pass through JSON, and every call has an id.
             parts = json.loads(PARTS.dump_json(reply.parts))

@@ -67,6 +67,14 @@ class AssistantTurn:
     def calls(self) -> list[Call]:
         return [part for part in self.parts if isinstance(part, Call)]
 
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return ()
+
+    def without_reasoning(self) -> "AssistantTurn":
+        kept = (part for part in self.parts if not isinstance(part, Reasoning))
+        return AssistantTurn(self.model, tuple(p.model_copy(update={"echo": None}) for p in kept))
+
 
 @dataclass(frozen=True)
 class CallResult:
@@ -82,6 +90,10 @@ class ResultsTurn:
     """One result for each call of the assistant turn before it, in the same order."""
 
     results: tuple[CallResult, ...]
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return tuple([image for result in self.results for image in result.images])
 
 
 Turn = UserTurn | AssistantTurn | ResultsTurn

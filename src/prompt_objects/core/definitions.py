@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from prompt_objects.core.durations import parse_duration
 from prompt_objects.core.mcp_servers import McpSettings
+from prompt_objects.core.model_settings import ModelSettings, ProviderSettings
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.service import Service
@@ -50,6 +51,9 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     description: str = ""
     default_po: str | None = None
     model: str | None = None
+    model_settings: ModelSettings = ModelSettings()
+    fallback_models: tuple[str, ...] = ()
+    providers: dict[str, ProviderSettings] = {}
     workdir: str | None = None
     stdlib: bool = True
     allow: tuple[str, ...] = ()
@@ -85,6 +89,9 @@ class PromptObject:
     capabilities: tuple[str, ...] = ()
     universals: tuple[str, ...] | None = None
     model: str | None = None
+    model_settings: ModelSettings = field(default_factory=ModelSettings)
+    fallback_models: tuple[str, ...] | None = None
+    """None leaves them to the manifest."""
     limits: Limits = field(default_factory=Limits)
     autonomous: Autonomous | None = None
     output_schema: dict[str, Any] | None = None

@@ -152,7 +152,10 @@ class ModelReplied(BaseModel, frozen=True):
 
 
 class ModelFailed(BaseModel, frozen=True):
-    """One failed attempt; its streamed text is void. With no `retry_at` it was the last."""
+    """One failed attempt; its streamed text is void. With no `retry_at` it was the last.
+
+    With a `fallback`, the run goes on with that model. This one may be asked again at `ready_at`.
+    """
 
     kind: Literal["model_failed"] = "model_failed"
     model: str
@@ -160,6 +163,37 @@ class ModelFailed(BaseModel, frozen=True):
     retry_at: float | None
     tokens: Tokens | None = None
     request_tokens: int = 0
+    ready_at: float | None = None
+    fallback: str | None = None
+
+
+class ModelSilent(BaseModel, frozen=True):
+    """The call is still open, and nothing has come for a while."""
+
+    kind: Literal["model_silent"] = "model_silent"
+    model: str
+    message: str
+
+
+class ModelInterrupted(BaseModel, frozen=True):
+    """What a call had used when it was given up. It may follow the end of its run."""
+
+    kind: Literal["model_interrupted"] = "model_interrupted"
+    model: str
+    tokens: Tokens
+
+
+class Nudged(BaseModel, frozen=True):
+    """The model said nothing to its calls' results. It reads `text`, and is asked again."""
+
+    kind: Literal["nudged"] = "nudged"
+    text: str
+
+
+class ReasoningDropped(BaseModel, frozen=True):
+    """The provider refused the thread's reasoning so far, which is therefore no longer sent."""
+
+    kind: Literal["reasoning_dropped"] = "reasoning_dropped"
 
 
 class AnswerRejected(BaseModel, frozen=True):
@@ -336,6 +370,10 @@ Event = Annotated[
     | ModelStarted
     | ModelReplied
     | ModelFailed
+    | ModelSilent
+    | ModelInterrupted
+    | Nudged
+    | ReasoningDropped
     | AnswerRejected
     | Compacted
     | CallStarted
@@ -359,9 +397,12 @@ Event = Annotated[
 
 # Others may write these about a run while it is being advanced. Any other event that the run's
 # writer did not expect means that it is no longer the writer.
-INBOX = ("answered", "child_ended", "steered")
+INBOX = ("answered", "child_ended", "steered", "model_interrupted")
 # Nothing that a model or a transcript shows of a completed run depends on these.
-TELEMETRY = ("model_started", "model_failed", "call_started", "call_paused", "cut_off")
+TELEMETRY = (
+    *("model_started", "model_failed", "model_silent"),
+    *("call_started", "call_paused", "cut_off"),
+)
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class RunState:
     steering: list[ev.Steered] = field(default_factory=list)
     model_call: ev.ModelStarted | None = None
     failures: list[ev.ModelFailed] = field(default_factory=list)
+    # The model that took over from another. It keeps the run; the next run starts afresh.
+    fallback: str | None = None
     # The size, in tokens, of the last request that the provider refused as too long.
     overflowed_at: int | None = None
     invalid_replies: int = 0
@@ -123,8 +125,13 @@ class ThreadState:
             case ev.ModelFailed():
                 run.model_call = None
                 run.failures.append(event)
+                run.fallback = event.fallback or run.fallback
                 if event.error.code == "overflow":
                     run.overflowed_at = event.request_tokens
+            case ev.Nudged():
+                self.history.add(self.seq, UserTurn(event.text))
+            case ev.ReasoningDropped():
+                self.history.drop_reasoning()
             case ev.Compacted():
                 _model_answered(run)
                 self.history.compact(event.summary, event.through, keep=run.message)

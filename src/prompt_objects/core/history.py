@@ -23,7 +23,7 @@ def size_of(turn: Turn) -> int:
     return size + _TURN_CHARACTERS
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Unit:
     """The turns that the event `seq` added, such as calls with their results. They go together."""
 
@@ -60,6 +60,14 @@ class History:
         self.units = [unit for unit in self.units if unit.seq > through or unit is keep]
         self.size = size_of(self._summary_turn) + sum(unit.size for unit in self.units)
         self._measured = (0, 0)
+
+    def drop_reasoning(self) -> None:
+        """Units keep their identity, by which a run knows its message."""
+        for unit in self.units:
+            unit.turns = tuple(
+                each.without_reasoning() if isinstance(each, AssistantTurn) else each
+                for each in unit.turns
+            )
 
     def turns(self) -> list[Turn]:
         opening: list[Turn] = [self._summary_turn] if self._summary_turn else []

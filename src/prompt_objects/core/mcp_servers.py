@@ -7,9 +7,8 @@ from typing import Annotated, Self
 from pydantic import BaseModel, BeforeValidator, Field
 
 from prompt_objects.core.durations import parse_duration
-from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.variables import expanded, variables_in
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL", re.IGNORECASE)
 
 
@@ -30,20 +29,15 @@ class McpSettings(BaseModel, frozen=True):
         return {
             name
             for key, text in (*self.env.items(), ("", self.url), *self.headers.items())
-            for name, _ in _VARIABLE.findall(text)
+            for name in variables_in(text)
             if key in self.headers or _SECRET_NAME.search(f"{key} {name}")
         }
 
     def expanded(self, variables: Mapping[str, str]) -> Self:
         """With `${NAME}` and `${NAME:-default}` filled in."""
 
-        def value(found: re.Match[str]) -> str:
-            if (text := variables.get(found[1]) or found[2]) is None:
-                raise InvalidInput(f"The variable {found[1]} is not set.")
-            return text.strip()
-
         def fill(texts: Mapping[str, str]) -> dict[str, str]:
-            return {key: _VARIABLE.sub(value, text) for key, text in texts.items()}
+            return {key: expanded(text, variables) for key, text in texts.items()}
 
         filled = {"env": fill(self.env), "headers": fill(self.headers), **fill({"url": self.url})}
         return self.model_copy(update=filled)

@@ -1,13 +1,18 @@
 """What the runtime asks of a model. A model makes one attempt; retries belong to the runtime."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
 from prompt_objects.core.conversation import Part, Turn
 from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.model_settings import ModelSettings
+
+# Ten times what the models with the longest replies can write.
+MAX_REPLY_CHARACTERS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,27 @@ class Tokens(BaseModel, frozen=True):
     cost_usd: float | None = None
 
 
+@dataclass
+class Meter:
+    """What has come of a request so far. It is there to read even if the attempt fails."""
+
+    received: int = 0
+    """Characters of text, reasoning and calls."""
+    heard_at: float = field(default_factory=time.monotonic)
+    tokens: Tokens | None = None
+    """As the provider has reported them. Set when the attempt ends, however it ends."""
+
+    def add(self, characters: int) -> None:
+        self.received += characters
+        self.heard_at = time.monotonic()
+        if self.received > MAX_REPLY_CHARACTERS:
+            raise ModelError(
+                "output_limit",
+                f"The reply was stopped at the limit of {MAX_REPLY_CHARACTERS:,} characters, with "
+                "no end in sight. Set `model_settings: {max_tokens: 8000}`, or use another model.",
+            )
+
+
 @dataclass(frozen=True)
 class ModelRequest:
     """`turns` opens with a user turn and never ends with an assistant turn.
@@ -39,6 +65,17 @@ class ModelRequest:
     turns: Sequence[Turn]
     tools: Sequence[Tool]
     read_blob: Callable[[str], bytes]
+    settings: ModelSettings = field(default_factory=ModelSettings)
+    output_schema: dict[str, Any] | None = None
+    """For a provider that can hold an answer to it. `system` describes it too."""
+    must_answer: bool = False
+    """The model has answered once, and is to correct that answer."""
+    meter: Meter = field(default_factory=Meter)
+
+    @property
+    def schema_that_rules_out_calls(self) -> dict[str, Any] | None:
+        """For servers on which a schema binds every reply, so that no tool could be called."""
+        return self.output_schema if self.must_answer or not self.tools else None
 
 
 @dataclass(frozen=True)
@@ -58,14 +95,21 @@ Failure = Literal[
     "rate_limit",
     "unavailable",  # no connection, a timeout, a 5xx or a stream that was cut
     "empty",
+    "output_limit",  # the reply used up its room before any answer, or had no end
+    "stale_reasoning",  # the provider no longer takes the reasoning that it signed
 ]
 
 
 class ModelError(PromptObjectsError):
-    def __init__(self, code: Failure, message: str, retry_after: float | None = None) -> None:
+    """`detail` is the server's whole refusal, to decide by. It is never shown or stored."""
+
+    def __init__(
+        self, code: Failure, message: str, retry_after: float | None = None, detail: str = ""
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.retry_after = retry_after
+        self.detail = detail
 
 
 class Model(Protocol):
@@ -85,7 +129,11 @@ class Model(Protocol):
         """Stream one reply, or raise `ModelError`. `on_text` is called on the event loop."""
 
 
-PROVIDER_NAMES = ("anthropic", "openai", "gemini", "openrouter", "compatible", "ollama", "local")
+# For the manifest's reader, which cannot import the catalog. `python` is a model given in code.
+PROVIDER_NAMES = (
+    *("anthropic", "openai", "gemini", "openrouter", "compatible", "ollama", "local"),
+    *("azure", "bedrock", "deepseek", "groq", "mistral", "vertex", "python"),
+)
 
 
 def provider_of(model: Model) -> str:

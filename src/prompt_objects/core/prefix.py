@@ -77,6 +77,8 @@ class Prefix:
                     | ev.Steered()
                     | ev.SteeringRead()
                     | ev.AnswerRejected()
+                    | ev.Nudged()
+                    | ev.ReasoningDropped()
                 ):
                     yield entry, event
 

@@ -11,9 +11,9 @@ READ_ONLY = ("read_file", "list_files", "find_files", "search_files")
 """Where Claude Code would give an agent every tool."""
 
 MODELS = {
-    "haiku": "anthropic:claude-haiku-4-5",
-    "sonnet": "anthropic:claude-sonnet-4-6",
-    "opus": "anthropic:claude-opus-4-8",
+    "haiku": "anthropic:claude-haiku-5-5",
+    "sonnet": "anthropic:claude-sonnet-5-6",
+    "opus": "anthropic:claude-opus-5-6",
     "fable": "anthropic:claude-fable-5-2",
     "inherit": None,
 }

@@ -8,6 +8,7 @@ from prompt_objects.core.model import PROVIDER_NAMES
 from prompt_objects.environment.hooks import notify_url, webhooks
 from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.mcp_settings import mcp_servers
+from prompt_objects.environment.model_settings import fallback_models, model_settings, providers
 from prompt_objects.environment.settings import Settings, shown
 from prompt_objects.environment.yaml_text import parse, plain_key
 
@@ -29,9 +30,13 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     for key in ("name", "description", "default_po", "model", "workdir", "provider"):
         if key in values:
             values[key] = settings.text((key,), values[key])
+    values["model_settings"] = model_settings(settings, values.get("model_settings", {}))
+    values["fallback_models"] = fallback_models(settings, values.get("fallback_models")) or ()
+    values["providers"] = providers(settings, values.get("providers", {}))
     provider, model = values.get("provider"), values.get("model")
+    names = (provider, *PROVIDER_NAMES, *values["providers"])
     # The Ruby gem saves the two apart.
-    if provider and model and model.partition(":")[0].lower() not in (provider, *PROVIDER_NAMES):
+    if provider and model and model.partition(":")[0].lower() not in names:
         values["model"] = f"{provider}:{model}"
     values["allow"] = _grants(settings, values.get("allow"))
     for key in ("allow_hosts", "pass_env"):

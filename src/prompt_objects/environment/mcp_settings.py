@@ -4,10 +4,8 @@ import re
 import shlex
 from typing import Any
 
-from prompt_objects.core.definitions import Problem
 from prompt_objects.core.mcp_servers import McpSettings
 from prompt_objects.core.text import as_text
-from prompt_objects.environment.files import Fault
 from prompt_objects.environment.settings import Settings, shown
 
 _KEY = "mcp_servers"
@@ -22,14 +20,9 @@ def mcp_servers(settings: Settings, value: object) -> dict[str, McpSettings]:
         raise settings.fault((_KEY,), "must name each server, as in {files: {command: npx}}.")
     found = {}
     for name, entry in value.items():
-        try:
+        with settings.as_warning("This server is off."):
             if server := _server(settings, name, entry):
                 found[name] = server
-        except Fault as fault:
-            message = f"{fault} This server is off."
-            settings.warnings.append(
-                Problem(path=settings.path, line=fault.line, severity="warning", message=message)
-            )
     return found
 
 

@@ -16,6 +16,7 @@ from prompt_objects.environment.agent_files import (
 )
 from prompt_objects.environment.files import Fault
 from prompt_objects.environment.frontmatter import Parts, split, unix_lines
+from prompt_objects.environment.model_settings import fallback_models, model_settings
 from prompt_objects.environment.settings import Settings, shown
 from prompt_objects.environment.timezones import zone_named
 from prompt_objects.environment.yaml_text import parse, plain_key
@@ -27,7 +28,7 @@ OBJECT_NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 CAPABILITY_KEYS = ("capabilities", "tools", "delegates_to")
 _KEYS = (
     *("name", "description", *CAPABILITY_KEYS, "model", "universals", "limits", "autonomous"),
-    "output_schema",
+    *("output_schema", "model_settings", "fallback_models"),
 )
 _TIMER = ("autonomous",)
 
@@ -64,6 +65,8 @@ def parse_object(
         capabilities=_capabilities(settings, config, is_agent),
         universals=_universals(settings, config.get("universals", True)),
         model=None if model in ("", "inherit") else model,
+        model_settings=model_settings(settings, config.get("model_settings", {})),
+        fallback_models=fallback_models(settings, config.get("fallback_models")),
         limits=settings.limits(config.get("limits", {})),
         autonomous=_timer(settings, config.get("autonomous", False)),
         output_schema=_schema(settings, config.get("output_schema")),

@@ -11,7 +11,10 @@ from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.manifest import BOOKKEEPING
 
 # Listed this way round, so that a new setting is off until it is known to be harmless.
-_HARMLESS = ("name", "description", "default_po", "model", "limits", "stdlib", *BOOKKEEPING)
+_HARMLESS = (
+    *("name", "description", "default_po", "limits", "stdlib", *BOOKKEEPING),
+    *("model", "model_settings", "fallback_models"),
+)
 _DECORATED = re.compile(r"^@.*\bprimitive\b.*\n(?:[ \t)@].*\n){0,20}(?:async )?def (\w+)", re.M)
 
 
@@ -21,7 +24,7 @@ def powers(code: Iterable[str], definitions: Definitions) -> Iterator[tuple[str,
     stated = definitions.manifest.model_dump(mode="json", exclude_defaults=True)
     for key, value in stated.items():
         if value and key not in _HARMLESS:
-            kind = "server" if key in ("mcp_servers", "webhooks") else "grant"
+            kind = "server" if key in ("mcp_servers", "webhooks", "providers") else "grant"
             yield kind, f"{key}: {json.dumps(value, ensure_ascii=False)}"
     yield from (("limit", each) for each in _raised(definitions.manifest.limits))
     for po in definitions.objects.values():

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -34,6 +35,17 @@ class Settings:
         self.warnings.append(
             Problem(path=self.path, line=line, severity="warning", message=message)
         )
+
+    @contextmanager
+    def as_warning(self, consequence: str) -> Iterator[None]:
+        """For a setting that the rest of the file can do without."""
+        try:
+            yield
+        except Fault as fault:
+            message = f"{fault} {consequence}"
+            self.warnings.append(
+                Problem(path=self.path, line=fault.line, severity="warning", message=message)
+            )
 
     def section(
         self, keys: KeyPath, value: object, known: Collection[str], *, others: bool = False
@@ -80,7 +92,8 @@ class Settings:
             place = (*keys, *map(str, first["loc"]))
             if first["type"] == "value_error":
                 raise self.fault(place, f"is wrong: {first['ctx']['error']}.") from None
-            cause = first["msg"].removeprefix("Input ").partition(",")[0]
+            cause = first["msg"].removeprefix("Input ")
+            cause = cause if first["type"] == "literal_error" else cause.partition(",")[0]
             raise self.fault(place, f"{cause}, not {shown(first['input'])}.") from None
 
     def limits(self, value: object) -> Limits:

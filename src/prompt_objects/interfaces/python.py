@@ -16,6 +16,7 @@ from prompt_objects.core.views import Run
 from prompt_objects.journal.bus import BusEvent
 from prompt_objects.runtime import environment
 from prompt_objects.runtime.following import Delta
+from prompt_objects.runtime.host import GivenModel
 from prompt_objects.runtime.intake import Message
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Options(TypedDict, total=False):
     workspace: str | None
     client_request_id: str | None
     attachments: Sequence[Attachment]
-    model: str | None
+    model: GivenModel
     workdir: str | Path | None
     output_schema: Schema | None
     steer: bool

@@ -13,7 +13,16 @@ from prompt_objects.journal.log import Log
 from prompt_objects.journal.paging import Paging
 
 BusKind = Literal[
-    "message", "answer", "failure", "retry", "call", "result", "error", "question", "response"
+    "message",
+    "answer",
+    "failure",
+    "retry",
+    "notice",
+    "call",
+    "result",
+    "error",
+    "question",
+    "response",
 ]
 
 HUMAN = "human"
@@ -23,6 +32,7 @@ _KINDS = (
     "steered",
     "run_ended",
     "model_failed",
+    "model_silent",
     "answer_rejected",
     "call_started",
     "call_finished",
@@ -37,7 +47,7 @@ _PAGE = 200
 class BusEvent(BaseModel, frozen=True, serialize_by_alias=True):
     """`id` is the journal's cursor. `answer` and `failure` end a run, `result` and `error` a call.
 
-    A `response` is a person's answer to a `question`.
+    A `response` is a person's answer to a `question`. A `notice` says that a model is silent.
     """
 
     id: int
@@ -111,8 +121,13 @@ def _said(event: ev.Event, po: str, at: float) -> tuple[BusKind, str, str, str] 
             cause = f"Failed: {event.error.message}" if event.error else "Cancelled."
             return "failure", po, speaker(event.reply_to), cause
         case ev.ModelFailed() if event.retry_at is not None:
-            wait = f"Trying again in {max(event.retry_at - at, 0):.0f} s."
-            return "retry", event.model, po, f"{wait} {event.error.message}"
+            wait = f" in {max(event.retry_at - at, 0):.0f} s"
+            step = f"Trying again{wait}."
+            if event.fallback:
+                step = f"Falling back to {event.fallback}{wait * (event.retry_at - at >= 1)}."
+            return "retry", event.model, po, f"{step} {event.error.message}"
+        case ev.ModelSilent():
+            return "notice", event.model, po, event.message
         case ev.AnswerRejected():
             return "retry", SCHEMA, po, f"The answer does not fit: {event.cause}"
         case ev.CallStarted() if not (event.resumed or _speaks(event)):

@@ -14,7 +14,8 @@ from prompt_objects.core.views import DataEntry, Thread
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.transcript import Message, messages
 
-_CHARGED = ("model_replied", "model_failed", "compacted")
+_Charged = ev.ModelReplied | ev.ModelFailed | ev.ModelInterrupted | ev.Compacted
+_CHARGED = ("model_replied", "model_failed", "model_interrupted", "compacted")
 
 
 class Session(BaseModel, frozen=True):
@@ -70,7 +71,7 @@ def thread_usage(journal: Journal, thread_id: str, *, tree: bool) -> ThreadUsage
     by_model: dict[str, list[Tokens]] = defaultdict(list)
     for entry in journal.log.latest(None, kinds=_CHARGED, thread_ids=[thread.id], delegations=tree):
         event = entry.event
-        if isinstance(event, ev.ModelReplied | ev.ModelFailed | ev.Compacted) and event.tokens:
+        if isinstance(event, _Charged) and event.tokens:
             by_model[event.model.partition(":")[2]].append(event.tokens)
     return ThreadUsage(
         **_spend([call for calls in by_model.values() for call in calls]).model_dump(),

@@ -101,6 +101,8 @@ def project(connection: Connection, entry: ev.Entry) -> None:
                 _charge(connection, entry, event.tokens)
             if isinstance(event, ev.ModelReplied):
                 _count_message(connection, entry)
+        case ev.ModelInterrupted():
+            _charge(connection, entry, event.tokens)
         case ev.Steered():
             _count_message(connection, entry)
         case ev.Forked():

@@ -23,7 +23,7 @@ from prompt_objects.journal.store import Journal
 _IN_TRANSCRIPT = (
     *("run_queued", "run_ended", "model_replied", "model_failed", "compacted", "call_finished"),
     *("delegated", "asked", "answered", "withdrawn", "artifact_rendered", "artifact_failed"),
-    *("steered", "inherited", "forked", "change_checked"),
+    *("steered", "inherited", "forked", "change_checked", "model_silent", "nudged"),
 )
 _AROUND_A_MATCH = 80
 

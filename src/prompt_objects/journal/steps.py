@@ -72,7 +72,10 @@ class Steps:
                 self._end(entry, _MODEL, True, event.summary)
             case ev.ModelFailed():
                 self._step(entry, _MODEL, "model", event.model).tokens = event.tokens
-                self._end(entry, _MODEL, False, event.error.message)
+                fallback = f"Falls back to {event.fallback}. " if event.fallback else ""
+                self._end(entry, _MODEL, False, fallback + event.error.message)
+            case ev.ModelSilent():
+                self._step(entry, _MODEL, "model", event.model).summary = event.message
             case ev.CutOff() if _MODEL in self._open.get(entry.place.run_id, ()):
                 self._step(entry, _MODEL, "model", "")
                 self._end(entry, _MODEL, False, "Cut off when the process stopped.")
@@ -116,6 +119,10 @@ class Steps:
                 reply.status = "error"
                 reply.effects.append(one_line(f"does not fit the schema: {event.cause}"))
                 self.entries[reply.id].append(entry)
+            case ev.ModelInterrupted():
+                own = (s for s in reversed(self.steps.values()) if s.run_id == entry.place.run_id)
+                if cut := next((step for step in own if step.kind in ("model", "summary")), None):
+                    cut.tokens = event.tokens
             case ev.Forked():
                 copied = [each for each in self.steps.values() if each.run_id == entry.place.run_id]
                 edited = [each for each in copied if each.kind == "message"][-1]

@@ -3,8 +3,9 @@
 It is aiohttp, because a streamed request through the SDKs' httpx2 costs a third of a step's CPU.
 """
 
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
@@ -12,12 +13,19 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
+from prompt_objects.core.model import MAX_REPLY_CHARACTERS
+from prompt_objects.models import failures
 from prompt_objects.models.endpoint import CONNECT_SECONDS, THIS_MACHINE, Endpoint
+from prompt_objects.models.portable import is_json
 
 Response = aiohttp.ClientResponse
 _BROKEN_CONNECTION = (aiohttp.ClientError, HttpProcessingError, TimeoutError)
-# The others are raised by reading a reply that is not of the form that was promised.
-BAD_ANSWERS = (*_BROKEN_CONNECTION, ValueError, LookupError, TypeError, AttributeError)
+# llama.cpp closes a connection just after a stream, when our next request may be on its way.
+_CLOSED_BEFORE_ANSWERING = (aiohttp.ServerDisconnectedError, aiohttp.ClientConnectionResetError)
+# Raised by reading a reply that is not of the form that was promised.
+_BAD_FORM = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+# JSON may take twelve bytes to write one character.
+_LONGEST_EVENT = 12 * MAX_REPLY_CHARACTERS
 
 # Many servers drop an idle connection after five seconds, and a request sent just then would fail.
 _KEEP_SECONDS = 4
@@ -33,23 +41,41 @@ class DirectClient:
         )
         self._options: dict[Endpoint, dict[str, Any]] = {}
 
-    def request(
+    @asynccontextmanager
+    async def request(
         self, server: Endpoint, path: str, body: bytes | None = None
-    ) -> AbstractAsyncContextManager[Response]:
+    ) -> AsyncIterator[Response]:
         """A POST of this JSON or, with none, a GET."""
         if server not in self._options:
             self._options[server] = _options_for(server)
-        method, url = "GET" if body is None else "POST", f"{server.url}/{path}"
-        return self._session.request(method, url, data=body, **self._options[server])
+        method, url = "GET" if body is None else "POST", server.route(path)
+        send = partial(self._session.request, method, url, data=body, **self._options[server])
+        try:
+            response = await send()
+        except _CLOSED_BEFORE_ANSWERING:
+            response = await send()
+        async with response:
+            yield response
 
     async def aclose(self) -> None:
         await self._session.close()
+
+
+@contextmanager
+def explained(server: Endpoint) -> Iterator[None]:
+    try:
+        yield
+    except _BROKEN_CONNECTION as error:
+        raise failures.outage(server, error) from error
+    except _BAD_FORM as error:
+        raise failures.unreadable(server, error) from error
 
 
 def _options_for(server: Endpoint) -> dict[str, Any]:
     url, headers = URL(server.url), {"content-type": "application/json"}
     if server.key and not url.user:
         headers["authorization"] = f"Bearer {server.key}"
+    headers.update(server.headers)
     options: dict[str, Any] = {"headers": headers, "allow_redirects": False}
     # aiohttp's own `trust_env` would look the proxy up in a thread, for every request.
     if url.host not in THIS_MACHINE and not proxy_bypass(url.host_port_subcomponent or ""):
@@ -64,26 +90,42 @@ def _options_for(server: Endpoint) -> dict[str, Any]:
 
 
 async def lines(response: Response) -> AsyncIterator[bytes]:
-    """Of any length, which aiohttp's own reader does not allow."""
-    unfinished: list[bytes] = []
+    """Far longer ones than aiohttp's own reader allows."""
+    unfinished = bytearray()
     async for data in response.content.iter_any():
         *finished, rest = data.split(b"\n")
-        if finished:
-            finished[0] = b"".join([*unfinished, finished[0]])
+        if finished and unfinished:
+            finished[0] = bytes(unfinished + finished[0])
             unfinished.clear()
         for line in finished:
             yield line.removesuffix(b"\r")
-        unfinished.append(rest)
-    if last := b"".join(unfinished):
-        yield last
+        unfinished += rest
+        _check_length(unfinished)
+    if unfinished:
+        yield bytes(unfinished)
 
 
 async def event_data(response: Response) -> AsyncIterator[bytes]:
-    """The data of each server-sent event."""
-    data: list[bytes] = []
+    """The data of each server-sent event. A body of plain JSON counts as one event, and the end."""
+    data, is_plain = bytearray(), False
     async for line in lines(response):
         if line.startswith(b"data:"):
-            data.append(line[5:].lstrip())
+            data += line[5:] + b"\n"
+        elif line.startswith(b"error:"):  # as older versions of llama.cpp send it
+            data += b'{"error":%b}' % line[6:]
+        elif is_plain := is_plain or (not data and line.startswith((b"{", b"["))):
+            data += line
         elif data and not line:
-            yield b"\n".join(data)
+            yield bytes(data).strip()
             data.clear()
+        _check_length(data)
+    # The last event may lack its blank line. Half an event is a stream that was cut.
+    if is_plain or (last := bytes(data).strip()) == b"[DONE]" or is_json(last.decode("latin-1")):
+        yield bytes(data).strip()
+    if is_plain:
+        yield b"[DONE]"
+
+
+def _check_length(data: bytearray) -> None:
+    if len(data) > _LONGEST_EVENT:
+        raise ValueError(f"one of its events is over {_LONGEST_EVENT // 10**6} MB")

@@ -4,11 +4,12 @@ Ollama would silently drop the start of a long prompt. We turn that off, and ask
 fits. It only ever doubles, because each change makes Ollama load the model again.
 """
 
+import asyncio
 import base64
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from pydantic_core import to_json
 
@@ -24,11 +25,11 @@ from prompt_objects.core.conversation import (
     UserTurn,
 )
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
-from prompt_objects.models import portable
-from prompt_objects.models.direct import BAD_ANSWERS, DirectClient, Response, lines
-from prompt_objects.models.endpoint import Endpoint
+from prompt_objects.models import failures, portable
+from prompt_objects.models.direct import DirectClient, Response, explained, lines
+from prompt_objects.models.endpoint import CONNECT_SECONDS, Endpoint
 from prompt_objects.models.schemas import portable_schema
-from prompt_objects.models.wire import Json, function_tool, json_items
+from prompt_objects.models.wire import EncodedItems, Json, function_tool, json_items
 
 _FIRST_CONTEXT = 4096
 _ASSUMED_WINDOW = 131_072
@@ -36,6 +37,7 @@ _REPLY_TOKENS = 2048
 _IMAGE_TOKENS = 1000
 _BYTES_PER_TOKEN = 3
 _SMALL_PARAMETERS = 5e9
+_EFFORT_LEVELS = {"none": "low", "minimal": "low", "low": "low", "medium": "medium"}
 _ANY_TYPE = ["string", "number", "boolean", "object", "array"]
 
 
@@ -56,44 +58,72 @@ class OllamaModel:
         self._client = client
         self._vision = "vision" in shown.get("capabilities", [])
         self._context = min(_FIRST_CONTEXT, self.context_window or _FIRST_CONTEXT)
-        self._encoded: WeakKeyDictionary[Turn | Tool, _Encoded] = WeakKeyDictionary()
+        self._thinks = "thinking" in shown.get("capabilities", [])
+        self._has_effort_levels = info.get("general.architecture") == "gptoss"
+        self._encoded: EncodedItems[_Encoded] = EncodedItems()
 
     @classmethod
     async def open(cls, endpoint: Endpoint, client: DirectClient) -> "OllamaModel":
         body = to_json({"model": endpoint.model})
-        try:
-            async with client.request(endpoint, "api/show", body) as response:
+        with explained(endpoint):
+            async with (
+                asyncio.timeout(CONNECT_SECONDS),
+                client.request(endpoint, "api/show", body) as response,
+            ):
                 await _refuse_if_failed(endpoint, response)
                 return cls(endpoint, client, json.loads(await response.read()))
-        except BAD_ANSWERS as error:
-            raise endpoint.outage(error) from error
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        encode, limit = partial(self._encode_item, request), request.settings.max_tokens
         system = [_encode([{"role": "system", "content": request.system}])] * bool(request.system)
-        messages = system + [self._cached(turn, request) for turn in request.turns]
-        tools = [self._cached(tool, request) for tool in request.tools]
-        needed = sum(each.tokens for each in messages + tools) + _REPLY_TOKENS
+        messages = system + self._encoded.of(request.turns, encode)
+        tools = self._encoded.of(request.tools, encode)
+        needed = sum(each.tokens for each in messages + tools) + (limit or _REPLY_TOKENS)
         while self._context < needed and self._grow(self._context):
             pass
+        has_grown = False
         while True:
             context = self._context
-            settings = {"model": self._endpoint.model, "options": {"num_ctx": context}}
             body = b'%b,"messages":[%b],"tools":[%b]}' % (
-                to_json(settings | {"stream": True, "truncate": False, "shift": False})[:-1],
+                to_json(self._options(request, context))[:-1],
                 b",".join(each.json for each in messages),
                 b",".join(each.json for each in tools),
             )
             try:
-                reply = await self._chat(body, request, on_text)
-                if reply.truncated and reply.tokens.output >= _REPLY_TOKENS:
-                    self._grow(context)  # Long reasoning filled it. The next attempt has more room.
-                return reply
-            except BAD_ANSWERS as error:
-                raise self._endpoint.outage(error) from error
+                with explained(self._endpoint):
+                    reply = await self._chat(body, request, on_text)
             except ModelError as error:
                 # Our count of tokens is an estimate, so a larger context may still hold them.
                 if error.code != "overflow" or not self._grow(context):
                     raise
+                continue
+            # Long reasoning may fill the context. The next attempt then has more room.
+            is_full = reply.truncated and reply.tokens.output >= _REPLY_TOKENS and not limit
+            if not (is_full and self._grow(context)) or reply.parts or has_grown:
+                return reply
+            has_grown = True
+
+    def _options(self, request: ModelRequest, context: int) -> Json:
+        settings = request.settings
+        sampling = {
+            "num_ctx": context,
+            "num_predict": settings.max_tokens,
+            "temperature": settings.temperature,
+            "top_p": settings.top_p,
+        }
+        options: Json = {
+            "model": self._endpoint.model,
+            "options": {name: value for name, value in sampling.items() if value is not None},
+            "stream": True,
+            "truncate": False,
+            "shift": False,
+        }
+        if settings.effort and self._thinks:
+            level = _EFFORT_LEVELS.get(settings.effort, "high")
+            options["think"] = level if self._has_effort_levels else settings.effort != "none"
+        if schema := request.schema_that_rules_out_calls:
+            options["format"] = schema
+        return options
 
     def _grow(self, context: int) -> bool:
         larger = min(context * 2, self.context_window or _ASSUMED_WINDOW)
@@ -107,27 +137,26 @@ class OllamaModel:
         async with self._client.request(self._endpoint, "api/chat", body) as response:
             await _refuse_if_failed(self._endpoint, response)
             async for line in lines(response):
-                chunks.append(chunk := json.loads(line))
+                chunks.append(chunk := json.loads(line.decode(errors="replace")))
                 if "error" in chunk:
-                    raise self._endpoint.refusal(500, chunk)
-                if text := chunk["message"].get("content"):
+                    raise failures.stream_error(self._endpoint, chunk)
+                message = chunk["message"]
+                said = (message.get(key) or "" for key in ("content", "thinking", "tool_calls"))
+                request.meter.add(sum(len(str(each)) for each in said) or 1)
+                if text := message.get("content"):
                     on_text(text)
         if not chunks or not (last := chunks[-1]).get("done"):
-            raise self._endpoint.outage("the stream was cut")
-        parts = list(_parts([chunk["message"] for chunk in chunks]))
-        return ModelReply(
-            portable.reply_parts(parts, request.tools),
-            Tokens(
-                input=last.get("prompt_eval_count", 0), output=last.get("eval_count", 0), cost_usd=0
-            ),
-            truncated=last.get("done_reason") == "length",
+            raise failures.outage(self._endpoint, "the stream was cut")
+        used = Tokens(
+            input=last.get("prompt_eval_count", 0), output=last.get("eval_count", 0), cost_usd=0
         )
+        tokens = request.meter.tokens = self._endpoint.priced(used)
+        parts = list(_parts([chunk["message"] for chunk in chunks]))
+        truncated = last.get("done_reason") == "length"
+        return ModelReply(portable.reply_parts(parts, request.tools), tokens, truncated)
 
-    def _cached(self, item: Turn | Tool, request: ModelRequest) -> _Encoded:
-        if (encoded := self._encoded.get(item)) is None:
-            values = [_tool(item)] if isinstance(item, Tool) else self._messages(item, request)
-            encoded = self._encoded[item] = _encode(values)
-        return encoded
+    def _encode_item(self, request: ModelRequest, item: Turn | Tool) -> _Encoded:
+        return _encode([_tool(item)] if isinstance(item, Tool) else self._messages(item, request))
 
     def _messages(self, turn: Turn, request: ModelRequest) -> list[Json]:
         def content(text: str, images: tuple[Image, ...]) -> Json:
@@ -157,7 +186,7 @@ class OllamaModel:
 async def _refuse_if_failed(endpoint: Endpoint, response: Response) -> None:
     if response.status >= 300:
         text = await response.text(errors="replace")
-        raise endpoint.refusal(response.status, text, response.headers.get("retry-after"))
+        raise failures.refusal(endpoint, response.status, text, response.headers.get("retry-after"))
 
 
 def _encode(values: list[Json]) -> _Encoded:

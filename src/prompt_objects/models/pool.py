@@ -1,61 +1,140 @@
 """Opens each model once, and imports only the libraries of the providers in use."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from prompt_objects.core.conversation import UserTurn
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.core.model import Model, ModelReply, ModelRequest
-from prompt_objects.models.catalog import PROVIDERS, parse_model
-from prompt_objects.models.endpoint import Endpoint, base_url
+from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest
+from prompt_objects.core.model_settings import ProviderSettings
+from prompt_objects.models import prices
+from prompt_objects.models.catalog import MAIN_PROVIDERS, PROVIDERS, Provider, parse_model
+from prompt_objects.models.endpoint import Endpoint, provider_named
+from prompt_objects.models.images import FittedImages
+from prompt_objects.models.native_output import NativeOutput
+from prompt_objects.models.spare_tools import SpareTools
 from prompt_objects.models.written_calls import WrittenCalls
 
 if TYPE_CHECKING:
+    from pydantic_ai.models import Model as LibraryModel
+
     from prompt_objects.models.direct import DirectClient
+    from prompt_objects.models.hosted.model import HostedModel
     from prompt_objects.models.http import HttpClient
     from prompt_objects.models.local.model import LocalModel
 
+_log = logging.getLogger(__name__)
+
+GIVEN = "python"
+"""The provider of a model that was given as an instance."""
+_MOST_TOOLS = 128
+_ANY_NUMBER_OF_TOOLS = ("anthropic", "ollama")
+_SERVE_OPEN_MODELS = ("openrouter", "deepseek", "groq", "mistral")
+# A key for one of these is enough to choose it, if nothing else is set up.
+_DETECTED_LAST = ("deepseek", "groq", "mistral")
+_LISTING_LASTS = 300
+
 
 class Models:
-    def __init__(self, variables: Callable[[], Mapping[str, str]], silence: float = 600) -> None:
-        """`silence` is how many seconds a server may send nothing before the attempt fails."""
-        self._variables = variables
-        self._silence = silence
+    def __init__(
+        self,
+        variables: Callable[[], Mapping[str, str]],
+        silence: float = 600,
+        providers: Callable[[], Mapping[str, ProviderSettings]] = dict,
+    ) -> None:
+        """`silence` is how many seconds a server may send nothing before the attempt fails.
+
+        `providers` gives those of the manifest.
+        """
+        self.secrets_in_use: set[str] = set()
+        """The credential variables of the models that have been opened or given."""
+        self._variables, self._silence, self._providers = variables, silence, providers
         self._direct_client: DirectClient | None = None
         self._sdk_client: HttpClient | None = None
         self._models: dict[Endpoint, Model] = {}
+        self._given: dict[str, LibraryModel] = {}
         self._local: dict[str, LocalModel] = {}
-        self._opening = asyncio.Lock()
+        self._closers: list[Callable[[], Awaitable[None]]] = []
+        self._listings: dict[Endpoint, tuple[float, list[str]]] = {}
+        self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def parse(self, spec: str) -> tuple[str, str]:
+        """As `parse_model`. The manifest is read only for a name that is not built in."""
+        head, colon, model = spec.partition(":")
+        if colon and head == GIVEN:
+            return GIVEN, model
+        return parse_model(spec, () if head.strip().lower() in PROVIDERS else self._providers())
+
+    def id_of(self, model: "str | LibraryModel") -> str:
+        """`provider:model`. An instance is kept under its id from here on."""
+        return ":".join(self.parse(model) if isinstance(model, str) else self._keep(model))
+
+    def known(self) -> dict[str, Provider]:
+        """The built-in providers, and those that the manifest names."""
+        named = {
+            n: provider_named(n, each) for n, each in self._providers().items() if each.base_url
+        }
+        return {**PROVIDERS, **named}
 
     async def get(self, spec: str) -> Model:
         """The model for `provider:model`, with the key and address that are set now."""
-        endpoint = Endpoint.of(*parse_model(spec), self._variables())
+        endpoint = self._endpoint(*self.parse(spec))
         if endpoint not in self._models:
-            model = await self._open(endpoint)
-            self._models.setdefault(endpoint, model)
+            self.secrets_in_use |= endpoint.known.secrets
+            # The hosted providers share their imports and a client, so they open in turn.
+            async with self._opening["" if endpoint.known.client == "hosted" else endpoint.id]:
+                if endpoint not in self._models:
+                    self._models[endpoint] = await self._open(endpoint)
+                    if warning := await asyncio.to_thread(self.price_warning, spec):
+                        _log.warning("%s", warning)
         return self._models[endpoint]
+
+    def chosen_by_key(self, names: tuple[str, ...] = MAIN_PROVIDERS) -> str | None:
+        variables = self._variables()
+        ready = (n for n in names if PROVIDERS[n].key(variables) and PROVIDERS[n].is_installed)
+        return next((f"{name}:{PROVIDERS[name].default}" for name in ready), None)
 
     async def detect(self) -> str | None:
         """The model to use when none is named: by the keys that are set, then a running Ollama."""
-        variables = self._variables()
-        for name, provider in PROVIDERS.items():
-            if name != "compatible" and provider.key(variables):
-                return f"{name}:{provider.default}"
-        if PROVIDERS["compatible"].url(variables):
+        if found := self.chosen_by_key():
+            return found
+        if PROVIDERS["compatible"].url(self._variables()):
             return await self._first_served("compatible") or "compatible:default"
-        return await self._first_served("ollama")
+        return await self._first_served("ollama") or self.chosen_by_key(_DETECTED_LAST)
 
     async def served(self, provider: str) -> list[str]:
-        """The ids of the chat models on the `ollama` or `compatible` server."""
-        client = await self._direct()
-        from prompt_objects.models.listing import served_models
+        """The ids of the provider's chat models, by its own word if it can be asked.
 
-        variables = self._variables()
-        url, key = base_url(provider, variables), PROVIDERS[provider].key(variables)
-        return await served_models(Endpoint(provider, "", url, key), client)
+        Those of a hosted provider that the catalog offers come first.
+        """
+        client, endpoint = await self._direct(), self._endpoint(provider, "")
+        from prompt_objects.models.listing import can_list, served_models
+
+        if not can_list(endpoint):
+            return list(endpoint.known.models)
+        if endpoint.known.client != "hosted":
+            return await served_models(endpoint, client)
+        asked_at, listed = self._listings.get(endpoint, (0, []))
+        if not listed or time.monotonic() - asked_at > _LISTING_LASTS:
+            listed = await served_models(endpoint, client)
+            self._listings[endpoint] = (time.monotonic(), listed)
+        return list(dict.fromkeys([*(m for m in endpoint.known.models if m in listed), *listed]))
+
+    def price_warning(self, spec: str) -> str | None:
+        """It may load the list of prices, which takes a moment."""
+        provider, model = self.parse(spec)
+        if provider == GIVEN:
+            return None
+        settings = self._providers().get(provider)
+        url = provider_named(provider, settings).url(self._variables())
+        is_unpriced = prices.lacks_price(provider, model, url, settings)
+        return prices.unpriced_warning(f"{provider}:{model}") if is_unpriced else None
 
     async def test(self, spec: str) -> ModelReply:
         """Make one small call, or raise the error that a run would meet."""
@@ -66,11 +145,38 @@ class Models:
         self._models.clear()
         while self._local:
             await self._local.popitem()[1].aclose()
+        while self._closers:
+            await self._closers.pop()()
         clients = (self._direct_client, self._sdk_client)
         self._direct_client = self._sdk_client = None
         for client in clients:
             if client:
                 await client.aclose()
+
+    def _keep(self, given: object) -> tuple[str, str]:
+        from prompt_objects.models.hosted.given import checked, secret_variables
+
+        model = checked(given)
+        name = next((each for each, kept in self._given.items() if kept is model), None)
+        if not name:
+            name = f"{model.system}:{model.model_name}"
+            # Two instances with one name may have different keys or settings.
+            name += f"#{len(self._given) + 1}" if name in self._given else ""
+            self._given[name] = model
+        self.secrets_in_use |= secret_variables(model)
+        return GIVEN, name
+
+    def _endpoint(self, provider: str, model: str) -> Endpoint:
+        settings = self._providers().get(provider)
+        if provider != GIVEN:
+            return Endpoint.of(provider, model, self._variables(), settings)
+        if model not in self._given:
+            raise ModelError(
+                "unknown_model",
+                f"{GIVEN}:{model} was given as an instance, which this process does not have. "
+                "Pass it as `model` again.",
+            )
+        return Endpoint(GIVEN, model, "", "", price=settings.price_of(model) if settings else None)
 
     async def _first_served(self, provider: str) -> str | None:
         with suppress(PromptObjectsError):
@@ -81,26 +187,33 @@ class Models:
         return None
 
     async def _open(self, endpoint: Endpoint) -> Model:
-        if endpoint.provider == "local":
+        if endpoint.known.client == "local":
             from prompt_objects.models.local.model import LocalModel
 
             local = self._local.setdefault(endpoint.model, LocalModel(endpoint.model))
             await local.load()
-            return local
-        if endpoint.provider == "ollama":
-            client = await self._direct()
+            return NativeOutput(local)
+        model = await self._connect(endpoint)
+        if endpoint.known.client != "hosted" or endpoint.provider in _SERVE_OPEN_MODELS:
+            model = WrittenCalls(model)
+        most_tools = None if endpoint.provider in _ANY_NUMBER_OF_TOOLS else _MOST_TOOLS
+        return FittedImages(NativeOutput(SpareTools(model, most_tools)))
+
+    async def _connect(self, endpoint: Endpoint) -> Model:
+        if endpoint.known.client == "hosted":
+            hosted = await asyncio.to_thread(self._connect_hosted, endpoint)
+            self._closers.append(hosted.aclose)
+            return hosted
+        client = await self._direct()
+        if endpoint.known.client == "ollama":
             from prompt_objects.models.ollama import OllamaModel
 
-            return WrittenCalls(await OllamaModel.open(endpoint, client))
-        if endpoint.provider == "compatible":
-            client = await self._direct()
-            from prompt_objects.models.chat import ChatModel
+            return await OllamaModel.open(endpoint, client)
+        from prompt_objects.models.chat import ChatModel
 
-            return WrittenCalls(ChatModel(endpoint, client))
-        async with self._opening:
-            if endpoint not in self._models:
-                self._models[endpoint] = await asyncio.to_thread(self._open_hosted, endpoint)
-            return self._models[endpoint]
+        chat = ChatModel(endpoint, client)
+        await chat.read_props()
+        return chat
 
     async def _direct(self) -> "DirectClient":
         await asyncio.to_thread(import_module, "aiohttp")  # too slow for the event loop
@@ -109,9 +222,22 @@ class Models:
         self._direct_client = self._direct_client or DirectClient(self._silence)
         return self._direct_client
 
-    def _open_hosted(self, endpoint: Endpoint) -> Model:
-        from prompt_objects.models.hosted.model import HostedModel
+    def _connect_hosted(self, endpoint: Endpoint) -> "HostedModel":
+        from prompt_objects.models.hosted.model import HostedModel, Traits
         from prompt_objects.models.http import HttpClient
 
+        if endpoint.provider == GIVEN:
+            return HostedModel(endpoint, self._given[endpoint.model], Traits())
+        if not endpoint.known.is_installed:
+            raise ModelError("unknown_model", lacks_sdk(endpoint.provider))
         self._sdk_client = self._sdk_client or HttpClient(self._silence)
-        return HostedModel(endpoint, self._sdk_client)
+        module = import_module(f"{__package__}.hosted.{endpoint.provider}")
+        connected: HostedModel = module.connect(endpoint, self._sdk_client)
+        return connected
+
+
+def lacks_sdk(provider: str) -> str:
+    return (
+        f"The SDK for {provider} is not installed. Run `scripts/install {provider}` in a checkout, "
+        f"or install this package with its extra: prompt-objects[{provider}]."
+    )

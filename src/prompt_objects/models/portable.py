@@ -1,28 +1,21 @@
 """Names, arguments and images in a form that every provider accepts, whoever made them."""
 
+import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json
 
-from prompt_objects.core.conversation import (
-    IMAGE_TYPES,
-    Call,
-    Image,
-    Part,
-    ResultsTurn,
-    Text,
-    Turn,
-    UserTurn,
-)
+from prompt_objects.core.conversation import IMAGE_TYPES, Call, Image, Part, Text
 from prompt_objects.core.model import Tool
-from prompt_objects.core.text import clip, digest
+from prompt_objects.core.text import clip, digest, one_line, storable
+from prompt_objects.models.schemas import portable_schema, renamed_properties
 
 _TOOL_NAME = re.compile("[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
 _CALL_ID = re.compile("[a-zA-Z0-9_-]{1,40}")
-_ABOUT_IMAGES = re.compile(r"\b(image|vision|multimodal)", re.I)
+_SURROGATE_ESCAPE = re.compile(r"\\ud[89a-f]", re.I)
 
 # Providers refuse an empty turn, and a thread may hold one.
 NOTHING = "(empty)"
@@ -46,34 +39,92 @@ def arguments(call: Call) -> dict[str, Any]:
     return {"invalid_json": clip(call.arguments, 2000)}
 
 
-def content(
-    text: str, images: Sequence[Image], vision: bool, refused: Collection[Image] = ()
-) -> tuple[str, list[Image]]:
+def is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def content(text: str, images: Sequence[Image], vision: bool) -> tuple[str, list[Image]]:
     """A turn's text, never blank, and the images to send. The others are named in the text."""
-    shown = [i for i in images if vision and i.media_type in IMAGE_TYPES and i not in refused]
-    for image in images:
-        if image not in shown:
-            text += f"\n[This model cannot see the attached {image.name or image.media_type}.]"
+    shown = [image for image in images if vision and image.media_type in IMAGE_TYPES]
+    text += "".join(unseen(image) for image in images if image not in shown)
     return text if text.strip() else NOTHING, shown
 
 
-def refused_images(status: int, body: str, turns: Sequence[Turn]) -> set[Image]:
-    """What to stop sending after this error, or it would end the thread."""
-    if status in (401, 429) or not _ABOUT_IMAGES.search(body):
-        return set()
-    results = [each for turn in turns if isinstance(turn, ResultsTurn) for each in turn.results]
-    messages = [turn for turn in turns if isinstance(turn, UserTurn)]
-    return {i for each in results for i in each.images} | {i for m in messages for i in m.images}
+def unseen(image: Image) -> str:
+    return f"\n[This model cannot see the attached {image.name or image.media_type}.]"
+
+
+def listed(tools: Sequence[Tool]) -> str:
+    """One line for each, for a prompt."""
+    return "\n".join(
+        f"- {tool_name(tool.name)}: {one_line(tool.description, 1000)} Arguments: "
+        + json.dumps(portable_schema(tool.parameters), ensure_ascii=False, separators=(",", ":"))
+        for tool in tools
+    )
 
 
 def reply_parts(parts: Sequence[Part], tools: Sequence[Tool]) -> tuple[Part, ...]:
-    """Give calls their tools' own names back. Reasoning or white space alone is no reply."""
+    """Each call once, with its tool's own names. Reasoning or white space alone is no reply."""
     if not any(isinstance(p, Call) or (isinstance(p, Text) and p.text.strip()) for p in parts):
         return ()
-    names = {tool_name(tool.name): tool.name for tool in tools}
+    mended = list(_once_each(list(map(_mended, parts))))
+    if not any(isinstance(part, Call) for part in mended):
+        return tuple(mended)
+    by_name = {tool_name(tool.name): tool for tool in tools}
     return tuple(
-        part.model_copy(update={"name": names.get(part.name, part.name)})
-        if isinstance(part, Call)
+        _with_own_names(part, tool)
+        if isinstance(part, Call) and (tool := by_name.get(part.name))
         else part
-        for part in parts
+        for part in mended
     )
+
+
+def _mended(part: Part) -> Part:
+    """A character may be split between two chunks. Half a character is replaced."""
+    changes: dict[str, Any] = {}
+    if isinstance(part, Call):
+        text = part.arguments
+        if _SURROGATE_ESCAPE.search(text) and is_json(text):
+            text = json.dumps(json.loads(text), ensure_ascii=False)
+        changes["arguments"] = _whole_characters(text)
+    else:
+        changes["text"] = _whole_characters(part.text)
+    if part.echo:
+        changes["echo"] = json.loads(storable(json.dumps(part.echo, ensure_ascii=False)))
+    return part.model_copy(update=changes)
+
+
+def _whole_characters(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _once_each(parts: Sequence[Part]) -> Iterator[Part]:
+    """Some servers send a call twice under its id. Others give different calls the same id."""
+    calls = [part for part in parts if isinstance(part, Call)]
+    with_arguments = {(call.id, call.name) for call in calls if arguments(call)}
+    seen: set[tuple[str, str, str]] = set()
+    for part in parts:
+        if isinstance(part, Call) and part.id:
+            given = arguments(part)
+            key = (part.id, part.name, json.dumps(given, sort_keys=True))
+            if key in seen or (not given and (part.id, part.name) in with_arguments):
+                continue
+            seen.add(key)
+        yield part
+
+
+def _with_own_names(call: Call, tool: Tool) -> Call:
+    def restored(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {names.get(key, key): restored(each) for key, each in value.items()}
+        return list(map(restored, value)) if isinstance(value, list) else value
+
+    text = call.arguments
+    if names := renamed_properties(tool.parameters):
+        with suppress(ValueError):
+            text = json.dumps(restored(from_json(text)), ensure_ascii=False)
+    return call.model_copy(update={"name": tool.name, "arguments": text})

@@ -1,13 +1,32 @@
 """The JSON that providers send and take."""
 
 import json
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
+from prompt_objects.core.conversation import Turn
 from prompt_objects.core.model import Tool
 from prompt_objects.core.text import storable
 from prompt_objects.models import portable
 
 Json = dict[str, Any]
+T = TypeVar("T")
+
+
+class EncodedItems(Generic[T]):
+    """The wire form of turns and tools, for as long as the runtime holds them."""
+
+    def __init__(self) -> None:
+        self._known: WeakKeyDictionary[Turn | Tool, T] = WeakKeyDictionary()
+
+    def of(self, items: Sequence[Turn | Tool], encode: Callable[[Turn | Tool], T]) -> list[T]:
+        found = []
+        for item in items:
+            if (encoded := self._known.get(item)) is None:
+                encoded = self._known[item] = encode(item)
+            found.append(encoded)
+        return found
 
 
 def json_items(values: list[Json]) -> bytes:

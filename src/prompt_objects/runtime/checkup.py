@@ -11,19 +11,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Literal
 
+from prompt_objects.core.definitions import Manifest
 from prompt_objects.core.errors import NoModel, PromptObjectsError, StorageError
 from prompt_objects.core.text import counted
 from prompt_objects.environment.home import Home
 from prompt_objects.models import local
-from prompt_objects.models.catalog import PROVIDERS, parse_model
+from prompt_objects.models.catalog import MAIN_PROVIDERS, PROVIDERS
 from prompt_objects.models.pool import Models
 from prompt_objects.runtime.blocking import in_own_thread
 from prompt_objects.runtime.environment import Environment
-
-Status = Literal["ok", "absent", "warning", "error"]
-Verdict = tuple[Status, str]
+from prompt_objects.runtime.model_probe import Status, Verdict, probe, versions
 
 _MODEL_SECONDS = 60
 
@@ -38,23 +36,31 @@ class Finding:
 
 
 class Checkup:
-    def __init__(self, home: Home, port: int, folders: Sequence[Path]) -> None:
-        """`folders` are environments to check beside those in the home folder."""
+    def __init__(
+        self, home: Home, port: int, folders: Sequence[Path], manifest: Manifest, model: str | None
+    ) -> None:
+        """`folders` are environments to check beside those in the home folder.
+
+        The model to check is `model`, or else the one that would serve under `manifest`.
+        """
         self._home, self._port, self._folders = home, port, folders
-        self._models = Models(home.variables, _MODEL_SECONDS)
+        self._manifest, self._named = manifest, model
+        self._models = Models(home.variables, _MODEL_SECONDS, lambda: manifest.providers)
         self._tests: dict[str, asyncio.Future[object]] = {}
         self._served: dict[int, str] = {}
+        self._working: str | None = None
 
-    async def findings(self) -> AsyncIterator[Finding]:
+    async def findings(self, full: bool = False) -> AsyncIterator[Finding]:
+        if full:
+            yield Finding("versions", "ok", versions())
         yield await _judge("git", self._git)
         yield (home := await _judge("home", self._home_folder))
         if home.status == "error":
             return
         try:
             yield await _judge("model", self._model)
-            for name, provider in PROVIDERS.items():
-                if provider.key_variable:
-                    yield await _judge(name, partial(self._key, name))
+            for name in (*MAIN_PROVIDERS, "compatible"):
+                yield await _judge(name, partial(self._key, name))
             yield await _judge("ollama", self._ollama)
             yield await _judge("local", self._local)
         finally:
@@ -63,6 +69,9 @@ class Checkup:
         for name, folder in (named | {str(each): each for each in self._folders}).items():
             yield await _judge(f"env {name}", partial(self._environment, name, folder))
         yield await _judge("port", self._free_port)
+        if full and self._working:
+            async for name, verdict in probe(self._working, self._manifest):
+                yield Finding(name, *verdict)
 
     async def _git(self) -> Verdict:
         if not shutil.which("git"):
@@ -92,16 +101,21 @@ class Checkup:
         return "ok", str(home.path)
 
     async def _chosen(self) -> str | None:
-        named = os.environ.get("PROMPT_OBJECTS_MODEL", "").strip() or self._home.saved_model
-        return named or await self._models.detect()
+        named = self._named or os.environ.get("PROMPT_OBJECTS_MODEL", "").strip()
+        return (
+            named or self._manifest.model or self._home.saved_model or await self._models.detect()
+        )
 
     async def _model(self) -> Verdict:
         if not (spec := await self._chosen()):
             raise NoModel("No model is set up. Run `prompt_objects setup`.")
-        provider, model = parse_model(spec)
+        provider, model = self._models.parse(spec)
         if provider != "local":
             await self._test(provider, model)
-            return "ok", f"{provider}:{model} answers."
+            self._working = f"{provider}:{model}"
+            if warning := self._models.price_warning(spec):
+                return "warning", f"It answers. {warning}"
+            return "ok", f"{self._working} answers."
         from prompt_objects.models.local import weights
 
         # Loading it would take a minute and gigabytes.
@@ -109,6 +123,7 @@ class Checkup:
             size = weights.gigabytes(missing)
             return "warning", f"{spec} lacks {size}. Run `prompt_objects setup` to download it."
         weights.check_memory(model, weights.weight_bytes(weights.download(model)))
+        self._working = f"{provider}:{model}"
         return "ok", f"{spec} is downloaded and fits in memory."
 
     async def _key(self, name: str) -> Verdict:
@@ -116,8 +131,7 @@ class Checkup:
         if name == "compatible" and provider.url(variables):
             served = await self._models.served(name)
             return "ok", f"{provider.url_variable} answers, with {', '.join(served) or 'no model'}."
-        if name == "compatible" or not provider.key(variables):
-            needed = provider.url_variable if name == "compatible" else provider.key_variable
+        if needed := provider.missing(variables):
             return "absent", f"{needed} is not set."
         await self._test(name, provider.default)
         is_saved = not os.environ.get(provider.key_variable or "")
@@ -145,6 +159,7 @@ class Checkup:
 
     async def _environment(self, name: str, folder: Path) -> Verdict:
         env = Environment(folder, model=PROVIDERS["anthropic"].default)  # no run is started
+        env.host.model_override = None  # so that the models in its files are checked
         self._served |= {each.port: name for each in env.host.presence.notices() if each.port}
         has_journal = env.location.journal.exists() or env.location.cluster
         if has_journal and not env.diagnostics()["database"]["healthy"]:

@@ -27,7 +27,7 @@ from prompt_objects.runtime.background import Background
 from prompt_objects.runtime.diagnostics import diagnose
 from prompt_objects.runtime.engine import Engine
 from prompt_objects.runtime.following import Delta, follow
-from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.host import GivenModel, Host
 from prompt_objects.runtime.prompts import EnvironmentPrompts
 from prompt_objects.runtime.shared_data import SharedData
 from prompt_objects.runtime.timers import Timers
@@ -42,7 +42,7 @@ DRAIN_SECONDS = 10
 class Environment:
     """A folder of objects with its journal. Reading works at once; running needs `async with`.
 
-    model: `provider:model` for every object, in place of their own.
+    model: `provider:model` or a pydantic-ai `Model`, for every object in place of their own.
     workdir: where file and process primitives act.
     primitives: more capabilities, beside those in the environment's files.
     background: act as a server does. Run timers and services, and resume unfinished runs.
@@ -53,7 +53,7 @@ class Environment:
         self,
         name_or_path: str | Path,
         *,
-        model: str | None = None,
+        model: GivenModel = None,
         workdir: str | Path | None = None,
         primitives: Sequence[Primitive | Callable[..., Any]] = (),
         background: bool = False,
@@ -146,7 +146,7 @@ class Environment:
         workspace: str | None = None,
         client_request_id: str | None = None,
         attachments: Sequence[Attachment] = (),
-        model: str | None = None,
+        model: GivenModel = None,
         workdir: str | Path | None = None,
         output_schema: Schema | None = None,
         steer: bool = False,
@@ -244,7 +244,7 @@ class Environment:
         prompt: str | None = None,
         message: str | None = None,
         result: str | None = None,
-        model: str | None = None,
+        model: GivenModel = None,
         workdir: str | Path | None = None,
     ) -> Run:
         """Start a new tree from step `at` of a run's tree, by default from the run's message.

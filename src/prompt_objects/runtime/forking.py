@@ -12,7 +12,7 @@ from prompt_objects.core.prefix import Prefix
 from prompt_objects.journal.fork_points import data_at, prefixes
 from prompt_objects.journal.timeline import timeline
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.host import GivenModel, Host
 from prompt_objects.runtime.intake import Message, Submission, checked_text
 
 
@@ -23,7 +23,7 @@ class Edits:
     prompt: str | None = None
     message: str | None = None
     result: str | None = None
-    model: str | None = None
+    model: GivenModel = None
     workdir: str | Path | None = None
 
 

@@ -5,11 +5,11 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import TypeAdapter
 
@@ -27,6 +27,7 @@ from prompt_objects.core.errors import (
 )
 from prompt_objects.core.events import TreeSettings
 from prompt_objects.core.model import Model
+from prompt_objects.core.model_settings import ModelSettings
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.text import storable
 from prompt_objects.environment.agent_files import MODELS as CLAUDE_MODELS
@@ -36,24 +37,27 @@ from prompt_objects.environment.library import Library
 from prompt_objects.environment.location import Location
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.transaction import StaleWriter, Transaction
-from prompt_objects.models.catalog import PROVIDERS, parse_model
+from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.models.pool import Models
 from prompt_objects.runtime.budget import daily_overrun
 from prompt_objects.runtime.journals import open_journal
+from prompt_objects.runtime.model_problems import model_problems
 from prompt_objects.runtime.permits import Permits
 from prompt_objects.runtime.presence import Notice, Presence, listening_ports
 from prompt_objects.runtime.resources import Resources
 from prompt_objects.runtime.secrecy import Secrecy
 from prompt_objects.runtime.visit import Visit
 
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model as LibraryModel
+
 log = logging.getLogger("prompt_objects")
+
+# A name, or an instance from pydantic-ai, which is too slow to import for its type alone.
+GivenModel: TypeAlias = "str | LibraryModel | None"
 
 # A run in progress sees an edit to a file at most this late. A new message always sees it.
 RESCAN_SECONDS = 0.25
-
-
-def model_id(spec: str) -> str:
-    return ":".join(parse_model(spec))
 
 
 class Host:
@@ -62,21 +66,24 @@ class Host:
         home: Home,
         location: Location,
         *,
-        model: str | None,
+        model: GivenModel,
         workdir: str | Path | None,
         primitives: Sequence[Primitive],
         clock: Callable[[], float],
     ) -> None:
         self.home, self.location, self.clock = home, location, clock
-        override = model or os.environ.get("PROMPT_OBJECTS_MODEL", "").strip()
-        self.model_override = model_id(override) if override else None
         self._workdir = workdir and _folder(workdir)
         self.default_workdir = Path.cwd()
         self.library = Library(location)
         self._given = {each.name: each for each in primitives}
         self.visit = Visit()
         self._registry: tuple[Definitions, Visit, Registry] | None = None
-        self.models = Models(home.variables)
+        self.models = Models(
+            home.variables, providers=lambda: self.registry().definitions.manifest.providers
+        )
+        override = model or os.environ.get("PROMPT_OBJECTS_MODEL", "").strip()
+        self.model_override = self.models.id_of(override) if override else None
+        self._model_problems: tuple[tuple[Registry, str | None], list[Problem]] | None = None
         self.mcp = McpServers(
             lambda: self.registry().definitions.manifest.mcp_servers,
             lambda: home.variables().over(location.secrets()),
@@ -174,7 +181,9 @@ class Host:
             raise StaleWriter
 
     def secrecy(self) -> Secrecy:
-        return Secrecy(self.home, self.location, self.registry().definitions.manifest)
+        definitions = self.registry().definitions
+        in_use = self.models.secrets_in_use | _credentials_named(definitions, self.model_override)
+        return Secrecy(self.home, self.location, definitions.manifest, in_use)
 
     def scrub(self, text: str) -> str:
         """As it may be stored or sent. Scrub before you cut: part of a secret is not found."""
@@ -212,8 +221,14 @@ class Host:
         return self.default_workdir
 
     def problems(self, max_age: float = RESCAN_SECONDS) -> list[Problem]:
-        """Those of the files, and a missing working directory, which refuses every message."""
-        problems = list(self.registry(max_age).problems)
+        """Those of the files and the models, and a missing working directory."""
+        registry, saved = self.registry(max_age), self.home.saved_model
+        if not self._model_problems or self._model_problems[0] != (registry, saved):
+            # With no model named, a key chooses one. Ollama, which would have to be asked, is free.
+            default = saved or self.models.chosen_by_key()
+            found = model_problems(registry.definitions, self.models, self.model_override, default)
+            self._model_problems = ((registry, saved), found)
+        problems = [*registry.problems, *self._model_problems[1]]
         try:
             self.workdir()
         except InvalidInput as error:
@@ -237,7 +252,19 @@ class Host:
                 "No model is set up. Run `prompt_objects setup`, set a provider's key such as "
                 "ANTHROPIC_API_KEY, or pass --model provider:model."
             )
-        return model_id(spec)
+        return self.models.id_of(spec)
+
+    def fallbacks(self, po: PromptObject) -> list[str]:
+        """A name that is wrong is left out here, and listed among the problems."""
+        own, found = po.fallback_models, []
+        for spec in self.registry().definitions.manifest.fallback_models if own is None else own:
+            with suppress(InvalidInput):
+                found.append(self.models.id_of(spec))
+        return found
+
+    def model_settings(self, po: PromptObject | None) -> ModelSettings:
+        shared = self.registry().definitions.manifest.model_settings
+        return shared.overridden_by(po.model_settings) if po else shared
 
     def _own_model(self, po: PromptObject) -> str | None:
         if po.model not in CLAUDE_MODELS:
@@ -270,6 +297,16 @@ class Host:
         task = asyncio.create_task(logged())
         self._chores.add(task)
         task.add_done_callback(self._chores.discard)
+
+
+@lru_cache(maxsize=8)
+def _credentials_named(definitions: Definitions, override: str | None) -> set[str]:
+    """Of the providers that the files name, even if no run has used them yet."""
+    specs = [override, definitions.manifest.model, *definitions.manifest.fallback_models]
+    for po in definitions.objects.values():
+        specs += [po.model, *(po.fallback_models or ())]
+    names = {spec.partition(":")[0].strip().lower() for spec in specs if spec}
+    return {variable for name in names & PROVIDERS.keys() for variable in PROVIDERS[name].secrets}
 
 
 def _folder(path: str | Path, setting: str = "`workdir`") -> Path:

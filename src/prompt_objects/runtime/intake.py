@@ -21,7 +21,7 @@ from prompt_objects.journal.reader import DEFAULT_WORKSPACE, find, last_thread_i
 from prompt_objects.journal.schema import requests, runs, threads
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.children import end_children_of_runs
-from prompt_objects.runtime.host import Host, model_id
+from prompt_objects.runtime.host import GivenModel, Host
 from prompt_objects.runtime.steering import steer
 
 MAX_MESSAGE_BYTES = 5 * 1024 * 1024
@@ -38,7 +38,7 @@ class Message:
     workspace: str | None = None
     client_request_id: str | None = None
     attachments: Sequence[Attachment] = ()
-    model: str | None = None
+    model: GivenModel = None
     workdir: str | Path | None = None
     output_schema: Schema | None = None
     output_type: TypeAdapter[Any] | None = None
@@ -108,7 +108,7 @@ class Submission:
             output_schema=None if schema is None else checked_schema(schema),
             tree=ev.TreeSettings(
                 source=message.source or "human",
-                model=model_id(message.model) if message.model else host.model_override,
+                model=host.models.id_of(message.model) if message.model else host.model_override,
                 workdir=str(host.workdir(message.workdir)),
                 **limits.model_dump(include=set(ev.TreeSettings.model_fields)),
             ),

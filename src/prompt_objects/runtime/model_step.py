@@ -10,46 +10,47 @@ from uuid import uuid4
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.compaction import SUMMARY_PROMPT, Round, plan_round, room_for
-from prompt_objects.core.conversation import AssistantTurn, Call, Part, UserTurn
+from prompt_objects.core.conversation import AssistantTurn, Call, Part, ResultsTurn, UserTurn
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import LimitReached, PromptObjectsError
 from prompt_objects.core.history import CHARACTERS_PER_TOKEN, size_of
-from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest, Tool, provider_of
+from prompt_objects.core.model import (
+    Model,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    Tokens,
+    Tool,
+    provider_of,
+)
 from prompt_objects.core.output import instruction
-from prompt_objects.core.retries import judge
+from prompt_objects.core.retries import plan_retry
 from prompt_objects.core.text import clip, digest, storable
 from prompt_objects.core.views import RunError
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.answers import schema_of
 from prompt_objects.runtime.budget import tree_overrun
 from prompt_objects.runtime.execution import Execution
+from prompt_objects.runtime.metering import charged_if_interrupted, silence_reported
 from prompt_objects.runtime.streaming import streaming
 
 # A slash would read as a call made by another call.
 _USABLE_CALL_ID = re.compile(r"[!-.0-~]{1,200}")
+_CONTINUE = "Your reply was empty. Continue from the results above: answer, or make the next call."
 
 
 async def ask_model(execution: Execution) -> None:
-    host, thread, po = execution.host, execution.thread, execution.po
-    model = await host.model_for(po, execution.settings.model)
-    system = _system_prompt(po, execution.settings, model.small)
-    if (schema := schema_of(execution)) is not None:
-        system += f"\n\n{instruction(schema)}"
-    tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
-    tools += await host.mcp.offered(host.registry().held(po).values())
-    overhead = len(system) + len(_as_json(tools))
-    room = _note_room(execution, model)
-
-    if summarising := plan_round(thread.history, execution.run, overhead, room):
-        turn = UserTurn(summarising.transcript)
-        request = ModelRequest(SUMMARY_PROMPT, [turn], (), host.journal.log.blob)
-        tokens = (size_of(turn) + len(SUMMARY_PROMPT)) // CHARACTERS_PER_TOKEN
-    else:
-        request = ModelRequest(system, thread.history.turns(), tools, host.journal.log.blob)
-        tokens = thread.history.tokens(overhead)
+    host, po = execution.host, execution.po
+    spec = await _model_in_use(execution)
+    try:
+        model = await host.model_for(po, spec)
+    except ModelError as failure:
+        await execution.record(*await _after_failure(execution, spec, failure))
+        return
+    request, tokens, summarising = await _next_request(execution, po, model)
     _give_up_if_it_cannot_shrink(execution, model, tokens)
 
-    provider = provider_of(model)
+    provider, meter = provider_of(model), request.meter
     async with (
         host.providers[provider].held(execution.settings),
         host.provider_share(provider, execution.tree_id),
@@ -59,29 +60,93 @@ async def ask_model(execution: Execution) -> None:
         except LimitReached as limit:
             await execution.stop_tree(RunError(code=limit.code, message=str(limit)))
             return
-        reply = None
-        try:
-            async with streaming(execution) as on_text:
-                reply = await model.complete(request, (lambda _: None) if summarising else on_text)
-            event = _outcome(execution, model, reply, summarising)
-        except ModelError as failure:
-            error, retry_at = judge(failure, execution.run.failures, host.clock())
-            event = ev.ModelFailed(
-                model=model.id,
-                error=RunError(code=error.code, message=host.scrub(error.message)),
-                retry_at=retry_at,
-                tokens=reply.tokens if reply else None,
-                request_tokens=tokens,
-            )
-        # Still under the permit, so that the next call's budget check counts this one's cost.
-        await execution.record(event)
+        async with charged_if_interrupted(execution, model.id, meter):
+            try:
+                async with streaming(execution) as on_text:
+                    with silence_reported(execution, model.id, meter):
+                        show = (lambda _: None) if summarising else on_text
+                        reply = await model.complete(request, show)
+                meter.tokens = reply.tokens
+                events = [_outcome(execution, model, reply, summarising)]
+            except ModelError as failure:
+                events = await _after_failure(
+                    execution, model.id, failure, meter.tokens, tokens, bool(summarising)
+                )
+            # Still under the permit, so that the next call's budget check counts this one's cost.
+            await execution.record(*events)
+
+
+async def _model_in_use(execution: Execution) -> str:
+    chosen = execution.run.fallback or execution.settings.model
+    return await execution.host.choose_model(execution.po, chosen)
+
+
+async def _next_request(
+    execution: Execution, po: PromptObject, model: Model
+) -> tuple[ModelRequest, int, Round | None]:
+    """With an estimate of its tokens, and the round of the summary if it asks for one."""
+    host, thread, run = execution.host, execution.thread, execution.run
+    held = host.registry().held(po).values()
+    tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
+    tools += await host.mcp.offered(held)
+    system = _system_prompt(po, execution.settings, model.small) + host.mcp.instructions(held)
+    if (schema := schema_of(execution)) is not None:
+        system += f"\n\n{instruction(schema)}"
+    overhead = len(system) + len(_as_json(tools))
+    settings, read_blob = host.model_settings(po), host.journal.log.blob
+
+    if summarising := plan_round(thread.history, run, overhead, _note_room(execution, model)):
+        turn = UserTurn(summarising.transcript)
+        # A limit that suits the object's answers may be far too low for a summary.
+        unlimited = settings.model_copy(update={"max_tokens": None})
+        tokens = (size_of(turn) + len(SUMMARY_PROMPT)) // CHARACTERS_PER_TOKEN
+        return ModelRequest(SUMMARY_PROMPT, [turn], (), read_blob, unlimited), tokens, summarising
+    turns, must_answer = thread.history.turns(), run.corrections > 0
+    request = ModelRequest(system, turns, tools, read_blob, settings, schema, must_answer)
+    return request, thread.history.tokens(overhead), None
+
+
+async def _after_failure(
+    execution: Execution,
+    model_id: str,
+    failure: ModelError,
+    used: Tokens | None = None,
+    request_tokens: int = 0,
+    was_summary: bool = False,
+) -> list[ev.Event]:
+    """The failure, and what changes so that the next attempt can go better."""
+    host, po, settings = execution.host, execution.po, execution.settings
+    models = [await host.choose_model(po, settings.model), *host.fallbacks(po)]
+    # An attempt that was paid for is no outage to ride out.
+    patient = not (settings.attended or used)
+    retry = plan_retry(
+        failure, model_id, models, execution.run.failures, host.clock(), patient=patient
+    )
+    events: list[ev.Event] = [
+        ev.ModelFailed(
+            model=model_id,
+            error=RunError(code=retry.error.code, message=host.scrub(retry.error.message)),
+            retry_at=retry.at,
+            tokens=used,
+            request_tokens=request_tokens,
+            ready_at=retry.ready_at,
+            fallback=retry.fallback,
+        )
+    ]
+    if retry.at is None or was_summary:
+        return events
+    if failure.code == "stale_reasoning":
+        events.append(ev.ReasoningDropped())
+    if failure.code == "empty" and isinstance(execution.thread.history.turns()[-1], ResultsTurn):
+        events.append(ev.Nudged(text=_CONTINUE))
+    return events
 
 
 async def learn_room(execution: Execution) -> None:
     """A run that has waited gets results before it asks its model, and they have to fit too."""
     if execution.room is None:
         with suppress(PromptObjectsError):  # the next model call meets it again, and fails the run
-            model = await execution.host.model_for(execution.po, execution.settings.model)
+            model = await execution.host.model_for(execution.po, await _model_in_use(execution))
             _note_room(execution, model)
 
 
@@ -164,6 +229,12 @@ def _outcome(
     parts = _storable_parts(reply.parts, execution.thread.call_ids)
     turn = AssistantTurn(model.id, parts)
     if not turn.text.strip() and (summarising or not turn.calls):
+        if reply.truncated:
+            raise ModelError(
+                "output_limit",
+                f"{model.id} reached its output limit before it had answered, as happens when it "
+                "reasons at length. Raise `max_tokens` or lower `effort` in `model_settings`.",
+            )
         raise ModelError("empty", f"{model.id} returned nothing. Rephrase, or try another model.")
     if summarising:
         summary = clip(turn.text, summarising.summary_characters)

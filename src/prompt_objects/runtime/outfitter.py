@@ -91,7 +91,9 @@ class Outfitter:
         model = await host.model_for(po, model_spec)
         system = f"{_AUTHOR} Capabilities that it may call: {', '.join(po.capabilities) or 'none'}."
         for _ in range(_ATTEMPTS):
-            request = ModelRequest(system, turns, (), host.journal.log.blob)
+            request = ModelRequest(
+                system, turns, (), host.journal.log.blob, host.model_settings(po)
+            )
             reply = AssistantTurn(model.id, (await model.complete(request, lambda _: None)).parts)
             try:
                 return await self._checked(reply.text)

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Literal
 
@@ -17,9 +16,8 @@ from prompt_objects.journal.artifacts import ArtifactHead, Gallery
 from prompt_objects.journal.floor import Layout, read_layout
 from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.schema import runs
-from prompt_objects.models.catalog import PROVIDERS, parse_model
+from prompt_objects.models.pool import Models
 from prompt_objects.runtime.environment import Environment
-from prompt_objects.runtime.host import model_id
 from prompt_objects.runtime.services import service_statuses
 from prompt_objects.runtime.setup import SetupJob, SetupProgress
 from prompt_objects.runtime.workbench import version_of
@@ -118,7 +116,7 @@ class Overview:
         registry = await asyncio.to_thread(host.registry, 0)
         manifest, override = registry.definitions.manifest.model, host.model_override
         named: dict[ChosenBy, str | None] = {
-            "variable" if override == _from_variable() else "flag": override,
+            "variable" if override == _from_variable(host.models) else "flag": override,
             "manifest": manifest,
             "setup": host.home.saved_model,
         }
@@ -127,8 +125,9 @@ class Overview:
         chosen_by = next((by for by, spec in named.items() if spec), None)
         current, missing = named[chosen_by] if chosen_by else None, None
         with suppress(PromptObjectsError):  # a run would say what is wrong with the name
-            if current := current and model_id(current):
-                missing = missing_variable(parse_model(current)[0], host.home.variables())
+            current = current and host.models.id_of(current)
+            if current and (known := host.models.known().get(current.partition(":")[0])):
+                missing = known.missing(host.home.variables())
         overriders = {"flag": "--model", "variable": "PROMPT_OBJECTS_MODEL"}
         return ModelChoice(
             current=current,
@@ -183,15 +182,9 @@ class Overview:
         return state
 
 
-def missing_variable(provider_name: str, variables: Mapping[str, str]) -> str | None:
-    provider = PROVIDERS[provider_name]
-    needed = provider.url_variable if provider_name == "compatible" else provider.key_variable
-    return needed if needed and not variables.get(needed, "").strip() else None
-
-
-def _from_variable() -> str | None:
+def _from_variable(models: Models) -> str | None:
     with suppress(PromptObjectsError):
-        return model_id(os.environ.get("PROMPT_OBJECTS_MODEL", ""))
+        return models.id_of(os.environ.get("PROMPT_OBJECTS_MODEL", ""))
     return None
 
 

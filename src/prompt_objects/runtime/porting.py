@@ -64,7 +64,7 @@ class Port:
         system = f"{_TASK} {rules}{'' if self.is_service else PYTHON_NOTES}"
         turns: list[Turn] = [UserTurn(host.scrub(read_text(self._ruby)))]
         for _ in range(_ATTEMPTS):
-            request = ModelRequest(system, [*turns], (), lambda _: b"")
+            request = ModelRequest(system, [*turns], (), lambda _: b"", host.model_settings(None))
             reply = AssistantTurn(model.id, (await model.complete(request, lambda _: None)).parts)
             fenced = _FENCED.search(text := storable(reply.text))
             source = (fenced[1] if fenced else text).strip() + "\n"

@@ -2,14 +2,16 @@
 
 import json
 import os
+from collections.abc import Collection
 from string import Template
 from urllib.parse import quote
 
 from prompt_objects.core.context import Secret
 from prompt_objects.core.definitions import Manifest
+from prompt_objects.core.variables import variables_in
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import Location
-from prompt_objects.models.catalog import KEY_VARIABLES
+from prompt_objects.models.catalog import CREDENTIALS, KEY_VARIABLES
 
 _OUR_VARIABLES = KEY_VARIABLES | {"PROMPT_OBJECTS_TOKEN", "PROMPT_OBJECTS_DATABASE_URL"}
 # Masking a placeholder such as "none" or "ollama" would garble ordinary text.
@@ -19,10 +21,16 @@ _SHORTEST_MASKED = 8
 class Secrecy:
     """The secrets at one moment."""
 
-    def __init__(self, home: Home, location: Location, manifest: Manifest) -> None:
+    def __init__(
+        self, home: Home, location: Location, manifest: Manifest, in_use: Collection[str] = ()
+    ) -> None:
+        """`in_use` are the credential variables of the providers that this environment uses."""
         stored, variables = location.secrets(), home.variables()
         self._values = values = variables.over(stored)
-        private = _OUR_VARIABLES | set(manifest.secrets) | set(stored)
+        private = {*_OUR_VARIABLES, *in_use, *manifest.secrets, *stored}
+        for provider in manifest.providers.values():
+            private.update(filter(None, [provider.key_env]))
+            private.update(*map(variables_in, provider.headers.values()))
         private |= {hook.secret_env for hook in manifest.webhooks.values()}
         private |= set(Template(manifest.notify_url or "").get_identifiers())
         private |= {n for server in manifest.mcp_servers.values() for n in server.secret_variables}
@@ -36,7 +44,7 @@ class Secrecy:
         spellings = {
             spelling: name
             for source in (stored, variables.saved, os.environ)
-            for name in private
+            for name in private | CREDENTIALS
             if len(value := source.get(name, "").strip()) >= _SHORTEST_MASKED
             for spelling in (
                 value,

@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
@@ -49,21 +50,40 @@ def installer() -> str | None:
     return os.environ.get("PROMPT_OBJECTS_INSTALLER")
 
 
-def install_engine(on_start: Callable[[], object]) -> None:
-    """The engine for local models, if it is missing. Blocking."""
-    if local.is_installed():
+def is_installed(provider: str) -> bool:
+    return local.is_installed() if provider == "local" else PROVIDERS[provider].is_installed
+
+
+def install_extra(provider: str, on_start: Callable[[str], object]) -> None:
+    """What a provider needs beyond the base package, if it is missing. Blocking."""
+    if is_installed(provider):
         return
+    what = "engine for local models" if provider == "local" else f"SDK for {provider}"
     if not (program := installer()):
-        command = shlex.join([sys.executable, "-m", "pip", "install", "prompt-objects[local]"])
-        raise NoModel(f"The engine for local models is not installed. Run: {command}")
-    on_start()
-    subprocess.run([program, "local"], stdin=subprocess.DEVNULL, stdout=sys.__stderr__)
+        pip = [sys.executable, "-m", "pip", "install", f"prompt-objects[{provider}]"]
+        raise NoModel(f"The {what} is not installed. Run: {shlex.join(pip)}")
+    on_start(what)
+    subprocess.run([program, provider], stdin=subprocess.DEVNULL, stdout=sys.__stderr__)
     importlib.invalidate_caches()
-    if not local.is_installed():
+    if not is_installed(provider):
         raise NoModel(
-            "The engine for local models could not be installed. Check your connection and run "
-            f"`{shlex.quote(program)} local`, or choose another provider."
+            f"The {what} could not be installed. Check your connection and run "
+            f"`{shlex.quote(program)} {provider}`, or choose another provider."
         )
+
+
+async def offered_models(models: Models, provider: str) -> list[str]:
+    """A hosted provider that does not list its models is taken to have those of the catalog.
+
+    A key may be good for chat and not for the list, so only a test call can refuse it.
+    """
+    known = models.known()[provider]
+    if known.client in ("chat", "ollama"):
+        return await models.served(provider)
+    with suppress(PromptObjectsError):
+        if listed := await models.served(provider):
+            return listed
+    return list(known.models)
 
 
 async def local_choices() -> list[LocalChoice]:
@@ -90,8 +110,8 @@ async def prove_and_save(
     provider, model = parse_model(spec)
     trying = Models(lambda: {**home.variables(), **entered}) if entered else models
     try:
-        if ":" not in spec and provider in ("ollama", "compatible"):
-            model = next(iter(await trying.served(provider)), model)
+        if spec.strip().lower() == provider:
+            model = next(iter(await offered_models(trying, provider)), model)
         spec = f"{provider}:{model}"
         on_test(spec)
         await trying.test(spec)
@@ -141,6 +161,9 @@ class SetupJob:
     async def _run(self, spec: str, entered: Mapping[str, str], key: str) -> None:
         host, (provider, model) = self._host, parse_model(spec)
         try:
+            await in_own_thread(
+                lambda: install_extra(provider, lambda _: self._note(stage="installing"))
+            )
             if provider == "local":
                 await self._download(model)
             spec = await prove_and_save(
@@ -158,10 +181,11 @@ class SetupJob:
                 raise
         else:
             wins = "is set where the server was started, and wins over what is saved."
-            self._note(stage="done", notes=[f"{name} {wins}" for name in shadowed(spec, entered)])
+            notes = [f"{name} {wins}" for name in shadowed(spec, entered)]
+            unpriced = await asyncio.to_thread(host.models.price_warning, spec)
+            self._note(stage="done", notes=[*notes, unpriced] if unpriced else notes)
 
     async def _download(self, repo: str) -> None:
-        await in_own_thread(lambda: install_engine(lambda: self._note(stage="installing")))
         from prompt_objects.models.local.weights import bytes_fetched, download, download_size
 
         total = await in_own_thread(partial(download_size, repo))

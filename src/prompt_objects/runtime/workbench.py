@@ -23,7 +23,7 @@ from prompt_objects.environment.frontmatter import unix_lines
 from prompt_objects.environment.history import Commit, History
 from prompt_objects.environment.layout import LEARNED, MANIFEST, is_object_file
 from prompt_objects.environment.object_file import NAME
-from prompt_objects.runtime.host import Host, model_id
+from prompt_objects.runtime.host import Host
 
 
 class Source(BaseModel, frozen=True):
@@ -132,7 +132,7 @@ class Workbench:
 
     def set_model(self, spec: str | None) -> None:
         """In the manifest. None takes the choice out of it."""
-        model, present = spec and model_id(spec), self.open(MANIFEST)
+        model, present = spec and self._host.models.id_of(spec), self.open(MANIFEST)
         try:
             # The Ruby gem saves the provider apart, and it would be put before the model.
             text = editing.with_values(present.text, {"model": model or None, "provider": None})

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 @dataclass(frozen=True)
 class Exchange:
     path: str
+    query: str
     headers: Message
     body: bytes
     reader: asyncio.StreamReader
@@ -23,7 +24,8 @@ class Exchange:
         first, _, rest = (await reader.readuntil(b"\r\n\r\n")).partition(b"\r\n")
         headers = parse_headers(io.BytesIO(rest))
         body = await reader.readexactly(int(headers.get("content-length", 0)))
-        return cls(unquote(urlsplit(first.split()[1].decode()).path), headers, body, reader, writer)
+        target = urlsplit(first.split()[1].decode())
+        return cls(unquote(target.path), target.query, headers, body, reader, writer)
 
     def start(self, status: int, headers: dict[str, str]) -> None:
         phrase = next((each.phrase for each in HTTPStatus if each == status), "Error")
@@ -31,11 +33,11 @@ class Exchange:
         lines += [f"{name}: {value}" for name, value in headers.items()]
         self.writer.write("\r\n".join([*lines, "", ""]).encode())
 
-    def send(self, text: str) -> None:
+    def send(self, text: str | bytes) -> None:
         """Send one chunk. An empty one ends the response."""
         if self.writer.is_closing():
             raise ConnectionResetError
-        data = text.encode()
+        data = text.encode() if isinstance(text, str) else text
         self.writer.write(b"%x\r\n%b\r\n" % (len(data), data))
 
     def send_json(self, status: int, value: object, headers: dict[str, str] | None = None) -> None:

@@ -2,7 +2,9 @@
 
 import json
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, Literal, Self
 
 
@@ -34,6 +36,8 @@ class Failure:
     message: str
     retry_after: float | str | None = None
     overflow: bool = False
+    code: str | None = None
+    in_stream: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,11 @@ class Reply:
     chunks: int = 1
     pause: float = 0
     same_index: bool = False
-    ending: Literal["stop", "length", "filtered", "cut", "dropped"] = "stop"
+    calls_twice: bool = False
+    text_as_blocks: bool = False
+    ending: Literal[
+        "stop", "length", "filtered", "error", "unstated", "cut", "dropped", "endless"
+    ] = "stop"
 
     def after(self, seconds: float) -> Self:
         return replace(self, delay=seconds)
@@ -81,6 +89,26 @@ class Reply:
         """Number every call 0, as some Chat Completions servers do."""
         return replace(self, same_index=True)
 
+    def with_calls_twice(self) -> Self:
+        """Stream each call again under the next index, as some Chat Completions servers do."""
+        return replace(self, calls_twice=True)
+
+    def in_blocks(self) -> Self:
+        """Send `content` as a list of parts, as some Chat Completions servers do."""
+        return replace(self, text_as_blocks=True)
+
+    def with_no_finish_reason(self) -> Self:
+        """End with usage and `[DONE]` alone, as some Chat Completions servers do."""
+        return replace(self, ending="unstated")
+
+    def errored(self) -> Self:
+        """End with the provider's word for a failed reply, and with its usage."""
+        return replace(self, ending="error")
+
+    def endless(self) -> Self:
+        """Repeat the text until the client hangs up."""
+        return replace(self, ending="endless")
+
     def truncated(self) -> Self:
         """End as if at the limit on output tokens."""
         return replace(self, ending="length")
@@ -97,7 +125,9 @@ class Reply:
     def finishes(self) -> bool:
         return self.ending not in ("cut", "dropped")
 
-    def pieces(self, text: str) -> list[str]:
+    def pieces(self, text: str) -> Iterable[str]:
+        if self.ending == "endless":
+            return repeat(text)
         sent = text if self.finishes else text[: len(text) // 2]
         count = min(self.chunks, len(sent))
         return [sent[i * len(sent) // count : (i + 1) * len(sent) // count] for i in range(count)]
@@ -125,7 +155,15 @@ def empty() -> Reply:
 
 
 def fails(
-    status: int, message: str = "Scripted failure.", retry_after: float | str | None = None
+    status: int,
+    message: str = "Scripted failure.",
+    retry_after: float | str | None = None,
+    *,
+    code: str | None = None,
+    in_stream: bool = False,
 ) -> Reply:
-    """An HTTP error in the provider's shape. `retry_after` is seconds or an HTTP date."""
-    return Reply(failure=Failure(status, message, retry_after))
+    """An error in the provider's shape. `retry_after` is seconds or an HTTP date.
+
+    `code` is the provider's own name for it. With `in_stream`, it follows the status 200.
+    """
+    return Reply(failure=Failure(status, message, retry_after, code=code, in_stream=in_stream))

@@ -34,6 +34,9 @@ class Seen:
     """Each offered tool's parameters, by its name."""
     messages: list[Message]
     body: dict[str, Any] = field(repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    """Their names are in lower case."""
+    query: str = ""
 
     @property
     def tools(self) -> list[str]:

@@ -33,11 +33,15 @@ class ScriptedModel:
         self.context_window: int | None = None
         self.vision = True
         self.ollama_models = ["scripted"]
+        self.listed_models = ["scripted"]
+        self.template_caps: dict[str, bool] | None = None
+        """With these, `compatible` is a llama.cpp server whose chat template has them."""
         self._port = port
         self._record = record
         self._queues: dict[str, deque[Reply]] = {}
         self._responder: Callable[[Seen], Reply] | None = None
         self._reasoned_by: dict[str | None, str] = {}
+        self._expired: set[str | None] = set()
         self._changed = threading.Condition()
 
     def __enter__(self) -> Self:
@@ -62,6 +66,11 @@ class ScriptedModel:
     def respond(self, responder: Callable[[Seen], Reply]) -> None:
         """Answer with a function when no queue has a reply. It must not block."""
         self._responder = responder
+
+    def expire_reasoning(self) -> None:
+        """Refuse the reasoning behind the calls so far, as after a change of key or account."""
+        self._expired.update(self._reasoned_by)
+        self._reasoned_by.clear()
 
     def environ(self) -> dict[str, str]:
         """Variables that point every provider at this server."""
@@ -99,12 +108,19 @@ class ScriptedModel:
             exchange.send_json(200, ollama.tags(self.ollama_models))
         elif exchange.path == "/ollama/api/show":
             exchange.send_json(200, ollama.show(self.context_window, self.vision))
-        elif exchange.path == "/compatible/v1/models":
-            exchange.send_json(200, {"object": "list", "data": [{"id": "scripted"}]})
-        elif wire is None or not wire.route.fullmatch(route):
+        elif exchange.path == "/compatible/props" and self.template_caps is not None:
+            window = {"n_ctx": self.context_window or 8192}
+            props = {
+                "chat_template_caps": self.template_caps,
+                "default_generation_settings": window,
+            }
+            exchange.send_json(200, props)
+        elif wire is None or not (wire.route.fullmatch(route) or route == wire.models_route):
             exchange.send_json(404, {"error": f"The scripted model has no route {exchange.path}."})
-        elif not wire.accepts(exchange.headers, KEY):
+        elif exchange.path != "/compatible/v1/models" and not wire.accepts(exchange.headers, KEY):
             exchange.send_json(*wire.error(Failure(401, wire.wrong_key)))
+        elif route == wire.models_route:
+            exchange.send_json(200, wire.listing(self.listed_models))
         else:
             self.in_flight += 1
             try:
@@ -115,6 +131,9 @@ class ScriptedModel:
     def _consider(self, exchange: Exchange, wire: Wire) -> tuple[Seen | None, Reply]:
         try:
             seen = wire.read(exchange.path, json.loads(exchange.body))
+            seen.headers = {name.lower(): value for name, value in exchange.headers.items()}
+            seen.query = exchange.query
+            wire.check(seen)
             check_history(seen, wire.tool_name, wire.call_id)
             self._check_reasoning_returned(seen)
         except (Refused, LookupError, TypeError, ValueError) as error:
@@ -139,6 +158,8 @@ class ScriptedModel:
         if window is not None and seen.tokens > window:
             message = wire.too_long.format(tokens=seen.tokens, window=window)
             return Reply(failure=Failure(400, message, overflow=True))
+        if any(m.signed and call.id in self._expired for m in seen.messages for call in m.calls):
+            return fails(400, wire.stale_reasoning)
         if not self.vision and any(message.images for message in seen.messages):
             return fails(400, "This model does not support image input.")
         return None
@@ -174,6 +195,11 @@ class ScriptedModel:
             await exchange.wait(reply.delay)
         while reply.gate and not reply.gate.is_set():
             await exchange.wait(_GATE_POLL_SECONDS)
+        if reply.failure and reply.failure.in_stream:
+            exchange.start(200, {"content-type": wire.content_type})
+            exchange.send(wire.stream_error(reply.failure))
+            exchange.send("")
+            return
         if reply.failure:
             wait = reply.failure.retry_after
             headers = {} if wait is None else {"retry-after": str(wait)}
@@ -185,6 +211,9 @@ class ScriptedModel:
             exchange.send(event)
             if reply.pause:
                 await exchange.wait(reply.pause)
+            elif reply.ending == "endless":
+                await exchange.writer.drain()
+                await asyncio.sleep(0)
         if reply.ending == "dropped":
             raise ConnectionAbortedError
         exchange.send("")

@@ -16,11 +16,25 @@ const PROVIDERS: Record<string, [title: string, hint: string]> = {
   compatible: ["Other server", "vLLM, LM Studio"],
   ollama: ["Ollama", "No key"],
   local: ["Local model", "No key or server"],
+  azure: ["Azure", "Endpoint and key"],
+  bedrock: ["Bedrock", "Key or AWS login"],
+  deepseek: ["DeepSeek", "API key"],
+  groq: ["Groq", "API key"],
+  mistral: ["Mistral", "API key"],
+  vertex: ["Vertex AI", "Key or gcloud login"],
 };
 
 type Props = { providers: Api["ProviderOffer"][]; onLeave: () => void };
 
-export function SetupForm({ providers, onLeave }: Props) {
+const EXAMPLE_URLS: Record<string, string> = {
+  compatible: "http://127.0.0.1:8000/v1",
+  azure: "https://RESOURCE.openai.azure.com",
+};
+const KEY_IS_OPTIONAL = ["compatible", "bedrock", "vertex"];
+
+export function SetupForm({ providers: all, onLeave }: Props) {
+  // The others are named in one manifest, and what is set up here holds for every environment.
+  const providers = all.filter((each) => each.name in PROVIDERS);
   const progress = useServer((state) => state.setup);
   const [provider, setProvider] = useState(providers[0]);
   const start = useMutation({
@@ -59,7 +73,7 @@ export function SetupForm({ providers, onLeave }: Props) {
                 onChange={() => setProvider(each)}
                 className="absolute inset-0 size-full cursor-pointer opacity-0"
               />
-              <span className="block font-medium">{PROVIDERS[each.name]?.[0] ?? each.name}</span>
+              <span className="block font-medium">{PROVIDERS[each.name]?.[0]}</span>
               <span className="text-xs text-muted">{PROVIDERS[each.name]?.[1]}</span>
             </label>
           ))}
@@ -91,16 +105,16 @@ function Remote({
 }: {
   provider: Api["ProviderOffer"];
 }) {
-  const ownServer = name === "compatible";
+  const optional = KEY_IS_OPTIONAL.includes(name);
   return (
     <>
-      {ownServer && (
+      {name in EXAMPLE_URLS && (
         <Field
           label="Base URL"
           name="base_url"
           type="url"
           required={!!missing}
-          placeholder="http://127.0.0.1:8000/v1"
+          placeholder={EXAMPLE_URLS[name]}
         />
       )}
       {name !== "ollama" && (
@@ -108,13 +122,9 @@ function Remote({
           label="API key"
           name="key"
           type="password"
-          required={!!missing && !ownServer}
+          required={!!missing && !optional}
           placeholder={
-            ownServer
-              ? "Optional"
-              : missing
-                ? `Will be saved as ${missing}, readable only by you`
-                : "Already set"
+            optional ? "Optional" : missing ? "Will be saved, readable only by you" : "Already set"
           }
         />
       )}

@@ -62,8 +62,16 @@ export function EntryView({ entry }: { entry: Entry }) {
       );
     case "artifact_failed":
       return <Alert warning>{`${entry.title} did not render: ${entry.message}`}</Alert>;
-    case "model_failed":
-      return <Alert warning>{`The model call will be tried again. ${entry.error.message}`}</Alert>;
+    case "model_failed": {
+      const next = entry.fallback
+        ? `Falling back to ${entry.fallback}.`
+        : "The model call will be tried again.";
+      return <Alert warning>{`${next} ${entry.error.message}`}</Alert>;
+    }
+    case "model_silent":
+      return <Alert warning>{entry.message}</Alert>;
+    case "nudged":
+      return <Aside icon={Hand} title="The model was asked to continue" text={entry.text} />;
     case "run_ended":
       if (entry.status === "failed") return <Alert>{entry.error?.message}</Alert>;
       return <Status of={entry.status} />;

@@ -20,8 +20,12 @@ type Shown =
   | "run_queued"
   | "run_ended"
   | "model_failed"
+  | "model_silent"
+  | "nudged"
   | "compacted"
   | "artifact_failed";
+
+const ENDS_SILENCE = ["model_replied", "model_failed", "compacted", "run_ended"];
 
 export type Entry = { key: string; recorded: Api["Recorded"] } & (
   | { kind: "text" | "reasoning"; text: string }
@@ -59,9 +63,12 @@ export function entriesOf(events: Api["Recorded"][]) {
   const entries: Entry[] = [];
   const open = new Map<string, Entry & CallEntry>();
   const questions = new Map<string, string>();
+  let silence: { run_id: string | null; entry: Entry } | null = null;
   for (const recorded of events) {
     const { event } = recorded;
     const place = { key: String(recorded.id), recorded };
+    // A silence is worth a row only while it lasts.
+    if (silence?.run_id === recorded.run_id && ENDS_SILENCE.includes(event.kind)) silence = null;
     switch (event.kind) {
       case "model_replied":
         event.parts.forEach((part, index) => {
@@ -106,6 +113,10 @@ export function entriesOf(events: Api["Recorded"][]) {
       case "inherited":
         entries.push(...inherited(event, recorded));
         break;
+      case "model_silent":
+        silence = { run_id: recorded.run_id, entry: { ...event, ...place } };
+        break;
+      case "nudged":
       case "steered":
       case "forked":
       case "run_queued":
@@ -115,5 +126,5 @@ export function entriesOf(events: Api["Recorded"][]) {
         entries.push({ ...event, ...place });
     }
   }
-  return entries;
+  return silence ? [...entries, silence.entry] : entries;
 }

@@ -19,7 +19,7 @@ from prompt_objects.core.capability import Result
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.mcp_servers import McpSettings
 from prompt_objects.core.model import Tool
-from prompt_objects.core.text import one_line, storable
+from prompt_objects.core.text import clip, one_line, storable
 from prompt_objects.core.version import __version__
 
 # It would print a traceback for each stray line that a server writes.
@@ -29,6 +29,7 @@ logging.getLogger("mcp.client").addHandler(logging.NullHandler())
 START_SECONDS = 60
 _MOST_PAGES = 100
 _LOG_TAIL = 600
+_LONGEST_INSTRUCTIONS = 8000
 
 
 class Lost(PromptObjectsError):
@@ -49,6 +50,7 @@ class Connection:
         self.name, self.settings = name, settings
         self.tools: dict[str, Tool] = {}
         self.tools_changed = False
+        self.instructions = ""
         self._root, self._log_file, self._mask = root, log_file, mask
         self._refusal = ""
         self._closing = asyncio.Event()
@@ -106,6 +108,8 @@ class Connection:
                 ) as client,
             ):
                 await self._list(client)
+                told = self._mask(storable(client.instructions or "")).strip()
+                self.instructions = clip(told, _LONGEST_INSTRUCTIONS)
                 starting.reschedule(None)
                 self._client.set_result(client)
                 await self._closing.wait()

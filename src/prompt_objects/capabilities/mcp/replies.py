@@ -63,9 +63,23 @@ def as_result(result: types.CallToolResult) -> Result:
                 texts.append(f"{link.name}: {link.uri}")
             case other:
                 texts.append(f"[{getattr(other, 'mime_type', None) or 'binary'} data, not shown]")
-    if not texts and result.structured_content is not None:
-        texts.append(as_text(result.structured_content))
+    if (data := result.structured_content) is not None and not _is_told(data, texts):
+        texts.append(as_text(data))
     text = "\n".join(texts) or ("The image is attached." if images else "Done.")
     if result.is_error:
         return Result.error(text.removeprefix("Error: "))
     return Result(text, images=tuple(images))
+
+
+def _is_told(data: Any, texts: list[str]) -> bool:
+    """Most servers repeat their data as text. The SDK wraps a value that is no object first."""
+    values = [_value_of(text) for text in texts]
+    forms = [data, data["result"]] if isinstance(data, dict) and [*data] == ["result"] else [data]
+    return bool(texts) and any(each in (*values, *texts, values, texts) for each in forms)
+
+
+def _value_of(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -76,6 +76,15 @@ class McpServers:
         found = await asyncio.gather(*map(self._offered, references)) if references else []
         return tuple({tool.name: tool for tools in found for tool in tools}.values())
 
+    def instructions(self, held: Iterable[Capability]) -> str:
+        """For the system prompt: what the servers that `offered` has reached say of themselves."""
+        names = dict.fromkeys(each.server for each in held if isinstance(each, McpReference))
+        return "".join(
+            f"\n\nThe MCP server {name} says this about its tools:\n{connection.instructions}"
+            for name in names
+            if (connection := self._states[name].connection) and connection.instructions
+        )
+
     async def resolve(self, capability: Capability) -> Capability:
         """A reference as the tool of a server that answers. Other capabilities stay as they are."""
         if not isinstance(capability, McpReference):

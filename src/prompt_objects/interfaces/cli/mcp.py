@@ -11,6 +11,7 @@ import click
 
 from prompt_objects.interfaces.cli.options import (
     dir_option,
+    environment,
     find,
     model_option,
     optional_env,
@@ -80,12 +81,12 @@ def mcp_config(
     It works where the client gives us no variables. It holds no key: `setup` saves those.
     """
     from prompt_objects.environment.home import Home
-    from prompt_objects.models.catalog import KEY_VARIABLES, parse_model
+    from prompt_objects.models.catalog import KEY_VARIABLES
 
     location, home = find(env, create=True), Home()
     # -P keeps the folder in which the client starts us off Python's path.
     arguments = ["-P", "-m", "prompt_objects", "serve", "--mcp", str(location.root)]
-    arguments += ["--model", ":".join(parse_model(model))] if model else []
+    arguments += ["--model", environment(location).host.models.id_of(model)] if model else []
     if workdir:
         arguments += ["--dir", str(working_directory(location, workdir)[0])]
     arguments += ["--mcp-approvals"] * mcp_approvals

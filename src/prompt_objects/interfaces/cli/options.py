@@ -75,10 +75,9 @@ def object_names(location: "Location") -> list[str]:
 
 
 def complete_model(_ctx: object, _parameter: object, typed: str) -> list[str]:
-    from prompt_objects.models.catalog import PROVIDERS
+    from prompt_objects.models.catalog import offered_specs
 
-    specs = (f"{name}:{model}" for name, each in PROVIDERS.items() for model in each.models)
-    return [spec for spec in specs if spec.startswith(typed)]
+    return [spec for spec in offered_specs() if spec.startswith(typed)]
 
 
 env_argument = click.argument("env", shell_complete=complete_environment)

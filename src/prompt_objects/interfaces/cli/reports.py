@@ -73,7 +73,8 @@ def _say_event(event: "BusEvent", as_json: bool) -> None:
     if as_json:
         say_json(event, indent=None)
     else:
-        colour = {"failure": "red", "error": "red", "retry": "yellow", "question": "yellow"}
+        colour = {"failure": "red", "error": "red"}
+        colour |= dict.fromkeys(("retry", "notice", "question"), "yellow")
         say(event_line(event.model_dump(mode="json")), fg=colour.get(event.kind))
 
 

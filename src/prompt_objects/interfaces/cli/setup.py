@@ -8,7 +8,14 @@ import click
 
 from prompt_objects.core.errors import InvalidInput, NoModel
 from prompt_objects.core.text import counted
-from prompt_objects.interfaces.cli.options import asynchronous, complete_model, json_option
+from prompt_objects.interfaces.cli.options import (
+    asynchronous,
+    complete_model,
+    environment,
+    find,
+    json_option,
+    optional_env,
+)
 from prompt_objects.interfaces.terminal.output import (
     has_terminal,
     note,
@@ -71,11 +78,10 @@ async def _try_with_flags(
     from prompt_objects.core.model import ModelError
     from prompt_objects.interfaces.terminal.model_setup import try_and_save
     from prompt_objects.models.catalog import PROVIDERS, parse_model
-    from prompt_objects.runtime.overview import missing_variable
 
     name = parse_model(spec)[0]
     key_variable = PROVIDERS[name].key_variable
-    if needed := missing_variable(name, {**home.variables(), **entered}):
+    if needed := PROVIDERS[name].missing({**home.variables(), **entered}):
         flag = "--key-stdin" if needed == key_variable else "--base-url"
         raise NoModel(f"{name} needs {needed}. Set it, or give it with {flag}.")
     try:
@@ -115,6 +121,15 @@ def _key() -> str:
 
 
 @click.command()
+@optional_env
+@click.option(
+    "--full",
+    is_flag=True,
+    help="Also try streaming, calls, an image, a self-edit, a summary and the cache on the model.",
+)
+@click.option(
+    "--model", metavar="PROVIDER:MODEL", shell_complete=complete_model, help="The model to check."
+)
 @click.option(
     "--port",
     default=3000,
@@ -125,17 +140,22 @@ def _key() -> str:
 )
 @json_option
 @asynchronous
-async def doctor(port: int, as_json: bool) -> int:
+async def doctor(env: str | None, full: bool, model: str | None, port: int, as_json: bool) -> int:
     """Check the whole set-up, and say how to fix what fails.
 
     It tests each key with one small call, and loads every environment. Exits with 1 on an error.
+    --full takes about a minute and a few cents. With ENV, it checks that environment's model.
     """
+    from prompt_objects.core.definitions import Manifest
     from prompt_objects.environment.home import Home
     from prompt_objects.runtime.checkup import Checkup
 
     reserve_stdout()
     findings, here = [], [Path("objects").resolve()] if Path("objects").is_dir() else []
-    async for each in Checkup(Home(), port, here).findings():
+    manifest = Manifest()
+    if env:
+        manifest = environment(find(env), model=model).registry.definitions.manifest
+    async for each in Checkup(Home(), port, here, manifest, model).findings(full):
         findings.append(each)
         if not as_json:
             line = f"{each.status:8} {each.name:12} {each.message}"

@@ -20,7 +20,6 @@ from prompt_objects.interfaces.terminal.signals import interruptible
 from prompt_objects.interfaces.terminal.slashes import Commands, known_models
 from prompt_objects.journal.bus import recent_events
 from prompt_objects.journal.transcript import messages
-from prompt_objects.runtime.host import model_id
 
 # The Ruby gem's commands have no slash.
 _BARE = re.compile(r"exit|quit|history|sandbox|log( +(on|off))?", re.I)
@@ -130,7 +129,7 @@ async def _model(session: Session, spec: str) -> None:
         with interruptible():
             await local_setup.fetch(spec)
             await session.env.host.models.get(spec)
-        session.model = model_id(spec)
+        session.model = session.env.host.models.id_of(spec)
     say(await session.model_in_use())
 
 

@@ -98,7 +98,7 @@ class Follower:
         kind = event["kind"]
         if kind in _WORKS_NEXT and event["to"] != "human":
             self._screen.activity = f"{event['to']} is {'running' if kind == 'call' else 'working'}"
-        if kind == "retry":
+        if kind in ("retry", "notice"):
             self._screen.line(event["message"], fg="yellow")
         elif self._cascade:
             ends_or_starts_a_run = kind in ("message", "answer", "failure")

@@ -14,7 +14,7 @@ from prompt_objects.runtime.blocking import in_own_thread
 async def choose(keyboard: Keyboard) -> str:
     """The repository of a model that is here, or whose download the person has agreed to."""
     note(setup.LOCAL_CAVEAT)
-    _install_engine()
+    install("local")
     from prompt_objects.models.local.weights import download_size, gigabytes
 
     sizes, failures = {}, []
@@ -39,13 +39,13 @@ async def choose(keyboard: Keyboard) -> str:
 
 async def fetch(spec: str) -> None:
     """If the model is a local one, get what it lacks now, while progress can be seen."""
-    provider, model = parse_model(spec)
-    if provider == "local":
-        _install_engine()
+    if spec.partition(":")[0].strip().lower() == "local" or spec in PROVIDERS["local"].models:
+        model = parse_model(spec)[1]
+        install("local")
         from prompt_objects.models.local.weights import download
 
         await in_own_thread(partial(download, model))
 
 
-def _install_engine() -> None:
-    setup.install_engine(lambda: note("Installing the engine for local models."))
+def install(provider: str) -> None:
+    setup.install_extra(provider, lambda what: note(f"Installing the {what}."))

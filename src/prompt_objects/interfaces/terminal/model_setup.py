@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 from prompt_objects.core.errors import NoModel, PromptObjectsError
 from prompt_objects.core.text import counted
@@ -13,12 +13,13 @@ from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import complain, has_terminal, note
 from prompt_objects.interfaces.terminal.screens import open_screen
 from prompt_objects.interfaces.terminal.signals import Interrupted
-from prompt_objects.models.catalog import PROVIDERS, parse_model
+from prompt_objects.models.catalog import MAIN_PROVIDERS, PROVIDERS, parse_model
 from prompt_objects.models.pool import Models
 from prompt_objects.runtime.environment import Environment
-from prompt_objects.runtime.setup import prove_and_save, shadowed
+from prompt_objects.runtime.setup import offered_models, prove_and_save, shadowed
 
-_MENU = ("anthropic", "openai", "gemini", "openrouter", "ollama", "compatible", "local")
+_MENU = tuple(dict.fromkeys([*MAIN_PROVIDERS, "ollama", *PROVIDERS]))
+_MODELS_SHOWN = 15
 
 
 async def ensure_model(env: Environment, po_name: str | None, *, ask: bool = True) -> None:
@@ -45,8 +46,13 @@ async def interview(home: Home, models: Models, spec: str | None = None) -> str:
     keyboard = Keyboard()
     while True:
         try:
-            chosen = spec or await _choose(home, models, keyboard)
-            entered = await _missing_variables(home, chosen, keyboard)
+            provider = (
+                parse_model(spec)[0] if spec else await _choose_provider(home, models, keyboard)
+            )
+            entered = await _missing_variables(home, provider, keyboard)
+            chosen = spec or await _choose_model(
+                provider, {**home.variables(), **entered}, keyboard
+            )
             return await try_and_save(home, models, chosen, entered)
         except (EOFError, Interrupted):
             raise NoModel("Nothing was saved. Run `prompt_objects setup` when you like.") from None
@@ -59,6 +65,7 @@ async def interview(home: Home, models: Models, spec: str | None = None) -> str:
 
 async def try_and_save(home: Home, models: Models, spec: str, entered: Mapping[str, str]) -> str:
     """`models` is used where it can be, so that a local model is loaded only once."""
+    local_setup.install(parse_model(spec)[0])
     await local_setup.fetch(spec)
     screen = open_screen(remarks=False)
     doing = "Loading and testing" if parse_model(spec)[0] == "local" else "Testing"
@@ -70,12 +77,14 @@ async def try_and_save(home: Home, models: Models, spec: str, entered: Mapping[s
     with screen.shown():
         spec = await prove_and_save(home, models, spec, entered, show)
     note(f"{spec} works, and is saved in {home.path}.", fg="green")
+    if unpriced := models.price_warning(spec):
+        note(unpriced, fg="yellow")
     for name in shadowed(spec, entered):
         note(f"{name} is set in this shell, and wins over what is saved.", fg="yellow")
     return spec
 
 
-async def _choose(home: Home, models: Models, keyboard: Keyboard) -> str:
+async def _choose_provider(home: Home, models: Models, keyboard: Keyboard) -> str:
     variables, on_ollama = home.variables(), None
     with suppress(PromptObjectsError):
         on_ollama = await models.served("ollama")
@@ -83,18 +92,27 @@ async def _choose(home: Home, models: Models, keyboard: Keyboard) -> str:
     ready = [name for name, (is_ready, _) in states.items() if is_ready]
     note("Where should the model run?")
     labels = {name: label for name, (_, label) in states.items()}
-    provider = await pick("provider", labels, keyboard, default=(*ready, "local")[0])
+    return await pick("provider", labels, keyboard, default=(*ready, "local")[0])
+
+
+async def _choose_model(provider: str, variables: Mapping[str, str], keyboard: Keyboard) -> str:
     if provider == "local":
         return f"local:{await local_setup.choose(keyboard)}"
-    if provider == "compatible":
-        typed = await keyboard.line("model (Enter for the server's first)> ")
-        return f"compatible:{typed.strip()}" if typed.strip() else provider
-    if provider == "ollama" and not on_ollama:
-        await models.served("ollama")  # raises if it is not running
+    async with aclosing(Models(lambda: variables)) as models:
+        try:
+            offered = await offered_models(models, provider)
+        except PromptObjectsError:
+            if provider != "compatible":
+                raise
+            offered = []  # Not every server lists its models.
+    if provider == "ollama" and not offered:
         raise NoModel(f"Ollama has no model. Run `ollama pull {PROVIDERS['ollama'].default}`.")
-    offered = on_ollama if provider == "ollama" and on_ollama else PROVIDERS[provider].models
-    note("Which model? Any other id works too.")
-    model = await pick("model", dict.fromkeys(offered, ""), keyboard, default=offered[0], free=True)
+    offered = offered or [PROVIDERS[provider].default]
+    more = f" It has {len(offered)} in all." * (len(offered) > _MODELS_SHOWN)
+    deployment = " Give the name of your deployment." * (provider == "azure")
+    note(f"Which model?{deployment}{more} Any other id works too.")
+    shown = dict.fromkeys(offered[:_MODELS_SHOWN], "")
+    model = await pick("model", shown, keyboard, default=offered[0], free=True)
     return f"{provider}:{model.removeprefix(f'{provider}:')}"
 
 
@@ -113,22 +131,23 @@ def _state(
         other = "your own Chat Completions server (vLLM, llama.cpp, LM Studio)"
         return has_url, f"{provider.url_variable} is set" if has_url else other
     has_key = bool(provider.key(variables))
-    return has_key, f"{provider.key_variable} is set" if has_key else "needs an API key"
+    needs = "needs an API key" if provider.needs else "needs an API key, or your cloud login"
+    return has_key, f"{provider.key_variable} is set" if has_key else needs
 
 
-async def _missing_variables(home: Home, spec: str, keyboard: Keyboard) -> dict[str, str]:
+async def _missing_variables(home: Home, name: str, keyboard: Keyboard) -> dict[str, str]:
     """A saved value is asked for again, so that it can be replaced. The shell's own would win."""
-    name, entered = parse_model(spec)[0], {}
-    provider, saved = PROVIDERS[name], home.variables()
-    asked = [provider.url_variable] * (name == "compatible") + [provider.key_variable]
-    for variable in asked:
+    provider, saved, entered = PROVIDERS[name], home.variables(), {}
+    for variable in dict.fromkeys([*provider.needs, provider.key_variable, *provider.options[:1]]):
         if not variable or os.environ.get(variable, "").strip():
             continue
         is_key = variable == provider.key_variable
         if variable in saved:
             hint = "Enter keeps the saved one"
+        elif variable not in provider.needs:
+            hint = "Enter for none"
         elif name == "compatible":
-            hint = "Enter for none" if is_key else "such as http://localhost:8000/v1"
+            hint = "such as http://localhost:8000/v1"
         else:
             hint = "paste it"
         prompt = f"{variable} ({'not shown; ' * is_key}{hint})> "

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
-from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.models.catalog import offered_specs
 from prompt_objects.prompts.lines import Suggestion, as_one_message, parse_line, suggestions, usage
 from prompt_objects.runtime.prompts import EnvironmentPrompts
 
@@ -95,4 +95,4 @@ async def fill_prompt(
 
 
 def known_models(_: object) -> Iterable[str]:
-    return (f"{name}:{model}" for name, each in PROVIDERS.items() for model in each.models)
+    return offered_specs()

@@ -9,7 +9,6 @@ from prompt_objects.interfaces.terminal.slashes import Commands, known_models
 from prompt_objects.interfaces.tui.look import STATES, brief, plain
 from prompt_objects.interfaces.tui.sheet import Page
 from prompt_objects.prompts.lines import usage
-from prompt_objects.runtime.host import model_id
 
 if TYPE_CHECKING:
     from prompt_objects.interfaces.tui.app import Tui
@@ -93,7 +92,7 @@ async def _workspace(app: "Tui", name: str) -> None:
 async def _model(app: "Tui", spec: str) -> None:
     """Use another model until you leave."""
     await app.env.host.models.get(spec)
-    app.seat.model = model_id(spec)
+    app.seat.model = app.env.host.models.id_of(spec)
 
 
 @command("prompt", "[NAME KEY=VALUE…]", lambda app: app.env.prompts.prompts)

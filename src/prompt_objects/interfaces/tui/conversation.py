@@ -104,7 +104,7 @@ def _row(entry: ev.Entry) -> tuple[str, RenderableType] | None:
             return "step", plain("The model also reads what was said in an earlier thread.", "dim")
         case ev.Compacted():
             return "step", plain("From here on, the model reads a summary of the above.", "dim")
-    if (said := bus_event(entry)) and said.kind in ("failure", "retry"):
+    if (said := bus_event(entry)) and said.kind in ("failure", "retry", "notice"):
         return "reply", plain(said.message, "red" if said.kind == "failure" else "yellow")
     return None
 

@@ -22,6 +22,7 @@ _COLOURS: dict[BusKind, str] = {
     "question": "yellow",
     "response": "yellow",
     "retry": "yellow",
+    "notice": "yellow",
     "error": "red",
     "failure": "red",
 }

@@ -10,11 +10,10 @@ from pydantic import BaseModel, Field
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.views import Run, ServiceStatus, Timer
 from prompt_objects.interfaces.web.routing import Env
-from prompt_objects.models import local
-from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.models.catalog import PROVIDERS, Provider
 from prompt_objects.runtime.host import Host
-from prompt_objects.runtime.overview import missing_variable
 from prompt_objects.runtime.services import service_statuses
+from prompt_objects.runtime.setup import is_installed, offered_models
 
 router = APIRouter(tags=["operations"])
 
@@ -73,25 +72,29 @@ def get_diagnostics(env: Env) -> dict[str, Any]:
 
 @router.get("/models")
 async def list_models(env: Env) -> Models:
-    """Ollama and a `compatible` server are asked which models they have."""
-    offers = await asyncio.gather(*(_offer(env.host, name) for name in PROVIDERS))
+    """Each provider that can be reached is asked which models it has."""
+    known = env.host.models.known()
+    offers = await asyncio.gather(*(_offer(env.host, *each) for each in known.items()))
     current = None
     with suppress(PromptObjectsError):
         current = await env.host.choose_model(None)
     return Models(current=current, providers=offers)
 
 
-async def _offer(host: Host, name: str) -> ProviderOffer:
-    provider = PROVIDERS[name]
-    is_own_server = name in ("ollama", "compatible")
+async def _offer(host: Host, name: str, provider: Provider) -> ProviderOffer:
+    is_own_server = provider.client in ("ollama", "chat")
     offer = ProviderOffer(name=name, models=[] if is_own_server else list(provider.models))
-    if needed := missing_variable(name, host.home.variables()):
-        offer.missing, offer.problem = needed, f"Set {needed}, or run `prompt_objects setup`."
-    elif name == "local" and not local.is_installed():
-        offer.problem = "Install Prompt Objects with the extra `local`."
-    elif is_own_server:
+    variables = host.home.variables()
+    if needed := provider.missing(variables):
+        setup = ", or run `prompt_objects setup`" * (name in PROVIDERS)
+        offer.missing, offer.problem = needed, f"Set {needed}{setup}."
+    elif name in PROVIDERS and not is_installed(name):
+        offer.problem = f"Install Prompt Objects with the extra `{name}`."
+    elif provider.options and not any(map(variables.get, (*provider.secrets, *provider.options))):
+        offer.problem = f"Set {provider.key_variable}, or {provider.options[0]} and log in."
+    else:
         try:
-            offer.models = await host.models.served(name)
+            offer.models = await offered_models(host.models, name)
         except PromptObjectsError as error:
             offer.problem = str(error)
     return offer

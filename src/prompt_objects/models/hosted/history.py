@@ -35,6 +35,7 @@ class Splice:
     """One request: `turns` go to the library, and `rewrite` completes the body that it makes."""
 
     def __init__(self, history: History, turns: Sequence[Turn]) -> None:
+        self.has_failed = False
         self._history = history
         self._known: list[bytes] = []
         all_turns, start = tuple(turns), 0
@@ -55,8 +56,11 @@ class Splice:
 
     def rewrite(self, sent: bytes) -> bytes:
         body = json.loads(sent)
-        items = body.pop(self._history.field)
-        at = next(i for i, item in enumerate(items) if _PLACEHOLDER.text in str(item))
+        items = body.pop(self._history.field, [])
+        at = next((i for i, item in enumerate(items) if _PLACEHOLDER.text in str(item)), None)
+        if at is None:
+            self.has_failed = True
+            raise ValueError("The placeholder is not where the library used to put it.")
         new = _dump(items[at + 1 :])
         self._history.stretches[self._new[0]] = _Stretch(self._new[1:], new)
         joined = b",".join(filter(None, [_dump(items[:at]), *self._known, new]))

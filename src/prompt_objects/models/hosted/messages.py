@@ -1,6 +1,6 @@
 """Our turns as Pydantic AI's messages, and its reply as our parts."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +33,6 @@ class Encoder:
     system: str
     """The library's name for the provider."""
     vision: bool
-    refused: Collection[Image]
     flags_errors: bool
     read_blob: Callable[[str], bytes]
 
@@ -53,7 +52,7 @@ class Encoder:
                     yield ai.ModelRequest([self._result(each, own) for each in turn.results])
 
     def _content(self, text: str, images: Sequence[Image]) -> str | list[str | ai.BinaryContent]:
-        text, shown = portable.content(storable(text), images, self.vision, self.refused)
+        text, shown = portable.content(storable(text), images, self.vision)
         files = [ai.BinaryContent(self.read_blob(i.blob), media_type=i.media_type) for i in shown]
         return [text, *files] if files else text
 

@@ -1,116 +1,168 @@
-"""One attempt at a reply from a hosted model."""
+"""One attempt at a reply from any model that pydantic-ai has."""
 
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from importlib import import_module
+from dataclasses import dataclass
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
-from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as ai
-from pydantic_ai.direct import model_request_stream
+from pydantic_ai.direct import model_request, model_request_stream
+from pydantic_ai.exceptions import DeprecatedModelWarning
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings as LibrarySettings
 from pydantic_ai.tools import ToolDefinition
 
-from prompt_objects.core.conversation import Image
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
+from prompt_objects.core.model_settings import Effort
 from prompt_objects.core.text import storable
-from prompt_objects.models import portable
+from prompt_objects.models import failures, portable
 from prompt_objects.models.endpoint import Endpoint
+from prompt_objects.models.hosted.errors import classified
 from prompt_objects.models.hosted.history import History, Splice
 from prompt_objects.models.hosted.messages import Encoder, parts_of
-from prompt_objects.models.http import HttpClient, rewrite_body
+from prompt_objects.models.hosted.settings import lacking
+from prompt_objects.models.http import rewrite_body
 from prompt_objects.models.schemas import portable_schema
 
 _log = logging.getLogger(__name__)
 # We say this ourselves, in one line.
-warnings.filterwarnings("ignore", category=failures.DeprecatedModelWarning)
+warnings.filterwarnings("ignore", category=DeprecatedModelWarning)
 
-# What an error inside a stream would have been as an HTTP status.
-_STATUSES = (
-    (failures.ModelQuotaExceededError, 402),
-    (failures.ModelRateLimitError, 429),
-    (failures.ModelContextWindowExceededError, 413),
-    (failures.ModelAuthenticationError, 401),
-    (failures.ModelNotFoundError, 404),
-    (failures.ModelRequestRejectedError, 400),
-)
+
+def _as_thinking(effort: Effort) -> dict[str, Any]:
+    return {"thinking": False if effort == "none" else effort}
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How one provider differs. The defaults are safe with any model."""
+
+    history_field: str | None = None
+    """Turns the cache of encoded history on. It is tested with each provider that sets it."""
+    flags_errors: bool = False
+    """Whether a failed call has a flag. Otherwise the library would wrap its text in JSON."""
+    schema_with_tools: bool = False
+    """Whether the model can still call tools when its answer is held to a schema."""
+    hides_cut_streams: bool = False
+    """Whether the library takes a stream that just stops for a finished reply."""
+    effort: Callable[[Effort], dict[str, Any]] = _as_thinking
+    close: Callable[[], Awaitable[object]] | None = None
 
 
 class HostedModel:
     small = False
 
-    def __init__(self, endpoint: Endpoint, client: HttpClient) -> None:
-        provider = import_module(f"{__package__}.{endpoint.provider}")
-        self._model: Model = provider.connect(endpoint, client)
-        self._endpoint = endpoint
-        self._history = History(provider.HISTORY_FIELD)
+    def __init__(self, endpoint: Endpoint, model: Model, traits: Traits) -> None:
+        self._model, self._endpoint, self._traits = model, endpoint, traits
+        self._history = History(traits.history_field) if traits.history_field else None
         self._tools: WeakKeyDictionary[Tool, ToolDefinition] = WeakKeyDictionary()
-        self._refused: frozenset[Image] = frozenset()
+        self._profile = _profile_of(model)
         self.id = endpoint.id
-        self.context_window = self._model.context_window
-        if ending := self._model.profile.get("deprecation"):
+        self.context_window = model.context_window
+        if ending := self._profile.get("deprecation"):
             instead = ending.replacement or "a newer model"
             _log.warning("%s is being retired by its provider. Use %s.", self.id, instead)
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        splice = Splice(self._history, request.turns)
-        messages = list(self._encoder(request).messages(splice.turns))
-        token = rewrite_body.set(splice.rewrite)
+        splice = Splice(self._history, request.turns) if self._history else None
+        messages = list(self._encoder(request).messages((splice or request).turns))
+        token = rewrite_body.set(splice.rewrite if splice else None)
         try:
-            response = await self._stream(messages, request, on_text)
+            response = await self._ask(messages, request, on_text)
+        except ModelError:
+            raise
         except Exception as error:  # The SDKs raise all sorts at a server that answers nonsense.
-            if self._refused_images(error, request):
-                return await self.complete(request, on_text)
-            raise self._classify(error) from None
+            if not (splice and splice.has_failed):
+                raise classified(self._endpoint, error) from None
+            self._history = None  # A newer library builds another body. It can do without us.
+            return await self.complete(request, on_text)
         finally:
             rewrite_body.reset(token)
-            splice.release()
-        reason = (response.provider_details or {}).get("finish_reason")
-        if response.finish_reason == "content_filter":
-            raise self._endpoint.rejection(f"its content filter stopped the reply: {reason}")
-        truncated = response.finish_reason == "length"
-        if response.finish_reason == "error" or not (response.state == "complete" or truncated):
-            raise self._endpoint.outage(reason or "the stream was cut")
+            if splice:
+                splice.release()
+        self._check_ending(response)
         parts = portable.reply_parts(list(parts_of(response)), request.tools)
-        return ModelReply(parts, self._tokens(response), truncated)
+        return ModelReply(
+            parts, request.meter.tokens or Tokens(), response.finish_reason == "length"
+        )
 
-    async def _stream(
+    async def aclose(self) -> None:
+        if self._traits.close:
+            await self._traits.close()
+
+    async def _ask(
         self, messages: list[ai.ModelMessage], request: ModelRequest, on_text: Callable[[str], None]
     ) -> ai.ModelResponse:
+        options: dict[str, Any] = {
+            "model_settings": self._settings(request),
+            "model_request_parameters": self._parameters(request),
+            "instrument": False,
+        }
+        if not _streams(self._model):
+            response = await model_request(self._model, messages, **options)
+            request.meter.tokens = self._tokens(response)
+            on_text(response.text or "")
+            return response
+        async with model_request_stream(self._model, messages, **options) as stream:
+            try:
+                async for event in stream:
+                    text, size = _news(event)
+                    request.meter.add(size)
+                    if text:
+                        on_text(text)
+            finally:
+                request.meter.tokens = self._tokens(response := stream.get())
+            return response
+
+    def _check_ending(self, response: ai.ModelResponse) -> None:
+        reason = (response.provider_details or {}).get("finish_reason")
+        if response.finish_reason == "content_filter":
+            raise failures.filtered(self._endpoint, reason)
+        if response.finish_reason == "error":
+            raise failures.broke_off(self._endpoint, reason)
+        is_cut = response.state != "complete" and response.finish_reason != "length"
+        # Usage comes last, so a reply that has it is whole even if it gives no reason for its end.
+        if is_cut or (
+            self._traits.hides_cut_streams and not (reason or response.usage.input_tokens)
+        ):
+            raise failures.outage(self._endpoint, reason or "the stream was cut")
+
+    def _settings(self, request: ModelRequest) -> LibrarySettings | None:
+        if not (given := request.settings.given):
+            return None
+        unused = {"effort", *lacking(self._profile, request.settings)}
+        taken: dict[str, Any] = {name: each for name, each in given.items() if name not in unused}
+        if effort := request.settings.effort:
+            taken |= self._traits.effort(effort)
+        return cast(LibrarySettings, taken)
+
+    def _parameters(self, request: ModelRequest) -> ModelRequestParameters:
         system = [ai.InstructionPart(storable(request.system))] if request.system.strip() else []
-        parameters = ModelRequestParameters(
-            function_tools=[self._definition(tool) for tool in request.tools],
+        tools = [self._definition(tool) for tool in request.tools]
+        with_tools = self._traits.schema_with_tools
+        schema = request.output_schema if with_tools else request.schema_that_rules_out_calls
+        if not (schema and self._profile.get("supports_json_schema_output")):
+            return ModelRequestParameters(function_tools=tools, instruction_parts=system)
+        return ModelRequestParameters(
+            function_tools=tools,
             instruction_parts=system,
+            output_mode="native",
+            output_object=OutputObjectDefinition(schema, name="answer"),
+            prompted_output_template=False,  # our own prompt has the schema
         )
-        async with model_request_stream(
-            self._model, messages, model_request_parameters=parameters, instrument=False
-        ) as stream:
-            async for event in stream:
-                if text := _new_text(event):
-                    on_text(text)
-            return stream.get()
 
     def _encoder(self, request: ModelRequest) -> Encoder:
         return Encoder(
             self.id,
             self._model.system,
-            vision=self._model.profile.get("supports_image_input", True),
-            refused=self._refused,
-            flags_errors=self._endpoint.provider in ("anthropic", "gemini"),
+            vision=self._profile.get("supports_image_input", True),
+            flags_errors=self._traits.flags_errors,
             read_blob=request.read_blob,
         )
-
-    def _refused_images(self, error: Exception, request: ModelRequest) -> bool:
-        if not isinstance(error, failures.ModelHTTPError):
-            return False
-        images = portable.refused_images(error.status_code, str(error.body), request.turns)
-        if images <= self._refused:
-            return False
-        self._refused = self._refused | images
-        self._history = History(self._history.field)
-        return True
 
     def _definition(self, tool: Tool) -> ToolDefinition:
         if tool not in self._tools:
@@ -122,38 +174,47 @@ class HostedModel:
             )
         return self._tools[tool]
 
-    def _tokens(self, response: ai.ModelResponse) -> Tokens:
+    def _tokens(self, response: ai.ModelResponse) -> Tokens | None:
         usage = response.usage
-        return Tokens(
+        if not (usage.input_tokens or usage.output_tokens):
+            return None
+        tokens = Tokens(
             input=usage.input_tokens,
             output=usage.output_tokens,
             cache_read=usage.cache_read_tokens,
             cache_write=usage.cache_write_tokens,
-            cost_usd=self._cost(response),
+            cost_usd=_cost(response),
         )
-
-    def _cost(self, response: ai.ModelResponse) -> float | None:
-        if (reported := (response.provider_details or {}).get("cost")) is not None:
-            return float(reported)
-        with suppress(LookupError, ValueError):
-            return float(response.cost().total_price)
-        return None
-
-    def _classify(self, error: Exception) -> ModelError:
-        if isinstance(error, failures.ModelHTTPError):
-            wait = (error.headers or {}).get("retry-after")
-            return self._endpoint.refusal(error.status_code, error.body, wait)
-        for kind, status in _STATUSES:
-            if isinstance(error, kind):
-                return self._endpoint.refusal(status, error.body or error)
-        if isinstance(error, failures.UserError):
-            return self._endpoint.rejection(error)
-        return self._endpoint.outage(error)
+        return self._endpoint.priced(tokens)
 
 
-def _new_text(event: ai.ModelResponseStreamEvent) -> str:
-    if isinstance(event, ai.PartDeltaEvent) and isinstance(event.delta, ai.TextPartDelta):
-        return event.delta.content_delta
-    if isinstance(event, ai.PartStartEvent) and isinstance(event.part, ai.TextPart):
-        return event.part.content
-    return ""
+def _profile_of(model: Model) -> dict[str, Any]:
+    with suppress(NotImplementedError):  # A model that chooses among others has none.
+        return dict(model.profile)
+    return {}
+
+
+def _streams(model: Model) -> bool:
+    has_method = type(model).request_stream is not Model.request_stream
+    return has_method and getattr(model, "stream_function", True) is not None
+
+
+def _cost(response: ai.ModelResponse) -> float | None:
+    if (reported := (response.provider_details or {}).get("cost")) is not None:
+        return float(reported)
+    with suppress(LookupError, ValueError):
+        return float(response.cost().total_price)
+    return None
+
+
+def _news(event: ai.ModelResponseStreamEvent) -> tuple[str, int]:
+    """The text of the answer that an event adds, and the size of all that it adds."""
+    if isinstance(event, ai.PartDeltaEvent):
+        delta = event.delta
+        added = getattr(delta, "content_delta", None) or getattr(delta, "args_delta", None) or ""
+        return added if isinstance(delta, ai.TextPartDelta) else "", len(str(added)) or 1
+    if isinstance(event, ai.PartStartEvent):
+        part = event.part
+        added = getattr(part, "content", None) or getattr(part, "args", None) or ""
+        return added if isinstance(part, ai.TextPart) else "", len(str(added)) or 1
+    return "", 0

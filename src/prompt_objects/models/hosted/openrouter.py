@@ -8,21 +8,17 @@ from pydantic_ai.models.openrouter import (
     OpenRouterModelSettings,
     OpenRouterStreamedResponse,
 )
-from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openrouter import OpenRouterProvider
 
 from prompt_objects.core.model import ModelError
+from prompt_objects.models.call_pieces import CallPieces
 from prompt_objects.models.endpoint import Endpoint
+from prompt_objects.models.hosted.model import HostedModel, Traits
 from prompt_objects.models.hosted.openai import openai_sdk
 from prompt_objects.models.http import HttpClient
 
-HISTORY_FIELD = "messages"
 
-# Without this, a stream that was cut would pass for a finished reply.
-_PROFILE = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-
-
-def connect(endpoint: Endpoint, client: HttpClient) -> OpenRouterModel:
+def connect(endpoint: Endpoint, client: HttpClient) -> HostedModel:
     if "/" not in endpoint.model:
         raise ModelError(
             "unknown_model",
@@ -33,24 +29,24 @@ def connect(endpoint: Endpoint, client: HttpClient) -> OpenRouterModel:
     if "anthropic/" in endpoint.model:  # The other large providers cache without being asked.
         settings["extra_body"] = {"cache_control": {"type": "ephemeral"}}
     provider = OpenRouterProvider(openai_client=openai_sdk(endpoint, client))
-    return _Model(endpoint.model, provider=provider, profile=_PROFILE, settings=settings)
+    model = _Model(endpoint.model, provider=provider, settings=settings)
+    return HostedModel(endpoint, model, Traits("messages", hides_cut_streams=True))
 
 
 async def _renumbered(
     chunks: AsyncIterable[ChatCompletionChunk],
 ) -> AsyncIterator[ChatCompletionChunk]:
-    """Give each call an index of its own. Some servers number them all 0, or not at all."""
-    open_calls: dict[int, tuple[str | None, int]] = {}
-    count = 0
+    """Give each call an index of its own, and its name once. The servers behind it vary."""
+    pieces, named = CallPieces(), set()
     async for chunk in chunks:
         for choice in chunk.choices or []:
             for call in (choice.delta and choice.delta.tool_calls) or []:
-                id, number = open_calls.get(call.index, (None, None))
-                named = call.function and call.function.name
-                if number is None or (named and (not call.id or call.id != id)):
-                    number, count = count, count + 1
-                    open_calls[call.index] = call.id, number
-                call.index = number
+                name = call.function.name if call.function else None
+                arguments = call.function.arguments if call.function else None
+                call.index = pieces.add(call.index, call.id, name, arguments)
+                if call.function and (call.index, name) in named:
+                    call.function.name = None
+                named.add((call.index, name))
         yield chunk
 
 

@@ -12,7 +12,7 @@ import psutil
 
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens
 from prompt_objects.models import portable
-from prompt_objects.models.catalog import KEY_VARIABLES
+from prompt_objects.models.catalog import CREDENTIALS
 from prompt_objects.models.local import FALLBACK_REPO, prompt, require_installed
 from prompt_objects.models.local.worker import Event
 
@@ -56,7 +56,9 @@ class LocalModel:
     async def _generate(
         self, request: ModelRequest, on_text: Callable[[str], None], may_call: bool
     ) -> ModelReply:
-        options = prompt.options(request, may_call) | {"max_tokens": _MAX_REPLY_TOKENS}
+        defaults = {"max_tokens": _MAX_REPLY_TOKENS, "temperature": 0}
+        sampling = request.settings.model_dump(exclude={"effort"}, exclude_none=True)
+        options = prompt.options(request, may_call) | defaults | sampling
         reading = prompt.Reading(request, on_text)
         async with self._turn:
             worker = await self._loaded()
@@ -64,6 +66,7 @@ class LocalModel:
             _send(worker, {"id": self._job, "request": options})
             try:
                 while "text" in (event := await self._next_event(worker, self._job)):
+                    request.meter.add(len(event["text"]))
                     reading.add(event["text"])
             except asyncio.CancelledError:
                 _send(worker, {"cancel": self._job})
@@ -107,7 +110,7 @@ class LocalModel:
 async def _start_worker(model: str) -> Process:
     require_installed()
     # HF_TOKEN stays: a gated repository cannot be downloaded without it.
-    keys = KEY_VARIABLES - {"HF_TOKEN"}
+    keys = CREDENTIALS - {"HF_TOKEN"}
     variables = {name: value for name, value in os.environ.items() if name not in keys}
     defaults = {
         "RUST_LOG": "off",

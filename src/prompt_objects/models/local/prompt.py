@@ -47,13 +47,16 @@ _SPACING = {"whitespace_flexible": False, "item_separator": ", ", "key_separator
 
 def options(request: ModelRequest, may_call: bool) -> dict[str, Any]:
     """The engine's request. With no tools on offer it is a plain chat."""
+    answer = _json_rule(request.output_schema) if request.output_schema else r"/(.|\n)+/"
     if not request.tools:
-        return {"messages": _messages(request.system, request.turns, "")}
+        grammar = {"grammar": f"start: {answer}\n", "grammar_type": "lark"}
+        messages = _messages(request.system, request.turns, "")
+        return {"messages": messages, **(grammar if request.output_schema else {})}
     listed = "\n".join(map(_describe, request.tools))
     system = f"{request.system}\n\nTools:\n{listed}\n\n{_RULES}"
     return {
         "messages": _messages(system, (*_EXAMPLE, *request.turns), _ANSWER),
-        "grammar": _grammar(request.tools if may_call else ()),
+        "grammar": _grammar(request.tools if may_call else (), answer),
         "grammar_type": "lark",
     }
 
@@ -136,15 +139,17 @@ def _describe(tool: Tool) -> str:
     return f"- {name} {{{listed}}}: {one_line(tool.description)}{defaults}"
 
 
-def _grammar(tools: Sequence[Tool]) -> str:
-    choices = [f'"{_ANSWER}" TEXT']
-    rules = [r"TEXT: /(.|\n)+/"]
+def _grammar(tools: Sequence[Tool], answer: str) -> str:
+    choices, rules = [f'"{_ANSWER}" answer'], [f"answer: {answer}"]
     for number, tool in enumerate(tools):
-        schema = _shape(portable_schema(tool.parameters))
-        schema |= {"additionalProperties": False, "x-guidance": _SPACING}
         choices.append(f'"{_CALL}{portable.tool_name(tool.name)} " arguments{number}')
-        rules.append(f"arguments{number}: %json {json.dumps(schema)}")
+        rules.append(f"arguments{number}: {_json_rule(portable_schema(tool.parameters))}")
     return "\n".join([f"start: {' | '.join(choices)}", *rules, ""])
+
+
+def _json_rule(schema: dict[str, Any]) -> str:
+    closed = _shape(schema) | {"additionalProperties": False, "x-guidance": _SPACING}
+    return f"%json {json.dumps(closed)}"
 
 
 def _shape(schema: Any) -> dict[str, Any]:

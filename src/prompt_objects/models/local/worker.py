@@ -73,7 +73,7 @@ def _generate(runner: Any, options: dict[str, Any]) -> Iterator[Event]:
     import mistralrs
 
     request = mistralrs.ChatCompletionRequest(
-        model="default", stream=True, temperature=0, enable_thinking=False, **options
+        model="default", stream=True, enable_thinking=False, **options
     )
     try:
         for chunk in runner.send_chat_completion_request(request):

@@ -70,7 +70,9 @@ class PaidModel:
 
         async with host.provider_share(provider_of(self._model), tree_id):
             await host.journal.write(admit)
-            reply = await self._model.complete(request, on_text)
-        if cost := reply.tokens.cost_usd:
-            await host.journal.write(lambda tx: tx.ledger.charge(tree_id, tx.now, Spend(0, cost)))
-        return reply
+            try:
+                return await self._model.complete(request, on_text)
+            finally:
+                if (used := request.meter.tokens) and used.cost_usd:
+                    spend = Spend(0, used.cost_usd)
+                    await host.journal.write(lambda tx: tx.ledger.charge(tree_id, tx.now, spend))

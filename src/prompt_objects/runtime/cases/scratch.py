@@ -72,6 +72,10 @@ class ScratchHost(Host):
         model, payer = await super().model_for(po, override), self._budget.payer
         return PaidModel(model, payer) if payer else model
 
+    def fallbacks(self, po: PromptObject) -> list[str]:
+        """None, or a model's score would be partly another's."""
+        return []
+
     def shared_budget(self, settings: TreeSettings) -> Callable[[Transaction], LimitReached | None]:
         return lambda tx: self._budget.overrun(tx.ledger.total_spend())
 

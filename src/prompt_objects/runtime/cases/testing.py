@@ -11,7 +11,7 @@ from prompt_objects.runtime.blocking import in_own_thread
 from prompt_objects.runtime.cases.bench import open_bench
 from prompt_objects.runtime.cases.paying import Budget
 from prompt_objects.runtime.cases.report import CaseReport, Report
-from prompt_objects.runtime.host import Host, model_id
+from prompt_objects.runtime.host import Host
 
 MAX_REPEAT = 100
 
@@ -31,7 +31,7 @@ async def run_cases(
     registry = host.registry(max_age=0)
     suite = _chosen(await in_own_thread(lambda: load_cases(host.location)), subject, registry)
     problems = [*case_problems(suite, registry)]
-    chosen: list[str | None] = [*dict.fromkeys(map(model_id, models))] or [None]
+    chosen: list[str | None] = [*dict.fromkeys(map(host.models.id_of, models))] or [None]
     tries = [
         (each, model)
         for each in suite.cases
@@ -43,7 +43,7 @@ async def run_cases(
         if po := registry.definitions.objects.get(name):
             await host.model_for(po, model)
     # Models are compared fairly only under one judge.
-    judge = model_id(judge_model) if judge_model else chosen[0]
+    judge = host.models.id_of(judge_model) if judge_model else chosen[0]
     limits = host.limits
     budget = Budget(
         limits.model_calls * repeat * len(chosen) if max_calls is None else max_calls,

@@ -11,7 +11,13 @@ from prompt_objects.core.text import clip
 from prompt_objects.journal.log import Log
 from prompt_objects.journal.transcript import tool_call
 
-_PROVIDERS = {"gemini": "gcp.gemini"}
+_PROVIDERS = {
+    "gemini": "gcp.gemini",
+    "vertex": "gcp.vertex_ai",
+    "bedrock": "aws.bedrock",
+    "azure": "azure.ai.openai",
+    "mistral": "mistral_ai",
+}
 _LONGEST_CONTENT = 60_000
 _MODEL = "the model call"
 

@@ -1,6 +1,6 @@
 description: A quiet Sonic Pi backing band to talk over
 default_po: conductor
-model: gemini:gemini-3.5-flash
+model: gemini:gemini-3.8-flash
 
 # When these are spent the musicians stop rewriting, and their last parts play on.
 limits:

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from prompt_objects.testing.replies import Failure, Reply, ToolCall
 from prompt_objects.testing.seen import Message, Refused, Seen
+from prompt_objects.testing.wires import anthropic_rules as rules
 from prompt_objects.testing.wires import wire
 from prompt_objects.testing.wires.wire import Json, Wire, sse
 
@@ -30,6 +31,9 @@ class Anthropic(Wire):
     route = re.compile("v1/messages")
     call_id = re.compile("[a-zA-Z0-9_-]+")
     id_prefix = "toolu_"
+    most_tools = None
+    models_route = "v1/models"
+    stale_reasoning = "messages.1.content.0: Invalid `signature` in `thinking` block"
     wrong_key = "invalid x-api-key"
     too_long = "prompt is too long: {tokens} tokens > {window} maximum"
 
@@ -38,17 +42,22 @@ class Anthropic(Wire):
         if "max_tokens" not in body:
             raise Refused("max_tokens: Field required")
         tools, system = body.get("tools", []), wire.blocks(body.get("system"))
-        if any(key in t["input_schema"] for t in tools for key in ("oneOf", "allOf", "anyOf")):
-            raise Refused("input_schema does not support oneOf, allOf, or anyOf at the top level")
         content = [block for raw in body["messages"] for block in wire.blocks(raw["content"])]
         marks = sum("cache_control" in each for each in [body, *tools, *system, *content])
         if marks > _MAX_CACHE_MARKS:
             raise Refused(f"A maximum of 4 blocks with cache_control may be provided: {marks}.")
-        messages = [message for raw in body["messages"] for message in self._messages(raw)]
         schemas = wire.schemas_of(tools, "input_schema")
-        return Seen(self.provider, body["model"], _text(system), schemas, messages, body)
+        seen = Seen(self.provider, body["model"], _text(system), schemas, [], body)
+        for raw in body["messages"]:
+            seen.messages += list(self._messages(raw, seen))
+        return seen
 
-    def _messages(self, raw: Json) -> Iterator[Message]:
+    def check(self, seen: Seen) -> None:
+        rules.check_settings(seen)
+        rules.check_tools(seen)
+        rules.check_images(seen)
+
+    def _messages(self, raw: Json, seen: Seen) -> Iterator[Message]:
         content = wire.blocks(raw["content"])
         results = [block for block in content if block["type"] == "tool_result"]
         if content[: len(results)] != results:
@@ -64,8 +73,13 @@ class Anthropic(Wire):
                 arguments = json.dumps(block["input"])
                 message.calls.append(ToolCall(block["name"], arguments, block["id"]))
             elif block["type"] == "thinking":
-                message.signed = self.verify(block.get("signature"), block["thinking"])
-                message.reasoning += block["thinking"]
+                signature, _, bound_to = block.get("signature", "").partition(".")
+                message.signed = self.verify(signature, block["thinking"])
+                if not bound_to or bound_to == rules.binding(seen, seen.messages):
+                    message.reasoning += block["thinking"]
+                elif not rules.drops_stale_thinking(seen.body):
+                    stale = "The block is bound to a different conversation."
+                    raise Refused(f"Invalid `signature` in `thinking` block. {stale}")
         yield message
 
     def stream(self, seen: Seen, reply: Reply) -> Iterator[str]:
@@ -79,7 +93,7 @@ class Anthropic(Wire):
         opening = message | {"model": seen.model, "stop_reason": None, "usage": usage}
         yield sse({"type": "message_start", "message": opening})
         yield sse({"type": "ping"})
-        for index, (block, deltas) in enumerate(self._blocks(reply)):
+        for index, (block, deltas) in enumerate(self._blocks(seen, reply)):
             yield sse({"type": "content_block_start", "index": index, "content_block": block})
             for delta in deltas:
                 yield sse({"type": "content_block_delta", "index": index, "delta": delta})
@@ -94,19 +108,20 @@ class Anthropic(Wire):
             yield sse({"type": "message_delta", "delta": delta, "usage": usage})
             yield sse({"type": "message_stop"})
 
-    def _blocks(self, reply: Reply) -> Iterator[tuple[Json, list[Json]]]:
+    def _blocks(self, seen: Seen, reply: Reply) -> Iterator[tuple[Json, Iterable[Json]]]:
         if reply.reasoning:
+            signature = f"{self.sign(reply.reasoning)}.{rules.binding(seen, seen.messages)}"
             yield (
                 {"type": "thinking", "thinking": "", "signature": ""},
                 [
                     {"type": "thinking_delta", "thinking": reply.reasoning},
-                    {"type": "signature_delta", "signature": self.sign(reply.reasoning)},
+                    {"type": "signature_delta", "signature": signature},
                 ],
             )
         if reply.text:
             yield (
                 {"type": "text", "text": ""},
-                [{"type": "text_delta", "text": piece} for piece in reply.pieces(reply.text)],
+                ({"type": "text_delta", "text": piece} for piece in reply.pieces(reply.text)),
             )
         for call in reply.calls:
             yield (
@@ -116,7 +131,12 @@ class Anthropic(Wire):
 
     def error(self, failure: Failure) -> tuple[int, Json]:
         error = {"type": _ERROR_TYPES.get(failure.status, "api_error"), "message": failure.message}
-        return failure.status, {"type": "error", "error": error, "request_id": "req_scripted"}
+        details = {"details": {"error_code": failure.code}} if failure.code else {}
+        return failure.status, {
+            "type": "error",
+            "error": error | details,
+            "request_id": "req_scripted",
+        }
 
 
 def _text(content: list[Json]) -> str:

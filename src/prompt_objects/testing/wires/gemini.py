@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from prompt_objects.testing.replies import Failure, Reply, ToolCall
 from prompt_objects.testing.seen import Message, Refused, Seen
@@ -29,6 +29,8 @@ class Gemini(Wire):
     route = re.compile("v1beta/models/.+:streamGenerateContent")
     tool_name = re.compile("[a-zA-Z_][a-zA-Z0-9_.:-]{0,63}")
     call_id = re.compile(".+")
+    models_route: str | None = "v1beta/models"
+    stale_reasoning = "Corrupted thought signature."
     wrong_key = "API key not valid. Please pass a valid API key."
     too_long = (
         "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
@@ -47,10 +49,19 @@ class Gemini(Wire):
         model = path.partition("/models/")[2].rpartition(":")[0]
         system = wire.text_of(body.get("systemInstruction", {}).get("parts"))
         messages = [message for turn in contents for message in self._messages(turn)]
-        seen = Seen(self.provider, model, system, schemas, messages, body)
-        if any(message.calls and not message.signed for message in seen.since("user")):
-            raise Refused("Function call is missing a thought_signature in functionCall parts.")
-        return seen
+        for turn in takewhile(lambda each: not _is_from_the_user(each), reversed(contents)):
+            if (first := _first_call(turn)) and "thoughtSignature" not in first:
+                raise Refused("Function call is missing a thought_signature in functionCall parts.")
+        return Seen(self.provider, model, system, schemas, messages, body)
+
+    def listing(self, models: list[str]) -> Json:
+        methods = {True: ["embedContent"], False: ["generateContent", "countTokens"]}
+        return {
+            "models": [
+                {"name": f"models/{id}", "supportedGenerationMethods": methods["embed" in id]}
+                for id in models
+            ]
+        }
 
     def _messages(self, turn: Json) -> Iterator[Message]:
         for result in _all(turn, "functionResponse"):
@@ -65,7 +76,7 @@ class Gemini(Wire):
             if signature and wire.decode(signature) != _FOREIGN:
                 self.verify(signature, part.get("functionCall", {}).get("name", ""))
         calls = _all(turn, "functionCall")
-        first_call: Json = next((part for part in parts if "functionCall" in part), {})
+        signature = _first_call(turn).get("thoughtSignature")
         yield Message(
             "assistant" if turn["role"] == "model" else "user",
             wire.text_of([part for part in parts if not part.get("thought")]),
@@ -75,7 +86,7 @@ class Gemini(Wire):
             ],
             _images(turn),
             reasoning=wire.text_of([part for part in parts if part.get("thought")]),
-            signed="thoughtSignature" in first_call,
+            signed=bool(signature) and wire.decode(signature or "") != _FOREIGN,
         )
 
     def stream(self, seen: Seen, reply: Reply) -> Iterator[str]:
@@ -95,7 +106,7 @@ class Gemini(Wire):
             yield chunk([{"text": reply.reasoning, "thought": True}])
         for piece in reply.pieces(reply.text):
             yield chunk([{"text": piece}])
-        if not all(call.well_formed for call in reply.calls):
+        if reply.ending == "error" or not all(call.well_formed for call in reply.calls):
             yield chunk([], finishReason="MALFORMED_FUNCTION_CALL")
             return
         if reply.calls:
@@ -111,7 +122,10 @@ class Gemini(Wire):
             yield chunk([{"text": "", **signed}], finishReason=reason)
 
     def error(self, failure: Failure) -> tuple[int, Json]:
-        status, details = failure.status, []
+        status, details = failure.status, list[Json]()
+        if failure.code:
+            kind = "type.googleapis.com/google.rpc.QuotaFailure"
+            details = [{"@type": kind, "violations": [{"quotaId": failure.code}]}]
         if status == 401:  # Gemini answers a wrong key with 400.
             status = 400
             details = [
@@ -119,6 +133,22 @@ class Gemini(Wire):
             ]
         error = {"code": status, "message": failure.message, "details": details}
         return status, {"error": error | {"status": _STATUSES.get(status, "INTERNAL")}}
+
+
+class Vertex(Gemini):
+    provider = "vertex"
+    url_variable = "GOOGLE_VERTEX_BASE_URL"
+    key_variable = "GOOGLE_VERTEX_API_KEY"
+    route = re.compile("v1beta1/publishers/google/models/.+:streamGenerateContent")
+    models_route = None
+
+
+def _first_call(turn: Json) -> Json:
+    return next((part for part in turn["parts"] if "functionCall" in part), {})
+
+
+def _is_from_the_user(turn: Json) -> bool:
+    return turn["role"] == "user" and any("text" in part for part in turn["parts"])
 
 
 def _camel(value: Json) -> Json:

@@ -22,6 +22,7 @@ class Ollama(Wire):
     content_type = "application/x-ndjson"
     call_id = re.compile(".+")
     signs = False
+    most_tools = None
     too_long = "the input length exceeds the context length"
 
     def accepts(self, headers: Headers, key: str) -> bool:
@@ -64,6 +65,9 @@ class Ollama(Wire):
                 eval_count=reply.output_tokens,
             )
 
+    def stream_error(self, failure: Failure) -> str:
+        return json.dumps({"error": failure.message}) + "\n"
+
     def error(self, failure: Failure) -> tuple[int, Json]:
         return failure.status, {"error": failure.message}
 
@@ -74,7 +78,10 @@ def tags(names: list[str]) -> Json:
 
 def show(window: int | None, vision: bool) -> Json:
     info = {"general.architecture": "llama", "llama.context_length": window or _DEFAULT_WINDOW}
-    return {"model_info": info, "capabilities": ["completion", "tools", *["vision"] * vision]}
+    return {
+        "model_info": info,
+        "capabilities": ["completion", "tools", "thinking", *["vision"] * vision],
+    }
 
 
 def _message(raw: Json) -> Message:

@@ -2,9 +2,10 @@
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from prompt_objects.testing.replies import Reply, ToolCall
+from prompt_objects.testing.replies import Failure, Reply, ToolCall
 from prompt_objects.testing.seen import Message, Refused, Seen
 from prompt_objects.testing.wires import wire
 from prompt_objects.testing.wires.wire import Json, Wire, sse
@@ -16,6 +17,7 @@ class Responses(Wire):
     key_variable = "OPENAI_API_KEY"
     base_path = "/v1"
     route = re.compile("v1/responses")
+    models_route: str | None = "v1/models"
     call_id = re.compile(".{1,64}")
     too_long = (
         "Your input exceeds the context window of this model. "
@@ -57,6 +59,13 @@ class Responses(Wire):
                 return
             yield sse(event | {"sequence_number": number})
 
+    def stream_error(self, failure: Failure) -> str:
+        error = {"code": failure.code or "server_error", "message": failure.message}
+        response = {"id": "resp_1", "object": "response", "created_at": 1, "output": []}
+        created = {"type": "response.created", "response": response | {"status": "in_progress"}}
+        failed = response | {"status": "failed", "error": error}
+        return sse(created) + sse({"type": "response.failed", "response": failed})
+
     def _events(self, seen: Seen, reply: Reply) -> Iterator[Json]:
         response = {
             "id": _new_id("resp"),
@@ -80,7 +89,7 @@ class Responses(Wire):
         if not reply.finishes:
             return
         reason = {"length": "max_output_tokens", "filtered": "content_filter"}.get(reply.ending)
-        status = "incomplete" if reason else "completed"
+        status = "failed" if reply.ending == "error" else "incomplete" if reason else "completed"
         usage = {
             "input_tokens": reply.input_tokens,
             "input_tokens_details": {"cached_tokens": reply.cached_tokens},
@@ -90,9 +99,11 @@ class Responses(Wire):
         }
         ended = {"status": status, "output": output, "usage": usage}
         details = {"incomplete_details": {"reason": reason} if reason else None}
+        if status == "failed":
+            details["error"] = {"code": "server_error", "message": "The model failed."}
         yield {"type": f"response.{status}", "response": response | ended | details}
 
-    def _items(self, seen: Seen, reply: Reply) -> Iterator[tuple[Json, list[Json], Json]]:
+    def _items(self, seen: Seen, reply: Reply) -> Iterator[tuple[Json, Iterable[Json], Json]]:
         """Each output item as it opens, the events that fill it, and what it has at the end."""
         if reply.reasoning:
             opening: Json = {"type": "reasoning", "id": _new_id("rs"), "summary": []}
@@ -110,15 +121,15 @@ class Responses(Wire):
             part = {"type": "output_text", "text": "", "annotations": []}
             whole = part | {"text": reply.text}
             delta = {"type": "response.output_text.delta", "logprobs": []}
-            events = [
-                {"type": "response.content_part.added", "part": part},
-                *(delta | {"delta": piece} for piece in reply.pieces(reply.text)),
-                {"type": "response.output_text.done", "text": reply.text, "logprobs": []},
-                {"type": "response.content_part.done", "part": whole},
-            ]
+            told = chain[Json](
+                [{"type": "response.content_part.added", "part": part}],
+                (delta | {"delta": piece} for piece in reply.pieces(reply.text)),
+                [{"type": "response.output_text.done", "text": reply.text, "logprobs": []}],
+                [{"type": "response.content_part.done", "part": whole}],
+            )
             yield (
                 opening | {"status": "in_progress", "content": []},
-                [event | {"content_index": 0} for event in events],
+                (event | {"content_index": 0} for event in told),
                 {"status": "completed", "content": [whole]},
             )
         for call in reply.calls:
@@ -133,6 +144,15 @@ class Responses(Wire):
                 events,
                 {"arguments": call.text, "status": "completed"},
             )
+
+
+class Azure(Responses):
+    provider = "azure"
+    url_variable = "AZURE_OPENAI_ENDPOINT"
+    key_variable = "AZURE_OPENAI_API_KEY"
+    base_path = ""
+    route = re.compile("openai/v1/responses")
+    models_route = None
 
 
 def _input(message: Message, content: str | list[Json]) -> Message:

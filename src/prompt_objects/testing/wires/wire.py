@@ -27,6 +27,9 @@ class Wire(ABC):
     call_id = re.compile(".{1,40}")
     id_prefix = "call_"
     signs = True
+    most_tools: int | None = 128
+    models_route: str | None = None
+    stale_reasoning = "The encrypted content gAAA could not be verified."
     wrong_key = "Incorrect API key provided."
     too_long = (
         "This model's maximum context length is {window} tokens. "
@@ -38,7 +41,18 @@ class Wire(ABC):
         """Normalise a request, or raise `Refused` for what breaks this format's own rules."""
 
     @abstractmethod
-    def stream(self, seen: Seen, reply: Reply) -> Iterator[str]: ...
+    def stream(self, seen: Seen, reply: Reply) -> Iterator[str | bytes]: ...
+
+    def check(self, seen: Seen) -> None:
+        """Raise `Refused` for what breaks a limit of this provider."""
+        if self.most_tools and len(seen.schemas) > self.most_tools:
+            raise Refused(f"Invalid 'tools': array too long. The maximum is {self.most_tools}.")
+
+    def listing(self, models: list[str]) -> Json:
+        return {"object": "list", "data": [{"id": each, "object": "model"} for each in models]}
+
+    def stream_error(self, failure: Failure) -> str:
+        return sse(self.error(failure)[1])
 
     def error(self, failure: Failure) -> tuple[int, Json]:
         codes = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
@@ -49,7 +63,7 @@ class Wire(ABC):
             "param": None,
             "code": "context_length_exceeded" if failure.overflow else codes.get(failure.status),
         }
-        return failure.status, {"error": error}
+        return failure.status, {"error": error | ({"code": failure.code} if failure.code else {})}
 
     def accepts(self, headers: Headers, key: str) -> bool:
         return headers.get("authorization") == f"Bearer {key}" or headers[self.key_header] == key

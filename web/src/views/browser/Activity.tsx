@@ -18,6 +18,7 @@ const TONES = {
   failure: "bad",
   error: "bad",
   retry: "warn",
+  notice: "warn",
   question: "warn",
   message: "accent",
 } as const;

@@ -42,7 +42,14 @@ export function Happening({ event }: { event: Api["Recorded"]["event"] }) {
         return <Verbatim key={index} title={title} value={part.text} />;
       });
     case "model_failed":
-      return <Alert>{event.error.message}</Alert>;
+      return (
+        <>
+          <Alert>{event.error.message}</Alert>
+          {event.fallback && <Alert warning>{`The run fell back to ${event.fallback}.`}</Alert>}
+        </>
+      );
+    case "model_silent":
+      return <Alert warning>{event.message}</Alert>;
     case "cut_off":
       return <Alert warning>The process stopped during this step.</Alert>;
     case "compacted":

@@ -1,0 +1,62 @@
+"""What the `genai-prices` package knows, for where pydantic-ai does not look it up for us."""
+
+from contextlib import suppress
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from prompt_objects.core.model import Tokens
+from prompt_objects.core.model_settings import ProviderSettings
+from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.models.endpoint import THIS_MACHINE
+
+_NAMES_IN_THE_LIST = {"gemini": "google", "vertex": "google", "bedrock": "aws"}
+
+
+def at_address(url: str, model: str, tokens: Tokens) -> float | None:
+    """Only a known address gives a price: the same id may be served anywhere."""
+    # Loading the list takes a while, and no local server is on it.
+    return _cost(model, tokens, url=url) if url.startswith("https:") else None
+
+
+def lacks_price(provider: str, model: str, url: str, settings: ProviderSettings | None) -> bool:
+    """Whether calls would cost money that we cannot count. Plain HTTP means one's own server."""
+    if settings and settings.price_of(model):
+        return False
+    known = PROVIDERS.get(provider)
+    if known and known.client == "hosted":
+        # OpenRouter reports each call's cost. A test holds that every offered model has a price.
+        is_priced = provider == "openrouter" or model in known.models
+        return not (
+            is_priced or _is_listed(model, _NAMES_IN_THE_LIST.get(provider, provider), None)
+        )
+    is_hosted = url.startswith("https:") and urlsplit(url).hostname not in THIS_MACHINE
+    return is_hosted and provider != "ollama" and not _is_listed(model, None, url)
+
+
+def unpriced_warning(model_id: str) -> str:
+    provider, _, model = model_id.partition(":")
+    return (
+        f"{model_id} has no known price, so dollar limits do not bind it; only the limits on calls "
+        "do. Give its dollars for a million tokens in manifest.yml: "
+        f'providers: {{{provider}: {{price: {{"{model}": {{input: 1, output: 5}}}}}}}}'
+    )
+
+
+@lru_cache(maxsize=256)
+def _is_listed(model: str, provider: str | None, url: str | None) -> bool:
+    return _cost(model, Tokens(input=1, output=1), provider, url) is not None
+
+
+def _cost(
+    model: str, tokens: Tokens, provider: str | None = None, url: str | None = None
+) -> float | None:
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(
+        input_tokens=tokens.input, output_tokens=tokens.output, cache_read_tokens=tokens.cache_read
+    )
+    with suppress(LookupError, ValueError):
+        if url:
+            return float(calc_price(usage, model, provider_api_url=url).total_price)
+        return float(calc_price(usage, model, provider_id=provider).total_price)
+    return None
