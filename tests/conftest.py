@@ -3,6 +3,7 @@ import os
 import signal
 
 import pytest
+from support.chat import AWS_LOGIN
 from support.project import Project
 
 from prompt_objects.models.catalog import CREDENTIALS, PROVIDERS
@@ -36,6 +37,7 @@ def home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("PROMPT_OBJECTS_", "OTEL_")) or name in CREDENTIALS or name in options:
             monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("PROMPT_OBJECTS_HOME", str(path))
     return path
@@ -49,6 +51,12 @@ def model(monkeypatch):
             monkeypatch.setenv(name, value)
         yield scripted
         assert scripted.refusals == []
+
+
+@pytest.fixture
+def aws_login(home, monkeypatch):
+    for name, value in AWS_LOGIN.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

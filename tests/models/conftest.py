@@ -1,5 +1,5 @@
 import pytest
-from support.chat import chatting
+from support.chat import AWS_LOGIN, chatting
 
 from prompt_objects.testing import ScriptedModel
 from prompt_objects.testing.wires import WIRES
@@ -19,5 +19,6 @@ def provider(request):
 
 @pytest.fixture
 def chat(server, provider):
-    with chatting(provider, server.environ()) as conversation:
+    login = AWS_LOGIN if provider == "bedrock" else {}
+    with chatting(provider, server.environ() | login) as conversation:
         yield conversation

@@ -12,7 +12,6 @@ from prompt_objects.environment.agent_files import MODELS
 from prompt_objects.models.catalog import PROVIDERS, parse_model
 from prompt_objects.models.endpoint import Endpoint, base_url
 from prompt_objects.models.failures import refusal
-from prompt_objects.models.hosted.settings import profile_of
 from prompt_objects.testing import says
 
 
@@ -166,17 +165,19 @@ def test_only_what_is_used_is_imported(code, absent):
 
 
 @pytest.mark.parametrize("provider", [n for n, p in PROVIDERS.items() if p.client == "hosted"])
-def test_every_offered_model_is_current_and_has_a_price(server, chat, provider):
+def test_every_offered_model_is_current_and_has_a_price(server, chat, provider, caplog):
     server.respond(lambda _: says("Yes."))
     for model in PROVIDERS[provider].models:
         chat.spec = f"{provider}:{model}"
         assert chat.say("Hello").tokens.cost_usd > 0, model
-        assert not profile_of(provider, model).get("deprecation"), model
+    assert "retired" not in caplog.text
 
 
-def test_a_retired_model_would_be_noticed():
-    assert profile_of("anthropic", "claude-sonnet-4-5").get("deprecation")
-    assert profile_of("gemini", "gemini-2.5-pro").get("deprecation")
+@pytest.mark.parametrize("provider", ["anthropic:claude-sonnet-4-5", "vertex:gemini-2.5-pro"])
+def test_a_retired_model_is_accepted_with_a_warning(server, chat, provider, caplog):
+    server.script(says("Yes."))
+    assert chat.say("Hello").parts
+    assert f"{provider} is being retired" in caplog.text
 
 
 def test_the_other_lists_of_names_agree_with_the_catalog():

@@ -178,6 +178,8 @@ def test_other_words_for_the_output_limit(chat, sends, reason):
     assert chat.say("Go on").truncated
 
 
+# Mistral's SDK refuses such a reply as a whole.
+@pytest.mark.parametrize("provider", [name for name in WIRES if name != "mistral"])
 def test_half_a_character_is_replaced(server, chat):
     server.script(says("a\ud800b"), calls("read_file", path="c\ud800"))
     chat.say("Hi")

@@ -132,8 +132,7 @@ def test_one_chunk_may_be_very_long(server, chat):
 @pytest.mark.parametrize("provider", ["compatible", "ollama"])
 def test_a_connection_that_closes_as_it_is_used_again_costs_no_attempt(server, chat, monkeypatch):
     server.respond(lambda _: says("Yes."))
-    chat.say("One")
-    route, hang_ups = server._route, [True]
+    route, hang_ups = server._route, []
 
     async def hang_up_once(exchange):
         if hang_ups and hang_ups.pop():
@@ -141,5 +140,7 @@ def test_a_connection_that_closes_as_it_is_used_again_costs_no_attempt(server, c
         await route(exchange)
 
     monkeypatch.setattr(server, "_route", hang_up_once)
+    chat.say("One")
+    hang_ups.append(True)
     assert chat.say("Two").parts
     assert not hang_ups

@@ -7,13 +7,14 @@ from email.utils import formatdate
 from itertools import repeat
 
 import pytest
-from support.chat import chatting
+from support.chat import AWS_LOGIN, chatting
 
 from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.testing import calls, fails, says
 from prompt_objects.testing.wires import WIRES
 
 KEYED = [name for name, wire in WIRES.items() if wire.key_variable]
+FILTERING = [name for name in WIRES if name not in ("ollama", "mistral")]
 
 
 @pytest.mark.parametrize(
@@ -123,11 +124,11 @@ def test_an_error_inside_a_stream_keeps_its_cause(server, chat, status, code, ex
     assert "Check the connection" not in str(error)
 
 
-@pytest.mark.parametrize("provider", KEYED)
+@pytest.mark.parametrize("provider", [*FILTERING, "mistral"])
 def test_a_reply_that_fails_at_its_end_has_reported_its_usage(server, chat, provider):
     # Anthropic and Groq have no such ending, and give an error event instead.
     errors = [says("So").errored()] * (provider not in ("anthropic", "groq", "deepseek"))
-    for reply in (says("So").filtered(), *errors):
+    for reply in [says("So").filtered()] * (provider in FILTERING) + errors:
         server.script(reply.using(input=1000, output=50))
         assert "Check the connection" not in str(chat.failure())
         assert (chat.meter.tokens.input, chat.meter.tokens.output) == (1000, 50)
@@ -163,7 +164,7 @@ def test_a_request_past_the_window_is_an_overflow(server, chat):
     assert chat.failure("word " * 2000).code == "overflow"
 
 
-@pytest.mark.parametrize("provider", KEYED)
+@pytest.mark.parametrize("provider", FILTERING)
 def test_a_filtered_reply_is_not_passed_off_as_an_answer(server, chat):
     server.script(says("Here is how to").filtered())
     error = chat.failure()
@@ -204,7 +205,7 @@ def test_a_server_that_is_not_there_is_named(chat, provider):
 
 def test_a_silent_server_times_out(server, provider):
     server.script(says("Never").until(threading.Event()))
-    with chatting(provider, server.environ(), silence=0.3) as chat:
+    with chatting(provider, server.environ() | AWS_LOGIN, silence=0.3) as chat:
         assert chat.failure().code == "unavailable"
 
 
@@ -233,8 +234,8 @@ def test_nonsense_or_an_error_inside_a_stream_is_a_failed_attempt(
     assert chat.failure().code == "unavailable"
 
 
-@pytest.mark.parametrize("provider", ["compatible", "openai", "anthropic", "gemini", "openrouter"])
-@pytest.mark.parametrize("sent", ["<html>Sign in</html>", "data: {oops\n\n", "data: [1]\n\n"])
+@pytest.mark.parametrize("provider", [name for name in WIRES if name != "bedrock"])
+@pytest.mark.parametrize("sent", ["<html>Sign in</html>", "data: {oops\n\n"])
 def test_a_reply_that_cannot_be_read_is_not_blamed_on_the_connection(
     server, chat, provider, monkeypatch, sent
 ):

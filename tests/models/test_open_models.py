@@ -3,6 +3,7 @@
 import pytest
 
 from prompt_objects.core.model import Tool
+from prompt_objects.core.model_settings import ModelSettings
 from prompt_objects.testing import calls, empty, fails, says
 
 CALL = '{"name": "read_file", "arguments": {"path": "a"}}'
@@ -90,6 +91,47 @@ def test_calls_are_replayed_as_text_where_the_template_leaves_them_out(server, c
     assert seen.last.text.startswith("Result of read_file:\nA\n")
     assert (seen.tools == ["read_file"]) == shows_tools != ("- read_file: " in seen.system)
     assert chat.model.context_window == 4096
+
+
+@pytest.mark.parametrize("provider", ["compatible"])
+@pytest.mark.parametrize(
+    ("parameters", "shows_calls", "small"),
+    [(3e9, False, True), (27e9, False, False), (3e9, True, False)],
+)
+def test_a_small_model_on_such_a_template_gets_plain_tools_and_steady_settings(
+    server, chat, parameters, shows_calls, small
+):
+    server.template_caps, server.parameters = {"supports_tool_calls": shows_calls}, parameters
+    properties = {"path": {"type": "string", "default": "."}, "depth": {"type": "integer"}}
+    chat.tools = [Tool("list_files", "List a folder.", {"properties": properties})]
+    server.respond(lambda _: says("Yes."))
+    chat.say("List")
+    chat.asked["settings"] = ModelSettings(effort="high")
+    chat.say("Again")
+    first, second = server.requests
+    assert chat.model.small == small
+    shown = first.schemas["list_files"]["properties"]
+    assert shown == ({"path": {"type": "string"}} if small else properties)
+    asked = (first.body.get("reasoning_effort"), first.body.get("temperature"))
+    assert asked == (("none", 0) if small else (None, None))
+    assert second.body["reasoning_effort"] == "high"
+
+
+@pytest.mark.parametrize("provider", ["compatible"])
+@pytest.mark.parametrize(
+    ("shows_calls", "ending", "is_call"),
+    [(False, "", True), (True, "", False), (False, "\nThat is how one looks.", False)],
+)
+def test_prose_may_end_in_a_call_only_on_such_a_template(
+    server, chat, shows_calls, ending, is_call
+):
+    server.template_caps = {"supports_tool_calls": shows_calls}
+    text = f"I will read it.\n\n<tool_call>\n{CALL}\n</tool_call>{ending}"
+    server.script(says(text))
+    chat.say("Read a")
+    assert chat.called == [("read_file", {"path": "a"})] * is_call
+    assert chat.turns[-1].text == ("I will read it." if is_call else text)
+    assert is_call or "".join(chat.streamed) == text
 
 
 @pytest.mark.parametrize("provider", ["compatible"])

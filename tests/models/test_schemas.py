@@ -11,7 +11,7 @@ POINT = {"type": "array", "items": [{"type": "number"}, {"type": "string"}]}
 
 
 def test_parameters_may_be_named_like_keywords():
-    properties = {name: {"type": "string"} for name in ("title", "$ref", "items", "properties")}
+    properties = {name: {"type": "string"} for name in ("title", "enum", "items", "properties")}
     assert portable_schema({"title": "T", "properties": properties}) == {
         "type": "object",
         "properties": properties,
@@ -86,6 +86,8 @@ def test_every_one_of_132_tools_can_be_called(server, chat, provider):
     assert len(server.requests[0].tools) == (132 if provider in ("anthropic", "ollama") else 128)
     server.script(says("Done."))
     chat.give("ok")
+    [made] = server.requests[1].messages[1].calls
+    assert made.name == server.requests[1].tools[-1]
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,8 @@ def refusal(server, chat, provider):
         body = copy.deepcopy(server.requests[1].body)
         start = next(i for i, item in enumerate(body[field]) if "QUESTION" in str(item))
         body[field][start:] = change(body[field][start:])
-        response = httpx2.post(f"{server.url}/{route}", json=body, headers=key, trust_env=False)
+        headers = key | {"anthropic-beta": server.requests[1].headers.get("anthropic-beta", "")}
+        response = httpx2.post(f"{server.url}/{route}", json=body, headers=headers, trust_env=False)
         assert response.status_code == 400
         return server.refusals.pop()
 
@@ -53,6 +54,7 @@ def with_each_object(change):
     return lambda items: json.loads(json.dumps(items), object_hook=change)
 
 
+@pytest.mark.parametrize("provider", ROUTES)
 def test_it_refuses_an_invalid_history(refusal):
     assert "no result" in refusal(lambda items: [*items[:-1], items[0], items[-1]])
     assert "no call" in refusal(lambda items: [items[0], items[-1]])

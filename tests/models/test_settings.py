@@ -176,10 +176,9 @@ def test_only_a_hosted_server_with_no_price_is_warned_of(project):
     ],
 )
 async def test_credentials_are_masked_and_withheld_where_their_provider_is_used(
-    project, model, monkeypatch, spec, variable
+    project, model, aws_login, monkeypatch, spec, variable
 ):
     monkeypatch.setenv(variable, KEY)
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "AKIA-of-the-test")
     project.manifest(allow=["run_command"])
     project.object("clerk", "run_command")
     show = calls("run_command", command=f"echo length ${{#{variable}}} $AWS_ACCESS_KEY_ID")
@@ -200,19 +199,26 @@ def test_a_missing_sdk_names_its_extra(chat, monkeypatch):
 @pytest.mark.parametrize(
     ("provider", "unset", "words"),
     [
-        ("bedrock", ["AWS_BEARER_TOKEN_BEDROCK"], "Set AWS_REGION"),
+        ("bedrock", ["AWS_REGION"], "Set AWS_REGION"),
+        ("bedrock", ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], "no usable credentials"),
         ("vertex", ["GOOGLE_VERTEX_API_KEY"], "GOOGLE_CLOUD_PROJECT"),
         ("azure", ["AZURE_OPENAI_ENDPOINT"], "needs AZURE_OPENAI_ENDPOINT"),
     ],
 )
 def test_a_cloud_that_is_not_set_up_says_what_it_needs(chat, monkeypatch, unset, words):
     monkeypatch.setenv("AWS_CONFIG_FILE", "absent")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", "absent")
     for name in unset:
         del chat.variables[name]
     error = chat.failure()
     assert error.code == "auth"
     assert words in str(error)
+
+
+@pytest.mark.parametrize("provider", ["bedrock"])
+def test_a_bedrock_key_needs_https(chat):
+    chat.variables["AWS_BEARER_TOKEN_BEDROCK"] = KEY
+    assert "https address in AWS_ENDPOINT_URL_BEDROCK_RUNTIME" in str(chat.failure())
 
 
 async def test_an_instance_from_pydantic_ai_is_a_model(project, model):

@@ -69,8 +69,10 @@ def test_reasoning_and_signatures_go_back_after_a_restart(server, chat, provider
     chat.give("first", "second")
     turn = server.requests[-1].messages[1]
     assert len(turn.calls) == 2
-    # Gemini needs only the signature on the call, not its summary of the reasoning.
-    assert turn.reasoning == ("" if provider in ("gemini", "vertex") else "Both are needed.")
+    # Gemini needs only the signature on the call, and Groq has no field for reasoning.
+    assert turn.reasoning == (
+        "" if provider in ("gemini", "vertex", "groq") else "Both are needed."
+    )
     assert turn.signed == (provider not in ("ollama", "compatible", "deepseek", "groq", "mistral"))
     chat.restart()
     chat.say("Thanks")

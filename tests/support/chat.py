@@ -16,6 +16,11 @@ READ_FILE = Tool(
     "Read a text file.",
     {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]},
 )
+AWS_LOGIN = {
+    "AWS_ACCESS_KEY_ID": "AKIA-of-the-test",
+    "AWS_SECRET_ACCESS_KEY": "aws-secret-of-the-test",
+    "AWS_REGION": "eu-west-1",
+}
 PARTS = TypeAdapter(tuple[Part, ...])
 
 

@@ -13,6 +13,8 @@ from prompt_objects.core.model_settings import ModelSettings
 
 # Ten times what the models with the longest replies can write.
 MAX_REPLY_CHARACTERS = 5_000_000
+SMALL_PARAMETERS = 5e9
+"""A model with fewer parameters than this is small."""
 
 
 @dataclass(frozen=True, eq=False)

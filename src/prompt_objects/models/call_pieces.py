@@ -69,6 +69,8 @@ class CallPieces:
         if not name:
             last = self._calls[-1] if self._calls and not id else None
             return at_index if at_index and not (same_id and id != at_index.id) else same_id or last
+        if not at_index and not (same_id and same_id.arguments):
+            return None
         call = at_index if at_index and at_index.id in (id or at_index.id, "") else same_id
         if not call or call.is_whole:
             return None

@@ -4,13 +4,9 @@ These are mostly on the user's own network and quick to answer, so a client's ov
 hosted providers' libraries take seconds to import, and triple the CPU of a step.
 """
 
-import asyncio
 import json
 import logging
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from urllib.parse import quote
 
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens
 from prompt_objects.models import failures, portable, prices
@@ -18,59 +14,47 @@ from prompt_objects.models.chat_reply import ChatReply
 from prompt_objects.models.chat_request import ChatRequests
 from prompt_objects.models.direct import DirectClient, Response, event_data, explained
 from prompt_objects.models.endpoint import Endpoint
-from prompt_objects.models.wire import Json
-from prompt_objects.models.written_calls import with_calls_as_text
+from prompt_objects.models.llama_cpp import ServedModel, served_model
 
 _log = logging.getLogger(__name__)
-_PROPS_SECONDS = 3
 
 
 class ChatModel:
-    small = False
-
     def __init__(self, endpoint: Endpoint, client: DirectClient) -> None:
         self.id = endpoint.id
         self.context_window: int | None = None
+        self.small = False
         self._endpoint, self._client = endpoint, client
         self._requests = ChatRequests(endpoint)
-        # What the model's chat template can show. None until the server has been asked.
-        self._template: Json | None = None
+        self._served: ServedModel | None = None
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        template = await self.read_props()
-        if template.get("supports_tool_calls") is False:
-            request = with_calls_as_text(request, template.get("supports_tools") is not False)
+        served = await self.ask_server()
         try:
-            while not (reply := await self._attempt(request, on_text)):
+            while not (reply := await self._attempt(request, served, on_text)):
                 pass
         except ModelError as error:
             if error.code == "unavailable":  # The server may come back with another model.
-                self._template = None
+                self._served = None
             raise
         return reply
 
-    async def read_props(self) -> Json:
-        """Only llama.cpp has this route. It accepts calls that the template then leaves out."""
-        if self._template is not None:
-            return self._template
-        base, mark, query = self._endpoint.url.partition("?")
-        root = replace(self._endpoint, url=base.removesuffix("/v1") + mark + query)
-        route = f"props?model={quote(root.model, safe='')}"
-        with suppress(ModelError), explained(root):
-            async with asyncio.timeout(_PROPS_SECONDS), self._client.request(root, route) as answer:
-                if answer.status != 503:  # which it answers while it loads
-                    self._template = {}
-                props = json.loads(await answer.read())
-            self._template = dict(props["chat_template_caps"])
-            self.context_window = int(props["default_generation_settings"]["n_ctx"]) or None
-        return self._template or {}
+    async def ask_server(self) -> ServedModel:
+        """Learn what it serves, unless that is known."""
+        self._served = self._served or await served_model(self._endpoint, self._client)
+        if served := self._served:
+            self.context_window, self.small = served.context_window, served.small
+        return served or ServedModel()
+
+    def only_writes_calls(self) -> bool:
+        return self._served is not None and not self._served.shows_calls
 
     async def _attempt(
-        self, request: ModelRequest, on_text: Callable[[str], None]
+        self, request: ModelRequest, served: ServedModel, on_text: Callable[[str], None]
     ) -> ModelReply | None:
         """None if the server refused a field that can be left out."""
         server, reply = self._endpoint, ChatReply(on_text, request.meter)
-        body = self._requests.body(request)
+        body = self._requests.body(served.fitted(request))
         try:
             with explained(server):
                 async with self._client.request(server, "chat/completions", body) as response:

@@ -24,7 +24,14 @@ from prompt_objects.core.conversation import (
     Turn,
     UserTurn,
 )
-from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
+from prompt_objects.core.model import (
+    SMALL_PARAMETERS,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    Tokens,
+    Tool,
+)
 from prompt_objects.models import failures, portable
 from prompt_objects.models.direct import DirectClient, Response, explained, lines
 from prompt_objects.models.endpoint import CONNECT_SECONDS, Endpoint
@@ -36,7 +43,6 @@ _ASSUMED_WINDOW = 131_072
 _REPLY_TOKENS = 2048
 _IMAGE_TOKENS = 1000
 _BYTES_PER_TOKEN = 3
-_SMALL_PARAMETERS = 5e9
 _EFFORT_LEVELS = {"none": "low", "minimal": "low", "low": "low", "medium": "medium"}
 _ANY_TYPE = ["string", "number", "boolean", "object", "array"]
 
@@ -53,7 +59,7 @@ class OllamaModel:
         self.context_window: int | None = info.get(
             f"{info.get('general.architecture')}.context_length"
         )
-        self.small: bool = info.get("general.parameter_count", 1e12) < _SMALL_PARAMETERS
+        self.small: bool = info.get("general.parameter_count", 1e12) < SMALL_PARAMETERS
         self._endpoint = endpoint
         self._client = client
         self._vision = "vision" in shown.get("capabilities", [])

@@ -194,8 +194,6 @@ class Models:
             await local.load()
             return NativeOutput(local)
         model = await self._connect(endpoint)
-        if endpoint.known.client != "hosted" or endpoint.provider in _SERVE_OPEN_MODELS:
-            model = WrittenCalls(model)
         most_tools = None if endpoint.provider in _ANY_NUMBER_OF_TOOLS else _MOST_TOOLS
         return FittedImages(NativeOutput(SpareTools(model, most_tools)))
 
@@ -203,17 +201,17 @@ class Models:
         if endpoint.known.client == "hosted":
             hosted = await asyncio.to_thread(self._connect_hosted, endpoint)
             self._closers.append(hosted.aclose)
-            return hosted
+            return WrittenCalls(hosted) if endpoint.provider in _SERVE_OPEN_MODELS else hosted
         client = await self._direct()
         if endpoint.known.client == "ollama":
             from prompt_objects.models.ollama import OllamaModel
 
-            return await OllamaModel.open(endpoint, client)
+            return WrittenCalls(await OllamaModel.open(endpoint, client))
         from prompt_objects.models.chat import ChatModel
 
         chat = ChatModel(endpoint, client)
-        await chat.read_props()
-        return chat
+        await chat.ask_server()
+        return WrittenCalls(chat, chat.only_writes_calls)
 
     async def _direct(self) -> "DirectClient":
         await asyncio.to_thread(import_module, "aiohttp")  # too slow for the event loop

@@ -31,6 +31,27 @@ def portable_schema(schema: _Schema) -> _Schema:
     return _translated(schema, {})
 
 
+def essential_schema(schema: _Schema) -> _Schema:
+    """A portable schema for a small model, which fills in every parameter that it is shown.
+
+    Of the optional ones only texts stay. Defaults go, because it copies them whatever was asked.
+    """
+    portable = portable_schema(schema)
+    properties = {
+        name: {key: value for key, value in each.items() if key != "default"}
+        for name, each in essential_properties(portable).items()
+    }
+    return portable | {"properties": properties}
+
+
+def essential_properties(portable: _Schema) -> dict[str, _Schema]:
+    """The required ones, and optional texts."""
+    required, properties = portable.get("required", ()), portable["properties"].items()
+    return {
+        name: each for name, each in properties if name in required or each.get("type") == "string"
+    }
+
+
 def renamed_properties(schema: _Schema) -> dict[str, str]:
     """The names that `portable_schema` gives in place of refused ones, with the real names."""
     renamed: dict[str, str] = {}

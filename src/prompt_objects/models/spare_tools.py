@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from weakref import WeakSet
 
-from prompt_objects.core.conversation import Call, Part
+from prompt_objects.core.conversation import AssistantTurn, Call, Part, ResultsTurn, Turn
 from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest, Tool
 from prompt_objects.models import portable
 from prompt_objects.models.wrapper import Wrapper
@@ -55,8 +55,10 @@ class SpareTools(Wrapper):
         spare = [tool for tool in request.tools if tool not in direct]
         listing = f"More tools, to use through {_DISPATCHER.name}:\n{portable.listed(spare)}"
         system = f"{request.system}\n\n{listing}".strip()
+        names = {tool.name for tool in spare}
+        turns = [_as_dispatched(turn, names) for turn in request.turns]
         reply = await self.inner.complete(
-            replace(request, system=system, tools=[*offered, _DISPATCHER]), on_text
+            replace(request, system=system, turns=turns, tools=[*offered, _DISPATCHER]), on_text
         )
         return replace(reply, parts=portable.reply_parts(list(map(_direct, reply.parts)), spare))
 
@@ -78,3 +80,22 @@ def _direct(part: Part) -> Part:
     arguments = given.get("arguments") or {}
     written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     return part.model_copy(update={"name": str(given.get("name")), "arguments": written})
+
+
+def _as_dispatched(turn: Turn, spare: set[str]) -> Turn:
+    """The model must see its calls as it made them, or it learns to call tools that it lacks."""
+    if isinstance(turn, AssistantTurn) and any(call.name in spare for call in turn.calls):
+        parts = (_indirect(p) if isinstance(p, Call) and p.name in spare else p for p in turn.parts)
+        return replace(turn, parts=tuple(parts))
+    if isinstance(turn, ResultsTurn) and any(result.name in spare for result in turn.results):
+        results = (
+            replace(r, name=_DISPATCHER.name) if r.name in spare else r for r in turn.results
+        )
+        return ResultsTurn(tuple(results))
+    return turn
+
+
+def _indirect(call: Call) -> Call:
+    given = {"name": portable.tool_name(call.name), "arguments": portable.arguments(call)}
+    written = json.dumps(given, ensure_ascii=False)
+    return call.model_copy(update={"name": _DISPATCHER.name, "arguments": written})

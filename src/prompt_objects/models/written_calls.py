@@ -12,13 +12,14 @@ from pydantic_core import from_json
 from prompt_objects.core.conversation import (
     AssistantTurn,
     Call,
+    Part,
     Reasoning,
     ResultsTurn,
     Text,
     Turn,
     UserTurn,
 )
-from prompt_objects.core.model import ModelReply, ModelRequest, Tool
+from prompt_objects.core.model import Model, ModelReply, ModelRequest, Tool
 from prompt_objects.core.text import one_line
 from prompt_objects.models import portable
 from prompt_objects.models.schemas import portable_schema
@@ -49,27 +50,50 @@ _AFTER_ERROR = "That failed. Call with better arguments, or say what went wrong.
 class WrittenCalls(Wrapper):
     """A model whose reply counts as calls if it is nothing but calls, written as text."""
 
+    def __init__(self, inner: Model, only_writes_calls: Callable[[], bool] = lambda: False) -> None:
+        """A model that has no other way to call may also end its prose with calls.
+
+        Any other that does so is more likely to be quoting one.
+        """
+        super().__init__(inner)
+        self._only_writes_calls = only_writes_calls
+
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        if not request.tools:
+            return await self.inner.complete(request, on_text)
         held: list[str] = []
-        is_prose = not request.tools
+        is_prose = False
 
         def hold_while_it_may_be_a_call(text: str) -> None:
             nonlocal is_prose
             held.append(text)
+            if "<tool_call>" in text and self._only_writes_calls():
+                is_prose = False
             if is_prose := is_prose or not _may_be_a_call("".join(held[:40])):
                 on_text("".join(held))
                 held.clear()
 
         reply = await self.inner.complete(request, hold_while_it_may_be_a_call)
-        if not held:
-            return reply
-        only_text = not any(isinstance(part, Call) for part in reply.parts)
-        written = "".join(part.text for part in reply.parts if isinstance(part, Text))
-        if only_text and (calls := _calls_in(written.strip(), request.tools)):
-            reasoning = [part for part in reply.parts if isinstance(part, Reasoning)]
-            return replace(reply, parts=portable.reply_parts([*reasoning, *calls], request.tools))
-        on_text("".join(held))
+        if (held or self._only_writes_calls()) and (
+            parts := self._with_calls(reply, request.tools)
+        ):
+            return replace(reply, parts=portable.reply_parts(parts, request.tools))
+        if held:
+            on_text("".join(held))
         return reply
+
+    def _with_calls(self, reply: ModelReply, tools: Sequence[Tool]) -> list[Part]:
+        """The reply's parts with its written calls as calls. Empty if it wrote none."""
+        if any(isinstance(part, Call) for part in reply.parts):
+            return []
+        written = "".join(part.text for part in reply.parts if isinstance(part, Text)).strip()
+        reasoning = [part for part in reply.parts if isinstance(part, Reasoning)]
+        if calls := _calls_in(written, tools):
+            return [*reasoning, *calls]
+        prose, opening, rest = written.partition("\n<tool_call>")
+        if opening and rest.endswith("</tool_call>") and self._only_writes_calls():
+            return [*reasoning, Text(text=prose.strip()), *_calls_in(f"<tool_call>{rest}", tools)]
+        return []
 
 
 def with_calls_as_text(request: ModelRequest, shows_tools: bool) -> ModelRequest:

@@ -36,6 +36,8 @@ class ScriptedModel:
         self.listed_models = ["scripted"]
         self.template_caps: dict[str, bool] | None = None
         """With these, `compatible` is a llama.cpp server whose chat template has them."""
+        self.parameters = 8_000_000_000
+        """The size of the model on that llama.cpp server."""
         self._port = port
         self._record = record
         self._queues: dict[str, deque[Reply]] = {}
@@ -115,6 +117,9 @@ class ScriptedModel:
                 "default_generation_settings": window,
             }
             exchange.send_json(200, props)
+        elif exchange.path == "/compatible/v1/models" and self.template_caps is not None:
+            meta = {"n_params": self.parameters}
+            exchange.send_json(200, {"data": [{"id": m, "meta": meta} for m in self.listed_models]})
         elif wire is None or not (wire.route.fullmatch(route) or route == wire.models_route):
             exchange.send_json(404, {"error": f"The scripted model has no route {exchange.path}."})
         elif exchange.path != "/compatible/v1/models" and not wire.accepts(exchange.headers, KEY):

@@ -18,16 +18,16 @@ from prompt_objects.models.http import HttpClient
 
 def connect(endpoint: Endpoint, client: HttpClient) -> HostedModel:
     given = dict(endpoint.options)
-    region = given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION")
-    # A key's requests are not signed, so at a given address the region plays no part.
-    unused_region = "us-east-1" if endpoint.key and endpoint.url else None
+    if endpoint.key and endpoint.url.startswith("http:"):
+        fix = f"Write an https address in {endpoint.address_setting}"
+        raise ModelError("auth", f"A Bedrock key cannot be sent over plain HTTP. {fix}.")
     options: dict[str, Any] = {
         "api_key": endpoint.key or None,
         "aws_access_key_id": given.get("AWS_ACCESS_KEY_ID"),
         "aws_secret_access_key": given.get("AWS_SECRET_ACCESS_KEY"),
         "aws_session_token": given.get("AWS_SESSION_TOKEN"),
         "profile_name": given.get("AWS_PROFILE"),
-        "region_name": region or unused_region,
+        "region_name": given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION"),
         "base_url": endpoint.url or None,
         "aws_read_timeout": client.timeout.read,
         "aws_connect_timeout": client.timeout.connect,

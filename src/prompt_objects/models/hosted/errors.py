@@ -29,10 +29,17 @@ def classified(server: Endpoint, error: Exception) -> ModelError:
         return failures.refusal(server, status, error.body or error.message, wait)
     if isinstance(error, ai.ModelConnectionError | OSError):
         return failures.outage(server, error)
-    if not isinstance(error, ai.ModelAPIError) or isinstance(error, ai.UnexpectedModelBehavior):
+    if not isinstance(error, ai.ModelAPIError) or _is_about_the_reply(error):
         return failures.unreadable(server, error)
     body = {"error": error.body or error.message, "code": error.provider_error_code}
     for kind, status in (*_STATUSES, (ai.ModelRequestRejectedError, 400)):
         if isinstance(error, kind):
             return failures.refusal(server, status, body)
     return failures.stream_error(server, body)
+
+
+def _is_about_the_reply(error: Exception) -> bool:
+    """The library also reports an SDK's failure to parse a reply as an error of the API."""
+    cause = error.__cause__
+    is_parsing = isinstance(cause, ValueError) or type(cause).__name__ == "ResponseValidationError"
+    return is_parsing or isinstance(error, ai.UnexpectedModelBehavior)

@@ -1,5 +1,6 @@
 """Our turns as Pydantic AI's messages, and its reply as our parts."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -34,6 +35,7 @@ class Encoder:
     """The library's name for the provider."""
     vision: bool
     flags_errors: bool
+    wants_reasoning_text: bool
     read_blob: Callable[[str], bytes]
 
     def messages(self, turns: Sequence[Turn]) -> Iterator[ai.ModelMessage]:
@@ -72,7 +74,7 @@ class Encoder:
                 echo = {_ECHOED[key]: value for key, value in part.echo.items() if key in _ECHOED}
                 echo["provider_name"] = self.system
             match part:
-                case Reasoning() if echo:
+                case Reasoning() if echo or (own and self.wants_reasoning_text):
                     yield ai.ThinkingPart(part.text, **echo)
                 case Text() if part.text.strip() or echo:
                     yield ai.TextPart(storable(part.text), **echo)
@@ -93,7 +95,9 @@ def parts_of(response: ai.ModelResponse) -> Iterator[Part]:
                 yield Reasoning(text=part.content, echo=_echo(part))
             case ai.ToolCallPart():
                 # The library would wrap malformed text, which the runtime must see as written.
-                arguments = part.args if isinstance(part.args, str) else part.args_as_json_str()
+                arguments = part.args
+                if isinstance(arguments, dict):
+                    arguments = json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
                 yield Call(
                     id=part.tool_call_id,
                     name=part.tool_name,

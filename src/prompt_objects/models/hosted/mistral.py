@@ -11,4 +11,4 @@ from prompt_objects.models.http import HttpClient
 def connect(endpoint: Endpoint, client: HttpClient) -> HostedModel:
     provider = MistralProvider(api_key=endpoint.key, base_url=endpoint.url, http_client=client)
     model = MistralModel(endpoint.model, provider=provider)
-    return HostedModel(endpoint, model, Traits(hides_cut_streams=True))
+    return HostedModel(endpoint, model, Traits(wants_reasoning_text=True, hides_cut_streams=True))

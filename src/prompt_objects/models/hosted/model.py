@@ -45,6 +45,8 @@ class Traits:
     """Turns the cache of encoded history on. It is tested with each provider that sets it."""
     flags_errors: bool = False
     """Whether a failed call has a flag. Otherwise the library would wrap its text in JSON."""
+    wants_reasoning_text: bool = False
+    """Whether reasoning goes back to the model even though it has no signature or id."""
     schema_with_tools: bool = False
     """Whether the model can still call tools when its answer is held to a schema."""
     hides_cut_streams: bool = False
@@ -131,11 +133,13 @@ class HostedModel:
         ):
             raise failures.outage(self._endpoint, reason or "the stream was cut")
 
-    def _settings(self, request: ModelRequest) -> LibrarySettings | None:
-        if not (given := request.settings.given):
-            return None
-        unused = {"effort", *lacking(self._profile, request.settings)}
-        taken: dict[str, Any] = {name: each for name, each in given.items() if name not in unused}
+    def _settings(self, request: ModelRequest) -> LibrarySettings:
+        # The library would tell some models that `<system>` tags in a user's turn have authority.
+        # We send none, so such a tag can only come from a user, a file or a page.
+        taken: dict[str, Any] = {"framing_announcement": "never"}
+        if given := request.settings.given:
+            unused = {"effort", *lacking(self._profile, request.settings)}
+            taken |= {name: each for name, each in given.items() if name not in unused}
         if effort := request.settings.effort:
             taken |= self._traits.effort(effort)
         return cast(LibrarySettings, taken)
@@ -161,6 +165,7 @@ class HostedModel:
             self._model.system,
             vision=self._profile.get("supports_image_input", True),
             flags_errors=self._traits.flags_errors,
+            wants_reasoning_text=self._traits.wants_reasoning_text,
             read_blob=request.read_blob,
         )
 

@@ -21,7 +21,7 @@ from prompt_objects.core.conversation import (
 from prompt_objects.core.model import ModelRequest, Tool
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.models import portable
-from prompt_objects.models.schemas import portable_schema
+from prompt_objects.models.schemas import essential_properties, portable_schema
 
 _ANSWER = "ANSWER "
 _CALL = "CALL "
@@ -129,12 +129,11 @@ def _describe(tool: Tool) -> str:
     """One line. Optional numbers and flags are left out: a small model only fills them in badly."""
     schema, name = portable_schema(tool.parameters), portable.tool_name(tool.name)
     fields, defaults = {}, ""
-    for key, each in schema["properties"].items():
-        if key in schema.get("required", []) or each.get("type") == "string":
-            choices = " or ".join(map(json.dumps, each.get("enum", [])))
-            fields[key] = choices or each.get("type", "value")
-            if each.get("default"):
-                defaults += f" If the user names none, {key} is {json.dumps(each['default'])}."
+    for key, each in essential_properties(schema).items():
+        choices = " or ".join(map(json.dumps, each.get("enum", [])))
+        fields[key] = choices or each.get("type", "value")
+        if each.get("default"):
+            defaults += f" If the user names none, {key} is {json.dumps(each['default'])}."
     listed = ", ".join(f'"{key}": {kind}' for key, kind in fields.items())
     return f"- {name} {{{listed}}}: {one_line(tool.description)}{defaults}"
 

@@ -5,6 +5,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
+from email.message import Message as Headers
 from itertools import pairwise
 
 from prompt_objects.testing.replies import Failure, Reply, ToolCall
@@ -26,7 +27,7 @@ _STRING_HEADER = 7
 class Bedrock(Wire):
     provider = "bedrock"
     url_variable = "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"
-    key_variable = "AWS_BEARER_TOKEN_BEDROCK"
+    key_variable = None  # boto3 sends a key only over HTTPS
     route = re.compile("model/.+/converse-stream")
     content_type = "application/vnd.amazon.eventstream"
     call_id = re.compile("[a-zA-Z0-9_.:-]{1,64}")
@@ -34,6 +35,10 @@ class Bedrock(Wire):
     wrong_key = "The security token included in the request is invalid."
     too_long = "Input is too long for requested model."
     stale_reasoning = "messages.1.content.0: Invalid `signature` in `thinking` block"
+
+    def accepts(self, headers: Headers, key: str) -> bool:
+        """Any AWS login will do, so that a test's own is never replaced."""
+        return headers.get("authorization", "").startswith("AWS4-HMAC-SHA256 Credential=")
 
     def read(self, path: str, body: Json) -> Seen:
         specs = [each.get("toolSpec") for each in body.get("toolConfig", {}).get("tools", [])]
