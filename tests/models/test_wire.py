@@ -161,15 +161,16 @@ def test_blank_turns_and_user_turns_in_a_row_are_accepted(server, chat):
     ]
     chat.say("Three")
     said = [m.text for m in server.requests[-1].messages if m.role == "user"]
-    assert said == ["(empty)", "One", "Two \ufffd", "Three"]
+    assert "\n".join(said) == "(empty)\nOne\nTwo \ufffd\nThree"
 
 
-def test_a_history_with_calls_needs_no_tools_on_offer(server, chat):
+def test_a_history_with_calls_needs_no_tools_on_offer(server, chat, provider):
     server.script(calls("read_file", path="a"), says("A summary."))
     chat.say("Read")
     chat.tools = []
     chat.give("text")
-    assert (server.requests[-1].tools, server.requests[-1].results) == ([], ["text"])
+    assert server.requests[-1].tools == ["none"] * (provider == "bedrock")
+    assert server.requests[-1].results == ["text"]
 
 
 def test_images_reach_the_model_from_users_and_from_tools(server, chat):
@@ -261,8 +262,8 @@ def test_prompt_caching_is_requested_at_every_step(server, chat):
     assert all(seen.body["cache_control"]["type"] == "ephemeral" for seen in server.requests)
 
 
-def test_cancelling_hangs_up(server, chat):
-    server.script(says("Never").until(threading.Event()), says("Next"))
+def test_cancelling_hangs_up(server, chat, provider):
+    server.script(says("Never").until(gate := threading.Event()), says("Next"))
     chat.turns.append(UserTurn("Hello"))
     model = chat.model
 
@@ -271,6 +272,8 @@ def test_cancelling_hangs_up(server, chat):
         await asyncio.to_thread(server.wait_for_requests, 1)
         attempt.cancel()
         await asyncio.wait([attempt])
+        if provider == "bedrock":  # boto3 can hang up only once the reply has begun.
+            gate.set()
         while server.in_flight:
             await asyncio.sleep(0.01)
         return attempt

@@ -14,7 +14,8 @@ export function Spend() {
           <p className="text-2xl font-semibold tabular-nums">{dollars(today.cost_usd)}</p>
           <p className="text-muted">
             {plural(today.model_calls, "model call")}
-            {today.unpriced_calls > 0 && `, ${today.unpriced_calls} of them with no known price. Dollar limits do not bind those.`}
+            {today.unpriced_calls > 0 &&
+              `, ${today.unpriced_calls} of them with no known price. Dollar limits do not bind those.`}
           </p>
         </Section>
         <Section title="Daily budget of timers, services, webhooks and artifacts">

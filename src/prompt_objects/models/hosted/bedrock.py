@@ -42,7 +42,13 @@ def connect(endpoint: Endpoint, client: HttpClient) -> HostedModel:
     provider.client.meta.events.register_first("needs-retry.bedrock-runtime", _never)
     model = BedrockConverseModel(endpoint.model, provider=provider, settings={"cache": True})
     close = partial(asyncio.to_thread, provider.client.close)
-    traits = Traits(flags_errors=True, schema_with_tools=True, hides_cut_streams=True, close=close)
+    traits = Traits(
+        flags_errors=True,
+        needs_a_tool=True,
+        schema_with_tools=True,
+        hides_cut_streams=True,
+        close=close,
+    )
     return HostedModel(endpoint, model, traits)
 
 

@@ -16,6 +16,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings as LibrarySettings
 from pydantic_ai.tools import ToolDefinition
 
+from prompt_objects.core.conversation import ResultsTurn
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
 from prompt_objects.core.model_settings import Effort
 from prompt_objects.core.text import storable
@@ -31,6 +32,7 @@ from prompt_objects.models.schemas import portable_schema
 _log = logging.getLogger(__name__)
 # We say this ourselves, in one line.
 warnings.filterwarnings("ignore", category=DeprecatedModelWarning)
+_NO_TOOL = ToolDefinition(name="none", description="No tool is available now. Never call this.")
 
 
 def _as_thinking(effort: Effort) -> dict[str, Any]:
@@ -47,6 +49,8 @@ class Traits:
     """Whether a failed call has a flag. Otherwise the library would wrap its text in JSON."""
     wants_reasoning_text: bool = False
     """Whether reasoning goes back to the model even though it has no signature or id."""
+    needs_a_tool: bool = False
+    """Whether it refuses a history with calls when no tool is on offer."""
     schema_with_tools: bool = False
     """Whether the model can still call tools when its answer is held to a schema."""
     hides_cut_streams: bool = False
@@ -147,6 +151,8 @@ class HostedModel:
     def _parameters(self, request: ModelRequest) -> ModelRequestParameters:
         system = [ai.InstructionPart(storable(request.system))] if request.system.strip() else []
         tools = [self._definition(tool) for tool in request.tools]
+        if not tools and self._traits.needs_a_tool and ResultsTurn in map(type, request.turns):
+            tools = [_NO_TOOL]
         with_tools = self._traits.schema_with_tools
         schema = request.output_schema if with_tools else request.schema_that_rules_out_calls
         if not (schema and self._profile.get("supports_json_schema_output")):
