@@ -199,7 +199,7 @@ async def test_beginner_keeps_its_model_range_loudness_and_pace(model, monkeypat
         assert max(map(float, re.findall(r"note: \d+, amp: ([\d.]+)", band.code))) == 0.125
         await band.env.env_data.put("ui:tempo", 999)
         await until(lambda: "use_bpm 100" in band.code)
-    assert {seen.model for seen in model.requests} == {"gemini-3.5-flash"}
+    assert {seen.model for seen in model.requests} == {"gemini-3.8-flash"}
 
 
 @pytest.mark.parametrize(("template", "ticking"), [("chiptune", "lead"), ("music", "conductor")])

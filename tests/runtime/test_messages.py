@@ -167,7 +167,7 @@ async def test_which_model_is_used(project, model, monkeypatch):
         async with project.open(**options) as env:
             return [(await env.send(name, "Hi")).response for name in ("plain", "choosy")]
 
-    assert await answers() == ["claude-haiku-4-5", "own"]
+    assert await answers() == ["claude-haiku-5-5", "own"]
     project.open().host.home.save_model("compatible:saved")
     assert await answers() == ["saved", "own"]
     project.manifest(model="compatible:shared")

@@ -118,7 +118,7 @@ async def test_an_agent_reads_a_file_and_bash_still_asks(agents, model):
 @pytest.mark.parametrize(
     ("wish", "key", "chosen"),
     [
-        ("sonnet", "a-key", "anthropic:claude-sonnet-4-6"),
+        ("sonnet", "a-key", "anthropic:claude-sonnet-5-6"),
         ("sonnet", "", "openai:gpt-5.2"),
         ("inherit", "a-key", "openai:gpt-5.2"),
     ],

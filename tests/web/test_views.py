@@ -246,7 +246,7 @@ def test_models_on_offer_and_what_is_missing(project, model):
     assert listing["current"] == "ollama:scripted"
     assert offers["ollama"]["models"] == ["scripted", "tiny"]
     assert (offers["openai"]["missing"], offers["gemini"]["missing"]) == ("OPENAI_API_KEY", None)
-    assert "gpt-4.1" in offers["openai"]["models"]
+    assert "gpt-6-luna" in offers["openai"]["models"]
     assert (offers["compatible"]["models"], bool(offers["compatible"]["problem"])) == ([], True)
 
 

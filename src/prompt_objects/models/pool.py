@@ -82,7 +82,7 @@ class Models:
         }
         return {**PROVIDERS, **named}
 
-    async def get(self, spec: str) -> Model:
+    async def get(self, spec: str, *, warn_of_price: bool = True) -> Model:
         """The model for `provider:model`, with the key and address that are set now."""
         endpoint = self._endpoint(*self.parse(spec))
         if endpoint not in self._models:
@@ -91,7 +91,9 @@ class Models:
             async with self._opening["" if endpoint.known.client == "hosted" else endpoint.id]:
                 if endpoint not in self._models:
                     self._models[endpoint] = await self._open(endpoint)
-                    if warning := await asyncio.to_thread(self.price_warning, spec):
+                    if warn_of_price and (
+                        warning := await asyncio.to_thread(self.price_warning, spec)
+                    ):
                         _log.warning("%s", warning)
         return self._models[endpoint]
 
@@ -139,7 +141,8 @@ class Models:
     async def test(self, spec: str) -> ModelReply:
         """Make one small call, or raise the error that a run would meet."""
         request = ModelRequest("", [UserTurn("Reply with one word: ready")], [], lambda _: b"")
-        return await (await self.get(spec)).complete(request, lambda _: None)
+        model = await self.get(spec, warn_of_price=False)  # Whoever tests a model reports that.
+        return await model.complete(request, lambda _: None)
 
     async def aclose(self) -> None:
         self._models.clear()

@@ -63,12 +63,12 @@ export function entriesOf(events: Api["Recorded"][]) {
   const entries: Entry[] = [];
   const open = new Map<string, Entry & CallEntry>();
   const questions = new Map<string, string>();
-  let silence: { run_id: string | null; entry: Entry } | null = null;
+  const silences = new Map<string | null, Entry>();
   for (const recorded of events) {
     const { event } = recorded;
     const place = { key: String(recorded.id), recorded };
     // A silence is worth a row only while it lasts.
-    if (silence?.run_id === recorded.run_id && ENDS_SILENCE.includes(event.kind)) silence = null;
+    if (ENDS_SILENCE.includes(event.kind)) silences.delete(recorded.run_id);
     switch (event.kind) {
       case "model_replied":
         event.parts.forEach((part, index) => {
@@ -114,7 +114,7 @@ export function entriesOf(events: Api["Recorded"][]) {
         entries.push(...inherited(event, recorded));
         break;
       case "model_silent":
-        silence = { run_id: recorded.run_id, entry: { ...event, ...place } };
+        silences.set(recorded.run_id, { ...event, ...place });
         break;
       case "nudged":
       case "steered":
@@ -126,5 +126,5 @@ export function entriesOf(events: Api["Recorded"][]) {
         entries.push({ ...event, ...place });
     }
   }
-  return silence ? [...entries, silence.entry] : entries;
+  return [...entries, ...silences.values()];
 }
