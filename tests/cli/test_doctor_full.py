@@ -56,7 +56,7 @@ def test_each_fault_is_told_apart_and_the_checks_go_on(project, model):
     def faulty(seen):
         if "391" in seen.system and seen.last.role == "tool":
             return fails(400, f"Thinking is not allowed for {KEY}")
-        if "look_up" in seen.last.text and not seen.results:
+        if seen.last.text.startswith("Call look_up"):
             return says("The codes are 1 and 2.")
         return able(seen).in_chunks(1)
 
