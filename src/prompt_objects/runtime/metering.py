@@ -23,7 +23,7 @@ def silence_reported(execution: Execution, model_id: str, meter: Meter) -> Itera
     async def report() -> None:
         message = (
             f"{model_id} has been silent for {SILENCE_SECONDS:g} s. It may be reading or "
-            "reasoning, or its server may be stuck. The run goes on waiting until you stop it."
+            "reasoning, or its server may be stuck. The run keeps waiting; you can stop it."
         )
         silent, call = ev.ModelSilent(model=model_id, message=message), execution.run.model_call
 

@@ -21,7 +21,7 @@ const PROVIDERS: Record<string, [title: string, hint: string]> = {
   deepseek: ["DeepSeek", "API key"],
   groq: ["Groq", "API key"],
   mistral: ["Mistral", "API key"],
-  vertex: ["Vertex AI", "Key or gcloud login"],
+  vertex: ["Vertex AI", "Key or gcloud"],
 };
 
 type Props = { providers: Api["ProviderOffer"][]; onLeave: () => void };
