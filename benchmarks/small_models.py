@@ -1,7 +1,7 @@
 """How many of ten requests the demo's `reader` gets right on a real model.
 
 python benchmarks/small_models.py local:HuggingFaceTB/SmolLM2-1.7B-Instruct
-python benchmarks/small_models.py compatible "{effort: none, temperature: 0}"
+python benchmarks/small_models.py compatible "{effort: low}"
 
 The second argument is the manifest's `model_settings`.
 """

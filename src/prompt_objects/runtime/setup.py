@@ -87,7 +87,7 @@ async def offered_models(models: Models, provider: str) -> list[str]:
 
 
 async def local_choices() -> list[LocalChoice]:
-    """The most able first. Asks Hugging Face for the sizes of those that are not here."""
+    """The largest first. Asks Hugging Face for the sizes of those that are not here."""
     from prompt_objects.models.local.weights import download_size
 
     choices = [LocalChoice(id=repo) for repo in PROVIDERS["local"].models]

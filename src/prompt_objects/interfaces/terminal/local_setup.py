@@ -29,7 +29,7 @@ async def choose(keyboard: Keyboard) -> str:
         note(f"{str(failure).partition('. ')[0]}.", fg="yellow")
     repo = next(iter(sizes))
     if len(sizes) > 1:
-        note("Which model? The first is the most able, the last the quickest.")
+        note("Which model? The first is the largest, the last the quickest.")
         labels = {r: f"{gigabytes(s)} to download" if s else "downloaded" for r, s in sizes.items()}
         repo = await pick("model", labels, keyboard, default=repo)
     if sizes[repo] and not await confirm(f"Download {repo} ({gigabytes(sizes[repo])})?", keyboard):
