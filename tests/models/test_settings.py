@@ -225,7 +225,7 @@ async def test_an_instance_from_pydantic_ai_is_a_model(project, model):
     project.manifest(allow=["run_command"])
     project.object("clerk", "run_command")
     model.script(calls("run_command", command="echo [$GROQ_API_KEY]"), says("Done.").using(9, 9))
-    async with project.open(model=GroqModel("openai/gpt-oss-20b")) as env:
+    async with GroqModel("openai/gpt-oss-20b") as own, project.open(model=own) as env:
         run = await env.send("clerk", "Go")
     assert (run.response, model.requests[0].provider) == ("Done.", "groq")
     assert "[]" in model.requests[1].results[0]
@@ -258,7 +258,7 @@ async def test_an_instance_may_choose_among_others(project, model):
     project.object("clerk")
     model.script(fails(400), says("Second."))
     either = FallbackModel(GroqModel("openai/gpt-oss-20b"), GroqModel("openai/gpt-oss-120b"))
-    async with project.open(model=either) as env:
+    async with either, project.open(model=either) as env:
         assert (await env.send("clerk", "Go")).response == "Second."
 
 
