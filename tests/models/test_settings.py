@@ -16,6 +16,8 @@ from prompt_objects.testing.server import KEY
 
 ALL = {"effort": "low", "max_tokens": 800, "temperature": 0.5}
 LABEL = {"type": "object", "properties": {"label": {"type": "string"}}, "required": ["label"]}
+# The library warns of what it cannot pass on. Another test's unclosed socket is no such warning.
+no_warning = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 
 def flat(value, path=""):
@@ -28,7 +30,7 @@ def warnings_of(project):
     return [str(each) for each in project.open().host.problems()]
 
 
-@pytest.mark.filterwarnings("error")
+@no_warning
 @pytest.mark.parametrize(
     ("provider", "expected"),
     [
@@ -273,7 +275,7 @@ NATIVE = {
 }
 
 
-@pytest.mark.filterwarnings("error")
+@no_warning
 @pytest.mark.parametrize("provider", NATIVE)
 def test_a_schema_goes_to_the_provider_unless_it_would_rule_out_calls(server, chat, provider):
     server.respond(lambda _: says('{"label": "a"}'))
