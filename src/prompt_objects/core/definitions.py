@@ -65,6 +65,15 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     mcp_servers: dict[str, McpSettings] = {}
     limits: Limits = Limits()
 
+    def model_settings_for(self, po: "PromptObject | None") -> ModelSettings:
+        """An object's own replace these one by one."""
+        return self.model_settings.overridden_by(po.model_settings) if po else self.model_settings
+
+    def fallback_models_for(self, po: "PromptObject | None") -> tuple[str, ...]:
+        """An object's own replace the whole list."""
+        own = po.fallback_models if po else None
+        return self.fallback_models if own is None else own
+
 
 class Autonomous(BaseModel, frozen=True):
     """A timer. It has an interval or a cron expression, never both."""

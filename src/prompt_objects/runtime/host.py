@@ -256,15 +256,14 @@ class Host:
 
     def fallbacks(self, po: PromptObject) -> list[str]:
         """A name that is wrong is left out here, and listed among the problems."""
-        own, found = po.fallback_models, []
-        for spec in self.registry().definitions.manifest.fallback_models if own is None else own:
+        found = []
+        for spec in self.registry().definitions.manifest.fallback_models_for(po):
             with suppress(InvalidInput):
                 found.append(self.models.id_of(spec))
         return found
 
     def model_settings(self, po: PromptObject | None) -> ModelSettings:
-        shared = self.registry().definitions.manifest.model_settings
-        return shared.overridden_by(po.model_settings) if po else shared
+        return self.registry().definitions.manifest.model_settings_for(po)
 
     def _own_model(self, po: PromptObject) -> str | None:
         if po.model not in CLAUDE_MODELS:

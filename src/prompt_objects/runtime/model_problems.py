@@ -18,10 +18,7 @@ def model_problems(
     manifest, found = definitions.manifest, {}
     for po in (None, *definitions.objects.values()):
         own = po.model if po and po.model not in CLAUDE_MODELS else None
-        own_fallbacks = po.fallback_models if po else None
-        fallbacks = manifest.fallback_models if own_fallbacks is None else own_fallbacks
-        settings = manifest.model_settings
-        settings = settings.overridden_by(po.model_settings) if po else settings
+        fallbacks, settings = manifest.fallback_models_for(po), manifest.model_settings_for(po)
         for spec in filter(None, [override or own or manifest.model or saved, *fallbacks]):
             for word, message in _faults(models, spec, settings):
                 # What holds for the whole environment is said once, of the manifest.

@@ -5,8 +5,9 @@ from pydantic_ai.models import Model
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.text import one_line
 from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.models.hosted.settings import NAMES_IN_THE_LIBRARY
 
-_NAMES_IN_OUR_CATALOG = {"google": "gemini", "google-cloud": "vertex"}
+_NAMES_IN_OUR_CATALOG = {theirs: ours for ours, theirs in NAMES_IN_THE_LIBRARY.items()}
 
 
 def checked(given: object) -> Model:

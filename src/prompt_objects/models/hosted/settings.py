@@ -7,7 +7,7 @@ from pydantic_ai.providers import infer_provider_class
 
 from prompt_objects.core.model_settings import ModelSettings
 
-_NAMES_IN_THE_LIBRARY = {"gemini": "google", "vertex": "google-cloud"}
+NAMES_IN_THE_LIBRARY = {"gemini": "google", "vertex": "google-cloud"}
 # These refuse or ignore `temperature` and `top_p`: always, or while they reason.
 _NEVER_SAMPLED = ("anthropic_disallows_sampling_settings", "google_ignores_sampling_params")
 _NOT_WHILE_REASONING = ("openai_supports_reasoning", "anthropic_restricts_sampling_with_thinking")
@@ -15,7 +15,7 @@ _NOT_WHILE_REASONING = ("openai_supports_reasoning", "anthropic_restricts_sampli
 
 def profile_of(provider: str, model: str) -> Mapping[str, Any]:
     """It needs the provider's SDK, but no key."""
-    known = infer_provider_class(_NAMES_IN_THE_LIBRARY.get(provider, provider))
+    known = infer_provider_class(NAMES_IN_THE_LIBRARY.get(provider, provider))
     return known.model_profile(model) or {}
 
 
