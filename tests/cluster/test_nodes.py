@@ -13,6 +13,7 @@ from support.growing import result_of
 from support.server import Server
 from support.waiting import until, wait_until
 from temporalio.client import Client
+from temporalio.service import WorkflowService
 
 from prompt_objects import Context, PromptObjectsError, primitive
 from prompt_objects.core.decide import MAX_CRASHES
@@ -256,3 +257,20 @@ async def test_outages_during_a_repeatable_call_are_not_crashes(project, model, 
                 run = await env.wait(run.run_id)
             await asyncio.sleep(0.1)
     assert (run.error, model.requests[-1].results) == (None, ["Seen."])
+
+
+async def test_a_node_that_closes_just_as_temporal_answers_leaves_no_task(
+    cluster, project, monkeypatch
+):
+    describe, closing = WorkflowService.describe_namespace, []
+
+    async def close_on_answer(*arguments):
+        answer = await describe(*arguments)
+        closing[:] = closing or [asyncio.create_task(env.aclose())]
+        return answer
+
+    monkeypatch.setattr(WorkflowService, "describe_namespace", close_on_answer)
+    before = asyncio.all_tasks()
+    env = await project.open().open()
+    await until(lambda: closing and closing[0].done())
+    assert asyncio.all_tasks() == before

@@ -141,7 +141,8 @@ class Overview:
         if time.monotonic() - self._detected[0] > _DETECTION_LASTS:
             found = None
             with suppress(TimeoutError):
-                found = await asyncio.wait_for(self._env.host.models.detect(), _DETECTION_TIMEOUT)
+                async with asyncio.timeout(_DETECTION_TIMEOUT):
+                    found = await self._env.host.models.detect()
             self._detected = (time.monotonic(), found)
         return self._detected[1]
 

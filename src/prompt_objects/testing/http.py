@@ -48,7 +48,8 @@ class Exchange:
     async def wait(self, seconds: float) -> None:
         """Let time pass, but raise if the client hangs up meanwhile."""
         try:
-            await asyncio.wait_for(self.reader.read(1), seconds)
+            async with asyncio.timeout(seconds):
+                await self.reader.read(1)
         except TimeoutError:
             return
         raise ConnectionResetError

@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from temporalio import activity
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
@@ -22,6 +22,8 @@ from prompt_objects.core.text import one_line
 from prompt_objects.journal.postgres import Postgres
 from prompt_objects.runtime.cluster.workflows import Job, Leader, Tree
 from prompt_objects.runtime.host import Host
+
+T = TypeVar("T")
 
 _CALL_SECONDS = 5
 _LEAVE_SECONDS = 5
@@ -72,7 +74,7 @@ class Temporal:
             **options,
         )
         with self._explained():
-            await asyncio.wait_for(starting, _CALL_SECONDS)
+            await _answered(starting)
 
     async def run_workflows(self) -> None:
         await self._work(
@@ -111,9 +113,7 @@ class Temporal:
         client = await self._connected()
         request = DescribeNamespaceRequest(namespace=client.namespace)
         with self._explained():
-            await asyncio.wait_for(
-                client.workflow_service.describe_namespace(request), _CALL_SECONDS
-            )
+            await _answered(client.workflow_service.describe_namespace(request))
         return client
 
     async def _connected(self) -> Client:
@@ -126,7 +126,7 @@ class Temporal:
                     connecting = Client.connect(
                         **config, identity=self._process, runtime=_runtime()
                     )
-                    self._client = await asyncio.wait_for(connecting, _CALL_SECONDS)
+                    self._client = await _answered(connecting)
             return self._client
 
     @contextmanager
@@ -146,6 +146,12 @@ class Temporal:
                 "stored goes on when it is back. Check it, PROMPT_OBJECTS_TEMPORAL and any "
                 "TEMPORAL_* variables."
             ) from None
+
+
+async def _answered(call: Awaitable[T]) -> T:
+    """Not `wait_for`, which on Python 3.11 drops a cancellation that arrives with the answer."""
+    async with asyncio.timeout(_CALL_SECONDS):
+        return await call
 
 
 def turn() -> float:
