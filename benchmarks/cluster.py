@@ -14,7 +14,7 @@ import psutil
 from common import COMMAND, environment, post_messages, run_chosen, scripted_model, serving
 
 from prompt_objects import Environment
-from prompt_objects.runtime.cluster.servers import LocalServers
+from prompt_objects.features.cluster.servers import LocalServers
 
 PERMITS, DELAY, ROUNDS = 4, 10, 6
 

@@ -6,7 +6,7 @@ import pytest
 from support.chat import AWS_LOGIN
 from support.project import Project
 
-from prompt_objects.models.catalog import CREDENTIALS, PROVIDERS
+from prompt_objects.core.providers import CREDENTIALS, PROVIDERS
 from prompt_objects.testing import ScriptedModel
 
 pytest_plugins = ["support.cluster"]

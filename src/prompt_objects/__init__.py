@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from prompt_objects.core.service import service
     from prompt_objects.core.views import Request, Run
     from prompt_objects.interfaces.python import Environment, TypedRun
-    from prompt_objects.journal.bus import BusEvent
-    from prompt_objects.runtime.following import Delta
+    from prompt_objects.journal.views.bus import BusEvent
+    from prompt_objects.runtime.follow import Delta
 
 __all__ = [
     "Attachment",

@@ -13,7 +13,7 @@ from support.server import Server
 from support.waiting import until, wait_until
 
 from prompt_objects import PromptObjectsError
-from prompt_objects.environment.history import History
+from prompt_objects.environment.versioning.history import History
 from prompt_objects.testing import calls, fails, says
 
 DOUBLE = "def double(n: int) -> int:\n    return n * 2\n"

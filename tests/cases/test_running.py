@@ -10,10 +10,10 @@ from support.reading import CASE
 from support.waiting import until
 
 from prompt_objects import Environment, PromptObjectsError
-from prompt_objects.environment.cases import load_cases
-from prompt_objects.environment.create import create_environment
+from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
-from prompt_objects.runtime.cases.testing import case_problems
+from prompt_objects.environment.loading.cases import load_cases
+from prompt_objects.features.evals.suite import case_problems
 from prompt_objects.templates import template_path
 from prompt_objects.testing import call, calls, fails, says
 

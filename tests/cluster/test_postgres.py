@@ -12,13 +12,14 @@ from support.cluster import schemas, sql
 from support.waiting import until
 
 from prompt_objects import Environment, PromptObjectsError
+from prompt_objects.app.admin import archive
+from prompt_objects.app.admin.bundles import export_environment, import_environment
 from prompt_objects.core.events import DataChanged, Place
+from prompt_objects.environment.copies.trial import Trial
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.trial import Trial
-from prompt_objects.journal import schema, snapshot
-from prompt_objects.journal.migrations import migrate
-from prompt_objects.runtime import archive
-from prompt_objects.runtime.travel import export_environment, import_environment
+from prompt_objects.journal import snapshot
+from prompt_objects.journal.db import schema
+from prompt_objects.journal.db.migrations import migrate
 from prompt_objects.testing import call, calls
 
 

@@ -11,7 +11,7 @@ from support.mounting import mounted, signed
 from support.waiting import Clock, until
 
 from prompt_objects import Environment
-from prompt_objects.environment.create import create_environment
+from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
 from prompt_objects.templates import template_path
 from prompt_objects.testing import calls, says

@@ -1,12 +1,12 @@
 import pytest
 
-from prompt_objects.environment.editing import (
+from prompt_objects.environment.formats.editing import (
     with_body,
     with_capability,
     with_settings,
     without_capability,
 )
-from prompt_objects.environment.object_file import parse_object
+from prompt_objects.environment.formats.object_file import parse_object
 
 AROUND = """\
 ---

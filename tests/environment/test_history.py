@@ -8,12 +8,12 @@ from support.folders import files_below, git, load
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound
-from prompt_objects.environment import commits
-from prompt_objects.environment.create import create_environment
-from prompt_objects.environment.editing import with_capability
-from prompt_objects.environment.history import History
+from prompt_objects.environment.copies.create import create_environment
+from prompt_objects.environment.formats.editing import with_capability
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
+from prompt_objects.environment.versioning import commits
+from prompt_objects.environment.versioning.history import History
 from prompt_objects.templates import template_path
 
 READER = "objects/reader.md"

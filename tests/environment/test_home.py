@@ -6,7 +6,7 @@ import pytest
 from support.folders import files_below, git, library_of, load
 
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, StorageError
-from prompt_objects.environment.create import clone_environment, create_environment
+from prompt_objects.environment.copies.create import clone_environment, create_environment
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
 from prompt_objects.templates import template_path

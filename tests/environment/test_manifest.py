@@ -1,7 +1,7 @@
 import pytest
 from support.folders import library_of, load, problems
 
-from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.core.providers import PROVIDERS
 
 
 def test_settings_as_people_and_the_ruby_gem_write_them(project):

@@ -2,10 +2,10 @@ import pytest
 from support.folders import files_below, load
 
 from prompt_objects.core.errors import InvalidInput, NotFound
-from prompt_objects.environment.history import History
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
-from prompt_objects.environment.promote import promote
+from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.promote import promote
 
 
 @pytest.mark.parametrize(

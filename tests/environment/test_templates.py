@@ -8,7 +8,7 @@ from support.waiting import until
 
 from prompt_objects import Environment
 from prompt_objects.capabilities.registry import Registry
-from prompt_objects.environment.create import create_environment
+from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
 from prompt_objects.templates import TEMPLATES, template_path
 from prompt_objects.testing import calls, says

@@ -13,10 +13,10 @@ from support.mutating import ODD_VALUES, SEEDS, altered, spliced
 from support.puppets import obey
 
 from prompt_objects import Environment, PromptObjectsError
-from prompt_objects.environment.bundle import SNAPSHOT
+from prompt_objects.app.admin.bundles import export_environment, import_environment
+from prompt_objects.environment.copies.bundle import SNAPSHOT
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
-from prompt_objects.runtime.travel import export_environment, import_environment
 
 ROUNDS = 8
 BYTES = [b"\0", b"\xff", b"\n", b" ", b"-", b"@", b"../", b"refs/heads/", b"0" * 40, b"PACK"]

@@ -10,11 +10,11 @@ from support.folders import library_of
 from support.mutating import ODD_VALUES, SEEDS, altered, spliced
 
 from prompt_objects.core.capability import Edit
-from prompt_objects.environment import editing
 from prompt_objects.environment.files import Fault
-from prompt_objects.environment.frontmatter import split
-from prompt_objects.environment.object_file import parse_object
-from prompt_objects.environment.yaml_text import parse
+from prompt_objects.environment.formats import editing
+from prompt_objects.environment.formats.frontmatter import split
+from prompt_objects.environment.formats.object_file import parse_object
+from prompt_objects.environment.formats.yaml_text import parse
 
 ROUNDS = 60
 OBJECT = """\

@@ -7,9 +7,9 @@ from support.growing import answer, attempt, result_of
 
 from prompt_objects import Environment
 from prompt_objects.capabilities.universal import OFFERED
-from prompt_objects.environment.create import create_environment
-from prompt_objects.environment.history import History
+from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
+from prompt_objects.environment.versioning.history import History
 from prompt_objects.templates import template_path
 from prompt_objects.testing import calls, says
 

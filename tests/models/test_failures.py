@@ -9,7 +9,7 @@ from itertools import repeat
 import pytest
 from support.chat import AWS_LOGIN, chatting
 
-from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.core.providers import PROVIDERS
 from prompt_objects.testing import calls, fails, says
 from prompt_objects.testing.wires import WIRES
 

@@ -13,9 +13,9 @@ from support.chat import chatting
 from support.hub import require_engine
 from support.waiting import until
 
+from prompt_objects.app.model_setup import SetupJob
 from prompt_objects.core.model import ModelError
 from prompt_objects.models.local import FALLBACK_REPO, weights
-from prompt_objects.runtime.setup import SetupJob
 
 COMMIT = "c" * 40
 FILES = {

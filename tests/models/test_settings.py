@@ -194,7 +194,7 @@ async def test_credentials_are_masked_and_withheld_where_their_provider_is_used(
 
 @pytest.mark.parametrize("provider", ["groq"])
 def test_a_missing_sdk_names_its_extra(chat, monkeypatch):
-    monkeypatch.setattr("prompt_objects.models.catalog.find_spec", lambda _: None)
+    monkeypatch.setattr("prompt_objects.core.providers.find_spec", lambda _: None)
     assert "prompt-objects[groq]" in str(chat.failure())
 
 

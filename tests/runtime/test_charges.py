@@ -6,8 +6,8 @@ import pytest
 from support.retries import skip_waits
 from support.waiting import Clock, until
 
-from prompt_objects.journal.export import thread_usage
-from prompt_objects.journal.timeline import timeline
+from prompt_objects.journal.views.export import thread_usage
+from prompt_objects.journal.views.timeline import timeline
 from prompt_objects.testing import call, calls, says
 
 A_DOLLAR = {"input": 10**6, "output": 1}

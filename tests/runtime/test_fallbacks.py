@@ -4,7 +4,7 @@ import pytest
 from support.retries import failures, skip_waits
 from support.waiting import Clock
 
-from prompt_objects.journal.bus import run_events
+from prompt_objects.journal.views.bus import run_events
 from prompt_objects.testing import calls, fails, says
 
 FIRST = "compatible:first"

@@ -10,8 +10,8 @@ from support.project import EVERY_PROVIDER
 from support.server import Server
 
 from prompt_objects import PromptObjectsError
-from prompt_objects.journal.timeline import timeline
-from prompt_objects.journal.transcript import messages
+from prompt_objects.journal.views.timeline import timeline
+from prompt_objects.journal.views.transcript import messages
 from prompt_objects.testing import call, calls, says
 
 TOOLS = """

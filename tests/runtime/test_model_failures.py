@@ -100,7 +100,7 @@ async def test_a_stream_with_no_end_leaves_nothing_in_the_journal(project, model
 
 @pytest.mark.parametrize("spec", ["compatible:scripted", "anthropic"])
 async def test_a_silent_model_is_reported_and_may_still_answer(project, model, monkeypatch, spec):
-    monkeypatch.setattr("prompt_objects.runtime.metering.SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr("prompt_objects.runtime.loop.metering.SILENCE_SECONDS", 0.05)
     model.script(says("At last.").until(gate := threading.Event()))
     async with project.open(model=spec) as env:
         async for item in env.stream("clerk", "Go"):

@@ -8,13 +8,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support.waiting import Clock, until
 
-from prompt_objects.runtime import notifying
+from prompt_objects.features.automation import notifications
 from prompt_objects.testing import call, calls, fails, says
 
 
 @pytest.fixture
 def receiver(monkeypatch):
-    monkeypatch.setattr(notifying, "_ROUND_SECONDS", 0.02)
+    monkeypatch.setattr(notifications, "_ROUND_SECONDS", 0.02)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -69,7 +69,7 @@ async def test_retries_outlast_a_restart_and_are_bounded(project, asker, receive
     clock, receiver.status = Clock(), 503
     async with project.open() as env:
         await env.send("asker", "Deploy?")
-    for failures, wait in enumerate(notifying.RETRY_AFTER, 1):
+    for failures, wait in enumerate(notifications.RETRY_AFTER, 1):
         async with project.open(background=True, clock=clock) as env:
             await until(lambda n=failures: [each["failures"] for each in outbox(env)] == [n])
         clock.advance(wait)

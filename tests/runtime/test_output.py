@@ -7,9 +7,9 @@ from support.folders import load
 from support.project import EVERY_PROVIDER
 
 from prompt_objects import PromptObjectsError
-from prompt_objects.journal.bus import run_events
-from prompt_objects.journal.timeline import timeline
-from prompt_objects.journal.transcript import messages
+from prompt_objects.journal.views.bus import run_events
+from prompt_objects.journal.views.timeline import timeline
+from prompt_objects.journal.views.transcript import messages
 from prompt_objects.testing import calls, says
 
 LABEL = {

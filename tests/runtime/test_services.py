@@ -1,6 +1,6 @@
 from support.waiting import until
 
-from prompt_objects.runtime.services import service_statuses
+from prompt_objects.features.automation.services import service_statuses
 from prompt_objects.testing import says
 
 HEADER = "import asyncio\nfrom prompt_objects import Context, service\n"

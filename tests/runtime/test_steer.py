@@ -8,7 +8,7 @@ from support.cli import finish, start
 from support.waiting import until
 
 from prompt_objects import PromptObjectsError
-from prompt_objects.journal.transcript import messages
+from prompt_objects.journal.views.transcript import messages
 from prompt_objects.testing import calls, says
 
 

@@ -12,8 +12,8 @@ from sqlalchemy import create_engine, event
 from support.waiting import Clock, until
 
 from prompt_objects import PromptObjectsError, primitive
-from prompt_objects.journal.migrations import migrate
-from prompt_objects.journal.schema import REVISION, metadata
+from prompt_objects.journal.db.migrations import migrate
+from prompt_objects.journal.db.schema import REVISION, metadata
 from prompt_objects.testing import calls, says
 
 

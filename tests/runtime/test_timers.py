@@ -4,13 +4,13 @@ import pytest
 from support.waiting import Clock, until
 
 from prompt_objects import PromptObjectsError
-from prompt_objects.runtime import background
+from prompt_objects.features.automation import leader
 from prompt_objects.testing import calls, fails, says
 
 
 @pytest.fixture
 def clock(monkeypatch, model):
-    monkeypatch.setattr(background, "_ROUND_SECONDS", 0.01)
+    monkeypatch.setattr(leader, "_ROUND_SECONDS", 0.01)
     model.respond(lambda seen: says("Nothing new."))
     return Clock()
 

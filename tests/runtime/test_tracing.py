@@ -132,6 +132,6 @@ async def test_the_standard_variables_turn_it_off(team, received, monkeypatch, s
 @pytest.mark.sqlite
 async def test_a_missing_extra_is_named(project, monkeypatch, caplog):
     monkeypatch.setenv("OTEL_TRACES_EXPORTER", "console")
-    monkeypatch.setitem(sys.modules, "prompt_objects.runtime.tracing.exporting", None)
+    monkeypatch.setitem(sys.modules, "prompt_objects.features.monitoring.span_export", None)
     async with project.open():
         assert "Install Prompt Objects with the extra `otel`" in caplog.text

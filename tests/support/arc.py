@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from support.growing import result_of
 
 from prompt_objects import Environment
-from prompt_objects.environment.create import create_environment
+from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
 from prompt_objects.templates import template_path
 

@@ -17,7 +17,7 @@ from support.server import Server
 
 from prompt_objects.core.errors import NotFound
 from prompt_objects.environment.cluster import DATABASE_URL, FAILOVER
-from prompt_objects.runtime.cluster.servers import LocalServers
+from prompt_objects.features.cluster.servers import LocalServers
 
 RUNTIME = Path(__file__).parents[1] / "runtime"
 # On the cluster these are slow: they take minutes, or try the same paths for each provider.

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.library import Library
+from prompt_objects.environment.loading.loader import Library
 from prompt_objects.environment.location import locate
 
 

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from support.waiting import until
 from textual import events
 
-from prompt_objects.interfaces.terminal.seat import Seat
+from prompt_objects.app.session import Seat
 from prompt_objects.interfaces.tui.app import Tui
 
 

@@ -8,7 +8,7 @@ from support.folders import files_below, load, problems
 from support.project import EVERY_PROVIDER
 
 from prompt_objects import Environment
-from prompt_objects.environment.agent_files import MODELS
+from prompt_objects.environment.formats.agent_files import MODELS
 from prompt_objects.testing import call, calls, says
 
 READ_ONLY = ("read_file", "list_files", "find_files", "search_files")

@@ -9,7 +9,7 @@ from support.folders import files_below, git, load
 
 from prompt_objects import Environment
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.environment import bundle
+from prompt_objects.environment.copies import bundle
 from prompt_objects.testing import calls, says
 
 KEY = "sk-a-key-of-this-machine"

@@ -12,7 +12,7 @@ from support.project import EVERY_PROVIDER
 from support.terminal import terminal
 
 from prompt_objects import Environment
-from prompt_objects.journal.export import export_thread
+from prompt_objects.journal.views.export import export_thread
 from prompt_objects.testing import calls, says
 
 # Written by the gem itself, and so not kept in this repository.

@@ -12,10 +12,11 @@ from support.project import EVERY_PROVIDER
 from support.waiting import until
 
 from prompt_objects import Environment
+from prompt_objects.app.admin.bundles import export_environment, import_environment
 from prompt_objects.core.capability import Attachment
 from prompt_objects.environment.home import Home
-from prompt_objects.journal import schema, snapshot
-from prompt_objects.runtime.travel import export_environment, import_environment
+from prompt_objects.journal import snapshot
+from prompt_objects.journal.db import schema
 from prompt_objects.testing import call, calls, fails, says
 
 TEXTS = ["plain", "雪国 📖", 'a "quote"\\', "two\nlines\u2028", "f" * 64, "long " * 12_000]

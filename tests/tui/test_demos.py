@@ -8,9 +8,9 @@ from support.cli import prompt_objects
 from support.terminal import CTRL_D, terminal
 from support.tui import piloted
 
-from prompt_objects.demos.script import DEMOS
-from prompt_objects.demos.show import clean_copy, scripted_model
-from prompt_objects.demos.stage import Stage
+from prompt_objects.interfaces.demos.script import DEMOS
+from prompt_objects.interfaces.demos.show import clean_copy, scripted_model
+from prompt_objects.interfaces.demos.stage import Stage
 from prompt_objects.testing import says
 
 CTRL_N = "\x0e"

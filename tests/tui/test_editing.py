@@ -1,8 +1,8 @@
 import pytest
 from support.tui import tui
 
-from prompt_objects.environment.history import History
-from prompt_objects.runtime.outfitter import Outfitter
+from prompt_objects.environment.versioning.history import History
+from prompt_objects.features.editing.drafts import Outfitter
 from prompt_objects.testing import calls, says
 
 pytestmark = pytest.mark.anyio

@@ -3,9 +3,9 @@
 import pytest
 from support.waiting import until
 
-from prompt_objects.journal.bus import recent_events, run_events
-from prompt_objects.journal.export import thread_usage
-from prompt_objects.journal.transcript import messages
+from prompt_objects.journal.views.bus import recent_events, run_events
+from prompt_objects.journal.views.export import thread_usage
+from prompt_objects.journal.views.transcript import messages
 from prompt_objects.testing import call, calls, fails, says
 
 

@@ -13,7 +13,7 @@ from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.explorer import explorer_page
 from prompt_objects.interfaces.explorer.outline import Outline
 from prompt_objects.interfaces.explorer.reading import read_export
-from prompt_objects.journal.export import Node
+from prompt_objects.journal.views.export import Node
 from prompt_objects.testing import fails
 
 GEM_EXPORT = Path(__file__).parents[3] / "shared" / "ruby-gem" / "thread.json"

@@ -10,7 +10,7 @@ from support.puppets import obey, orders, render
 from support.server import Server
 
 from prompt_objects.interfaces.explorer import explorer_page
-from prompt_objects.journal.export import Node
+from prompt_objects.journal.views.export import Node
 
 MARKUP = "</script></title></pre>\"'><img src=x onerror=alert(1)><i>{{ 7*7 }}</i>"
 CDN = '<script src="https://cdn.example/{}.js"></script>'

@@ -17,7 +17,7 @@ from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.events import CapabilityKind
 from prompt_objects.core.model import Tool
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.agent_files import primitive_for
+from prompt_objects.environment.formats.agent_files import primitive_for
 
 _UNIVERSALS_FOR_SMALL_MODELS = 3
 _CLAUDE_CODE_TOOL = re.compile(r"([A-Z][a-z]+)+(\(.*\))?")

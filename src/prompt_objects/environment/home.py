@@ -8,8 +8,8 @@ from pathlib import Path
 
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.text import digest, one_line
+from prompt_objects.environment.formats.yaml_text import plain_key, read_settings, save_setting
 from prompt_objects.environment.layout import MANIFEST, OBJECTS, object_files
-from prompt_objects.environment.yaml_text import plain_key, read_settings, save_setting
 
 ENVIRONMENT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, over
 from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import SchemaError
 
+from prompt_objects.app import app as environment
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.output import Misfit, Schema, as_type
 from prompt_objects.core.text import one_line
 from prompt_objects.core.views import Run
-from prompt_objects.journal.bus import BusEvent
-from prompt_objects.runtime import environment
-from prompt_objects.runtime.following import Delta
+from prompt_objects.journal.views.bus import BusEvent
+from prompt_objects.runtime.follow import Delta
 from prompt_objects.runtime.host import GivenModel
 from prompt_objects.runtime.intake import Message
 

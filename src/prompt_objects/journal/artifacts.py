@@ -11,10 +11,10 @@ from sqlalchemy.dialects.sqlite import insert
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import NotFound
+from prompt_objects.journal.db.schema import artifact_actions as actions
+from prompt_objects.journal.db.schema import artifact_revisions as revisions
+from prompt_objects.journal.db.schema import artifacts, runs, trees
 from prompt_objects.journal.paging import Paging
-from prompt_objects.journal.schema import artifact_actions as actions
-from prompt_objects.journal.schema import artifact_revisions as revisions
-from prompt_objects.journal.schema import artifacts, runs, trees
 
 _REVISIONS = select(artifacts.c.workspace_id, artifacts.c.title, revisions).join(
     revisions, revisions.c.artifact_id == artifacts.c.id

@@ -11,8 +11,8 @@ from typing import Any
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
 from prompt_objects.core.events import TreeSettings
+from prompt_objects.journal.db.schema import runs, tickets, trees
 from prompt_objects.journal.ledger import Ledger, concerns
-from prompt_objects.journal.schema import runs, tickets, trees
 
 _LEADER = "leader"
 _ahead = runs.alias()

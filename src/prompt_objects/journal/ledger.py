@@ -11,9 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, 
 from sqlalchemy.dialects.sqlite import insert
 
 from prompt_objects.core.events import Place, RunQueued, TreeSettings
-from prompt_objects.journal.prepared import Prepared
-from prompt_objects.journal.projection import charge_tree, day_of
-from prompt_objects.journal.schema import (
+from prompt_objects.journal.db.prepared import Prepared
+from prompt_objects.journal.db.schema import (
     background,
     daily_usage,
     events,
@@ -22,6 +21,7 @@ from prompt_objects.journal.schema import (
     threads,
     trees,
 )
+from prompt_objects.journal.projection import charge_tree, day_of
 
 _LIVE = runs.c.ended_at.is_(None)
 _IN_THREAD = runs.c.thread_id == bindparam("thread_id")

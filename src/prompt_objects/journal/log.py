@@ -9,9 +9,9 @@ from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
 
 from prompt_objects.core.errors import NotFound, StorageError
 from prompt_objects.core.events import Delta, Entry, Event, Place
-from prompt_objects.journal.database import Database
-from prompt_objects.journal.prepared import Prepared
-from prompt_objects.journal.schema import EVENT_VERSION, blobs, deltas, events, runs, threads
+from prompt_objects.journal.db.database import Database
+from prompt_objects.journal.db.prepared import Prepared
+from prompt_objects.journal.db.schema import EVENT_VERSION, blobs, deltas, events, runs, threads
 
 _PAGE = 500
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)

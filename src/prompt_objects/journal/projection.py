@@ -10,9 +10,8 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.model import Tokens
 from prompt_objects.core.text import one_line
 from prompt_objects.journal.artifacts import project_artifact
-from prompt_objects.journal.loom import project_edges
-from prompt_objects.journal.prepared import Prepared
-from prompt_objects.journal.schema import (
+from prompt_objects.journal.db.prepared import Prepared
+from prompt_objects.journal.db.schema import (
     daily_usage,
     deltas,
     env_data,
@@ -23,6 +22,7 @@ from prompt_objects.journal.schema import (
     trees,
     workspaces,
 )
+from prompt_objects.journal.views.loom import project_edges
 
 _THIS_RUN = runs.c.id == bindparam("run")
 _THIS_TREE = trees.c.id == bindparam("tree")

@@ -19,11 +19,9 @@ from prompt_objects.core.views import (
     Usage,
     Workspace,
 )
-from prompt_objects.journal.database import Database
-from prompt_objects.journal.ledger import head_of_thread
-from prompt_objects.journal.paging import Paging
-from prompt_objects.journal.prepared import Prepared
-from prompt_objects.journal.schema import (
+from prompt_objects.journal.db.database import Database
+from prompt_objects.journal.db.prepared import Prepared
+from prompt_objects.journal.db.schema import (
     env_data,
     events,
     refusals,
@@ -33,6 +31,8 @@ from prompt_objects.journal.schema import (
     trees,
     workspaces,
 )
+from prompt_objects.journal.ledger import head_of_thread
+from prompt_objects.journal.paging import Paging
 
 DEFAULT_WORKSPACE = "default"
 

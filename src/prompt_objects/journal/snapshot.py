@@ -16,7 +16,7 @@ from sqlalchemy.exc import DataError, IntegrityError, InvalidRequestError
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.text import digest, masked_json
-from prompt_objects.journal.schema import EVENT_VERSION, blobs, events, metadata, requests, runs
+from prompt_objects.journal.db.schema import EVENT_VERSION, blobs, events, metadata, requests, runs
 from prompt_objects.journal.transaction import Transaction
 
 VERSION = 1

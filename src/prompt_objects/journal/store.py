@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Protocol, TypeVar
 
 from prompt_objects.core.events import Delta, Entry
-from prompt_objects.journal.database import Database
+from prompt_objects.journal.db.database import Database
 from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.log import Log
 from prompt_objects.journal.reader import Reader

@@ -6,11 +6,11 @@ from sqlalchemy.dialects.sqlite import insert
 from prompt_objects.core import events as ev
 from prompt_objects.core.text import digest
 from prompt_objects.core.views import Ending, RunError
+from prompt_objects.journal.db.prepared import Prepared
+from prompt_objects.journal.db.schema import blobs, deltas, events, runs
 from prompt_objects.journal.ledger import Ledger, place_of
 from prompt_objects.journal.log import entries_after
-from prompt_objects.journal.prepared import Prepared
 from prompt_objects.journal.projection import project
-from prompt_objects.journal.schema import blobs, deltas, events, runs
 
 _last_seq = Prepared(
     select(func.max(events.c.seq)).where(events.c.thread_id == bindparam("thread_id"))

@@ -15,7 +15,7 @@ from typing import Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from prompt_objects.journal.database import Database, WouldWait
+from prompt_objects.journal.db.database import Database, WouldWait
 from prompt_objects.journal.transaction import Transaction
 
 _LARGEST_BATCH = 64

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.model import ModelError, Tokens
 from prompt_objects.core.model_settings import Price, ProviderSettings
+from prompt_objects.core.providers import PROVIDERS, Provider
 from prompt_objects.core.variables import expanded
-from prompt_objects.models.catalog import PROVIDERS, Provider
 
 SETUP = "run `prompt_objects setup`"
 CONNECT_SECONDS = 15

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from prompt_objects.core.errors import suggest
 from prompt_objects.core.model import Failure, ModelError
+from prompt_objects.core.providers import PROVIDERS
 from prompt_objects.core.text import one_line, storable
-from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.models.endpoint import SETUP, Endpoint
 
 # Providers give these as a plain 400 or 429, so only their codes or wording tell them apart.

@@ -13,8 +13,8 @@ from prompt_objects.core.conversation import UserTurn
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest
 from prompt_objects.core.model_settings import ProviderSettings
+from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, Provider, parse_model
 from prompt_objects.models import prices
-from prompt_objects.models.catalog import MAIN_PROVIDERS, PROVIDERS, Provider, parse_model
 from prompt_objects.models.endpoint import Endpoint, provider_named
 from prompt_objects.models.images import FittedImages
 from prompt_objects.models.native_output import NativeOutput

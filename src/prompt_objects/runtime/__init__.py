@@ -1,1 +1,1 @@
-"""Takes messages in and advances their runs."""
+"""The kernel: it takes in messages, and advances their runs. It knows no feature."""

@@ -13,9 +13,9 @@ from prompt_objects.core.text import as_items, digest, nests_deeper, one_line
 from prompt_objects.core.views import Run
 from prompt_objects.journal.artifacts import ArtifactHead, Gallery
 from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.env_data import SharedData
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import Message, Submission, check_label
-from prompt_objects.runtime.shared_data import SharedData
 
 MAX_HTML_BYTES = 1024 * 1024
 MAX_DATA_KEYS = 50

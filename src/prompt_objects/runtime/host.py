@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import TypeAdapter
 
+from prompt_objects.app.journals import open_journal
+from prompt_objects.app.problems import model_problems
 from prompt_objects.capabilities.mcp.servers import McpServers
 from prompt_objects.capabilities.registry import Registry, registry_for
 from prompt_objects.core.capability import Capability
@@ -29,24 +31,22 @@ from prompt_objects.core.events import TreeSettings
 from prompt_objects.core.model import Model
 from prompt_objects.core.model_settings import ModelSettings
 from prompt_objects.core.primitive import Primitive
+from prompt_objects.core.providers import PROVIDERS
 from prompt_objects.core.text import storable
-from prompt_objects.environment.agent_files import MODELS as CLAUDE_MODELS
+from prompt_objects.environment.formats.agent_files import MODELS as CLAUDE_MODELS
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.layout import MANIFEST
-from prompt_objects.environment.library import Library
+from prompt_objects.environment.loading.loader import Library
 from prompt_objects.environment.location import Location
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.transaction import StaleWriter, Transaction
-from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.models.pool import Models
-from prompt_objects.runtime.budget import daily_overrun
-from prompt_objects.runtime.journals import open_journal
-from prompt_objects.runtime.model_problems import model_problems
-from prompt_objects.runtime.permits import Permits
-from prompt_objects.runtime.presence import Notice, Presence, listening_ports
-from prompt_objects.runtime.resources import Resources
-from prompt_objects.runtime.secrecy import Secrecy
-from prompt_objects.runtime.visit import Visit
+from prompt_objects.runtime.limits.budget import daily_overrun
+from prompt_objects.runtime.limits.locks import Resources
+from prompt_objects.runtime.limits.permits import Permits
+from prompt_objects.runtime.overlay import Visit
+from prompt_objects.runtime.process.presence import Notice, Presence, listening_ports
+from prompt_objects.runtime.secrets import Secrecy
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model as LibraryModel

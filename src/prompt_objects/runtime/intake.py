@@ -17,11 +17,11 @@ from prompt_objects.core.output import Schema, checked_schema
 from prompt_objects.core.text import digest, storable
 from prompt_objects.core.views import Ending, RunError
 from prompt_objects.environment.layout import MANIFEST
+from prompt_objects.journal.db.schema import requests, runs, threads
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE, find, last_thread_id
-from prompt_objects.journal.schema import requests, runs, threads
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.children import end_children_of_runs
 from prompt_objects.runtime.host import GivenModel, Host
+from prompt_objects.runtime.process.children import end_children_of_runs
 from prompt_objects.runtime.steering import steer
 
 MAX_MESSAGE_BYTES = 5 * 1024 * 1024

@@ -38,7 +38,7 @@ def template_path(name: str) -> Path:
 
 def default_environment(home: "Home") -> "Location":
     """The default environment, made on first use from `demo` and the assistant of `minimal`."""
-    from prompt_objects.environment import create
+    from prompt_objects.environment.copies import create
 
     layers = [Path(__file__).parent / name for name in ("demo", "minimal", "default")]
     return create.default_environment(home, layers)

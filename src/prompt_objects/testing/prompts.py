@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 if TYPE_CHECKING:
     from mcp import Client
 
+    from prompt_objects.app.app import Environment
     from prompt_objects.prompts import PromptServer
-    from prompt_objects.runtime.environment import Environment
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class PromptClient:
         from prompt_objects.prompts.wire import McpServer
 
         if isinstance(served, str | PathLike):
-            from prompt_objects.runtime.environment import Environment
+            from prompt_objects.app.app import Environment
 
             served = Environment(served if isinstance(served, str) else Path(served))
         self._server = McpServer(served if isinstance(served, PromptServer) else served.prompts)

@@ -17,7 +17,7 @@ from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import Denied, InvalidInput, LimitReached, suggest
 from prompt_objects.core.primitive import as_outcome
 from prompt_objects.core.text import clip
-from prompt_objects.environment.learned import main_function, parse_source
+from prompt_objects.environment.formats.learned import main_function, parse_source
 
 if TYPE_CHECKING:
     from pydantic_monty import AsyncFunctionSnapshot, AsyncSnapshot, ExternalSettledResult

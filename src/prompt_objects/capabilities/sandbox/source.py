@@ -13,7 +13,7 @@ from prompt_objects.capabilities.sandbox.interpreter import (
 )
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.environment.files import Fault
-from prompt_objects.environment.learned import main_function, parse_source, undefined_names
+from prompt_objects.environment.formats.learned import main_function, parse_source, undefined_names
 
 MODULES = (
     *("base64", "binascii", "bisect", "collections", "colorsys", "copy", "csv", "dataclasses"),

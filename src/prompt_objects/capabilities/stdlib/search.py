@@ -12,7 +12,7 @@ from prompt_objects.capabilities.stdlib.globs import Glob, Selection
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.primitive import primitive
-from prompt_objects.environment.regexes import compile_regex
+from prompt_objects.environment.formats.regexes import compile_regex
 
 if TYPE_CHECKING:
     from regex import Match

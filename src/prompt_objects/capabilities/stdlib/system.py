@@ -10,7 +10,7 @@ from prompt_objects.core.capability import Policy, Wait
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, NotFound
 from prompt_objects.core.primitive import primitive, with_policy
-from prompt_objects.environment.timezones import zone_named
+from prompt_objects.environment.formats.timezones import zone_named
 
 _YEAR = 366 * 86400
 

@@ -13,7 +13,7 @@ from pydantic import Field
 from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT, Deadline, check_size
 from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.core.primitive import primitive
-from prompt_objects.environment.regexes import MAX_PATTERN, compile_regex
+from prompt_objects.environment.formats.regexes import MAX_PATTERN, compile_regex
 
 if TYPE_CHECKING:
     from regex import Match

@@ -29,7 +29,7 @@ from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.editing import new_object, spelled_out, without_capability
+from prompt_objects.environment.formats.editing import new_object, spelled_out, without_capability
 
 _PRIMITIVES = ("stdlib", "custom", "learned", "mcp")
 

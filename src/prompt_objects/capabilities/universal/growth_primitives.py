@@ -22,10 +22,10 @@ from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.editing import without_capability
 from prompt_objects.environment.files import Fault, check_size
-from prompt_objects.environment.frontmatter import unix_lines
-from prompt_objects.environment.learned import (
+from prompt_objects.environment.formats.editing import without_capability
+from prompt_objects.environment.formats.frontmatter import unix_lines
+from prompt_objects.environment.formats.learned import (
     DESCRIPTION,
     description_node,
     parse_learned,

@@ -15,11 +15,11 @@ from prompt_objects.core.capability import Change
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
-from prompt_objects.environment.editing import with_body, with_settings
 from prompt_objects.environment.files import Fault, check_size
-from prompt_objects.environment.frontmatter import split, unix_lines
-from prompt_objects.environment.object_file import CAPABILITY_KEYS, parse_object
-from prompt_objects.environment.yaml_text import parse, plain_key
+from prompt_objects.environment.formats.editing import with_body, with_settings
+from prompt_objects.environment.formats.frontmatter import split, unix_lines
+from prompt_objects.environment.formats.object_file import CAPABILITY_KEYS, parse_object
+from prompt_objects.environment.formats.yaml_text import parse, plain_key
 
 _HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
 

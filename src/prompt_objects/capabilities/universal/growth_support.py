@@ -12,8 +12,8 @@ from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import Conflict, Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import with_policy
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.editing import spelled_out, with_capability
-from prompt_objects.environment.object_file import parse_object
+from prompt_objects.environment.formats.editing import spelled_out, with_capability
+from prompt_objects.environment.formats.object_file import parse_object
 
 if TYPE_CHECKING:
     from prompt_objects.capabilities.registry import Registry

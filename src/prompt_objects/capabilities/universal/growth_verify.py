@@ -17,7 +17,7 @@ from prompt_objects.core.capability import Change, NewCases, Result, Wait
 from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, PromptObjectsError
 from prompt_objects.core.text import as_text, one_line
-from prompt_objects.environment.learned import global_names
+from prompt_objects.environment.formats.learned import global_names
 
 MAX_TESTS = 50
 

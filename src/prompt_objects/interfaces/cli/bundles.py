@@ -32,8 +32,8 @@ as_option = click.option("--as", "name", metavar="NAME", help="Give it another n
 @json_option
 def export(env: str, output: Path | None, no_history: bool, force: bool, as_json: bool) -> None:
     """Write a bundle: definitions, commits, threads, runs, data and artifacts. It holds no key."""
+    from prompt_objects.app.admin.bundles import export_environment
     from prompt_objects.environment.home import Home
-    from prompt_objects.runtime.travel import export_environment
 
     location = find(env)
     if output is None or output.is_dir():
@@ -54,9 +54,9 @@ def export(env: str, output: Path | None, no_history: bool, force: bool, as_json
 @json_option
 def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool) -> None:
     """Make an environment from a .dump or .poenv bundle. It is untrusted until you say so."""
+    from prompt_objects.app.admin.bundles import import_environment
     from prompt_objects.environment.home import Home
     from prompt_objects.environment.trust import trust
-    from prompt_objects.runtime.travel import import_environment
 
     location, left_out = import_environment(Home(), file, name)
     if is_trusted:
@@ -99,7 +99,7 @@ def info(env: str | None, as_json: bool) -> None:
 
 
 def _summary(location: "Location") -> dict[str, Any]:
-    from prompt_objects.runtime.summary import summarise
+    from prompt_objects.app.admin.info import summarise
 
     return summarise(location)
 

@@ -117,7 +117,7 @@ def overrule(env: str, refusal: str, as_json: bool) -> None:
 
     `history --diff` shows such changes, each with its id and the cases that it breaks.
     """
-    from prompt_objects.runtime.cases.refusals import Refusals
+    from prompt_objects.features.evals.refusals import Refusals
 
     location = find(env)
     refusals = Refusals(location, journal_of(location))

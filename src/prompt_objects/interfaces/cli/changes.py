@@ -26,7 +26,7 @@ from prompt_objects.interfaces.terminal.output import (
 
 if TYPE_CHECKING:
     from prompt_objects.environment.location import Location
-    from prompt_objects.runtime.cases.refusals import Refusal
+    from prompt_objects.features.evals.refusals import Refusal
 
 
 @click.command()
@@ -41,7 +41,7 @@ def history(env: str | None, po: str | None, with_diff: bool, count: int, as_jso
     With PO: the changes to that object's file, and those that it made. Changes that cases refused
     follow the commits.
     """
-    from prompt_objects.environment.history import History
+    from prompt_objects.environment.versioning.history import History
 
     location = find(env)
     changes, refused = History(location), _refusals(location, count, po)
@@ -75,7 +75,7 @@ def history(env: str | None, po: str | None, with_diff: bool, count: int, as_jso
 def _refusals(location: "Location", count: int, po: str | None) -> list["Refusal"]:
     if not any(each.is_dir() for each in location.tests):
         return []  # and the journal's libraries need not load
-    from prompt_objects.runtime.cases.refusals import Refusals
+    from prompt_objects.features.evals.refusals import Refusals
 
     return Refusals(location, journal_of(location)).latest(count, po)
 
@@ -100,7 +100,7 @@ def _say_refusals(refused: list["Refusal"], env: str, with_diff: bool) -> None:
 @json_option
 def revert(env: str, commit: str, as_json: bool) -> None:
     """Undo one change, and keep those that came after it."""
-    from prompt_objects.environment.history import History
+    from prompt_objects.environment.versioning.history import History
 
     changes = History(find(env))
     with changes.lock():
@@ -120,7 +120,7 @@ def promote(env: str, primitive: str, as_json: bool) -> None:
 
     It moves to primitives/ and then runs in process with your full power, so read it first.
     """
-    from prompt_objects.environment import promote as promotion
+    from prompt_objects.environment.versioning import promote as promotion
 
     reserve_stdout()
     location = find(env)

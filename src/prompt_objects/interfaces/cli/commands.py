@@ -13,6 +13,7 @@ from prompt_objects.interfaces.cli import (
     environments,
     explore,
     forking,
+    full_screen,
     health,
     mcp,
     messages,
@@ -20,7 +21,6 @@ from prompt_objects.interfaces.cli import (
     porting,
     prompts,
     reports,
-    screens,
     scripts,
     sessions,
     setup,
@@ -29,8 +29,8 @@ from prompt_objects.interfaces.cli.options import AliasedGroup
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Talk to objects": [
-        *(sessions.repl, screens.tui, messages.message, prompts.prompt, sessions.serve),
-        screens.demo,
+        *(sessions.repl, full_screen.tui, messages.message, prompts.prompt, sessions.serve),
+        full_screen.demo,
     ],
     "Steer runs": [
         reports.requests,

@@ -28,7 +28,7 @@ archived_argument = click.argument("archived", shell_complete=_complete_archived
 @json_option
 def clone(env: str, name: str, as_json: bool) -> None:
     """Copy an environment's files, without its commits and threads."""
-    from prompt_objects.environment.create import clone_environment
+    from prompt_objects.environment.copies.create import clone_environment
     from prompt_objects.environment.home import Home
 
     location = clone_environment(Home(), find(env), name)
@@ -45,8 +45,8 @@ def clone(env: str, name: str, as_json: bool) -> None:
 @json_option
 def archive(name: str, as_json: bool) -> None:
     """Put an environment aside, with all that it holds."""
+    from prompt_objects.app.admin import archive as archives
     from prompt_objects.environment.home import Home
-    from prompt_objects.runtime import archive as archives
 
     path = archives.archive(Home(), name)
     if as_json:
@@ -61,8 +61,8 @@ def archive(name: str, as_json: bool) -> None:
 @json_option
 def restore(archived: str, name: str | None, as_json: bool) -> None:
     """Bring back an archived environment; by its plain name, the latest."""
+    from prompt_objects.app.admin import archive as archives
     from prompt_objects.environment.home import Home
-    from prompt_objects.runtime import archive as archives
 
     location = archives.restore(Home(), archived, name)
     if as_json:
@@ -77,8 +77,8 @@ def restore(archived: str, name: str | None, as_json: bool) -> None:
 @json_option
 def delete(archived: str, permanent: bool, as_json: bool) -> None:
     """Delete an archived environment for good."""
+    from prompt_objects.app.admin import archive as archives
     from prompt_objects.environment.home import Home
-    from prompt_objects.runtime import archive as archives
 
     if not permanent:
         raise InvalidInput("Deleting cannot be undone. Add --permanent if you mean it.")

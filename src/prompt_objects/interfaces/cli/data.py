@@ -22,7 +22,7 @@ from prompt_objects.interfaces.terminal.listings import say_workspaces
 from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table, when
 
 if TYPE_CHECKING:
-    from prompt_objects.runtime.environment import Environment
+    from prompt_objects.app.app import Environment
 
 
 @click.command()

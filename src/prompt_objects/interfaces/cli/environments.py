@@ -30,7 +30,7 @@ for command in (*bundles.COMMANDS, *copies.COMMANDS):
 @json_option
 def create(name: str, template: str | None, as_json: bool) -> None:
     """Make an environment, from a template if you name one."""
-    from prompt_objects.environment.create import create_environment
+    from prompt_objects.environment.copies.create import create_environment
     from prompt_objects.environment.home import Home
     from prompt_objects.environment.layout import object_files
 

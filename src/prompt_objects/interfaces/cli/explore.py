@@ -10,7 +10,7 @@ from prompt_objects.interfaces.cli.options import find, journal_of, optional_env
 from prompt_objects.interfaces.terminal.output import note, say, say_json
 
 if TYPE_CHECKING:
-    from prompt_objects.journal.export import Node
+    from prompt_objects.journal.views.export import Node
 
 
 @click.command()
@@ -33,7 +33,7 @@ def explore(
     In place of ENV, give the file of a JSON export, ours or the Ruby gem's.
     """
     from prompt_objects.interfaces.explorer import explorer_page
-    from prompt_objects.journal.export import as_markdown
+    from prompt_objects.journal.views.export import as_markdown
 
     if as_json and markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
@@ -73,8 +73,8 @@ def _from_file(file: Path, session: str | None, output: Path | None) -> "Node":
 
 
 def _from_journal(env: str | None, session: str | None) -> "Node":
-    from prompt_objects.journal.export import export_thread
-    from prompt_objects.journal.recorded import titled_threads
+    from prompt_objects.journal.views.export import export_thread
+    from prompt_objects.journal.views.threads import titled_threads
 
     journal = journal_of(location := find(env))
     if session is None:

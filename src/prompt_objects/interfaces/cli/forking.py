@@ -37,10 +37,10 @@ async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) ->
     With no step and no change, it lists the steps. Earlier steps are reused, with no model call or
     effect. Later steps are real. A TEXT of `-` is read from stdin.
     """
-    from prompt_objects.interfaces.cli.attending import attend, door_to, model_override
     from prompt_objects.interfaces.cli.messages import read_text
+    from prompt_objects.interfaces.cli.run_output import attend, door_to, model_override
     from prompt_objects.interfaces.terminal.reports import say_side_by_side, say_steps
-    from prompt_objects.journal.timeline import timeline
+    from prompt_objects.journal.views.timeline import timeline
 
     location = find(env)
     journal = journal_of(location)

@@ -18,8 +18,8 @@ def check(env: str | None, as_json: bool) -> int:
 
     Exits with 1 on an error, and with 0 if there are only warnings.
     """
-    from prompt_objects.environment.cases import load_cases
-    from prompt_objects.runtime.cases.testing import case_problems
+    from prompt_objects.environment.loading.cases import load_cases
+    from prompt_objects.features.evals.suite import case_problems
 
     location = find(env)
     opened = environment(location)

@@ -20,7 +20,7 @@ from prompt_objects.interfaces.cli.options import (
 from prompt_objects.interfaces.terminal.output import note, say_json, stdout
 
 if TYPE_CHECKING:
-    from prompt_objects.runtime.environment import Environment
+    from prompt_objects.app.app import Environment
 
 # Where programs and models are found. None of these is a key.
 _PASSED_ON = (
@@ -80,8 +80,8 @@ def mcp_config(
 
     It works where the client gives us no variables. It holds no key: `setup` saves those.
     """
+    from prompt_objects.core.providers import KEY_VARIABLES
     from prompt_objects.environment.home import Home
-    from prompt_objects.models.catalog import KEY_VARIABLES
 
     location, home = find(env, create=True), Home()
     # -P keeps the folder in which the client starts us off Python's path.

@@ -81,7 +81,7 @@ async def message(
     It continues your last thread with that object in this working directory. A TEXT of `-` is read
     from stdin.
     """
-    from prompt_objects.interfaces.cli.attending import attend, door_to, model_override
+    from prompt_objects.interfaces.cli.run_output import attend, door_to, model_override
 
     if options["thread_id"] is not None and options["new_thread"]:
         raise click.UsageError("Give --thread or --new-thread, not both.")
@@ -109,7 +109,7 @@ async def respond(env: str, request: str, text: str, events: bool, as_json: bool
     To an approval, `approve` and `always` say yes; any other TEXT refuses, and the model reads it
     as the reason. A TEXT of `-` is read from stdin, unseen on a terminal.
     """
-    from prompt_objects.interfaces.cli.attending import attend, door_to
+    from prompt_objects.interfaces.cli.run_output import attend, door_to
 
     location = find(env)
     is_typed = text == "-" and has_terminal()
@@ -126,7 +126,7 @@ async def respond(env: str, request: str, text: str, events: bool, as_json: bool
 @asynchronous
 async def cancel(env: str, run: str, as_json: bool) -> None:
     """End a run, with all that it has started."""
-    from prompt_objects.interfaces.cli.attending import door_to
+    from prompt_objects.interfaces.cli.run_output import door_to
 
     async with door_to(find(env)) as door:
         ended = await door.cancel(run)
@@ -160,9 +160,9 @@ async def timer(
     With no PO it lists the timers. `run` ticks once, now, and prints the answer. Timers tick by
     themselves only under `serve`.
     """
-    from prompt_objects.interfaces.cli.attending import attend
-    from prompt_objects.interfaces.terminal.doors import InProcess, Json, plain
+    from prompt_objects.interfaces.cli.run_output import attend
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
+    from prompt_objects.interfaces.terminal.transport import InProcess, Json, plain
 
     if po is not None and action is None:
         raise click.UsageError("Say what to do with the timer: run, pause or resume.")
@@ -206,7 +206,7 @@ def read_text(given: str) -> str:
 def _schema(given: str) -> dict[str, Any]:
     from prompt_objects.core.output import checked_schema
     from prompt_objects.environment.files import Fault, read_text
-    from prompt_objects.environment.yaml_text import parse
+    from prompt_objects.environment.formats.yaml_text import parse
 
     try:
         text = given if given.lstrip().startswith("{") else read_text(Path(given))

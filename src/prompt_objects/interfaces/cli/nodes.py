@@ -65,7 +65,7 @@ def cluster(
     PostgreSQL's server and the `temporal` command must be installed. Their data is kept for the
     next time. Ctrl-C stops them all.
     """
-    from prompt_objects.runtime.cluster.trying import run_local_cluster
+    from prompt_objects.features.cluster.local_cluster import run_local_cluster
 
     given = {"--model": model, "--dir": workdir}
     options = [word for flag, value in given.items() if value for word in (flag, value)]

@@ -17,9 +17,9 @@ from prompt_objects.core.text import storable
 from prompt_objects.interfaces.terminal.output import note, reserve_stdout, verbatim
 
 if TYPE_CHECKING:
+    from prompt_objects.app.app import Environment
     from prompt_objects.environment.location import Location
     from prompt_objects.journal.store import Journal
-    from prompt_objects.runtime.environment import Environment
 
 ALIASES = {"msg": "message", "ls": "list", "new": "create", "cp": "clone"}
 MAX_COUNT = 1_000_000
@@ -64,8 +64,8 @@ def complete_object(ctx: click.Context, _parameter: object, typed: str) -> list[
 def object_names(location: "Location") -> list[str]:
     """Without running any of the environment's Python."""
     from prompt_objects.environment.files import Fault, read_text
+    from prompt_objects.environment.formats.object_file import parse_object
     from prompt_objects.environment.layout import object_files
-    from prompt_objects.environment.object_file import parse_object
 
     names = []
     for file in filter(Path.is_file, object_files(location.objects)):
@@ -75,7 +75,7 @@ def object_names(location: "Location") -> list[str]:
 
 
 def complete_model(_ctx: object, _parameter: object, typed: str) -> list[str]:
-    from prompt_objects.models.catalog import offered_specs
+    from prompt_objects.core.providers import offered_specs
 
     return [spec for spec in offered_specs() if spec.startswith(typed)]
 
@@ -163,8 +163,8 @@ def find(env: str | None, *, create: bool = False) -> "Location":
 
 def environment(location: "Location", **options: Any) -> "Environment":
     """Not yet opened. The user's Python may run from here on."""
-    from prompt_objects.runtime.children import mark_all_children
-    from prompt_objects.runtime.environment import Environment
+    from prompt_objects.app.app import Environment
+    from prompt_objects.runtime.process.children import mark_all_children
 
     _warn_if_beside_a_cluster(location)
     _freeze_libraries()
@@ -176,7 +176,7 @@ def environment(location: "Location", **options: Any) -> "Environment":
 
 def journal_of(location: "Location") -> "Journal":
     """For reading, which needs none of the runtime."""
-    from prompt_objects.runtime.journals import open_journal
+    from prompt_objects.app.journals import open_journal
 
     _warn_if_beside_a_cluster(location)
     _freeze_libraries()
@@ -184,7 +184,7 @@ def journal_of(location: "Location") -> "Journal":
 
 
 def _warn_if_beside_a_cluster(location: "Location") -> None:
-    from prompt_objects.runtime.presence import try_lock
+    from prompt_objects.runtime.process.presence import try_lock
 
     if location.cluster or not (script := location.state / "cluster.sh").exists():
         return
@@ -217,7 +217,7 @@ def spelled(location: "Location") -> str:
 
 def working_directory(location: "Location", given: str | None) -> tuple[Path, str | None]:
     """Where primitives will act, and what to tell the runtime: nothing if the manifest says it."""
-    from prompt_objects.environment.yaml_text import plain_key, read_settings
+    from prompt_objects.environment.formats.yaml_text import plain_key, read_settings
 
     configured = None
     with suppress(InvalidInput):  # the runtime reports a broken manifest

@@ -17,7 +17,7 @@ from prompt_objects.interfaces.terminal.exit_codes import WAITING
 from prompt_objects.interfaces.terminal.output import has_terminal, note, say, say_json, verbatim
 
 if TYPE_CHECKING:
-    from prompt_objects.runtime.porting import Port
+    from prompt_objects.features.editing.ruby_port import Port
 
 
 @click.command()
@@ -32,8 +32,8 @@ async def port(env: str, name: str, approve: bool, model: str | None, as_json: b
 
     Nothing is written until you approve. With no terminal, it shows the draft and exits with 3.
     """
+    from prompt_objects.features.editing.ruby_port import Port
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
-    from prompt_objects.runtime.porting import Port
 
     location = find(env)
     runtime = environment(location, model=model)

@@ -56,7 +56,7 @@ async def prompt(
 
     With no NAME it lists the prompts. A VALUE of `-` is read from stdin.
     """
-    from prompt_objects.interfaces.cli.attending import attend, door_to, model_override
+    from prompt_objects.interfaces.cli.run_output import attend, door_to, model_override
     from prompt_objects.prompts.lines import as_one_message
 
     location = find(env)

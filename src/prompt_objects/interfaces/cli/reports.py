@@ -17,8 +17,8 @@ from prompt_objects.interfaces.terminal.listings import event_line, say_runs
 from prompt_objects.interfaces.terminal.output import note, say, say_json, spent
 
 if TYPE_CHECKING:
-    from prompt_objects.journal.bus import BusEvent
     from prompt_objects.journal.store import Journal
+    from prompt_objects.journal.views.bus import BusEvent
 
 _LARGEST_TREE = 100_000
 
@@ -33,7 +33,7 @@ def events(env: str | None, session: str | None, count: int, follow: bool, as_js
     """Show who said what to whom."""
     import asyncio
 
-    from prompt_objects.journal.bus import recent_events
+    from prompt_objects.journal.views.bus import recent_events
 
     journal = journal_of(find(env))
     thread_id = None if session is None else journal.read.thread(session).id
@@ -56,7 +56,7 @@ async def _follow(journal: "Journal", cursor: int, thread_id: str | None, as_jso
     from functools import lru_cache
 
     from prompt_objects.core.events import Entry
-    from prompt_objects.journal.bus import bus_event
+    from prompt_objects.journal.views.bus import bus_event
 
     @lru_cache(maxsize=4096)
     def is_wanted(thread: str | None) -> bool:

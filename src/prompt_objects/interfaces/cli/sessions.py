@@ -28,7 +28,7 @@ from prompt_objects.interfaces.cli.options import (
 from prompt_objects.interfaces.terminal.output import has_terminal, note, say
 
 if TYPE_CHECKING:
-    from prompt_objects.runtime.environment import Environment
+    from prompt_objects.app.app import Environment
 
 
 @click.command()

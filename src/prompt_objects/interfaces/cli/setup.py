@@ -76,8 +76,8 @@ async def _try_with_flags(
 ) -> str:
     """A model's own errors send a person to `setup`, so here they have to name its flags."""
     from prompt_objects.core.model import ModelError
+    from prompt_objects.core.providers import PROVIDERS, parse_model
     from prompt_objects.interfaces.terminal.model_setup import try_and_save
-    from prompt_objects.models.catalog import PROVIDERS, parse_model
 
     name = parse_model(spec)[0]
     key_variable = PROVIDERS[name].key_variable
@@ -93,7 +93,7 @@ async def _try_with_flags(
 
 
 def _from_flags(model: str | None, key_stdin: bool, base_url: str | None) -> dict[str, str]:
-    from prompt_objects.models.catalog import PROVIDERS, parse_model
+    from prompt_objects.core.providers import PROVIDERS, parse_model
 
     if not (key_stdin or base_url):
         return {}
@@ -146,9 +146,9 @@ async def doctor(env: str | None, full: bool, model: str | None, port: int, as_j
     It tests each key with one small call, and loads every environment. Exits with 1 on an error.
     --full takes about a minute and a few cents. With ENV, it checks that environment's model.
     """
+    from prompt_objects.app.doctor import Checkup
     from prompt_objects.core.definitions import Manifest
     from prompt_objects.environment.home import Home
-    from prompt_objects.runtime.checkup import Checkup
 
     reserve_stdout()
     findings, here = [], [Path("objects").resolve()] if Path("objects").is_dir() else []

@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from prompt_objects.journal.export import Node, Session
-from prompt_objects.journal.transcript import Message, ToolCall
+from prompt_objects.journal.views.export import Node, Session
+from prompt_objects.journal.views.transcript import Message, ToolCall
 
 # The Ruby gem's, or ours.
 _HEADER = re.compile(r"---\n(?:\[Delegation Context\]\n|From: ).*?\n---\n*", re.DOTALL)

@@ -2,9 +2,9 @@
 
 from mcp import types
 
+from prompt_objects.app.app import Environment
 from prompt_objects.core.views import Request
 from prompt_objects.interfaces.cli.options import spelled
-from prompt_objects.runtime.environment import Environment
 
 _REFUSALS = ("refuse", "deny", "reject", "no")
 

@@ -10,13 +10,13 @@ from mcp import MCPError, types
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel
 
+from prompt_objects.app.app import Environment
 from prompt_objects.core.errors import Conflict
 from prompt_objects.core.text import one_line
 from prompt_objects.core.views import Request, Run
 from prompt_objects.interfaces.mcp.asking import answer_in, can_be_asked, form_for
-from prompt_objects.journal.bus import run_events
+from prompt_objects.journal.views.bus import run_events
 from prompt_objects.prompts.wire import Context
-from prompt_objects.runtime.environment import Environment
 
 # Clients commonly give up on a call after a minute.
 PATIENCE = 45.0

@@ -6,12 +6,12 @@ from typing import get_type_hints
 
 from mcp import MCPError, types
 
+from prompt_objects.app.app import Environment
 from prompt_objects.core.errors import PromptObjectsError, suggest
 from prompt_objects.core.primitive import primitive
 from prompt_objects.interfaces.mcp import tools
 from prompt_objects.interfaces.mcp.call import Call, InputRequired
 from prompt_objects.prompts.wire import Context, McpServer
-from prompt_objects.runtime.environment import Environment
 
 _TOOLS = {each.__name__: primitive(each) for each in (*tools.ACTING, *tools.READING)}
 _INSTRUCTIONS = (

@@ -13,7 +13,7 @@ from prompt_objects.interfaces.mcp.call import Call
 from prompt_objects.interfaces.web import objects
 from prompt_objects.interfaces.web.threads import Threads
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
-from prompt_objects.journal.transcript import Message
+from prompt_objects.journal.views.transcript import Message
 
 ObjectName = Annotated[str, Field(description="As list_prompt_objects gives it.")]
 

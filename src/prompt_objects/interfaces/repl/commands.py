@@ -17,9 +17,9 @@ from prompt_objects.interfaces.terminal.listings import (
 from prompt_objects.interfaces.terminal.output import note, say, say_table, spent, when
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.interfaces.terminal.signals import interruptible
-from prompt_objects.interfaces.terminal.slashes import Commands, known_models
-from prompt_objects.journal.bus import recent_events
-from prompt_objects.journal.transcript import messages
+from prompt_objects.interfaces.terminal.slash_commands import Commands, known_models
+from prompt_objects.journal.views.bus import recent_events
+from prompt_objects.journal.views.transcript import messages
 
 # The Ruby gem's commands have no slash.
 _BARE = re.compile(r"exit|quit|history|sandbox|log( +(on|off))?", re.I)
@@ -198,7 +198,7 @@ async def _steer(session: Session, text: str) -> None:
 async def _fork(session: Session, argument: str) -> None:
     """List the last run's steps, or go on from one with TEXT as its message or result."""
     from prompt_objects.interfaces.terminal.reports import say_side_by_side, say_steps
-    from prompt_objects.journal.timeline import timeline
+    from prompt_objects.journal.views.timeline import timeline
 
     journal, run_id = session.env.journal, session.last_run_id()
     if not argument:

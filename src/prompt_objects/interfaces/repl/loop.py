@@ -10,7 +10,7 @@ from prompt_objects.interfaces.terminal.exit_codes import DONE, FAILED
 from prompt_objects.interfaces.terminal.output import complain, note
 from prompt_objects.interfaces.terminal.screens import open_screen
 from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
-from prompt_objects.interfaces.terminal.slashes import fill_prompt
+from prompt_objects.interfaces.terminal.slash_commands import fill_prompt
 
 
 async def converse(session: Session) -> int:

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from prompt_objects.app.session import Seat
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import NotFound
-from prompt_objects.environment.trial import Trial
+from prompt_objects.environment.copies.trial import Trial
 from prompt_objects.interfaces.terminal.asking import show_with_command
-from prompt_objects.interfaces.terminal.doors import Door, InProcess, Json
 from prompt_objects.interfaces.terminal.exit_codes import for_status
 from prompt_objects.interfaces.terminal.following import Follower
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import complain, note, spent
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
-from prompt_objects.interfaces.terminal.seat import Seat
+from prompt_objects.interfaces.terminal.transport import Door, InProcess, Json
 
 
 @dataclass

@@ -7,11 +7,11 @@ from typing import Any, NoReturn, TypeVar
 
 from prompt_objects.core.errors import Conflict
 from prompt_objects.interfaces.terminal.asking import ask
-from prompt_objects.interfaces.terminal.doors import Door, Json
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import note
 from prompt_objects.interfaces.terminal.screens import Screen
 from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
+from prompt_objects.interfaces.terminal.transport import Door, Json
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.terminal.output import has_terminal, visible
 from prompt_objects.interfaces.terminal.signals import Interrupted
-from prompt_objects.runtime.blocking import in_own_thread
+from prompt_objects.runtime.process.blocking import in_own_thread
 
 if TYPE_CHECKING:
     from prompt_toolkit import PromptSession

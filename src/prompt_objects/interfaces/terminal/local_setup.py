@@ -2,13 +2,13 @@
 
 from functools import partial
 
+from prompt_objects.app import model_setup as setup
 from prompt_objects.core.errors import NoModel, PromptObjectsError
+from prompt_objects.core.providers import PROVIDERS, parse_model
 from prompt_objects.interfaces.terminal.asking import confirm, pick
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import note
-from prompt_objects.models.catalog import PROVIDERS, parse_model
-from prompt_objects.runtime import setup
-from prompt_objects.runtime.blocking import in_own_thread
+from prompt_objects.runtime.process.blocking import in_own_thread
 
 
 async def choose(keyboard: Keyboard) -> str:

@@ -4,7 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
 
+from prompt_objects.app.app import Environment
+from prompt_objects.app.model_setup import offered_models, prove_and_save, shadowed
 from prompt_objects.core.errors import NoModel, PromptObjectsError
+from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, parse_model
 from prompt_objects.core.text import counted
 from prompt_objects.environment.home import Home
 from prompt_objects.interfaces.terminal import local_setup
@@ -13,10 +16,7 @@ from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import complain, has_terminal, note
 from prompt_objects.interfaces.terminal.screens import open_screen
 from prompt_objects.interfaces.terminal.signals import Interrupted
-from prompt_objects.models.catalog import MAIN_PROVIDERS, PROVIDERS, parse_model
 from prompt_objects.models.pool import Models
-from prompt_objects.runtime.environment import Environment
-from prompt_objects.runtime.setup import offered_models, prove_and_save, shadowed
 
 _MENU = tuple(dict.fromkeys([*MAIN_PROVIDERS, "ollama", *PROVIDERS]))
 _MODELS_SHOWN = 15

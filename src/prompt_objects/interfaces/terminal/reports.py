@@ -7,12 +7,12 @@ from itertools import zip_longest
 from rich.cells import cell_len, chop_cells
 
 from prompt_objects.core.text import as_text, counted
+from prompt_objects.features.evals.api import Pinned
+from prompt_objects.features.evals.report import Report, evidence
 from prompt_objects.interfaces.terminal.output import cost, say, say_table, spent, visible
-from prompt_objects.journal.steps import Step
 from prompt_objects.journal.store import Journal
-from prompt_objects.journal.timeline import timeline
-from prompt_objects.runtime.cases.desk import Pinned
-from prompt_objects.runtime.cases.report import Report, evidence
+from prompt_objects.journal.views.steps import Step
+from prompt_objects.journal.views.timeline import timeline
 
 _MARKS = {"passed": ("pass", "green"), "failed": ("FAIL", "red"), "error": ("ERROR", "yellow")}
 

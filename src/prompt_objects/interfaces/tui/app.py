@@ -12,11 +12,13 @@ from textual.containers import Container
 from textual.driver import Driver
 from textual.widgets import Static
 
+from prompt_objects.app.app import Environment
+from prompt_objects.app.session import Seat
+from prompt_objects.app.status import Overview
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.views import Request, Run
-from prompt_objects.interfaces.terminal.seat import Seat
-from prompt_objects.interfaces.terminal.slashes import fill_prompt
-from prompt_objects.interfaces.tui import look
+from prompt_objects.interfaces.terminal.slash_commands import fill_prompt
+from prompt_objects.interfaces.tui import rendering
 from prompt_objects.interfaces.tui.bar import CapabilityBar, Chosen, neighbour
 from prompt_objects.interfaces.tui.commands import COMMANDS, help_page
 from prompt_objects.interfaces.tui.composer import Composer
@@ -31,8 +33,6 @@ from prompt_objects.interfaces.tui.status import Headline, Status
 from prompt_objects.interfaces.tui.threads import ThreadPicker
 from prompt_objects.interfaces.tui.window import Window
 from prompt_objects.prompts.lines import Suggestion
-from prompt_objects.runtime.environment import Environment
-from prompt_objects.runtime.overview import Overview
 
 _WIDE = 120
 _WRITING = ("tab object", "esc bar", "^r requests", "^l log", "^o inspect", "/ commands", "f1 help")
@@ -83,15 +83,15 @@ class Tui(Window):
         self.env.host.do_chore(self.seat.warm_up())
 
     def on_descendant_focus(self) -> None:
-        self._hints.update(look.hints(*(_BROWSING if self.bar.has_focus else _WRITING)))
+        self._hints.update(rendering.hints(*(_BROWSING if self.bar.has_focus else _WRITING)))
 
     async def _draw_feeds(self) -> None:
         seat, objects = self.seat, self.env.host.registry().definitions.objects
         po_name, thread_id = seat.po_name, seat.thread_id
         where = "" if seat.workspace == "default" else f" · workspace {seat.workspace}"
         thread = f"thread {thread_id[:8]}" if thread_id else "new thread"
-        self.conversation.border_title = look.plain(po_name, "bold")
-        self.conversation.border_subtitle = look.brief(f"{thread}{where}")
+        self.conversation.border_title = rendering.plain(po_name, "bold")
+        self.conversation.border_subtitle = rendering.brief(f"{thread}{where}")
         self.composer.placeholder = f"Message {po_name}"
         await self.conversation.show(po_name, thread_id, objects.get(po_name))
         await self.message_log.catch_up()

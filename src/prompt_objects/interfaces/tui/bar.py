@@ -11,9 +11,9 @@ from textual.containers import Horizontal, HorizontalScroll
 from textual.message import Message
 from textual.widgets import Static
 
+from prompt_objects.app.status import State
 from prompt_objects.capabilities.registry import Registry
-from prompt_objects.interfaces.tui.look import STATES, plain
-from prompt_objects.runtime.overview import State
+from prompt_objects.interfaces.tui.rendering import STATES, plain
 
 
 @dataclass

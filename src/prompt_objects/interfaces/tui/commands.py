@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.interfaces.terminal.slashes import Commands, known_models
-from prompt_objects.interfaces.tui.look import STATES, brief, plain
+from prompt_objects.interfaces.terminal.slash_commands import Commands, known_models
+from prompt_objects.interfaces.tui.rendering import STATES, brief, plain
 from prompt_objects.interfaces.tui.sheet import Page
 from prompt_objects.prompts.lines import usage
 

@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.widgets import OptionList, TextArea
 
 from prompt_objects.interfaces.terminal.output import visible
-from prompt_objects.interfaces.tui.look import brief
+from prompt_objects.interfaces.tui.rendering import brief
 from prompt_objects.prompts.lines import Suggestion
 
 

@@ -13,9 +13,9 @@ from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.text import clip
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.tui.feeds import KEPT, Feed
-from prompt_objects.interfaces.tui.look import brief, plain
-from prompt_objects.journal.bus import HUMAN, bus_event, speaker
+from prompt_objects.interfaces.tui.rendering import brief, plain
 from prompt_objects.journal.log import Log
+from prompt_objects.journal.views.bus import HUMAN, bus_event, speaker
 
 _LONGEST = 40_000
 _ENDS_A_STREAM = (ev.ModelStarted, ev.ModelReplied, ev.ModelFailed, ev.RunEnded)

@@ -13,14 +13,14 @@ from textual.containers import VerticalScroll
 from textual.widgets import OptionList, Static, TabbedContent, TabPane
 from textual.widgets.option_list import Option
 
+from prompt_objects.app.app import Environment
 from prompt_objects.capabilities.stdlib import CATEGORIES
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.features.editing.drafts import Outfitter
 from prompt_objects.interfaces.tui.composer import Field
-from prompt_objects.interfaces.tui.look import brief, exact, hints, plain
+from prompt_objects.interfaces.tui.rendering import brief, exact, hints, plain
 from prompt_objects.interfaces.tui.sheet import TabbedSheet, turn_page
-from prompt_objects.runtime.environment import Environment
-from prompt_objects.runtime.outfitter import Outfitter
 
 _OWN = ("custom", "learned", "mcp")
 _SAVING = ("^s save to file", "^u undo all")

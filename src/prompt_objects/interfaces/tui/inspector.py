@@ -11,16 +11,16 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import OptionList, Static, TabPane
 from textual.widgets.option_list import Option
 
+from prompt_objects.app.app import Environment
 from prompt_objects.core.capability import Capability
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.environment.history import History
+from prompt_objects.environment.versioning.history import History
 from prompt_objects.interfaces.terminal.output import when
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.tui.feeds import log_line
-from prompt_objects.interfaces.tui.look import brief, plain
+from prompt_objects.interfaces.tui.rendering import brief, plain
 from prompt_objects.interfaces.tui.sheet import TabbedSheet
-from prompt_objects.journal.bus import recent_events
-from prompt_objects.runtime.environment import Environment
+from prompt_objects.journal.views.bus import recent_events
 
 _GROUPS = {
     "Delegates": ("object",),

@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import DataTable, Static
 
+from prompt_objects.app.app import Environment
+from prompt_objects.app.status import State
 from prompt_objects.core.views import Request
-from prompt_objects.interfaces.tui.look import KINDS, age, brief, plain
+from prompt_objects.interfaces.tui.rendering import KINDS, age, brief, plain
 from prompt_objects.interfaces.tui.responder import Responder
 from prompt_objects.interfaces.tui.sheet import Sheet
-from prompt_objects.runtime.environment import Environment
-from prompt_objects.runtime.overview import State
 
 _ORDERS: dict[str, Callable[[Request], Any]] = {
     "age": lambda each: each.created_at,

@@ -9,15 +9,15 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Input, OptionList, Static
 
+from prompt_objects.app.app import Environment
+from prompt_objects.app.status import State
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.views import Request
 from prompt_objects.interfaces.terminal.asking import MEANINGS, is_approval, refusal
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.tui.composer import Field
-from prompt_objects.interfaces.tui.look import exact, plain
+from prompt_objects.interfaces.tui.rendering import exact, plain
 from prompt_objects.interfaces.tui.sheet import Sheet, turn_page
-from prompt_objects.runtime.environment import Environment
-from prompt_objects.runtime.overview import State
 
 # Rows, as style.tcss has them.
 _CHOICES, _WRITTEN, _BORDERS = 6, 3, 6

@@ -9,8 +9,8 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static, TabbedContent, Tabs
 
-from prompt_objects.interfaces.tui.look import brief, hints
-from prompt_objects.runtime.overview import State
+from prompt_objects.app.status import State
+from prompt_objects.interfaces.tui.rendering import brief, hints
 
 
 def turn_page(text: VerticalScroll, step: int) -> None:

@@ -9,11 +9,11 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
+from prompt_objects.app.status import State
 from prompt_objects.core.text import counted
 from prompt_objects.core.views import Request, Run
 from prompt_objects.interfaces.terminal.output import spent
-from prompt_objects.interfaces.tui.look import age, brief, hints, plain
-from prompt_objects.runtime.overview import State
+from prompt_objects.interfaces.tui.rendering import age, brief, hints, plain
 
 
 class Headline(Horizontal):

@@ -9,14 +9,14 @@ from textual.binding import Binding, BindingType
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
+from prompt_objects.app.session import Seat
 from prompt_objects.core.text import counted
 from prompt_objects.core.views import Thread
 from prompt_objects.interfaces.terminal.output import when
-from prompt_objects.interfaces.terminal.seat import Seat
-from prompt_objects.interfaces.tui.look import brief, plain
+from prompt_objects.interfaces.tui.rendering import brief, plain
 from prompt_objects.interfaces.tui.sheet import Sheet
-from prompt_objects.journal.bus import HUMAN, speaker
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
+from prompt_objects.journal.views.bus import HUMAN, speaker
 
 _LISTED = 100
 

@@ -16,7 +16,7 @@ from textual.driver import Driver
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.terminal.output import visible
-from prompt_objects.interfaces.tui import look
+from prompt_objects.interfaces.tui import rendering
 from prompt_objects.journal.store import Journal
 
 # Edits to files, and the passing of time, are in no journal.
@@ -30,9 +30,9 @@ class Window(App[int]):
         # Without `ansi_color`, Textual would answer NO_COLOR with shades of grey.
         styles, ansi_color = Path(__file__).with_name("style.tcss"), "NO_COLOR" in os.environ
         super().__init__(driver_class, css_path=styles, ansi_color=ansi_color)
-        theme = look.COLOURLESS if self.no_color else look.COLOURED
+        theme = rendering.COLOURLESS if self.no_color else rendering.COLOURED
         self.register_theme(theme)
-        self.theme, self.ansi_theme_dark = theme.name, look.PALETTE
+        self.theme, self.ansi_theme_dark = theme.name, rendering.PALETTE
         self.animation_level = "none"
         self._journal, self._stale, self._undo = journal, list[asyncio.Event](), ExitStack()
         self._in_turn = asyncio.Lock()
@@ -56,7 +56,7 @@ class Window(App[int]):
 
     def _fatal_error(self) -> None:
         """Textual's own report prints local variables, which may hold a secret."""
-        self.panic(look.plain(traceback.format_exc()))
+        self.panic(rendering.plain(traceback.format_exc()))
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

@@ -8,16 +8,17 @@ from pydantic import TypeAdapter
 from starlette.routing import Route
 
 from prompt_objects import __version__
+from prompt_objects.app.app import Environment
+from prompt_objects.app.status import Overview
 from prompt_objects.interfaces.web import (
     artifacts,
-    browser,
     cases,
-    choosing,
     data,
-    hooks,
-    inspecting,
+    definitions,
+    inspection,
     live,
     login,
+    models,
     monitoring,
     objects,
     operations,
@@ -25,12 +26,11 @@ from prompt_objects.interfaces.web import (
     runs,
     streams,
     threads,
+    webhooks,
 )
 from prompt_objects.interfaces.web.failures import Failure, explain_failures
 from prompt_objects.interfaces.web.guards import Authorize, Guards
 from prompt_objects.interfaces.web.mcp import McpEndpoint
-from prompt_objects.runtime.environment import Environment
-from prompt_objects.runtime.overview import Overview
 
 _FAILURES = ("4XX", "503")
 
@@ -80,12 +80,22 @@ def create_app(
     app.state.overview = Overview(env)
     app.add_middleware(Guards, loopback=loopback, token=token, authorize=authorize)
     explain_failures(app)
-    for module in (runs, objects, threads, data, operations, browser, cases, choosing, inspecting):
+    for module in (
+        runs,
+        objects,
+        threads,
+        data,
+        operations,
+        definitions,
+        cases,
+        models,
+        inspection,
+    ):
         app.include_router(module.router, prefix="/api")
     for module in (prompts, streams):
         app.include_router(module.router, prefix="/api")
     app.router.routes.append(Route("/mcp", McpEndpoint(approves=mcp_approvals)))
-    for module in (artifacts, hooks, live, login, monitoring):
+    for module in (artifacts, webhooks, live, login, monitoring):
         app.include_router(module.router)
     return app
 

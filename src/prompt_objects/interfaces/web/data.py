@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
+from prompt_objects.app.app import Environment
 from prompt_objects.core.errors import NotFound, suggest
 from prompt_objects.core.views import DataEntry, Workspace
 from prompt_objects.interfaces.web.routing import AnyCount, Body, Cursor, Env, Line, Listing
 from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.reader import DEFAULT_WORKSPACE
-from prompt_objects.runtime.environment import Environment
 
 router = APIRouter(tags=["data"])
 

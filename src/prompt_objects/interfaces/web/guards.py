@@ -12,12 +12,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.interfaces.web.failures import failure, status_of
-from prompt_objects.interfaces.web.hooks import is_delivery
 from prompt_objects.interfaces.web.login import LOGIN, cookie_for, is_same
 from prompt_objects.interfaces.web.monitoring import PROBES
 from prompt_objects.interfaces.web.pages import is_for_frames, page_for, route_path
 from prompt_objects.interfaces.web.protocol import TOKEN_VARIABLE
 from prompt_objects.interfaces.web.upload import Upload
+from prompt_objects.interfaces.web.webhooks import is_delivery
 
 Authorize = Callable[[HTTPConnection], bool | Awaitable[bool]]
 

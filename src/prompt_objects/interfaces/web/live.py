@@ -12,6 +12,8 @@ from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, create_model
 from pydantic_core import from_json
 
+from prompt_objects.app.app import Environment
+from prompt_objects.app.status import Overview, State
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.events import Delta, Entry, Event
 from prompt_objects.core.text import one_line, storable
@@ -20,10 +22,8 @@ from prompt_objects.interfaces.web.failures import status_of
 from prompt_objects.interfaces.web.json_shape import check_shape
 from prompt_objects.interfaces.web.routing import Body, Line, Looking
 from prompt_objects.interfaces.web.runs import NewMessage, submit
-from prompt_objects.journal.bus import BusEvent, bus_event
-from prompt_objects.journal.recorded import Recorded
-from prompt_objects.runtime.environment import Environment
-from prompt_objects.runtime.overview import Overview, State
+from prompt_objects.journal.views.bus import BusEvent, bus_event
+from prompt_objects.journal.views.threads import Recorded
 
 router = APIRouter(tags=["live"])
 

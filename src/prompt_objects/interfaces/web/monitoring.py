@@ -39,7 +39,7 @@ async def readiness(env: Env, request: Request) -> dict[str, str] | Response:
 def metrics(env: Env, request: Request) -> Response:
     from prometheus_client.exposition import choose_encoder
 
-    from prompt_objects.runtime.metrics import registry_of
+    from prompt_objects.features.monitoring.metrics import registry_of
 
     encode, media_type = choose_encoder(request.headers.get("accept", ""))
     return Response(encode(registry_of(env.host)), media_type=media_type)

@@ -5,11 +5,11 @@ from contextlib import asynccontextmanager, nullcontext
 
 from starlette.types import ASGIApp
 
+from prompt_objects.app.app import Environment
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.web.app import create_app
 from prompt_objects.interfaces.web.guards import Authorize
 from prompt_objects.interfaces.web.protocol import configured_token
-from prompt_objects.runtime.environment import Environment
 
 
 def mountable_app(env: Environment, token: str | None, authorize: Authorize | None) -> ASGIApp:

@@ -7,13 +7,13 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from prompt_objects.app.model_setup import is_installed, offered_models
 from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.providers import PROVIDERS, Provider
 from prompt_objects.core.views import Run, ServiceStatus, Timer
+from prompt_objects.features.automation.services import service_statuses
 from prompt_objects.interfaces.web.routing import Env
-from prompt_objects.models.catalog import PROVIDERS, Provider
 from prompt_objects.runtime.host import Host
-from prompt_objects.runtime.services import service_statuses
-from prompt_objects.runtime.setup import is_installed, offered_models
 
 router = APIRouter(tags=["operations"])
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request, Response
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
+from prompt_objects.app.app import Environment
+from prompt_objects.app.status import Overview
 from prompt_objects.core.errors import Unreachable, suggest
 from prompt_objects.core.views import Run
-from prompt_objects.runtime.environment import Environment
 from prompt_objects.runtime.intake import MAX_LABEL
-from prompt_objects.runtime.overview import Overview
 
 MAX_COUNT = 10_000
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from prompt_objects.app.app import Environment
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.views import Request, Run
@@ -20,9 +21,8 @@ from prompt_objects.interfaces.web.routing import (
     Listing,
     RunReply,
 )
-from prompt_objects.journal.bus import BusEvent, run_events
 from prompt_objects.journal.paging import Paging
-from prompt_objects.runtime.environment import Environment
+from prompt_objects.journal.views.bus import BusEvent, run_events
 
 router = APIRouter(tags=["runs"])
 

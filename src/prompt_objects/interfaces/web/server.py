@@ -15,10 +15,10 @@ from types import FrameType
 import uvicorn
 from fastapi import FastAPI
 
+from prompt_objects.app.app import Environment
 from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.interfaces.web import protocol
 from prompt_objects.interfaces.web.app import create_app, create_worker_app
-from prompt_objects.runtime.environment import Environment
 
 # How long a client that is still sending or receiving may hold up the exit.
 _LINGER_SECONDS = 3

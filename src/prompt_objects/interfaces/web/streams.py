@@ -10,8 +10,8 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from prompt_objects.core.errors import InvalidInput, PromptObjectsError
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.routing import Env
-from prompt_objects.journal.bus import BusEvent
-from prompt_objects.runtime.following import Delta
+from prompt_objects.journal.views.bus import BusEvent
+from prompt_objects.runtime.follow import Delta
 
 router = APIRouter(tags=["runs"])
 

@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
+from prompt_objects.app.app import Environment
 from prompt_objects.core.errors import NotFound
 from prompt_objects.core.views import DataEntry, Run, Thread
 from prompt_objects.interfaces.web.routing import (
@@ -20,18 +21,17 @@ from prompt_objects.interfaces.web.routing import (
     RunReply,
 )
 from prompt_objects.interfaces.web.runs import Events
-from prompt_objects.journal.bus import HUMAN, BusEvent, recent_events, run_events
-from prompt_objects.journal.export import (
+from prompt_objects.journal.paging import Paging
+from prompt_objects.journal.reader import DEFAULT_WORKSPACE
+from prompt_objects.journal.views.bus import HUMAN, BusEvent, recent_events, run_events
+from prompt_objects.journal.views.export import (
     Node,
     ThreadUsage,
     as_markdown,
     export_thread,
     thread_usage,
 )
-from prompt_objects.journal.paging import Paging
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE
-from prompt_objects.journal.transcript import Message, messages
-from prompt_objects.runtime.environment import Environment
+from prompt_objects.journal.views.transcript import Message, messages
 
 router = APIRouter(tags=["threads"])
 

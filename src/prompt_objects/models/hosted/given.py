@@ -3,8 +3,8 @@
 from pydantic_ai.models import Model
 
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.providers import PROVIDERS
 from prompt_objects.core.text import one_line
-from prompt_objects.models.catalog import PROVIDERS
 from prompt_objects.models.hosted.settings import NAMES_IN_THE_LIBRARY
 
 _NAMES_IN_OUR_CATALOG = {theirs: ours for ours, theirs in NAMES_IN_THE_LIBRARY.items()}

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from prompt_objects.core.model import ModelError
-from prompt_objects.models.catalog import PROVIDERS
+from prompt_objects.core.providers import PROVIDERS
 
 FALLBACK_REPO = PROVIDERS["local"].models[-1]
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 import psutil
 
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens
+from prompt_objects.core.providers import CREDENTIALS
 from prompt_objects.models import portable
-from prompt_objects.models.catalog import CREDENTIALS
 from prompt_objects.models.local import FALLBACK_REPO, prompt, require_installed
 from prompt_objects.models.local.worker import Event
 

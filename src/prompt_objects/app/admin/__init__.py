@@ -1,0 +1,1 @@
+"""Commands on whole environments: export, import, archive and inspect."""

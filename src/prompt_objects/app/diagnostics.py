@@ -1,0 +1,41 @@
+"""The health of an environment. Nothing that a person or a model wrote appears in it."""
+
+from typing import Any
+
+from prompt_objects.core.version import __version__
+from prompt_objects.features.automation.services import service_statuses
+from prompt_objects.features.automation.timers import Timers
+from prompt_objects.journal.db.database import Damaged
+from prompt_objects.journal.maintenance import report
+from prompt_objects.runtime.host import Host
+
+
+def diagnose(host: Host, timers: Timers) -> dict[str, Any]:
+    try:
+        return _whole_report(host, timers)
+    except Damaged as error:
+        database = {"healthy": False, "integrity": "damaged", "error": str(error)}
+        return {"database": database, "version": __version__}
+
+
+def _whole_report(host: Host, timers: Timers) -> dict[str, Any]:
+    now, registry = host.clock(), host.registry(max_age=0)
+    stored = report(host.journal.database, now)
+    with host.journal.ledger() as ledger:
+        today = ledger.daily_spend(now)
+        orphaned = ledger.trees_of(
+            [o for o in ledger.owners() if not host.presence.is_alive(o)], None
+        )
+    stored["runs"]["trees_with_no_process"] = len(orphaned)
+    return stored | {
+        "version": __version__,
+        "objects": len(registry.definitions.objects),
+        "problems": len(host.problems()),
+        "limits": host.limits.model_dump(),
+        "unattended_today": vars(today),
+        "processes": [notice.model_dump() for notice in host.presence.notices()],
+        "timers": [each.model_dump(mode="json") for each in timers.list()],
+        "services": [
+            each.model_dump(mode="json", exclude={"description"}) for each in service_statuses(host)
+        ],
+    }

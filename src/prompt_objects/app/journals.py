@@ -1,0 +1,43 @@
+"""Opening an environment's journal, with the Ruby gem's threads in it if it has any."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from prompt_objects.core.definitions import Manifest
+from prompt_objects.environment.cluster import Cluster, configured_cluster
+from prompt_objects.environment.home import Home
+from prompt_objects.environment.layout import GEM_SESSIONS, JOURNAL, SCHEMA
+from prompt_objects.environment.location import Location
+from prompt_objects.journal.db.database import Database
+from prompt_objects.journal.db.sqlite import Sqlite
+from prompt_objects.journal.store import Journal
+from prompt_objects.runtime.secrets import Secrecy
+
+
+def open_database(cluster: Cluster | None, name: str, state: Path, file: Path) -> Database:
+    if not cluster:
+        return Sqlite(file, state / "migration.lock")
+    from prompt_objects.features.cluster.schemas import open_schema
+
+    return open_schema(cluster, name, state, file)
+
+
+def discard_database(state: Path) -> None:
+    """What PostgreSQL holds of a folder that is being deleted."""
+    if (state / SCHEMA).exists() and (cluster := configured_cluster()):
+        from prompt_objects.features.cluster.schemas import open_schema
+
+        with closing(open_schema(cluster, "", state, state / JOURNAL)) as database:
+            database.drop()
+
+
+def open_journal(location: Location, clock: Callable[[], float] = time.time) -> Journal:
+    database = open_database(location.cluster, location.name, location.state, location.journal)
+    journal = Journal(database, clock)
+    if not location.plain and (sessions := location.root / GEM_SESSIONS).is_file():
+        from prompt_objects.journal.ruby.sessions import bring_in
+
+        bring_in(journal.database, sessions, Secrecy(Home(), location, Manifest()).mask)
+    return journal

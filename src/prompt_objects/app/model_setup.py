@@ -1,0 +1,200 @@
+"""Choosing a model, for the command line and the web alike. Only what has answered is saved."""
+
+import asyncio
+import importlib
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Literal
+
+from pydantic import BaseModel
+
+from prompt_objects.core.errors import Conflict, InvalidInput, NoModel, PromptObjectsError
+from prompt_objects.core.providers import PROVIDERS, parse_model
+from prompt_objects.environment.home import Home
+from prompt_objects.models import local
+from prompt_objects.models.pool import Models
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.process.blocking import in_own_thread
+
+LOCAL_CAVEAT = """\
+A small model can chat, and can read a file or call one tool when you ask plainly.
+It makes mistakes and may invent things. It cannot code, plan or build objects, and on a
+CPU an answer can take a minute. For real work, run `prompt_objects setup` again with a key."""
+_PROGRESS_SECONDS = 0.25
+
+
+class LocalChoice(BaseModel):
+    """`download_bytes` is 0 if it is here already, and None if it has a `problem`."""
+
+    id: str
+    download_bytes: int | None = None
+    problem: str | None = None
+
+
+class SetupProgress(BaseModel, frozen=True):
+    stage: Literal["idle", "installing", "downloading", "testing", "done", "failed"] = "idle"
+    model: str | None = None
+    done_bytes: int = 0
+    total_bytes: int = 0
+    error: str | None = None
+    notes: list[str] = []
+
+
+def installer() -> str | None:
+    """Only a checkout's own virtual environment is ours to change."""
+    return os.environ.get("PROMPT_OBJECTS_INSTALLER")
+
+
+def is_installed(provider: str) -> bool:
+    return local.is_installed() if provider == "local" else PROVIDERS[provider].is_installed
+
+
+def install_extra(provider: str, on_start: Callable[[str], object]) -> None:
+    """What a provider needs beyond the base package, if it is missing. Blocking."""
+    if is_installed(provider):
+        return
+    what = "engine for local models" if provider == "local" else f"SDK for {provider}"
+    if not (program := installer()):
+        pip = [sys.executable, "-m", "pip", "install", f"prompt-objects[{provider}]"]
+        raise NoModel(f"The {what} is not installed. Run: {shlex.join(pip)}")
+    on_start(what)
+    subprocess.run([program, provider], stdin=subprocess.DEVNULL, stdout=sys.__stderr__)
+    importlib.invalidate_caches()
+    if not is_installed(provider):
+        raise NoModel(
+            f"The {what} could not be installed. Check your connection and run "
+            f"`{shlex.quote(program)} {provider}`, or choose another provider."
+        )
+
+
+async def offered_models(models: Models, provider: str) -> list[str]:
+    """A hosted provider that does not list its models is taken to have those of the catalog.
+
+    A key may be good for chat and not for the list, so only a test call can refuse it.
+    """
+    known = models.known()[provider]
+    if known.client in ("chat", "ollama"):
+        return await models.served(provider)
+    with suppress(PromptObjectsError):
+        if listed := await models.served(provider):
+            return listed
+    return list(known.models)
+
+
+async def local_choices() -> list[LocalChoice]:
+    """The largest first. Asks Hugging Face for the sizes of those that are not here."""
+    from prompt_objects.models.local.weights import download_size
+
+    choices = [LocalChoice(id=repo) for repo in PROVIDERS["local"].models]
+    for choice in choices:
+        try:
+            choice.download_bytes = await in_own_thread(partial(download_size, choice.id))
+        except PromptObjectsError as error:
+            choice.problem = str(error)
+    return choices
+
+
+async def prove_and_save(
+    home: Home,
+    models: Models,
+    spec: str,
+    entered: Mapping[str, str],
+    on_test: Callable[[str], object],
+) -> str:
+    """Gives the model's whole id. `models` is used where it can be, to load a local one once."""
+    provider, model = parse_model(spec)
+    trying = Models(lambda: {**home.variables(), **entered}) if entered else models
+    try:
+        if spec.strip().lower() == provider:
+            model = next(iter(await offered_models(trying, provider)), model)
+        spec = f"{provider}:{model}"
+        on_test(spec)
+        await trying.test(spec)
+    finally:
+        if entered:
+            await trying.aclose()
+    for name, value in entered.items():
+        home.save_variable(name, value)
+    home.save_model(spec)
+    return spec
+
+
+def shadowed(spec: str, entered: Mapping[str, str]) -> list[str]:
+    """The variables of this process that win over what was saved."""
+    saved = {**entered, "PROMPT_OBJECTS_MODEL": spec}
+    return [n for n, value in saved.items() if os.environ.get(n, "").strip() not in ("", value)]
+
+
+class SetupJob:
+    """Setting up in the background, for a client that comes back to look."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self.progress = SetupProgress()
+
+    def start(self, spec: str, key: str, base_url: str) -> SetupProgress:
+        if self.progress.stage in ("installing", "downloading", "testing"):
+            raise Conflict(f"{self.progress.model} is being set up. Wait until that has ended.")
+        name, entered = parse_model(spec)[0], {}
+        provider = PROVIDERS[name]
+        for what, variable, value in (
+            ("key", provider.key_variable, key.strip()),
+            ("base_url", provider.url_variable, base_url.strip()),
+        ):
+            if value and not variable:
+                raise InvalidInput(f"{name} takes no `{what}`. Leave it out.")
+            if value and variable:
+                entered[variable] = value
+        stage: Literal["downloading", "testing"] = "downloading" if name == "local" else "testing"
+        self.progress = SetupProgress(stage=stage, model=spec)
+        self._host.do_chore(self._run(spec, entered, key.strip()))
+        return self.progress
+
+    def _note(self, **changes: object) -> None:
+        self.progress = self.progress.model_copy(update=changes)
+
+    async def _run(self, spec: str, entered: Mapping[str, str], key: str) -> None:
+        host, (provider, model) = self._host, parse_model(spec)
+        try:
+            await in_own_thread(
+                lambda: install_extra(provider, lambda _: self._note(stage="installing"))
+            )
+            if provider == "local":
+                await self._download(model)
+            spec = await prove_and_save(
+                host.home,
+                host.models,
+                spec,
+                entered,
+                lambda s: self._note(stage="testing", model=s),
+            )
+        except Exception as error:
+            # A provider's refusal may quote the key, which is not yet known as a secret.
+            text = str(error).replace(key, "[the key]") if key else str(error)
+            self._note(stage="failed", error=host.scrub(text))
+            if not isinstance(error, PromptObjectsError):
+                raise
+        else:
+            wins = "is set where the server was started, and wins over what is saved."
+            notes = [f"{name} {wins}" for name in shadowed(spec, entered)]
+            unpriced = await asyncio.to_thread(host.models.price_warning, spec)
+            self._note(stage="done", notes=[*notes, unpriced] if unpriced else notes)
+
+    async def _download(self, repo: str) -> None:
+        from prompt_objects.models.local.weights import bytes_fetched, download, download_size
+
+        total = await in_own_thread(partial(download_size, repo))
+        self._note(stage="downloading", total_bytes=total)
+        earlier = bytes_fetched(repo) if total else 0
+        downloading = in_own_thread(partial(download, repo))
+        while total and not downloading.done():
+            done = max(bytes_fetched(repo) - earlier, self.progress.done_bytes)
+            self._note(done_bytes=min(done, total))
+            await asyncio.wait([downloading], timeout=_PROGRESS_SECONDS)
+        await downloading
+        self._note(done_bytes=total)

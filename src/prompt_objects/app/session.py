@@ -1,0 +1,112 @@
+"""Whom the person is talking to, in which thread and workspace, and with which model."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+
+from prompt_objects.app.app import Environment
+from prompt_objects.core.capability import Attachment
+from prompt_objects.core.errors import InvalidInput, NotFound, PromptObjectsError
+from prompt_objects.interfaces.terminal.transport import Json, plain
+from prompt_objects.journal.reader import DEFAULT_WORKSPACE
+from prompt_objects.runtime.intake import check_label
+
+_USUAL_FIRST_OBJECTS = ("assistant", "coordinator", "greeter")
+
+
+@dataclass
+class Seat:
+    env: Environment
+    source: str
+    _: KW_ONLY
+    po_name: str = ""
+    workspace: str = DEFAULT_WORKSPACE
+    model: str | None = None
+    run_ids: list[str] = field(default_factory=list)
+    # By object and workspace. None means that the next message starts a thread.
+    _threads: dict[tuple[str, str], str | None] = field(default_factory=dict)
+
+    def begin(
+        self, po_name: str | None, workspace: str | None, thread_id: str | None, new_thread: bool
+    ) -> None:
+        self.enter(DEFAULT_WORKSPACE if workspace is None else workspace)
+        if thread_id is not None:
+            self.resume(thread_id)
+            if po_name not in (None, self.po_name):
+                raise InvalidInput(
+                    f"That thread is with {self.po_name}, not {po_name}. Leave one of them out."
+                )
+        else:
+            self.use(self._first_object() if po_name is None else po_name)
+        if new_thread:
+            self.thread_id = None
+
+    def use(self, po_name: str) -> None:
+        self.po_name = self.env.registry.object(po_name).name
+
+    def enter(self, workspace: str) -> None:
+        check_label("workspace", workspace)
+        self.workspace = workspace
+
+    def resume(self, thread_id: str) -> None:
+        thread = self.env.journal.read.thread(thread_id)
+        self.use(thread.po_name)
+        self.workspace = thread.workspace_session_id
+        self.thread_id = thread.id
+
+    @property
+    def thread_id(self) -> str | None:
+        key = (self.po_name, self.workspace)
+        if key not in self._threads:
+            self._threads[key] = self.env.journal.read.last_thread_id(self.source, *key)
+        return self._threads[key]
+
+    @thread_id.setter
+    def thread_id(self, thread_id: str | None) -> None:
+        self._threads[self.po_name, self.workspace] = thread_id
+
+    async def model_in_use(self) -> str:
+        return await self.env.host.choose_model(self.env.registry.object(self.po_name), self.model)
+
+    async def warm_up(self) -> None:
+        """Load the provider's library while the person types. A message reports any failure."""
+        with suppress(PromptObjectsError):
+            await self.env.host.models.get(await self.model_in_use())
+
+    async def submit(
+        self, text: str, attachments: Sequence[Attachment] = (), *, steer: bool = False
+    ) -> Json:
+        key = (self.po_name, self.workspace)  # the person may move on before it is stored
+        run = await self.env.submit(
+            self.po_name,
+            text,
+            source=self.source,
+            thread_id=self.thread_id,
+            new_thread=self.thread_id is None,
+            workspace=self.workspace,
+            model=self.model,
+            attachments=attachments,
+            steer=steer and self.thread_id is not None,
+        )
+        self._threads[key] = run.thread_id
+        if run.run_id not in self.run_ids:
+            self.run_ids.append(run.run_id)
+        return plain(run)
+
+    @property
+    def objects_folder(self) -> Path:
+        return self.env.location.objects
+
+    def _first_object(self) -> str:
+        definitions = self.env.registry.definitions
+        wanted = (definitions.manifest.default_po, *_USUAL_FIRST_OBJECTS, *definitions.objects)
+        for name in wanted:
+            if name and name in definitions.objects:
+                return name
+        if definitions.problems:
+            raise NotFound(f"No object loads. {definitions.problems[0]}")
+        raise NotFound(
+            f"There are no objects in {self.objects_folder}. Add a markdown file there, or start "
+            "from a template: prompt_objects env create NAME --template demo"
+        )

@@ -1,0 +1,203 @@
+"""The environment at a glance: all that a live view shows beside the events themselves."""
+
+import asyncio
+import os
+import time
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, func, select
+
+from prompt_objects.app.app import Environment
+from prompt_objects.app.model_setup import SetupJob, SetupProgress
+from prompt_objects.core.definitions import Limits, Problem
+from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.views import ObjectState, Request, Run, ServiceStatus, Timer, Workspace
+from prompt_objects.features.automation.services import service_statuses
+from prompt_objects.features.editing.files import version_of
+from prompt_objects.journal.artifacts import ArtifactHead, Gallery
+from prompt_objects.journal.db.schema import runs
+from prompt_objects.journal.ledger import Ledger
+from prompt_objects.journal.views.floor import Layout, read_layout
+from prompt_objects.models.pool import Models
+
+_RUNS_SHOWN = 200
+_ARTIFACTS_SHOWN = 500
+_SHORTEST_GAP = 0.1
+# However many watch, and however much there is to see, looking takes at most this share of time.
+_TIME_SHARE = 0.2
+_DETECTION_LASTS, _DETECTION_TIMEOUT = 5, 5
+_DAY = 86400
+
+ChosenBy = Literal["flag", "variable", "manifest", "setup", "key"]
+
+
+class Station(BaseModel, frozen=True):
+    """An object. `version` changes with its file."""
+
+    name: str
+    description: str
+    path: str
+    version: str
+    status: ObjectState
+    capabilities: list[str]
+    model: str | None
+    thread_count: int
+
+
+class Spent(BaseModel, frozen=True):
+    model_calls: int
+    cost_usd: float
+
+
+class SpentInAll(Spent, frozen=True):
+    """The cost leaves out `unpriced_calls`, which went to models with no known price."""
+
+    unpriced_calls: int
+
+
+class Budget(BaseModel, frozen=True):
+    """`today` is of the runs begun since 00:00 UTC. The daily limits bind `unattended_today`."""
+
+    today: SpentInAll
+    unattended_today: Spent
+    limits: Limits
+
+
+class ModelChoice(BaseModel, frozen=True):
+    """For objects that name no model. `missing` is a variable that `current` needs and lacks."""
+
+    current: str | None
+    chosen_by: ChosenBy | None
+    manifest: str | None
+    missing: str | None
+    overridden_by: str | None
+
+
+class State(BaseModel, frozen=True):
+    """`runs` are the oldest live ones, and `artifacts` the latest."""
+
+    objects: list[Station]
+    runs: list[Run]
+    requests: list[Request]
+    artifacts: list[ArtifactHead]
+    timers: list[Timer]
+    services: list[ServiceStatus]
+    problems: list[Problem]
+    workspaces: list[Workspace]
+    spend: Budget
+    model: ModelChoice
+    setup: SetupProgress
+    layout: Layout
+
+
+class Overview:
+    def __init__(self, env: Environment) -> None:
+        self._env = env
+        self.setup = SetupJob(env.host)
+        self._looking = asyncio.Lock()
+        self._latest: tuple[float, State] | None = None
+        self._next_at = 0.0
+        self._detected: tuple[float, str | None] = (-float("inf"), None)
+
+    async def state(self) -> State:
+        """At least as new as this call. Those who ask at the same time share one look."""
+        asked = time.monotonic()
+        async with self._looking:
+            if not self._latest or self._latest[0] < asked:
+                await asyncio.sleep(self._next_at - time.monotonic())
+                started, model = time.monotonic(), await self.model()
+                self._latest = (started, await asyncio.to_thread(self._look, model))
+            return self._latest[1]
+
+    async def model(self) -> ModelChoice:
+        host = self._env.host
+        registry = await asyncio.to_thread(host.registry, 0)
+        manifest, override = registry.definitions.manifest.model, host.model_override
+        named: dict[ChosenBy, str | None] = {
+            "variable" if override == _from_variable(host.models) else "flag": override,
+            "manifest": manifest,
+            "setup": host.home.saved_model,
+        }
+        if not any(named.values()):
+            named["key"] = await self._detect()
+        chosen_by = next((by for by, spec in named.items() if spec), None)
+        current, missing = named[chosen_by] if chosen_by else None, None
+        with suppress(PromptObjectsError):  # a run would say what is wrong with the name
+            current = current and host.models.id_of(current)
+            if current and (known := host.models.known().get(current.partition(":")[0])):
+                missing = known.missing(host.home.variables())
+        overriders = {"flag": "--model", "variable": "PROMPT_OBJECTS_MODEL"}
+        return ModelChoice(
+            current=current,
+            chosen_by=chosen_by,
+            manifest=manifest,
+            missing=missing,
+            overridden_by=overriders.get(chosen_by or ""),
+        )
+
+    async def _detect(self) -> str | None:
+        if time.monotonic() - self._detected[0] > _DETECTION_LASTS:
+            found = None
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_DETECTION_TIMEOUT):
+                    found = await self._env.host.models.detect()
+            self._detected = (time.monotonic(), found)
+        return self._detected[1]
+
+    def _look(self, model: ModelChoice) -> State:
+        started, working = time.monotonic(), time.thread_time()
+        host, read = self._env.host, self._env.journal.read
+        registry, states, counts = host.registry(), read.object_states(), read.thread_counts()
+        with host.journal.database.snapshot() as connection:
+            artifacts = Gallery(connection).latest(_ARTIFACTS_SHOWN)
+            spend, layout = _budget(connection, host.clock(), host.limits), read_layout(connection)
+        state = State(
+            objects=[
+                Station(
+                    name=name,
+                    description=po.description,
+                    path=po.path,
+                    version=version_of(po.source),
+                    status=states.get(name, "idle"),
+                    capabilities=list(po.capabilities),
+                    model=po.model,
+                    thread_count=counts.get(name, 0),
+                )
+                for name, po in registry.definitions.objects.items()
+            ],
+            runs=read.live_runs(_RUNS_SHOWN),
+            requests=read.requests(),
+            artifacts=artifacts,
+            timers=self._env.timers.list(),
+            services=service_statuses(host),
+            problems=host.problems(),
+            workspaces=read.workspaces(),
+            spend=spend,
+            model=model,
+            setup=self.setup.progress,
+            layout=layout,
+        )
+        self._next_at = started + max((time.thread_time() - working) / _TIME_SHARE, _SHORTEST_GAP)
+        return state
+
+
+def _from_variable(models: Models) -> str | None:
+    with suppress(PromptObjectsError):
+        return models.id_of(os.environ.get("PROMPT_OBJECTS_MODEL", ""))
+    return None
+
+
+def _budget(connection: Connection, now: float, limits: Limits) -> Budget:
+    sums = (
+        func.coalesce(func.sum(each), 0)
+        for each in (runs.c.calls, runs.c.cost_usd, runs.c.unpriced_calls)
+    )
+    today = select(*sums).where(runs.c.created_at >= now - now % _DAY)
+    calls, cost, unpriced = connection.execute(today).one()
+    return Budget(
+        today=SpentInAll(model_calls=calls, cost_usd=round(cost, 8), unpriced_calls=unpriced),
+        unattended_today=Spent(**vars(Ledger(connection).daily_spend(now))),
+        limits=limits,
+    )

@@ -1,0 +1,1 @@
+"""Making an environment from a template, a bundle or another environment."""

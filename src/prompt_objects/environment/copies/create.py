@@ -1,0 +1,167 @@
+"""Making an environment. It is built aside and moved into place whole."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+from ruamel.yaml.comments import CommentedMap
+
+from prompt_objects.core.errors import Conflict, InvalidInput, StorageError
+from prompt_objects.core.text import one_line
+from prompt_objects.environment.files import Fault, read_text
+from prompt_objects.environment.formats.yaml_text import edited, plain_key
+from prompt_objects.environment.home import ENVIRONMENT_NAME, Home
+from prompt_objects.environment.layout import JOURNAL, MANIFEST, OBJECTS, STATE
+from prompt_objects.environment.location import Location, locate
+from prompt_objects.environment.trust import distrust
+from prompt_objects.environment.versioning.git import Repository
+
+# In a template, names a folder beside it whose files come first.
+_EXTENDS = "extends.txt"
+_UNTRACKED = (
+    f"/{JOURNAL}*",
+    f"/{STATE}/",
+    "/.server",
+    "/files/",
+    "__pycache__/",
+    ".env",
+    ".DS_Store",
+)
+
+
+def create_environment(home: Home, name: str, template: Path | None) -> Location:
+    """The first environment becomes the default."""
+    check_free(home, name)
+    with staging(home) as root:
+        _copy_templates([template] if template else [], root)
+        _begin(root, name)
+        return settle(home, root, name)
+
+
+def default_environment(home: Home, templates: Sequence[Path]) -> Location:
+    """The default environment. If there is none, it is made from the templates together."""
+    if not (name := home.default_environment):
+        with changing(home):
+            name = home.default_environment or "default"
+            if name in home.names():
+                home.set_default(name)
+            else:
+                with staging(home) as root:
+                    _copy_templates(templates, root)
+                    _begin(root, name)
+                    settle(home, root, name)
+    return locate(name, home)
+
+
+def clone_environment(home: Home, source: Location, name: str) -> Location:
+    """Its files as they are now, with a history and a journal of their own."""
+    from prompt_objects.environment.copies.shared_files import copy_files
+
+    check_free(home, name)
+    with staging(home) as root:
+        copy_files(source, root)
+        _begin(root, name)
+        if not source.trusted:
+            distrust(root)
+        return settle(home, root, name)
+
+
+def check_free(home: Home, name: str) -> None:
+    if not ENVIRONMENT_NAME.fullmatch(name):
+        raise InvalidInput(
+            f"{one_line(name, 80)!r} cannot name an environment. Use up to 64 letters, digits, "
+            "'-' and '_', starting with a letter or a digit."
+        )
+    if os.path.lexists(target := home.environments_folder / name):
+        raise Conflict(f"The environment {name!r} already exists, at {target}. Pick another name.")
+
+
+@contextmanager
+def _explained(home: Home) -> Iterator[None]:
+    try:
+        home.environments_folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        if error.filename and not Path(os.fsdecode(error.filename)).is_relative_to(home.path):
+            raise
+        raise StorageError(
+            f"Cannot make an environment in {home.path}: {error.strerror or error}. "
+            "Set PROMPT_OBJECTS_HOME to a folder that you can write."
+        ) from None
+
+
+@contextmanager
+def changing(home: Home) -> Iterator[None]:
+    """Held while an environment comes or goes. It may be nested."""
+    with _explained(home), FileLock(home.path / ".create.lock", is_singleton=True):
+        yield
+
+
+@contextmanager
+def staging(home: Home) -> Iterator[Path]:
+    """An empty folder to build in. Whatever is left of it, or beside it, is removed."""
+    with _explained(home), TemporaryDirectory(prefix=".new-", dir=home.environments_folder) as top:
+        (root := Path(top, "environment")).mkdir()
+        yield root
+
+
+def settle(home: Home, root: Path, name: str) -> Location:
+    """Move a finished folder into place. It inherits nothing from an earlier one of that name."""
+    with changing(home):
+        check_free(home, name)
+        target, is_first = home.environments_folder / name, home.default_environment is None
+        shutil.rmtree(home.sidecar(target / OBJECTS), ignore_errors=True)
+        root.rename(target)
+        if is_first:
+            home.set_default(name)
+    return locate(name, home)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def identify(root: Path, **values: object) -> bool:
+    """Set keys at the top of the manifest. False if it is broken: `check` will say how."""
+
+    def edit(manifest: CommentedMap) -> None:
+        for key, value in reversed(values.items()):
+            if written := next((each for each in manifest if plain_key(each) == key), None):
+                manifest[written] = value
+            else:
+                manifest.insert(0, key, value)
+
+    file = root / MANIFEST
+    try:
+        file.write_bytes(edited(read_text(file) if file.exists() else "", edit).encode())
+    except Fault:
+        return False
+    return True
+
+
+def _copy_templates(templates: Sequence[Path], root: Path) -> None:
+    for template in templates:
+        if (extends := template / _EXTENDS).exists():
+            _copy_templates([template.parent / extends.read_text().strip()], root)
+        # Contents only: an installed template may be read-only.
+        for source in set(template.rglob("*")) - {extends}:
+            relative = source.relative_to(template)
+            if source.is_file() and not {"__pycache__", STATE, ".git"} & set(relative.parts):
+                (root / relative).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, root / relative)
+
+
+def _begin(root: Path, name: str) -> None:
+    (root / OBJECTS).mkdir(exist_ok=True)
+    if not (root / ".gitignore").exists():
+        (root / ".gitignore").write_text("\n".join(_UNTRACKED) + "\n")
+    identify(root, version=1, name=name, created_at=now())
+    repository = Repository(root / ".git", root)
+    repository.create()
+    repository.run("add", "--all")
+    repository.commit(f"Create {name}")

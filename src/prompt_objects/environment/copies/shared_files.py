@@ -1,0 +1,107 @@
+"""Which files of an environment go into a copy of it."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from prompt_objects.environment.layout import (
+    AGENTS,
+    ENV_FILE,
+    GEM_SESSIONS,
+    JOURNAL,
+    MANIFEST,
+    OBJECTS,
+    PRIMITIVES,
+    PROMPTS,
+    SERVICES,
+    STATE,
+    TESTS,
+    is_case_file,
+    object_files,
+)
+from prompt_objects.environment.location import Location
+from prompt_objects.environment.versioning.history import History
+
+_SECRET = re.compile(rf"(.*/)?({ENV_FILE})|{re.escape(STATE)}(/.*)?", re.IGNORECASE | re.DOTALL)
+_LOCAL = re.compile(
+    rf"({re.escape(JOURNAL)}|{re.escape(GEM_SESSIONS)}|\.server(/|$)).*"
+    r"|(.*/)?(\.git|__pycache__|\.DS_Store)(/.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+_SQLITE = b"SQLite format 3\0"
+# A project may keep files of its own in these folders too.
+_SHARED_FOLDERS = ("prompts/*.md", "prompts/*.py")
+_DEFINITION_SUFFIXES = (".md", ".py", ".rb", ".yml")
+
+
+def is_secret(path: str) -> bool:
+    return bool(_SECRET.fullmatch(path))
+
+
+def is_private(path: str) -> bool:
+    """Whether a file belongs to one machine, and so neither leaves it nor is taken in."""
+    return is_secret(path) or bool(_LOCAL.fullmatch(path))
+
+
+def copy_files(location: Location, target: Path) -> list[str]:
+    """In the full layout. A link to a definition becomes that file; other links are left out."""
+    copied = []
+    for path, file in dict(_files(location)).items():
+        is_shareable = not file.is_symlink() or file.suffix.lower() in _DEFINITION_SUFFIXES
+        if is_shareable and file.is_file() and not is_private(path):
+            (target / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target / path)
+            if file.stat().st_mode & 0o100:
+                (target / path).chmod(0o755)
+            copied.append(path)
+    if MANIFEST not in copied:
+        (target / MANIFEST).touch()
+    return copied
+
+
+def repository_files(location: Location) -> list[str]:
+    """All that git does not ignore. Empty, unless the repository is the environment's own."""
+    repository = History(location).repository
+    if repository.folder.parent != location.root:
+        return []
+    # An earlier export that was saved in this folder does not go into the next.
+    unless = ("--exclude-standard", "--exclude=*.dump", "--exclude=*.poenv", "--exclude=*-wal")
+    tracked = repository.run("ls-files", "-z", "--cached").split("\0")
+    others = repository.run("ls-files", "-z", "--others", *unless).split("\0")
+    # A stray database may be a backup of the journal, with every conversation in it.
+    others = [path for path in others if not _is_database(location.root / path)]
+    return [*filter(None, tracked + others)]
+
+
+def _is_database(file: Path) -> bool:
+    if not file.is_file() or not os.access(file, os.R_OK):
+        return False
+    with file.open("rb") as opened:
+        return opened.read(len(_SQLITE)) == _SQLITE
+
+
+def _files(location: Location) -> Iterator[tuple[str, Path]]:
+    root = location.root
+    if listed := repository_files(location):
+        yield from ((path, root / path) for path in listed)
+    else:
+        # The rest of this folder is somebody's project, and not ours to pass on.
+        folders = [root / each for each in (PRIMITIVES, SERVICES)] + location.skills
+        for folder in folders:
+            yield from ((_within(folder.parent, f), f) for f in folder.rglob("*"))
+        for pattern in _SHARED_FOLDERS:
+            yield from ((_within(root, file), file) for file in root.glob(pattern))
+        for folder in location.tests:
+            files = (each for each in folder.glob("*") if is_case_file(each.name))
+            yield from ((f"{TESTS}/{each.name}", each) for each in files)
+        top = f"{OBJECTS}/{AGENTS}" if location.holds_agents else OBJECTS
+        for file in object_files(location.objects):
+            if file.parent != root / PROMPTS:
+                yield f"{top}/{_within(location.objects, file)}", file
+    yield MANIFEST, location.manifest
+
+
+def _within(folder: Path, file: Path) -> str:
+    return file.relative_to(folder).as_posix()

@@ -1,0 +1,1 @@
+"""Parsing and editing each kind of file that people write."""

@@ -1,0 +1,70 @@
+"""What Claude Code's agent files say differently from ours."""
+
+import json
+import re
+from contextlib import suppress
+
+from prompt_objects.environment.files import Fault
+from prompt_objects.environment.formats.yaml_text import parse
+
+READ_ONLY = ("read_file", "list_files", "find_files", "search_files")
+"""Where Claude Code would give an agent every tool."""
+
+MODELS = {
+    "haiku": "anthropic:claude-haiku-5-5",
+    "sonnet": "anthropic:claude-sonnet-5-6",
+    "opus": "anthropic:claude-opus-5-6",
+    "fable": "anthropic:claude-fable-5-2",
+    "inherit": None,
+}
+"""Wishes, not demands: without an Anthropic key, the environment's model is used."""
+
+_PRIMITIVES = {
+    "read": "read_file",
+    "write": "write_file",
+    "edit": "edit_file",
+    "multiedit": "edit_file",
+    "ls": "list_files",
+    "glob": "find_files",
+    "grep": "search_files",
+    "bash": "run_command",
+    "webfetch": "http_get",
+}
+_SPEAKERS = "user|assistant|context|commentary|examples?|note|https?"
+_KEY = rf"(?:(?!(?:{_SPEAKERS}):)[a-z][\w-]*|(?i:name|tools|model|color|capabilities))[ \t]*:"
+_DESCRIPTION = re.compile(r"^description[ \t]*:", re.IGNORECASE | re.MULTILINE)
+_MARKS = re.compile(rf"<example>|</example>|^{_KEY}", re.MULTILINE)
+
+
+def primitive_for(tool: str) -> str:
+    """`Bash(git:*)` is `run_command` too: its pattern grants nothing. Other names stay."""
+    return _PRIMITIVES.get(tool.partition("(")[0].lower(), tool)
+
+
+def with_readable_description(settings: str) -> str:
+    """The same settings, on the same lines, with a description in quotes if YAML would cut it."""
+    if not (key := _DESCRIPTION.search(settings)):
+        return settings
+    written = settings[key.end() : _end_of_text(settings, key.end())].rstrip()
+    # Examples at the margin can be valid YAML by chance, as keys such as `user`.
+    if not re.search(rf"^(?i:{_SPEAKERS}):", written, re.MULTILINE):
+        with suppress(Fault):
+            parse(settings)
+            return settings
+    text = re.sub(r"\A[ \t]*[|>][+-]?[ \t]*(?=\n)", "", written).lstrip(" \t")
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
+        text = text[1:-1]
+    lines = (json.dumps(line, ensure_ascii=False)[1:-1] for line in text.split("\n"))
+    quoted = "\\n\\\n  ".join("\\" * line.startswith(" ") + line for line in lines)
+    return f'{settings[: key.end()]} "{quoted}"{settings[key.end() + len(written) :]}'
+
+
+def _end_of_text(settings: str, start: int) -> int:
+    """Where the next setting starts. A line within an example is none."""
+    last_example_end, is_in_example = settings.rfind("</example>"), False
+    for mark in _MARKS.finditer(settings, start):
+        if mark[0].startswith("<"):
+            is_in_example = mark[0] == "<example>" and mark.start() < last_example_end
+        elif not is_in_example:
+            return mark.start()
+    return len(settings)

@@ -1,0 +1,72 @@
+"""Reading manifest.yml."""
+
+import re
+from typing import Any
+
+from prompt_objects.core.definitions import Limits, Manifest, Problem
+from prompt_objects.core.model import PROVIDER_NAMES
+from prompt_objects.environment.formats.mcp_settings import mcp_servers
+from prompt_objects.environment.formats.model_settings import (
+    fallback_models,
+    model_settings,
+    providers,
+)
+from prompt_objects.environment.formats.settings import Settings, shown
+from prompt_objects.environment.formats.webhooks import notify_url, webhooks
+from prompt_objects.environment.formats.yaml_text import parse, plain_key
+from prompt_objects.environment.layout import MANIFEST
+
+BOOKKEEPING = (
+    *("version", "created_at", "updated_at", "last_opened", "archived_at"),
+    *("imported_from", "imported_at", "icon", "color", "tags", "stats", "provider"),
+)
+_GRANT = re.compile(r"[\w.-]+(\(.*\))?", re.DOTALL)
+
+
+def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
+    settings = Settings(MANIFEST, parse(text))
+    known = (*Manifest.model_fields, *BOOKKEEPING)
+    written = settings.document.values
+    misplaced = [key for key in written if plain_key(key) in Limits.model_fields]
+    for key in misplaced:
+        settings.warn((key,), f"`{key}` is unused here. Indent it under `limits:`.")
+    values = settings.section((), {k: v for k, v in written.items() if k not in misplaced}, known)
+    for key in ("name", "description", "default_po", "model", "workdir", "provider"):
+        if key in values:
+            values[key] = settings.text((key,), values[key])
+    values["model_settings"] = model_settings(settings, values.get("model_settings", {}))
+    values["fallback_models"] = fallback_models(settings, values.get("fallback_models")) or ()
+    values["providers"] = providers(settings, values.get("providers", {}))
+    provider, model = values.get("provider"), values.get("model")
+    names = (provider, *PROVIDER_NAMES, *values["providers"])
+    # The Ruby gem saves the two apart.
+    if provider and model and model.partition(":")[0].lower() not in names:
+        values["model"] = f"{provider}:{model}"
+    values["allow"] = _grants(settings, values.get("allow"))
+    for key in ("allow_hosts", "pass_env"):
+        values[key] = settings.items((key,), values.get(key))
+    values["secrets"] = _secrets(settings, values.get("secrets", {}))
+    values["webhooks"] = webhooks(settings, values.get("webhooks", {}))
+    values["notify_url"] = notify_url(settings, values.get("notify_url", ""))
+    values["mcp_servers"] = mcp_servers(settings, values.get("mcp_servers", {}))
+    values["limits"] = settings.limits(values.get("limits", {}))
+    return settings.validate((), Manifest, values), settings.warnings
+
+
+def _grants(settings: Settings, value: Any) -> tuple[str, ...]:
+    # A list's entries are taken whole, since a command may hold any separator.
+    is_list = isinstance(value, list) and all(isinstance(each, str) for each in value)
+    grants = tuple(map(str.strip, value)) if is_list else settings.items(("allow",), value)
+    for grant in grants:
+        if not _GRANT.fullmatch(grant):
+            raise settings.fault(
+                ("allow",),
+                f'has {shown(grant)}. Write a name, or a pattern such as "run_command(pytest *)".',
+            )
+    return grants
+
+
+def _secrets(settings: Settings, value: object) -> dict[str, tuple[str, ...]]:
+    if not isinstance(value, dict):
+        raise settings.fault(("secrets",), "must give each its hosts, as {TOKEN: [example.com]}.")
+    return {name: settings.items(("secrets", name), hosts) for name, hosts in value.items()}

@@ -1,0 +1,152 @@
+"""Reading an object's markdown file."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Any
+
+from prompt_objects.core.definitions import Autonomous, Problem, PromptObject
+from prompt_objects.core.errors import NotFound, PromptObjectsError
+from prompt_objects.core.output import Schema, checked_schema
+from prompt_objects.core.text import storable
+from prompt_objects.environment.files import Fault
+from prompt_objects.environment.formats.agent_files import (
+    MODELS,
+    READ_ONLY,
+    primitive_for,
+    with_readable_description,
+)
+from prompt_objects.environment.formats.frontmatter import Parts, split, unix_lines
+from prompt_objects.environment.formats.model_settings import fallback_models, model_settings
+from prompt_objects.environment.formats.settings import Settings, shown
+from prompt_objects.environment.formats.timezones import zone_named
+from prompt_objects.environment.formats.yaml_text import parse, plain_key
+
+# What every provider accepts as the name of a tool.
+NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+# A provider that would refuse one of these is given another, which is mapped back.
+OBJECT_NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
+CAPABILITY_KEYS = ("capabilities", "tools", "delegates_to")
+_KEYS = (
+    *("name", "description", *CAPABILITY_KEYS, "model", "universals", "limits", "autonomous"),
+    *("output_schema", "model_settings", "fallback_models"),
+)
+_TIMER = ("autonomous",)
+
+
+def settings_of(path: str, parts: Parts) -> Settings:
+    first_line = unix_lines(parts.opening).count("\n") + 1
+    return Settings(path, parse(with_readable_description(unix_lines(parts.settings)), first_line))
+
+
+def parse_object(
+    path: str, source: str, *, among_agents: bool = False
+) -> tuple[PromptObject, list[Problem]]:
+    """`among_agents`: it is where Claude Code's files are kept, and so has their defaults."""
+    parts = split(source)
+    settings = settings_of(path, parts)
+    config = settings.section((), settings.document.values, _KEYS, others=True)
+    name = settings.text(("name",), config.get("name", "")) or PurePosixPath(path).stem
+    if not OBJECT_NAME.fullmatch(name):
+        raise Fault(
+            f"{shown(name)} cannot name an object, as models could not call it. Set `name` to at "
+            "most 64 of a-z, A-Z, 0-9, '_', '.' and '-', starting with a letter or a digit.",
+            settings.document.line("name"),
+        )
+    model = settings.text(("model",), config.get("model", ""))
+    if names_claude_model := model.lower() in MODELS:
+        model = model.lower()
+    is_agent = "description" in config and (among_agents or names_claude_model)
+    po = PromptObject(
+        name=name,
+        description=settings.text(("description",), config.get("description", "")),
+        body=storable(unix_lines(parts.body)).strip(),
+        path=path,
+        source=source,
+        capabilities=_capabilities(settings, config, is_agent),
+        universals=_universals(settings, config.get("universals", True)),
+        model=None if model in ("", "inherit") else model,
+        model_settings=model_settings(settings, config.get("model_settings", {})),
+        fallback_models=fallback_models(settings, config.get("fallback_models")),
+        limits=settings.limits(config.get("limits", {})),
+        autonomous=_timer(settings, config.get("autonomous", False)),
+        output_schema=_schema(settings, config.get("output_schema")),
+        config=config,
+    )
+    if not po.body and not config:
+        raise Fault("This file is empty. Write the object's prompt in it.")
+    return po, settings.warnings
+
+
+def _capabilities(settings: Settings, config: dict[str, Any], is_agent: bool) -> tuple[str, ...]:
+    names: list[str] = []
+    for key in CAPABILITY_KEYS:
+        names += (n for each in settings.items((key,), config.get(key)) for n in meant(key, each))
+    if is_agent and not {*CAPABILITY_KEYS} & {*map(plain_key, settings.document.values)}:
+        names += READ_ONLY
+    denying = (key for key in config if plain_key(key).replace("_", "") == "disallowedtools")
+    denied = {primitive_for(n) for key in denying for n in settings.items((key,), config[key])}
+    return tuple(name for name in dict.fromkeys(names) if name not in denied)
+
+
+def meant(key: str, entry: str) -> tuple[str, ...]:
+    """The capabilities that an entry stands for. Only `tools` has Claude Code's names."""
+    if key != "tools":
+        return (entry,)
+    return READ_ONLY if entry == "*" else (primitive_for(entry),)
+
+
+def _universals(settings: Settings, value: object) -> tuple[str, ...] | None:
+    if isinstance(value, bool):
+        return None if value else ()
+    names = settings.items(("universals",), value)
+    word = ",".join(names).lower()
+    return None if word == "all" else () if word == "none" else names
+
+
+def _schema(settings: Settings, value: object) -> Schema | None:
+    try:
+        return None if value is None else checked_schema(value)
+    except PromptObjectsError as error:
+        raise Fault(str(error), settings.document.line("output_schema")) from None
+
+
+def _timer(settings: Settings, value: Any) -> Autonomous | None:
+    if str(value).lower() in ("false", "no", "off"):
+        return None
+    if str(value).lower() in ("true", "yes", "on"):
+        raise settings.fault(_TIMER, "must say how often, as in `autonomous: 5m`.")
+    if not isinstance(value, dict):
+        text = settings.text(_TIMER, value)
+        is_cron = "*" in text or text.startswith("@")
+        value = {"cron" if is_cron else "interval": text, "start_on_boot": True}
+    values = settings.section(_TIMER, value, Autonomous.model_fields)
+    if ("interval" in values) == ("cron" in values):
+        raise settings.fault(_TIMER, "needs `interval` or `cron`, and not both.")
+    values.setdefault("start_on_boot", "cron" in values)
+    values["watch"] = settings.items((*_TIMER, "watch"), values.get("watch"), separator=",")
+    timer = settings.validate(_TIMER, Autonomous, values)
+    if timer.cron is not None:
+        _check_cron(settings, timer.cron)
+    if timer.timezone is not None:
+        timer = timer.model_copy(update={"timezone": _timezone(settings, timer.timezone)})
+    return timer
+
+
+def _check_cron(settings: Settings, expression: str) -> None:
+    from croniter import croniter  # slow to import, and few objects need it
+
+    try:
+        croniter(expression).get_next()
+    except ValueError:
+        raise settings.fault(
+            (*_TIMER, "cron"),
+            f"has {shown(expression)}, which gives no time. Write minute, hour, day, month and "
+            'weekday, as in "0 9 * * 1-5".',
+        ) from None
+
+
+def _timezone(settings: Settings, name: str) -> str:
+    try:
+        return zone_named(name).key
+    except NotFound as error:
+        raise settings.fault((*_TIMER, "timezone"), f"is wrong. {error}") from None

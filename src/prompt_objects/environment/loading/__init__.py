@@ -1,0 +1,1 @@
+"""Turning an environment's files and plug-ins into definitions."""

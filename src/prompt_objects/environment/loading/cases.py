@@ -1,0 +1,152 @@
+"""An environment's cases. They are read only when needed, as pinned ones can be large."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml.scalarstring import LiteralScalarString
+
+from prompt_objects.core.capability import Edit, NewCases
+from prompt_objects.core.definitions import Problem
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.environment.files import Fault, check_size, read_text
+from prompt_objects.environment.formats.case_file import Case, CaseFile, Kind
+from prompt_objects.environment.formats.yaml_text import edited, parse, plain_key
+from prompt_objects.environment.layout import TESTS, is_case_file
+from prompt_objects.environment.location import Location
+
+_OUR_KEY = re.compile(r"""\b(object|primitive|cases?|expect)["' \t]*:""", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class FiledCase:
+    kind: Kind
+    subject: str
+    path: str
+    line: int | None
+    case: Case
+
+
+@dataclass
+class Suite:
+    """`broken` has the text, where there is any, of each file that does not load."""
+
+    cases: list[FiledCase] = field(default_factory=list)
+    broken: dict[Problem, str] = field(default_factory=dict)
+
+
+def load_cases(location: Location) -> Suite:
+    suite = Suite()
+    files = (each for folder in location.tests for each in sorted(folder.glob("*")))
+    for file in (each for each in files if is_case_file(each.name) and each.is_file()):
+        path, text = os.path.relpath(file, location.root), ""
+        try:
+            suite.cases += parse_cases(path, text := read_text(file))
+        except Fault as fault:
+            problem = Problem(path=path, line=fault.line, severity="error", message=str(fault))
+            suite.broken[problem] = text
+    return suite
+
+
+def parse_cases(path: str, text: str) -> list[FiledCase]:
+    if not _OUR_KEY.search(text):
+        return []  # a project may keep other YAML among its tests, of any shape
+    document = parse(text)
+    if not {"object", "primitive", "case", "cases"} & {*map(plain_key, document.values)}:
+        return []
+    try:
+        file = CaseFile.model_validate(document.values)
+    except ValidationError as error:
+        raise Fault(_explain(error), document.line(*error.errors()[0]["loc"])) from None
+    found = []
+    for index, case in enumerate(file.cases):
+        line = document.line("cases", index)
+        try:
+            case.check_suits(file.kind)
+        except ValueError as error:
+            raise Fault(f"Case {index + 1} is wrong: {error}.", line) from None
+        found.append(FiledCase(file.kind, file.subject, path, line, case))
+    return found
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    keys = [each for each in first["loc"] if isinstance(each, str) and each.isidentifier()]
+    cause = first["ctx"]["error"] if first["type"] == "value_error" else first["msg"].lower()
+    place = f"`{'.'.join(keys)}`" if keys else "This"
+    return f"{place} is wrong: {cause}".removesuffix("?") + ("?" if str(cause)[-1] == "?" else ".")
+
+
+def validated(new: NewCases) -> list[Case]:
+    try:
+        cases = [Case.model_validate(each) for each in new.cases]
+        for case in cases:
+            case.check_suits(new.kind)
+    except ValidationError as error:
+        raise InvalidInput(_explain(error)) from None
+    except ValueError as error:
+        raise InvalidInput(f"The case is wrong: {error}.") from None
+    return cases
+
+
+def adding(location: Location, new: NewCases) -> Edit | None:
+    """The edit that appends the cases and alters no other. None if they are all there already."""
+    known = [
+        _sense(each.case) for each in load_cases(location).cases if each.subject == new.subject
+    ]
+    fresh = []
+    for written, case in zip(new.cases, validated(new), strict=True):
+        if _sense(case) not in known:
+            known.append(_sense(case))
+            fresh.append(written)
+    if not fresh:
+        return None
+    for number in count(1):
+        path = f"{TESTS}/{new.subject}{f'-{number}' if number > 1 else ''}.yml"
+        file, old = location.root / path, None
+        try:
+            old = read_text(file) if os.path.lexists(file) else None
+            return Edit(path=path, old=old, new=_extended(path, old, new, fresh))
+        except Fault as fault:
+            # A file that is full, broken or about something else is left as it is.
+            if not os.path.lexists(file):
+                raise InvalidInput(f"The case does not fit in a file. {fault}") from None
+    raise AssertionError
+
+
+def _sense(case: Case) -> str:
+    return case.model_dump_json(exclude={"name"}, exclude_unset=True)
+
+
+def _extended(path: str, old: str | None, new: NewCases, fresh: Sequence[dict[str, Any]]) -> str:
+    def append(tree: dict[str, Any]) -> None:
+        key = next((each for each in tree if plain_key(each) == "cases"), "cases")
+        if not tree.get(key):
+            tree[key] = []
+        if not isinstance(tree[key], list) or not (old is None or len(tree) == 2):
+            raise Fault("It holds something else.")
+        tree[key].extend(map(_readable, fresh))
+
+    before = [each.case for each in parse_cases(path, old or "")]
+    text = edited(f"{new.kind}: {new.subject}\n" if old is None else old, append)
+    check_size(text.encode())
+    after = parse_cases(path, text)
+    if after[-1].subject != new.subject or [each.case for each in after[: -len(fresh)]] != before:
+        raise Fault("It holds something else.")
+    return text
+
+
+def _readable(value: Any) -> Any:
+    """Text of several lines is written as a block, where YAML can hold it so."""
+    if isinstance(value, dict):
+        return {key: _readable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_readable(each) for each in value]
+    is_block = isinstance(value, str) and "\n" in value.strip() and not value[0].isspace()
+    if is_block and value.replace("\n", "").isprintable() and not value.endswith("\n\n"):
+        return LiteralScalarString(value)
+    return value

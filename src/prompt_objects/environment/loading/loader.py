@@ -1,0 +1,214 @@
+"""An environment's definitions, kept up to date with its files."""
+
+import os
+import stat
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from prompt_objects.core.capability import Edit
+from prompt_objects.core.definitions import Definitions, Manifest
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.environment.files import Fault, read_text
+from prompt_objects.environment.layout import (
+    AGENTS,
+    CODE_FOLDERS,
+    LEARNED,
+    MANIFEST,
+    MISNAMED_MANIFEST,
+    OBJECTS,
+    PROMPTS,
+    SKILL,
+    files_in,
+    is_object_file,
+    object_files,
+    ruby_files,
+)
+from prompt_objects.environment.loading.assembly import assemble
+from prompt_objects.environment.loading.loaded_file import LoadedFile, broken, is_python, load_file
+from prompt_objects.environment.loading.permissions import untrusted
+from prompt_objects.environment.loading.python_files import Exports, PythonFiles
+from prompt_objects.environment.location import Location
+
+# A file this young could change again with no change to its timestamp.
+_SETTLED_NS = 50_000_000
+
+
+class Library:
+    def __init__(self, location: Location, *, only_reading: bool = False) -> None:
+        """`only_reading` gives the definitions as they are written, and runs none of the Python."""
+        self._location, self._only_reading = location, only_reading
+        self._lock = threading.RLock()
+        self._python = PythonFiles(location.root)
+        self._exports: dict[str, Exports | Fault] = {}
+        # Code that failed runs again when it is saved, changed or not: the cause may be elsewhere.
+        self._failures: dict[str, int] = {}
+        self._stamps: dict[str, tuple[int, ...]] = {}
+        self._files: dict[str, LoadedFile] = {}
+        self._good_manifest: Manifest | None = None
+        self._definitions = Definitions(
+            objects_folder="" if location.plain else OBJECTS, root=location.root
+        )
+        self._is_trusted = True
+        self._running: dict[str, str] = {}
+        self._scanned_at = -float("inf")
+
+    def code(self) -> list[str]:
+        """The files of Python that would run in process, as of the last `current`."""
+        return list(filter(is_python, self._files))
+
+    def object_path(self, name: str) -> str:
+        return self._definitions.object_path(name)
+
+    def learned_path(self, name: str) -> str:
+        return self._definitions.learned_path(name)
+
+    def current(self, max_age: float = 0) -> Definitions:
+        """The same value for as long as no file has changed."""
+        with self._lock:
+            started = time.monotonic()
+            if started - self._scanned_at < max_age:
+                return self._definitions
+            files, stamps = self._scan()
+            was_trusted, self._is_trusted = self._is_trusted, self._location.trusted
+            retries = self._failures != self._saving_times(self._failures)
+            if retries or files != self._files or self._is_trusted != was_trusted:
+                may_run = self._is_trusted and not self._only_reading
+                sources = _python_sources(files) if may_run else {}
+                if retries or sources != self._running:
+                    self._run(sources)
+                self._definitions = self._assemble(files)
+            if MANIFEST not in files or files[MANIFEST].value:
+                self._good_manifest = self._definitions.manifest if MANIFEST in files else None
+            self._files, self._stamps, self._scanned_at = files, stamps, started
+            return self._definitions
+
+    def _run(self, sources: dict[str, str]) -> None:
+        self._exports, self._running = self._python.update(sources), sources
+        failed = (path for path, each in self._exports.items() if isinstance(each, Fault))
+        self._failures = self._saving_times(failed)
+
+    def _saving_times(self, paths: Iterable[str]) -> dict[str, int]:
+        times = {}
+        for path in paths:
+            with suppress(OSError):
+                times[path] = (self._location.root / path).stat().st_mtime_ns
+        return times
+
+    def sketch(self, edits: Sequence[Edit]) -> Definitions:
+        """The definitions as they would be. Nothing is written, and no edited code runs."""
+        with self._lock:
+            self.current()
+            files = dict(self._files)
+            for edit in edits:
+                files.pop(edit.path, None)
+                if edit.new is not None:
+                    files[edit.path] = self._parse(edit.path, edit.new)
+            return self._assemble(files)
+
+    def preview(self, edits: Sequence[Edit]) -> Definitions:
+        """As `sketch`, for the edits that an object may make. Refuses one that would not load."""
+        for edit in edits:
+            self._check_editable(edit.path)
+        with self._lock:
+            after, before = self.sketch(edits), self._definitions
+        edited = {edit.path for edit in edits}
+        for problem in after.problems:
+            is_new = problem.path in edited or problem not in before.problems
+            if problem.severity == "error" and is_new:
+                raise InvalidInput(f"Nothing was changed. {problem}")
+        return after
+
+    def _check_editable(self, path: str) -> None:
+        relative, root = PurePosixPath(path), self._location.root
+        is_learned = str(relative.parent) == LEARNED and relative.suffix == ".py"
+        is_object = is_object_file(relative.name) and (root / path).is_relative_to(
+            self._location.objects
+        )
+        is_plain_path = str(relative) == path and not relative.is_absolute() and path.isprintable()
+        is_hidden = any(part.startswith(".") for part in relative.parts)
+        if not (is_learned or is_object) or not is_plain_path or is_hidden:
+            raise InvalidInput(
+                f"{path!r} is no file of an object or a learned primitive. Nothing was changed."
+            )
+        if Path(os.path.realpath(root / path)) != root / path:
+            raise InvalidInput(f"{path} is behind a link, so only a person can edit it.")
+
+    def _scan(self) -> tuple[dict[str, LoadedFile], dict[str, tuple[int, ...]]]:
+        files: dict[str, LoadedFile] = {}
+        stamps: dict[str, tuple[int, ...]] = {}
+        for path, file in self.paths().items():
+            try:
+                status = file.stat()
+            except OSError as error:
+                if not file.is_symlink():
+                    continue
+                fresh = broken(path, None, Fault(f"This link leads nowhere: {error.strerror}."))
+            else:
+                if not stat.S_ISREG(status.st_mode):
+                    continue
+                stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+                if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
+                    stamps[path] = stamp
+                is_same = self._stamps.get(path) == stamp
+                fresh = self._files[path] if is_same else self._read(path, file)
+            known = self._files.get(path, fresh)
+            is_same = (known.text, known.problems) == (fresh.text, fresh.problems)
+            files[path] = known if is_same else fresh
+        return files | self._stranded(), stamps
+
+    def _stranded(self) -> dict[str, LoadedFile]:
+        found, root = {}, self._location.root
+        for file, place in self._location.stranded().items():
+            path = (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+            fault = Fault(
+                f"This is not read, as {OBJECTS}/ is no longer a plain folder. "
+                f"Move what it holds to {place}, and delete it."
+            )
+            found[path] = self._files.get(path) or broken(path, None, fault)
+        return found
+
+    def paths(self) -> dict[str, Path]:
+        """Every file that is read, by its name in problems. The manifest may not exist."""
+        root = self._location.root
+        found = [*object_files(self._location.objects)]
+        for folder in (*CODE_FOLDERS, LEARNED):
+            found += files_in(root / folder, ".py")
+        found += (each for each in files_in(root / PROMPTS, "") if is_object_file(each.name))
+        found += ruby_files(root).values()
+        skip = len(root.parts)
+        paths = {"/".join(file.parts[skip:]): file for file in found}
+        for shelf in self._location.skills:
+            paths |= {os.path.relpath(f, root): f for f in sorted(shelf.glob(f"[!.]*/{SKILL}"))}
+        return {
+            MANIFEST: self._location.manifest,
+            MISNAMED_MANIFEST: root / MISNAMED_MANIFEST,
+        } | paths
+
+    def _read(self, path: str, file: Path) -> LoadedFile:
+        try:
+            text = read_text(file)
+        except Fault as fault:
+            return broken(path, None, fault)
+        known = self._files.get(path)
+        return known if known and known.text == text else self._parse(path, text)
+
+    def _parse(self, path: str, text: str) -> LoadedFile:
+        return load_file(
+            path, text, self._location.holds_agents or AGENTS in PurePosixPath(path).parts
+        )
+
+    def _assemble(self, files: Mapping[str, LoadedFile]) -> Definitions:
+        python = {path: self._exports.get(path, Exports()) for path in self._running}
+        definitions = assemble(
+            self._definitions, files, python, self._python.imported, self._good_manifest
+        )
+        if self._is_trusted or self._only_reading:
+            return definitions
+        return untrusted(definitions, _python_sources(files), self._location.name)
+
+
+def _python_sources(files: Mapping[str, LoadedFile]) -> dict[str, str]:
+    return {p: file.text for p, file in files.items() if is_python(p) and file.text is not None}

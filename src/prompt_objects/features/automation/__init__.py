@@ -1,0 +1,1 @@
+"""Work that starts with no person present: timers, services, webhooks and notifications."""

@@ -1,0 +1,150 @@
+"""Running `@service` functions, and starting them again when they fail or their file changes."""
+
+import asyncio
+import inspect
+import time
+import traceback
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from prompt_objects.core.context import EnvData
+from prompt_objects.core.errors import InvalidInput, explain
+from prompt_objects.core.service import Service
+from prompt_objects.core.text import one_line
+from prompt_objects.core.views import Run, ServiceStatus
+from prompt_objects.journal.reader import DEFAULT_WORKSPACE
+from prompt_objects.runtime.env_data import SharedData
+from prompt_objects.runtime.host import Host, log
+from prompt_objects.runtime.intake import Message, Submission
+from prompt_objects.runtime.process.blocking import in_own_thread, must_be_awaited
+
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 300
+# A service that ran this long before it failed starts its back-off afresh.
+_STEADY_SECONDS = 60
+_STOP_SECONDS = 5
+
+
+class ServiceContext:
+    def __init__(self, host: Host, name: str) -> None:
+        self._host, self.source = host, f"service:{name}"
+        self.env_data: EnvData = SharedData.outside_a_run(host, DEFAULT_WORKSPACE, self.source)
+
+    @property
+    def workdir(self) -> Path:
+        return self._host.workdir()
+
+    @must_be_awaited
+    async def send(
+        self, po_name: str, content: str, *, client_request_id: str | None = None
+    ) -> Run:
+        message = Message(po_name, content, self.source, client_request_id=client_request_id)
+        place = await self._host.journal.write(Submission(self._host, message).store, sync=True)
+        return self._host.journal.read.run(place.run_id or "")
+
+    async def render_artifact(
+        self, title: str, html: str, *, data_keys: Sequence[str] = ()
+    ) -> None:
+        raise InvalidInput("An artifact belongs to an object. Render it from a primitive.")
+
+    async def run_learned(self, name: str, /, **arguments: object) -> str:
+        raise InvalidInput("Learned code runs for an object. Run it from a primitive.")
+
+    def secret(self, name: str) -> str:
+        return self._host.secrecy().value(name)
+
+    def child_environment(self) -> dict[str, str]:
+        return self._host.secrecy().child_variables()
+
+
+def service_statuses(host: Host) -> list[ServiceStatus]:
+    with host.journal.ledger() as ledger:
+        stored = ledger.background_states("service")
+    is_served = any(notice.runs_background for notice in host.presence.notices())
+    statuses = []
+    for name, each in host.registry().definitions.services.items():
+        status = ServiceStatus(name=name)
+        if name in stored:
+            status = ServiceStatus.model_validate_json(stored[name])
+        now = {"description": each.description, "state": status.state if is_served else "stopped"}
+        statuses.append(status.model_copy(update=now))
+    return statuses
+
+
+class Supervisor:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._tasks: dict[Service, asyncio.Task[None]] = {}
+
+    async def attend(self) -> None:
+        """Run the services that the files define now."""
+        defined = self._host.registry(max_age=1).definitions.services.values()
+        await self._stop([each for each in self._tasks if each not in defined])
+        for each in defined:
+            if each not in self._tasks:
+                self._tasks[each] = asyncio.create_task(self._supervise(each))
+
+    async def stop(self) -> None:
+        await self._stop(list(self._tasks))
+
+    async def _stop(self, services: list[Service]) -> None:
+        if tasks := [self._tasks.pop(each) for each in services]:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=_STOP_SECONDS)
+
+    async def _supervise(self, service: Service) -> None:
+        stored, status = None, ServiceStatus(name=service.name, state="running")
+
+        def report(**changes: object) -> None:
+            nonlocal stored, status
+            status = status.model_copy(update=changes)
+            if status != stored:
+                stored = status
+                self._host.do_chore(self._store(status))
+
+        while True:
+            report(state="running")
+            started = time.monotonic()
+            if error := await self._try(service):
+                is_steady = time.monotonic() - started > _STEADY_SECONDS
+                failures = 1 if is_steady else status.failures + 1
+                if error != status.last_error:
+                    log.warning("The service %s failed: %s", service.name, error)
+                now = datetime.fromtimestamp(self._host.clock(), UTC)
+                report(state="retrying", failures=failures, last_error=error, last_error_at=now)
+                backoff = min(_FIRST_BACKOFF * 2 ** min(failures - 1, 20), _LONGEST_BACKOFF)
+                await asyncio.sleep(max(backoff, service.interval or 0))
+            elif service.interval:
+                report(failures=0)
+                await asyncio.sleep(max(service.interval - (time.monotonic() - started), 0))
+            else:
+                report(state="finished", failures=0)
+                return
+
+    async def _try(self, service: Service) -> str | None:
+        """Call it once. Gives what went wrong, if anything did."""
+        takes_context = bool(inspect.signature(service.function).parameters)
+        call = partial(
+            service.function, *[ServiceContext(self._host, service.name)][:takes_context]
+        )
+        try:
+            await (call() if inspect.iscoroutinefunction(service.function) else in_own_thread(call))
+        except BaseException as error:
+            task = asyncio.current_task()
+            if isinstance(error, GeneratorExit) or (task and task.cancelling()):
+                raise
+            own_file = service.function.__code__.co_filename
+            frames = [
+                f for f in traceback.extract_tb(error.__traceback__) if f.filename == own_file
+            ]
+            where = f" ({Path(own_file).name}:{frames[-1].lineno})" if frames else ""
+            return one_line(self._host.scrub(explain(error)), 500) + where
+        return None
+
+    async def _store(self, status: ServiceStatus) -> None:
+        state = status.model_dump_json()
+        await self._host.journal.write(
+            lambda tx: tx.ledger.set_background_state("service", status.name, state)
+        )

@@ -1,0 +1,272 @@
+"""Objects that act on a schedule.
+
+A tick and the move to the next slot are one transaction, so no slot fires twice. Slots that pass
+during sleep, or while the last tick still runs, become one tick.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+
+from prompt_objects.core.definitions import Autonomous
+from prompt_objects.core.durations import format_duration
+from prompt_objects.core.errors import Conflict, LimitReached, NotFound, PromptObjectsError, suggest
+from prompt_objects.core.text import clip
+from prompt_objects.core.views import Run, Timer
+from prompt_objects.features.automation.watches import NOTHING, look
+from prompt_objects.journal.ledger import Ledger
+from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.host import Host, log
+from prompt_objects.runtime.intake import Message, Submission
+from prompt_objects.runtime.limits.budget import daily_overrun
+from prompt_objects.runtime.process.blocking import in_own_thread
+
+FAILURES_BEFORE_PAUSE = 5
+_LONGEST_BACKOFF = 3600
+
+
+class _State(BaseModel, frozen=True):
+    # None until a person or a run of failures says otherwise; then it outranks `start_on_boot`.
+    paused: bool | None = None
+    reason: str | None = None
+    schedule: str = ""
+    next_at: float = 0
+    last_tick_at: float | None = None
+    last_run_id: str | None = None
+    last_run_counted: bool = True
+    failures: int = 0
+    watched: frozenset[str] = NOTHING
+
+    def but(self, **changes: object) -> "_State":
+        return self.model_copy(update=changes)
+
+
+@dataclass(frozen=True)
+class _Timer:
+    name: str
+    spec: Autonomous
+    state: _State
+
+    @property
+    def schedule(self) -> str:
+        if self.spec.interval:
+            return f"every {format_duration(self.spec.interval)}"
+        return f"cron {self.spec.cron} {self.spec.timezone or ''}".strip()
+
+    @property
+    def description(self) -> str:
+        if not self.spec.watch:
+            return self.schedule
+        checked = "checked" if self.spec.interval else "checked by"
+        return f"when {' or '.join(self.spec.watch)} changes, {checked} {self.schedule}"
+
+    @property
+    def paused(self) -> bool:
+        return not self.spec.start_on_boot if self.state.paused is None else self.state.paused
+
+    def local(self, at: float) -> datetime:
+        if self.spec.timezone:
+            return datetime.fromtimestamp(at, ZoneInfo(self.spec.timezone))
+        return datetime.fromtimestamp(at).astimezone()
+
+    def slot_after(self, now: float) -> float:
+        if interval := self.spec.interval:
+            on_time = (
+                self.state.schedule == self.schedule and now < self.state.next_at + interval / 2
+            )
+            return (min(self.state.next_at, now) if on_time else now) + interval
+        from croniter import croniter
+
+        # In wall-clock time, so that 09:00 stays 09:00 when daylight saving time begins or ends.
+        slots = croniter(self.spec.cron or "", self.local(now).replace(tzinfo=None))
+        zone = ZoneInfo(self.spec.timezone) if self.spec.timezone else None
+        while (slot := slots.get_next(datetime).replace(tzinfo=zone).timestamp()) <= now:
+            pass
+        return slot
+
+
+class Timers:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def list(self) -> list[Timer]:
+        return [_view(timer) for timer in self._all().values()]
+
+    async def pause(self, po_name: str) -> Timer:
+        return await self._switch(po_name, paused=True, reason="Paused by a person.")
+
+    async def resume(self, po_name: str) -> Timer:
+        # With no schedule on record, the next slot is worked out afresh.
+        return await self._switch(po_name, paused=False, reason=None, failures=0, schedule="")
+
+    async def run(self, po_name: str) -> Run:
+        """Tick now, whatever the schedule says."""
+        timer = self._one(po_name)
+        if self._is_ticking(timer) or not (run_id := await self._tick(timer, timer.state)):
+            raise Conflict(
+                f"The last tick of {po_name} has not ended. Wait for it, answer it or cancel it."
+            )
+        return self._host.journal.read.run(run_id)
+
+    async def attend(self) -> None:
+        """Fire what is due."""
+        for timer in self._all().values():
+            now, state = self._host.clock(), timer.state
+            if not state.last_run_counted and not self._is_ticking(timer):
+                await self._save(timer, self._after_tick(timer))
+            elif timer.paused:
+                continue
+            elif state.schedule != timer.schedule:
+                await self._save(
+                    timer, state.but(schedule=timer.schedule, next_at=timer.slot_after(now))
+                )
+            elif now >= state.next_at and state.last_run_counted:
+                await self._fire(timer)
+
+    async def _fire(self, timer: _Timer) -> None:
+        state = timer.state.but(next_at=timer.slot_after(self._host.clock()))
+        overrun = self._daily_overrun()
+        try:
+            watched = await self._watched(timer)
+            # One tick fails with the spent budget, for the record; the rest are skipped.
+            if overrun and state.reason == str(overrun):
+                await self._save(timer, state)
+            elif timer.spec.watch and watched <= state.watched:
+                await self._save(timer, state.but(watched=watched))
+            else:
+                await self._tick(timer, state.but(watched=watched))
+        except PromptObjectsError as error:
+            await self._save(timer, self._after_failure(timer, str(error)))
+
+    async def _tick(self, timer: _Timer, state: _State) -> str | None:
+        now = self._host.clock()
+        # A thread for each tick keeps its context bounded however long the timer runs.
+        message = Message(
+            timer.name, self._message(timer, now), f"timer:{timer.name}", new_thread=True
+        )
+        submission = Submission(self._host, message)
+
+        def write(tx: Transaction) -> str | None:
+            if _states(tx.ledger).get(timer.name, _State()) != timer.state:
+                return None
+            run_id = submission.store(tx).run_id
+            ticked = state.but(last_tick_at=now, last_run_id=run_id, last_run_counted=False)
+            tx.ledger.set_background_state("timer", timer.name, ticked.model_dump_json())
+            return run_id
+
+        return await self._host.journal.write(write, sync=True)
+
+    def _message(self, timer: _Timer, now: float) -> str:
+        before, last_run_id = timer.state.last_tick_at, timer.state.last_run_id
+        previous = timer.local(before).isoformat(timespec="seconds") if before else "none"
+        lines = [
+            timer.spec.prompt or "Your timer ticked. Do your regular work.",
+            "",
+            f"Time now: {timer.local(now).isoformat(timespec='seconds')}",
+            f"Previous tick: {previous}",
+        ]
+        if last_run_id and (answer := self._host.journal.read.run(last_run_id).response):
+            lines.append(f"Your answer then: {clip(answer, 2000)}")
+        return "\n".join(lines)
+
+    def _after_tick(self, timer: _Timer) -> _State:
+        error = self._host.journal.read.run(timer.state.last_run_id or "").error
+        state = timer.state.but(last_run_counted=True)
+        if not error:
+            return state.but(failures=0, reason=state.reason if timer.paused else None)
+        overrun = self._daily_overrun()
+        if overrun and error.code == overrun.code:
+            return state.but(reason=str(overrun), watched=frozenset())
+        return self._after_failure(timer, error.message)
+
+    def _after_failure(self, timer: _Timer, cause: str) -> _State:
+        failures, now = timer.state.failures + 1, self._host.clock()
+        # What the failed tick was to look at has not been dealt with.
+        state = timer.state.but(last_run_counted=True, failures=failures, watched=frozenset())
+        if failures >= FAILURES_BEFORE_PAUSE:
+            reason = f"Paused after {failures} failed ticks in a row. The last: {cause}"
+            log.warning("Timer of %s: %s", timer.name, reason)
+            return state.but(paused=True, reason=reason)
+        backoff = min((timer.spec.interval or 60) * 2 ** (failures - 1), _LONGEST_BACKOFF)
+        return state.but(
+            next_at=max(state.next_at, now + backoff), reason=f"The last tick failed: {cause}"
+        )
+
+    async def _watched(self, timer: _Timer) -> frozenset[str]:
+        if not timer.spec.watch:
+            return NOTHING
+        workdir, read = self._host.workdir(), self._host.journal.read
+        return await in_own_thread(lambda: look(timer.name, timer.spec.watch, workdir, read))
+
+    def _daily_overrun(self) -> LimitReached | None:
+        with self._host.journal.ledger() as ledger:
+            return daily_overrun(ledger.daily_spend(self._host.clock()), self._host.limits)
+
+    def _is_ticking(self, timer: _Timer) -> bool:
+        with self._host.journal.ledger() as ledger:
+            return bool(ledger.live_threads(timer.state.last_run_id or ""))
+
+    async def _save(self, timer: _Timer, state: _State) -> None:
+        def write(tx: Transaction) -> None:
+            # If a person has paused it meanwhile, that stands.
+            if _states(tx.ledger).get(timer.name, _State()) == timer.state:
+                tx.ledger.set_background_state("timer", timer.name, state.model_dump_json())
+
+        await self._host.journal.write(write)
+
+    async def _switch(self, po_name: str, **changes: object) -> Timer:
+        self._one(po_name)
+
+        def write(tx: Transaction) -> None:
+            state = _states(tx.ledger).get(po_name, _State())
+            tx.ledger.set_background_state("timer", po_name, state.but(**changes).model_dump_json())
+
+        await self._host.journal.write(write, sync=True)
+        return _view(self._one(po_name))
+
+    def _all(self) -> dict[str, _Timer]:
+        definitions = self._host.registry(max_age=1).definitions
+        objects = definitions.objects.values() if definitions.trusted else ()
+        if not (specs := {po.name: po.autonomous for po in objects if po.autonomous}):
+            return {}
+        with self._host.journal.ledger() as ledger:
+            states = _states(ledger)
+        return {
+            name: _Timer(name, spec, states.get(name, _State())) for name, spec in specs.items()
+        }
+
+    def _one(self, po_name: str) -> _Timer:
+        self._host.registry(max_age=0).object(po_name)
+        if not self._host.location.trusted:
+            raise Conflict("Timers are off until you run `prompt_objects env trust NAME`.")
+        if po_name not in (timers := self._all()):
+            raise NotFound(
+                f"{po_name} has no timer. Add `autonomous: 5m` to its frontmatter."
+                + (f" {suggest(po_name, timers)}" if timers else "")
+            )
+        return timers[po_name]
+
+
+def _states(ledger: Ledger) -> dict[str, _State]:
+    stored = ledger.background_states("timer")
+    return {name: _State.model_validate_json(state) for name, state in stored.items()}
+
+
+def _view(timer: _Timer) -> Timer:
+    state = timer.state
+    is_scheduled = not timer.paused and state.schedule == timer.schedule
+    never_started = "It has no `start_on_boot: true`." if timer.paused else None
+    return Timer(
+        po_name=timer.name,
+        schedule=timer.description,
+        paused=timer.paused,
+        reason=state.reason or never_started,
+        failures=state.failures,
+        next_at=datetime.fromtimestamp(state.next_at, UTC) if is_scheduled else None,
+        last_tick_at=datetime.fromtimestamp(state.last_tick_at, UTC)
+        if state.last_tick_at
+        else None,
+        last_run_id=state.last_run_id,
+    )

@@ -1,0 +1,70 @@
+"""Resource keys and provider limits across machines, as lines of tickets in the journal.
+
+A ticket outlasts a restart of the database. Those of a process that has gone are removed by the
+one to which Temporal gives its tree.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from uuid import uuid4
+
+from prompt_objects.core.errors import StorageError
+from prompt_objects.core.text import digest
+from prompt_objects.journal.claims import Claims
+from prompt_objects.journal.transaction import StaleWriter, Transaction
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.limits.locks import Resources
+
+_RETRY_SECONDS = 0.5
+
+
+class SharedResources(Resources):
+    def __init__(self, host: Host) -> None:
+        super().__init__(host.location.state)
+        self._host = host
+        # The tickets that this process has, by tree.
+        self.held: Counter[str] = Counter()
+        self._seen: tuple[asyncio.Event | None, dict[str, int]] = (None, {})
+
+    async def take(self, keys: Iterable[str], until: AsyncExitStack, tree_id: str) -> None:
+        for name in sorted(set(map(digest, keys))):
+            await until.enter_async_context(self._lines.setdefault(name, asyncio.Lock()))
+            await until.enter_async_context(self.share(name, lambda: 1, tree_id))
+
+    @asynccontextmanager
+    async def share(self, key: str, size: Callable[[], int], tree_id: str) -> AsyncIterator[None]:
+        ticket, host = uuid4().hex, self._host
+
+        def join(tx: Transaction) -> int:
+            host.check_owner(tx, tree_id)
+            return Claims(tx.connection).join(key, ticket, tree_id, host.presence.id)
+
+        self.held[tree_id] += 1
+        try:
+            ahead = await host.journal.write(join)
+            while ahead >= size():
+                ahead = await self._moved_up(ticket, size)
+            yield
+        finally:
+            host.do_chore(self._give_back(ticket, tree_id))
+
+    async def _moved_up(self, ticket: str, size: Callable[[], int]) -> int:
+        change = self._host.journal.next_change()
+        if self._seen[0] is not change:  # one read for all who wait
+            with self._host.journal.database.connect() as connection:
+                self._seen = (change, Claims(connection).places())
+        if (ahead := self._seen[1].get(ticket)) is None:
+            raise StaleWriter
+        if ahead >= size():
+            await change.wait()
+        return ahead
+
+    async def _give_back(self, ticket: str, tree_id: str) -> None:
+        while True:
+            with suppress(StorageError):
+                await self._host.journal.write(lambda tx: Claims(tx.connection).leave(ticket))
+                self.held -= Counter([tree_id])
+                return
+            await asyncio.sleep(_RETRY_SECONDS)

@@ -1,0 +1,192 @@
+"""A person's changes to definitions. Each is checked first, and committed in their name."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from prompt_objects.capabilities.universal import ALIASES, OFFERED
+from prompt_objects.core.capability import Edit
+from prompt_objects.core.definitions import Problem
+from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, TooLarge, suggest
+from prompt_objects.core.text import digest
+from prompt_objects.environment.files import (
+    MAX_DEFINITION_BYTES,
+    Fault,
+    decode,
+    encode_like,
+    write_atomically,
+)
+from prompt_objects.environment.formats import editing
+from prompt_objects.environment.formats.frontmatter import unix_lines
+from prompt_objects.environment.formats.object_file import NAME
+from prompt_objects.environment.layout import LEARNED, MANIFEST, is_object_file
+from prompt_objects.environment.versioning.history import Commit, History
+from prompt_objects.runtime.host import Host
+
+
+class Source(BaseModel, frozen=True):
+    """A definition file. A save names the `version` that it was made from."""
+
+    path: str
+    text: str
+    version: str
+    po_name: str | None
+    problems: list[Problem]
+    editable: bool
+
+
+def version_of(text: str) -> str:
+    return digest(text)[:16]
+
+
+class Workbench:
+    """Blocking."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self._history = host, History(host.location)
+
+    def open(self, path: str) -> Source:
+        """A file that does not load opens too."""
+        text, registry = self._read(path), self._host.registry(max_age=0)
+        objects = registry.definitions.objects.values()
+        return Source(
+            path=path,
+            text=unix_lines(text),
+            version=version_of(text),
+            po_name=next((po.name for po in objects if po.path == path), None),
+            problems=[each for each in registry.problems if each.path == path],
+            editable=_is_editable(path),
+        )
+
+    def problems(self, path: str, text: str) -> list[Problem]:
+        """Those that the file would have, and the errors that it would cause in others."""
+        if not _is_editable(path):
+            raise InvalidInput(f"{path[:200]} is Python that runs in process. Use your editor.")
+        if len(text.encode(errors="replace")) > MAX_DEFINITION_BYTES:
+            raise TooLarge("A definition may be 1 MB. Keep data in a file of its own.")
+        before = self._host.registry(max_age=0).problems
+        after = self._host.library.sketch([Edit(path=path, old=None, new=text)])
+        return [
+            each
+            for each in self._host.registry_of(after).problems
+            if each.path == path or (each.severity == "error" and each not in before)
+        ]
+
+    def save(
+        self, path: str, text: str, version: str, summary: str | None = None, check: str = ""
+    ) -> Source:
+        with self._history.lock():
+            present = self._read_at(path, version)
+            ending = re.search(r"\r\n?|\n", present)
+            text = unix_lines(text).replace("\n", ending[0] if ending else "\n")
+            if text != present:
+                self._write(path, text, summary or f"Edit {path}", check)
+            return self.open(path)
+
+    def delete(self, path: str, version: str) -> None:
+        if path == MANIFEST or not _is_editable(path):
+            raise InvalidInput("Only an object's or a learned primitive's file can be deleted.")
+        with self._history.lock():
+            self._read_at(path, version)
+            self._history.save(path, None, f"Delete {path}")
+
+    def create(
+        self, name: str, description: str, prompt: str, capabilities: Sequence[str]
+    ) -> Source:
+        if not (NAME.fullmatch(name) and is_object_file(f"{name}.md")):
+            raise InvalidInput(
+                f"{name[:80]!r} cannot name an object. Use a name like word_counter."
+            )
+        path = self._host.library.object_path(name)
+        with self._history.lock():
+            if kind := self._host.registry(max_age=0).kind(name):
+                raise Conflict(f"The name {name!r} is taken ({kind}). Choose another.")
+            for each in capabilities:
+                self._require(each)
+            self._history.check([Edit(path=path, old=None, new="")])
+            settings = {"name": name, "description": description, "capabilities": capabilities}
+            text = editing.new_object(settings, prompt.strip() or f"You are {name}.")
+            self._write(path, text, f"Create {name}")
+            return self.open(path)
+
+    def set_capability(self, po_name: str, name: str, *, held: bool) -> Source:
+        registry = self._host.registry(max_age=0)
+        po = registry.object(po_name)
+        if name not in po.capabilities:
+            self._require(name)
+        text = po.source
+        if name in po.capabilities:
+            text = text if held else editing.without_capability(text, name)
+        elif registry.kind(name) != "universal":
+            text = editing.with_capability(text, name) if held else text
+        if registry.kind(name) == "universal":
+            job, had = ALIASES.get(name, name), OFFERED if po.universals is None else po.universals
+            if held != (job in had):
+                chosen = [*had, job] if held else [each for each in had if each != job]
+                is_all = set(chosen) == set(OFFERED)
+                text = editing.with_settings(text, {"universals": None if is_all else chosen})
+        summary = f"Give {po.name} {name}" if held else f"Take {name} from {po.name}"
+        return self.save(po.path, text, version_of(po.source), summary)
+
+    def set_model(self, spec: str | None) -> None:
+        """In the manifest. None takes the choice out of it."""
+        model, present = spec and self._host.models.id_of(spec), self.open(MANIFEST)
+        try:
+            # The Ruby gem saves the provider apart, and it would be put before the model.
+            text = editing.with_values(present.text, {"model": model or None, "provider": None})
+        except Fault as fault:
+            raise fault.at(MANIFEST) from None
+        summary = f"Use the model {model}" if model else "Name no model"
+        self.save(MANIFEST, text, present.version, summary)
+
+    def revert(self, commit: str) -> Commit:
+        with self._history.lock():
+            return self._history.revert(commit)
+
+    def _require(self, name: str) -> None:
+        if not (registry := self._host.registry()).kind(name):
+            known = registry.names()
+            raise NotFound(f"There is no capability {name[:80]!r}. {suggest(name, known)}")
+
+    def _write(self, path: str, text: str, summary: str, check: str = "") -> None:
+        for problem in self.problems(path, text):
+            if problem.severity == "error":
+                raise InvalidInput(f"Nothing was saved. {problem}")
+        location = self._host.location
+        if path == MANIFEST and location.manifest.parent != location.root:
+            # A plain folder's settings are kept outside it, and so outside its history.
+            write_atomically(location.manifest, encode_like(text, None))
+        else:
+            self._history.save(path, text, summary, check)
+
+    def _read_at(self, path: str, version: str) -> str:
+        if version_of(text := self._read(path)) != version:
+            raise Conflict(
+                f"{path} has changed since you opened it, so nothing was done. "
+                "Load the newer version, and make your change there."
+            )
+        return text
+
+    def _read(self, path: str) -> str:
+        files = self._host.library.paths()
+        if path == MANIFEST and not files[path].exists():
+            return ""
+        if not files.get(path, Path()).is_file():
+            raise NotFound(f"There is no definition {path[:200]!r}. {suggest(path, files)}")
+        try:
+            with files[path].open("rb") as file:
+                data = file.read(2 * MAX_DEFINITION_BYTES)
+                if file.read(1):
+                    raise TooLarge(f"{path} is too large to open here. Use your editor.")
+        except OSError as error:
+            raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
+        try:
+            return decode(data)
+        except Fault:
+            return data.decode(errors="replace")
+
+
+def _is_editable(path: str) -> bool:
+    return not path.endswith(".py") or path.startswith(f"{LEARNED}/")

@@ -1,0 +1,112 @@
+"""Porting the Ruby gem's primitives and services: a model drafts, and a person approves.
+
+A primitive goes where all code by models goes, into the sandbox. The Ruby file is kept.
+"""
+
+import ast
+import keyword
+import re
+from pathlib import Path
+from uuid import uuid4
+
+from prompt_objects.capabilities.sandbox import PYTHON_NOTES, check_source
+from prompt_objects.core.capability import Edit
+from prompt_objects.core.conversation import AssistantTurn, Turn, UserTurn
+from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, suggest
+from prompt_objects.core.model import ModelRequest
+from prompt_objects.core.text import storable
+from prompt_objects.environment.files import read_text, write_atomically
+from prompt_objects.environment.formats.learned import main_function, parse_learned, parse_source
+from prompt_objects.environment.layout import LEARNED, SERVICES, ruby_files
+from prompt_objects.environment.versioning.history import History
+from prompt_objects.runtime.host import Host
+
+_ATTEMPTS = 3
+_FENCED = re.compile(r"^```(?:py\w*)?[ \t]*\n(.*)^```", re.DOTALL | re.MULTILINE)
+_TASK = "Port the Ruby below to Python, with the same behaviour. Reply with one Python code block."
+_PRIMITIVE = (
+    "Define a function `{name}` with the same parameters, each with a type, and the description "
+    "as its docstring. Use no decorator and no class. "
+)
+_SERVICE = (
+    "Start with `from prompt_objects import Context, service`, and define `async def {name}(ctx: "
+    "Context)` with the description as its docstring. Decorate it with "
+    "`@service(interval=SECONDS)` to have it called for each tick, or `@service()` to have it "
+    "called once and keep running. It may await ctx.send(object_name, text), "
+    "ctx.env_data.put(key, value, short_description), "
+    "ctx.env_data.get(key), ctx.env_data.list() and ctx.env_data.delete(key)."
+)
+
+
+class Port:
+    """The draft waits in the state folder, so that what is approved is what was shown."""
+
+    def __init__(self, host: Host, name: str) -> None:
+        self._host, root = host, host.location.root
+        files = ruby_files(root)
+        if not (ruby := files.get(name := name.removesuffix(".rb"))):
+            raise NotFound(
+                f"There is no Ruby primitive or service {name!r}. {suggest(name, files)}"
+            )
+        if not name.isidentifier() or keyword.iskeyword(name):
+            raise InvalidInput(f"{name!r} cannot name a Python function. Rename {ruby} first.")
+        self.name, self._ruby = name, ruby
+        self.is_service = ruby.parent.name == SERVICES
+        self.path = f"{SERVICES if self.is_service else LEARNED}/{name}.py"
+        self.draft_file: Path = host.location.state / "ports" / f"{name}.py"
+        for done in filter(Path.exists, (root / self.path, ruby.with_suffix(".py"))):
+            raise Conflict(f"{name} is ported already, in {done}. Delete that file to start again.")
+
+    async def draft(self) -> str:
+        host = self._host
+        model = await host.model_for(None)
+        rules = (_SERVICE if self.is_service else _PRIMITIVE).format(name=self.name)
+        system = f"{_TASK} {rules}{'' if self.is_service else PYTHON_NOTES}"
+        turns: list[Turn] = [UserTurn(host.scrub(read_text(self._ruby)))]
+        for _ in range(_ATTEMPTS):
+            request = ModelRequest(system, [*turns], (), lambda _: b"", host.model_settings(None))
+            reply = AssistantTurn(model.id, (await model.complete(request, lambda _: None)).parts)
+            fenced = _FENCED.search(text := storable(reply.text))
+            source = (fenced[1] if fenced else text).strip() + "\n"
+            try:
+                await self._check(source)
+            except InvalidInput as error:
+                fault = str(error)
+                turns += [reply] if text.strip() else []
+                turns.append(UserTurn(f"{fault} Send the whole file again."))
+            else:
+                write_atomically(self.draft_file, source.encode())
+                return source
+        raise InvalidInput(
+            f"{model.id} wrote no usable port in {_ATTEMPTS} tries ({fault}) Try a larger --model."
+        )
+
+    async def approve(self) -> str:
+        """Write the draft, as the person may have edited it. Gives the commit's hash."""
+        if not self.draft_file.exists():
+            raise NotFound(f"There is no draft of {self.name} yet. Run this without --approve.")
+        await self._check(source := read_text(self.draft_file))
+        history = History(self._host.location)
+        with history.lock():
+            commit = history.apply(
+                [Edit(path=self.path, old=None, new=source)],
+                author=None,
+                summary=f"Port {self.name} to Python",
+                reason="A model drafted it from the Ruby.",
+                run_id=None,
+                change_id=str(uuid4()),
+            )
+        self.draft_file.unlink()
+        return commit
+
+    async def _check(self, source: str) -> None:
+        """A service would run in process, so it is only read."""
+        if not self.is_service:
+            parse_learned(self.path, source)
+            return await check_source(self.name, source)
+        decorators = main_function(parse_source(source), self.name).decorator_list
+        if "prompt_objects" not in source or not any(
+            "service" in ast.unparse(d) for d in decorators
+        ):
+            raise InvalidInput(f"Import `service` from prompt_objects, and decorate {self.name}.")
+        return None

@@ -1,0 +1,108 @@
+"""`Environment.cases`: what a person does with cases."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from prompt_objects.core.capability import Edit, NewCases
+from prompt_objects.core.errors import Conflict
+from prompt_objects.core.text import as_items
+from prompt_objects.core.verdicts import Verdict
+from prompt_objects.environment.loading.cases import adding
+from prompt_objects.environment.versioning.history import History
+from prompt_objects.features.evals.budget import Budget
+from prompt_objects.features.evals.gate import check_change
+from prompt_objects.features.evals.pinning import case_from
+from prompt_objects.features.evals.refusals import Refusal, Refusals
+from prompt_objects.features.evals.report import Report
+from prompt_objects.features.evals.suite import run_cases
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.intake import check_label, check_type, checked_text
+from prompt_objects.runtime.process.blocking import in_own_thread
+
+
+class Pinned(BaseModel, frozen=True):
+    po_name: str
+    name: str
+    path: str
+    commit: str
+    expect: dict[str, object]
+
+
+class Cases:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    async def test(
+        self,
+        subject: str | None = None,
+        *,
+        models: Sequence[str] = (),
+        judge_model: str | None = None,
+        repeat: int = 1,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        workdir: str | Path | None = None,
+    ) -> Report:
+        """Run the cases of one object or primitive, or all of them."""
+        folder = self._host.workdir(workdir)
+        return await run_cases(
+            self._host, subject, as_items(models), judge_model, repeat, max_calls, max_cost, folder
+        )
+
+    async def pin(
+        self,
+        run_id: str,
+        *,
+        name: str | None = None,
+        contains: Sequence[str] = (),
+        judge: str | None = None,
+    ) -> Pinned:
+        """Keep a completed run as a case of its object, and commit it."""
+        check_type("`run_id`", run_id, str)
+        host, run = self._host, self._host.journal.read.run(run_id)
+        host.registry(max_age=0).object(run.po_name)
+        expect = {
+            key: [checked_text(host, text, f"text for `{key}`") for text in texts]
+            for key, texts in (
+                ("contains", as_items(contains)),
+                ("judge", [judge] if judge else []),
+            )
+            if texts
+        }
+        check_label("name", name or None)
+
+        def write() -> Pinned:
+            case, history = case_from(host.journal.log, run, name, expect), History(host.location)
+            with history.lock():
+                new = NewCases(kind="object", subject=run.po_name, cases=(case,))
+                if not (edit := adding(host.location, new)):
+                    raise Conflict(f"Run {run.run_id[:8]} is pinned already. `test` runs its case.")
+                commit = history.save(edit.path, edit.new, f"Pin a case for {run.po_name}")
+            return Pinned(
+                po_name=run.po_name,
+                name=case["name"],
+                path=edit.path,
+                commit=commit,
+                expect=case.get("expect", {}),
+            )
+
+        return await in_own_thread(write)
+
+    async def check(self, path: str, text: str) -> Verdict | None:
+        """What the cases say of a file's new text, which is not saved. None if it has no cases."""
+        host = self._host
+        after = host.registry_of(host.library.preview([Edit(path=path, old=None, new=text)]))
+        budget = Budget(host.limits.model_calls, host.limits.cost_usd)
+        return await check_change(host, host.registry(), after, budget, host.workdir(), None)
+
+    async def refusals(self, count: int = 50, po_name: str | None = None) -> list[Refusal]:
+        """The changes that a check refused, newest first."""
+        refused = Refusals(self._host.location, self._host.journal)
+        return await in_own_thread(lambda: refused.latest(count, po_name))
+
+    async def overrule(self, refusal_id: str) -> str:
+        """Apply a refused change after all. Gives the commit's hash."""
+        refused = Refusals(self._host.location, self._host.journal)
+        return await in_own_thread(lambda: refused.overrule(refusal_id))

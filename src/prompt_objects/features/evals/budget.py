@@ -1,0 +1,78 @@
+"""Who pays for the model calls of cases."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from prompt_objects.core.errors import LimitReached
+from prompt_objects.core.model import Model, ModelReply, ModelRequest, provider_of
+from prompt_objects.core.text import counted
+from prompt_objects.journal.ledger import Spend
+from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.limits.budget import tree_overrun
+from prompt_objects.runtime.loop.execution import Execution
+
+
+@dataclass(frozen=True)
+class Budget:
+    """For all the cases together, judges included. `payer` is the run whose change is checked."""
+
+    model_calls: int
+    cost_usd: float
+    payer: Execution | None = None
+    has_flags: bool = False
+
+    def overrun(self, spend: Spend) -> "BudgetSpent | None":
+        if spend.model_calls >= (calls := self.model_calls):
+            used, flag = f"used their {counted(calls, 'model call')}", "--max-calls"
+        elif spend.cost_usd and spend.cost_usd >= self.cost_usd:
+            used, flag = f"spent their ${self.cost_usd:g}", "--max-cost"
+        else:
+            return None
+        advice = f" Raise {flag} (`{flag[2:].replace('-', '_')}`)." if self.has_flags else ""
+        return BudgetSpent(f"The cases have {used}.{advice}")
+
+
+class BudgetSpent(LimitReached):
+    code = "budget"
+
+
+def budget_for_a_check(execution: Execution) -> Budget:
+    """What the run has left, less the one call in which its model reads the verdict."""
+    host, settings = execution.host, execution.settings
+    with host.journal.ledger() as ledger:
+        left = [(settings.model_calls, settings.cost_usd, ledger.tree_spend(execution.tree_id))]
+        if not settings.attended:
+            limits, today = host.limits, ledger.daily_spend(host.clock())
+            left.append((limits.daily_model_calls, limits.daily_cost_usd, today))
+    return Budget(
+        max(min(calls - spend.model_calls for calls, _, spend in left) - 1, 0),
+        min(dollars - spend.cost_usd for _, dollars, spend in left),
+        execution,
+    )
+
+
+class PaidModel:
+    """Charges each call before it starts, as a check may be cut off and other runs spend too."""
+
+    def __init__(self, model: Model, payer: Execution) -> None:
+        self._model, self._payer = model, payer
+        self.id, self.context_window, self.small = model.id, model.context_window, model.small
+
+    async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        host, tree_id, settings = self._payer.host, self._payer.tree_id, self._payer.settings
+        shared_overrun = host.shared_budget(settings)
+
+        def admit(tx: Transaction) -> None:
+            overrun = tree_overrun(tx.ledger.tree_spend(tree_id), settings)
+            if overrun := overrun or shared_overrun(tx):
+                raise BudgetSpent(str(overrun))
+            tx.ledger.charge(tree_id, tx.now, Spend(model_calls=1))
+
+        async with host.provider_share(provider_of(self._model), tree_id):
+            await host.journal.write(admit)
+            try:
+                return await self._model.complete(request, on_text)
+            finally:
+                if (used := request.meter.tokens) and used.cost_usd:
+                    spend = Spend(0, used.cost_usd)
+                    await host.journal.write(lambda tx: tx.ledger.charge(tree_id, tx.now, spend))

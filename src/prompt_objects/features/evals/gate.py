@@ -1,0 +1,77 @@
+"""Whether a change breaks a case that passes today."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+
+from prompt_objects.capabilities.policy import touched
+from prompt_objects.capabilities.registry import Registry
+from prompt_objects.core.verdicts import CaseResult, Verdict
+from prompt_objects.environment.loading.cases import FiledCase, load_cases
+from prompt_objects.features.evals.budget import Budget
+from prompt_objects.features.evals.runner import Bench, open_bench
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.process.blocking import in_own_thread
+
+
+async def check_change(
+    host: Host, before: Registry, after: Registry, budget: Budget, workdir: Path, model: str | None
+) -> Verdict | None:
+    """None if the change concerns no case."""
+    if not (subjects := _concerned(before, after)):
+        return None
+    suite = await in_own_thread(lambda: load_cases(host.location))
+    # A typo in a file must not turn its cases off.
+    unread = tuple(
+        CaseResult(
+            subject=name,
+            name=problem.path,
+            path=problem.path,
+            status="error",
+            reasons=(str(problem),),
+        )
+        for problem, text in suite.broken.items()
+        for name in _named_in(f"{PurePosixPath(problem.path).stem} {text}", subjects)[:1]
+    )
+    if unread:
+        return Verdict(blocking=unread)
+    if not (cases := [each for each in suite.cases if each.subject in subjects]):
+        return None
+    async with open_bench(host, budget, workdir, judge=None) as bench:
+        failing = await _failing(bench, after, await _failing(bench, after, cases, model), model)
+        # What is new has no version to compare with, or deleting would be a way round the cases.
+        compared = [
+            case
+            for case, result in failing.items()
+            if result.status == "failed" and before.kind(case.subject)
+        ]
+        today = await _failing(bench, before, compared, model)
+        excused = {case for case, result in today.items() if result.status == "failed"}
+        return Verdict(
+            passed=len(cases) - len(failing),
+            failed_before=len(excused),
+            blocking=tuple(
+                today.get(case, result) for case, result in failing.items() if case not in excused
+            ),
+            usage=bench.usage,
+            **vars(bench.spend),
+        )
+
+
+async def _failing(
+    bench: Bench, registry: Registry, cases: Collection[FiledCase], model: str | None
+) -> dict[FiledCase, CaseResult]:
+    results = await bench.try_all(registry, [(case, model) for case in cases])
+    return {c: r for c, r in zip(cases, results, strict=True) if r.status != "passed"}
+
+
+def _concerned(before: Registry, after: Registry) -> set[str]:
+    """What is edited, the primitives whose code names any of that, and the objects that hold it."""
+    old, new = before.definitions.learned, after.definitions.learned
+    changed = {name for name in {*old, *new} if old.get(name) != new.get(name)}
+    users = {name for name, each in new.items() if _named_in(each.source, changed)}
+    return {po.name for po in touched(before, after)} | (changed & {*new}) | users
+
+
+def _named_in(text: str, names: Collection[str]) -> list[str]:
+    return [name for name in sorted(names) if re.search(rf"\b{re.escape(name)}\b", text)]

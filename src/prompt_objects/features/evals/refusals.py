@@ -1,0 +1,105 @@
+"""Changes that a check refused. A person can still apply one."""
+
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from prompt_objects.capabilities.policy import diff_of
+from prompt_objects.core import events as ev
+from prompt_objects.core.errors import Conflict
+from prompt_objects.core.verdicts import Verdict
+from prompt_objects.environment.loading.loader import Library
+from prompt_objects.environment.location import Location
+from prompt_objects.environment.versioning.history import History
+from prompt_objects.journal.db.schema import events, refusals
+from prompt_objects.journal.log import entry_of
+from prompt_objects.journal.reader import find
+from prompt_objects.journal.store import Journal
+
+
+class Refusal(BaseModel, frozen=True):
+    """It is `outdated` once a file that it would edit has changed."""
+
+    id: str
+    author: str
+    run_id: str
+    date: datetime
+    summary: str
+    reason: str
+    paths: list[str]
+    diff: str
+    check: str
+    verdict: Verdict
+    state: Literal["open", "outdated"]
+
+
+class Refusals:
+    """Blocking."""
+
+    def __init__(self, location: Location, journal: Journal) -> None:
+        self._history, self._journal = History(location), journal
+        self._library = Library(location, only_reading=True)
+
+    def latest(self, count: int, po_name: str | None = None) -> list[Refusal]:
+        """Newest first, without those that were overruled. For an object: by it, or of it."""
+        query = select(events).join(refusals, refusals.c.position == events.c.id)
+        with self._journal.database.connect() as connection:
+            rows = connection.execute(query.order_by(refusals.c.position.desc())).all()
+        applied = {each.change_id for each in self._history.log()} if rows else set()
+        found = (
+            each
+            for each in map(self._view, map(entry_of, rows))
+            if each.id not in applied
+            and po_name in (None, each.author, *(case.subject for case in each.verdict.blocking))
+        )
+        return list(islice(found, count))
+
+    def get(self, refusal_id: str) -> Refusal:
+        return self._view(self._entry(refusal_id))
+
+    def overrule(self, refusal_id: str) -> str:
+        """Apply it as its object proposed it. Gives the commit's hash."""
+        entry = self._entry(refusal_id)
+        checked = entry.event
+        assert isinstance(checked, ev.ChangeChecked)
+        with self._history.lock():
+            self._library.preview(checked.change.edits)  # it has to load beside today's files
+            return self._history.apply(
+                checked.change.edits,
+                author=entry.place.po_name,
+                summary=checked.change.summary,
+                reason=checked.change.reason,
+                run_id=entry.place.run_id,
+                change_id=checked.check_id,
+                check=f"Overruled by a person: {checked.verdict.summary}",
+            )
+
+    def _entry(self, refusal_id: str) -> ev.Entry:
+        with self._journal.database.connect() as connection:
+            position = find(connection, refusals, refusal_id).position
+            return entry_of(connection.execute(select(events).filter_by(id=position)).one())
+
+    def _view(self, entry: ev.Entry) -> Refusal:
+        checked = entry.event
+        assert isinstance(checked, ev.ChangeChecked)
+        state: Literal["open", "outdated"] = "open"
+        try:
+            self._history.check(checked.change.edits)
+        except Conflict:
+            state = "outdated"
+        return Refusal(
+            id=checked.check_id,
+            author=entry.place.po_name,
+            run_id=entry.place.run_id or "",
+            date=datetime.fromtimestamp(entry.at, UTC),
+            summary=checked.change.summary,
+            reason=checked.change.reason,
+            paths=[edit.path for edit in checked.change.edits],
+            diff=diff_of(checked.change.edits),
+            check=checked.verdict.summary,
+            verdict=checked.verdict,
+            state=state,
+        )

@@ -1,0 +1,65 @@
+"""What answers a call while a case runs. Nothing here has an effect beyond the scratch journal."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from prompt_objects.capabilities.sandbox import LearnedCapability
+from prompt_objects.core.capability import Capability, Change, Outcome, Result, Wait
+from prompt_objects.core.context import CallContext
+from prompt_objects.core.text import as_text
+from prompt_objects.environment.formats.case_file import Stub
+from prompt_objects.features.evals.expectations import arguments_fit
+
+
+def is_harmless(capability: Capability) -> bool:
+    """A learned primitive acts only through other calls, each of which meets a stand-in too."""
+    policy = capability.policy
+    is_contained = (
+        policy.repeatable or policy.journaled or isinstance(capability, LearnedCapability)
+    )
+    return is_contained and not policy.guarded and not policy.asks
+
+
+class Stubs:
+    """Those of one try. Stubs that fit a call are used in order, and the last one again."""
+
+    def __init__(self, stubs: Mapping[str, Sequence[Stub]]) -> None:
+        self._stubs = stubs
+        self._used: set[tuple[str, int]] = set()
+
+    def answer(self, name: str, arguments: dict[str, Any]) -> Result | None:
+        stubs = self._stubs.get(name, ())
+        fitting = [n for n, each in enumerate(stubs) if arguments_fit(each.arguments, arguments)]
+        if not fitting:
+            return None
+        chosen = next((n for n in fitting if (name, n) not in self._used), fitting[-1])
+        self._used.add((name, chosen))
+        stub = stubs[chosen]
+        return Result.error(stub.error) if stub.error else Result(as_text(stub.result))
+
+
+class StandIn:
+    def __init__(self, real: Capability, stubs: Stubs) -> None:
+        self._real, self._stubs = real, stubs
+        self.tool = real.tool
+        self.policy = replace(real.policy, guarded=False, asks=False, journaled=True)
+
+    def bind(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return {"given": arguments, "bound": self._real.bind(arguments)}
+
+    def resources(self, arguments: dict[str, Any], ctx: CallContext) -> Sequence[str]:
+        return ()
+
+    async def call(self, arguments: dict[str, Any], ctx: CallContext) -> Outcome:
+        name = self.tool.name
+        if not ctx.resumed and (stubbed := self._stubs.answer(name, arguments["given"])):
+            return stubbed
+        if not is_harmless(self._real):
+            return Result(f"(This is a test, so {name} was not run. Go on as if it had worked.)")
+        outcome = await self._real.call(arguments["bound"], ctx)
+        if isinstance(outcome, Change):
+            return Result(outcome.result)
+        if isinstance(outcome, Wait) and outcome.request_id:
+            return Result.error("Nobody is there to answer. Go on without.")
+        return outcome

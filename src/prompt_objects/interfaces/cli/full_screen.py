@@ -1,0 +1,97 @@
+"""`tui` and `demo`: the commands that take the whole terminal."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.interfaces.cli.options import (
+    asynchronous,
+    dir_option,
+    environment,
+    find,
+    model_option,
+    optional_env,
+    optional_po,
+    source_for,
+    working_directory,
+    workspace_option,
+)
+from prompt_objects.interfaces.terminal.output import has_terminal, note
+
+
+@click.command()
+@optional_env
+@optional_po
+@click.option("--thread", "thread_id", metavar="ID", help="Continue this thread.")
+@workspace_option
+@model_option
+@dir_option
+@asynchronous
+async def tui(
+    env: str | None,
+    po: str | None,
+    thread_id: str | None,
+    workspace: str | None,
+    model: str | None,
+    workdir: str | None,
+) -> int:
+    """Watch and talk to all objects on one screen.
+
+    With no ENV it uses ./objects if there is one, else the default environment, which is made on
+    first use. It works alone or beside a server.
+    """
+    _need_terminal("Use `repl` or `message` with pipes.")
+    from prompt_objects.app.session import Seat
+    from prompt_objects.interfaces.terminal.model_setup import ensure_model
+    from prompt_objects.interfaces.tui.app import Tui
+
+    location = find(env, create=True)
+    folder, workdir = working_directory(location, workdir)
+    async with environment(location, model=model, workdir=workdir) as opened:
+        seat = Seat(opened, source_for(folder))
+        seat.begin(po, workspace, thread_id, new_thread=False)
+        await ensure_model(opened, seat.po_name)
+        app = Tui(seat)
+        await app.run_async()
+        if not all(opened.run(each).ended for each in seat.run_ids):
+            note("Runs that have not ended are stored. They go on when you come back, or serve.")
+        return app.return_code or 0
+
+
+@click.command()
+@click.argument("number", default=1, type=click.IntRange(1, 5), metavar="[1-5]")
+@click.option("--scripted", is_flag=True, help="Use scripted replies: no model and no network.")
+@click.option(
+    "--record",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Record the screen in a new file, for `asciinema play`.",
+)
+@model_option
+@asynchronous
+async def demo(number: int, scripted: bool, record: Path | None, model: str | None) -> int:
+    """Present five demos in eight minutes.
+
+    It begins with the first, or the one that you name. Each runs in a clean copy, so running it
+    again is the reset. Your own environments and files are not touched.
+    """
+    if scripted and model:
+        raise click.UsageError("Give --scripted or --model, not both.")
+    if record and record.exists():
+        raise InvalidInput(f"{record} exists, and may be your only backup. Name a new file.")
+    if record and not record.parent.is_dir():
+        raise InvalidInput(f"There is no folder {record.parent}. Check --record.")
+    _need_terminal("Run it in one.")
+    from prompt_objects.interfaces.demos.show import present
+
+    code = await present(number, scripted=scripted, model=model, record=record)
+    if record:
+        note(f"Recorded. Play it with: asciinema play {shlex.quote(str(record))}")
+    return code
+
+
+def _need_terminal(advice: str) -> None:
+    if not has_terminal():
+        raise InvalidInput(f"This command needs a terminal. {advice}")

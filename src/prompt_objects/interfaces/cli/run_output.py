@@ -1,0 +1,94 @@
+"""One run from the command line: where it goes, what is printed, and the exit code."""
+
+import os
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+from prompt_objects.environment.location import Location
+from prompt_objects.interfaces.cli.options import environment, spelled
+from prompt_objects.interfaces.terminal.asking import show_with_command
+from prompt_objects.interfaces.terminal.exit_codes import DONE, FAILED, WAITING
+from prompt_objects.interfaces.terminal.following import Follower
+from prompt_objects.interfaces.terminal.keyboard import Keyboard
+from prompt_objects.interfaces.terminal.listings import event_line
+from prompt_objects.interfaces.terminal.output import complain, has_terminal, note, say_json
+from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
+from prompt_objects.interfaces.terminal.signals import Terminated, terminable
+from prompt_objects.interfaces.terminal.transport import Door, InProcess, Json, Served
+from prompt_objects.interfaces.web.client import find_server
+
+
+def model_override(flag: str | None) -> str | None:
+    """A server has variables of its own, so ours is sent along."""
+    return flag or os.environ.get("PROMPT_OBJECTS_MODEL", "").strip() or None
+
+
+@asynccontextmanager
+async def door_to(
+    location: Location, *, model: str | None = None, needs_model_for: str | None = None
+) -> AsyncIterator[Door]:
+    if client := find_server(location):
+        yield Served(client)
+        return
+    from prompt_objects.interfaces.terminal.model_setup import ensure_model
+
+    async with environment(location, model=model) as env:
+        if needs_model_for is not None:
+            await ensure_model(env, needs_model_for)
+        yield InProcess(env)
+
+
+async def attend(
+    door: Door, start: Awaitable[Json], location: Location, *, events: bool, as_json: bool
+) -> int:
+    began, screen = datetime.now(UTC), open_screen(remarks=events)
+    follower = Follower(
+        door,
+        screen,
+        Keyboard() if has_terminal() else None,
+        (lambda event, _: screen.line(event_line(event))) if events else None,
+    )
+    try:
+        with terminable():
+            run = await follower.follow(start)
+            # Dispatched work may take long, and the answer need not wait for it.
+            is_told = run["status"] == "completed" and not as_json
+            if is_told:
+                _say_answer(run, began)
+            if run["status"] != "cancelled":
+                run = await follower.settle(run["run_id"])
+    except Terminated:
+        note(
+            f"Stopping. Run {follower.run_id} is stored: a server carries on with it, and so does "
+            "the next message in its thread."
+            if follower.run_id
+            else "Stopping."
+        )
+        return FAILED
+    if as_json:
+        say_json(run | {"event_count": door.event_count(run["run_id"])})
+    elif run["status"] == "completed" and not is_told:
+        _say_answer(run, began)
+    return _exit_code(run, spelled(location))
+
+
+def _say_answer(run: Json, began: datetime) -> None:
+    if datetime.fromisoformat(run["ended_at"]) < began:
+        note(f"Run {run['run_id'][:8]} had ended already. Its answer was:", dim=True)
+    say_answer(run["response"] or "")
+
+
+def _exit_code(run: Json, env: str) -> int:
+    match run["status"]:
+        case "completed":
+            return DONE
+        case "failed":
+            complain(run["error"]["message"])
+        case "cancelled":
+            note(f"Run {run['run_id'][:8]} is cancelled.")
+        case _:
+            for request in run["requests"]:
+                show_with_command(request, env, note)
+            return WAITING
+    return FAILED

@@ -1,0 +1,150 @@
+"""Two ways to the same runs: in this process, or through the server beside it.
+
+Runs and events are dicts with the keys of the REST API, which need no library to read.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol
+
+from prompt_objects.interfaces.terminal.screens import Screen
+from prompt_objects.runtime.process.blocking import in_own_thread
+
+if TYPE_CHECKING:
+    from prompt_objects.app.app import Environment
+    from prompt_objects.core.views import Run
+    from prompt_objects.interfaces.web.client import Client
+
+Json = dict[str, Any]
+
+_SERVER_POLL_SECONDS = 0.3
+
+
+class Door(Protocol):
+    async def submit(self, po_name: str, content: str, **options: Any) -> Json: ...
+
+    async def respond(self, request_id: str, response: str) -> Json: ...
+
+    async def cancel(self, run_id: str) -> Json: ...
+
+    async def fork(self, run_id: str, **edits: Any) -> Json: ...
+
+    async def wait(self, run_id: str) -> Json:
+        """Until the run ends or waits for a person."""
+
+    async def settle(self) -> None:
+        """Finish the work that would stop when this process does."""
+
+    def run(self, run_id: str) -> Json: ...
+
+    def event_count(self, run_id: str) -> int: ...
+
+    def change(self) -> Callable[[], Any]:
+        """What to call and await for the next news. Take it before reading, so as to miss none."""
+
+    def relay(self, run_id: str, tell: Callable[[Json], None], screen: Screen) -> None:
+        """Pass on what has happened in a tree since the last call, or since the door opened."""
+
+
+def plain(run: "Run") -> Json:
+    return run.model_dump(mode="json")
+
+
+class InProcess:
+    def __init__(self, env: "Environment") -> None:
+        self._env = env
+        self._cursor, self._delta_cursor = env.journal.log.cursor(), 0
+
+    async def submit(self, po_name: str, content: str, **options: Any) -> Json:
+        return plain(await self._env.submit(po_name, content, **options))
+
+    async def respond(self, request_id: str, response: str) -> Json:
+        return plain(await self._env.respond(request_id, response))
+
+    async def cancel(self, run_id: str) -> Json:
+        return plain(await self._env.cancel(run_id))
+
+    async def fork(self, run_id: str, **edits: Any) -> Json:
+        return plain(await self._env.fork(run_id, **edits))
+
+    async def wait(self, run_id: str) -> Json:
+        return plain(await self._env.wait(run_id))
+
+    async def settle(self) -> None:
+        await self._env.settle()
+
+    def run(self, run_id: str) -> Json:
+        return plain(self._env.run(run_id))
+
+    def event_count(self, run_id: str) -> int:
+        from prompt_objects.journal.views.bus import run_events
+
+        return len(run_events(self._env.journal.log, run_id))
+
+    def change(self) -> Callable[[], Any]:
+        return self._env.journal.next_change().wait
+
+    def relay(self, run_id: str, tell: Callable[[Json], None], screen: Screen) -> None:
+        from prompt_objects.core import events as ev
+        from prompt_objects.core.conversation import AssistantTurn
+        from prompt_objects.journal.views.bus import bus_event
+
+        more = True
+        while more:
+            page = self._env.journal.log.page(self._cursor, self._delta_cursor, run_id, None)
+            self._cursor, self._delta_cursor, more = page.cursor, page.delta_cursor, page.more
+            for item in page.items:
+                is_root = item.place.run_id == run_id
+                if isinstance(item, ev.Delta):
+                    screen.streamed += item.text if is_root else ""
+                    continue
+                if is_root and isinstance(item.event, ev.ModelStarted | ev.ModelFailed):
+                    screen.streamed = ""
+                elif is_root and isinstance(item.event, ev.ModelReplied):
+                    turn = AssistantTurn(item.event.model, item.event.parts)
+                    if turn.calls:
+                        screen.streamed = ""
+                        screen.remark(turn.text)
+                if event := bus_event(item):
+                    tell(event.model_dump(mode="json"))
+
+
+class Served:
+    def __init__(self, client: "Client") -> None:
+        self._client, self._opened_at, self._after = client, time.time(), 0
+
+    async def submit(self, po_name: str, content: str, **options: Any) -> Json:
+        return await in_own_thread(partial(self._client.submit, po_name, content, **options))
+
+    async def respond(self, request_id: str, response: str) -> Json:
+        return await in_own_thread(partial(self._client.respond, request_id, response))
+
+    async def cancel(self, run_id: str) -> Json:
+        return await in_own_thread(partial(self._client.cancel, run_id))
+
+    async def fork(self, run_id: str, **edits: Any) -> Json:
+        return await in_own_thread(partial(self._client.fork, run_id, **edits))
+
+    async def wait(self, run_id: str) -> Json:
+        return await in_own_thread(partial(self._client.wait, run_id))
+
+    async def settle(self) -> None:
+        """The server carries on by itself."""
+
+    def run(self, run_id: str) -> Json:
+        return self._client.run(run_id)
+
+    def event_count(self, run_id: str) -> int:
+        return len(self._client.events(run_id))
+
+    def change(self) -> Callable[[], Any]:
+        return partial(asyncio.sleep, _SERVER_POLL_SECONDS)
+
+    def relay(self, run_id: str, tell: Callable[[Json], None], screen: Screen) -> None:
+        for event in self._client.events(run_id, self._after):
+            self._after = event["id"]
+            if datetime.fromisoformat(event["timestamp"]).timestamp() >= self._opened_at:
+                tell(event)

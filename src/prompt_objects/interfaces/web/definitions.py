@@ -1,0 +1,162 @@
+"""Routes by which a person changes definitions, undoes changes, and arranges the Floor."""
+
+from itertools import dropwhile
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from pydantic import BaseModel, Field
+
+from prompt_objects.capabilities.universal import OFFERED
+from prompt_objects.core.events import CapabilityKind
+from prompt_objects.environment.versioning.history import Commit, History
+from prompt_objects.features.editing.files import Source, Workbench, version_of
+from prompt_objects.interfaces.web.objects import Offer, Problems
+from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line, Listing
+from prompt_objects.journal.paging import Paging
+from prompt_objects.journal.views.floor import Box, Layout, move_stations, read_layout
+
+router = APIRouter(tags=["definitions"])
+
+
+def _workbench(env: Env) -> Workbench:
+    return Workbench(env.host)
+
+
+Bench = Annotated[Workbench, Depends(_workbench)]
+
+
+class Draft(Body):
+    path: Line
+    text: str
+
+
+class Revision(Draft):
+    version: str = Field(description="Of the file that the text was made from.")
+    summary: Line | None = Field(None, description="The commit's subject.")
+    check: Line = Field("", description="The `summary` of /source/check, for the commit.")
+
+
+class NewObject(Body):
+    name: Line
+    description: Line = ""
+    prompt: str = ""
+    capabilities: list[Line] = Field([], max_length=1000)
+
+
+class CapabilityOffer(Offer):
+    kind: CapabilityKind
+    guarded: bool
+    held: bool
+
+
+class Capabilities(BaseModel):
+    capabilities: list[CapabilityOffer]
+
+
+class Commits(Listing):
+    commits: list[Commit]
+
+
+class Diff(BaseModel):
+    diff: str
+
+
+class Moves(Body):
+    stations: dict[Line, Box | None] = Field(max_length=10_000)
+
+
+@router.get("/source")
+def get_source(path: Line, bench: Bench) -> Source:
+    return bench.open(path)
+
+
+@router.post("/source/validate")
+def validate_source(draft: Draft, bench: Bench) -> Problems:
+    """Nothing is written, and no code runs."""
+    return Problems(problems=bench.problems(draft.path, draft.text))
+
+
+@router.put("/source")
+def save_source(new: Revision, bench: Bench) -> Source:
+    """409 if the file has changed since `version`; 400 if the text would not load."""
+    return bench.save(new.path, new.text, new.version, new.summary, new.check)
+
+
+@router.delete("/source", status_code=204)
+def delete_source(path: Line, version: Line, bench: Bench) -> None:
+    bench.delete(path, version)
+
+
+@router.post("/prompt_objects")
+def create_object(new: NewObject, bench: Bench) -> Source:
+    return bench.create(new.name, new.description, new.prompt, new.capabilities)
+
+
+@router.delete("/prompt_objects/{po_name}", status_code=204)
+def delete_object(po_name: str, env: Env, bench: Bench) -> None:
+    """Its threads stay, and reverting the commit brings it back."""
+    po = env.registry.object(po_name)
+    bench.delete(po.path, version_of(po.source))
+
+
+@router.get("/capabilities")
+def list_capabilities(env: Env, po_name: str | None = None) -> Capabilities:
+    """All that exist, each job under one name. `held` says whether the object may call it."""
+    registry = env.registry
+    held = registry.held(registry.object(po_name)) if po_name else {}
+    return Capabilities(
+        capabilities=[
+            CapabilityOffer(
+                **vars(found.tool), kind=kind, guarded=found.policy.guarded, held=name in held
+            )
+            for name in registry.names()
+            if (found := registry.find(name)) and (kind := registry.kind(name))
+            if kind != "universal" or name in OFFERED
+        ]
+    )
+
+
+@router.put("/prompt_objects/{po_name}/capabilities/{name}")
+def add_capability(po_name: str, name: str, bench: Bench) -> Source:
+    return bench.set_capability(po_name, name, held=True)
+
+
+@router.delete("/prompt_objects/{po_name}/capabilities/{name}")
+def remove_capability(po_name: str, name: str, bench: Bench) -> Source:
+    return bench.set_capability(po_name, name, held=False)
+
+
+@router.get("/history")
+def list_commits(
+    env: Env, po_name: Line | None = None, count: Count = 200, cursor: Cursor = None
+) -> Commits:
+    """Newest first. For an object: the changes to its file, and those that it made."""
+    page, commits = Paging(count, cursor), History(env.location).log(po_name)
+    if last := page.after(str):
+        commits = list(dropwhile(lambda commit: commit.hash != last[0], commits))[1:]
+    return Commits(
+        commits=page.cut(commits, lambda commit: [commit.hash]), next_cursor=page.next_cursor
+    )
+
+
+@router.get("/history/{commit}")
+def get_diff(commit: str, env: Env) -> Diff:
+    return Diff(diff=History(env.location).diff(commit))
+
+
+@router.post("/history/{commit}/revert")
+def revert_commit(commit: str, bench: Bench) -> Commit:
+    """Undo one commit in a new one."""
+    return bench.revert(commit)
+
+
+@router.get("/layout")
+def get_layout(env: Env) -> Layout:
+    with env.journal.database.connect() as connection:
+        return read_layout(connection)
+
+
+@router.patch("/layout")
+async def change_layout(moves: Moves, env: Env) -> Layout:
+    """Stations that are left out stay where they are; null forgets one's place."""
+    return await env.journal.write(lambda tx: move_stations(tx.connection, moves.stations))

@@ -1,0 +1,123 @@
+"""Routes that read the journal for the Transcript, the Run Debugger and the Semantic Loom."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from prompt_objects.core.views import Thread
+from prompt_objects.interfaces.web.routing import Count, Cursor, Env, Line, Listing
+from prompt_objects.journal.paging import Paging
+from prompt_objects.journal.views import threads as recorded
+from prompt_objects.journal.views.loom import Edge, EdgeKind, RunRef, edges_around, runs_of_edge
+from prompt_objects.journal.views.timeline import StepDetail, Timeline, step_detail, timeline
+
+router = APIRouter(tags=["inspecting"])
+
+EventId = Annotated[int | None, Query(ge=0, le=2**53)]
+
+_IMAGES = {
+    b"\x89PNG\r\n": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF87a": "image/gif",
+    b"GIF89a": "image/gif",
+    b"RIFF": "image/webp",
+}
+
+
+class TitledThreads(Listing):
+    sessions: list[recorded.TitledThread]
+
+
+class Hits(Listing):
+    hits: list[recorded.Hit]
+
+
+class Loom(BaseModel):
+    edges: list[Edge]
+
+
+class EdgeRuns(BaseModel):
+    runs: list[RunRef]
+
+
+@router.get("/sessions")
+def list_all_threads(
+    env: Env,
+    count: Count = 200,
+    cursor: Cursor = None,
+    po_name: Line | None = None,
+    workspace_session_id: Line | None = None,
+    roots_only: bool = False,
+) -> TitledThreads:
+    """Most recently used first."""
+    page = Paging(count, cursor)
+    found = recorded.titled_threads(env.journal, page, po_name, workspace_session_id, roots_only)
+    return TitledThreads(sessions=found, next_cursor=page.next_cursor)
+
+
+@router.get("/sessions/{thread_id}")
+def get_thread_summary(thread_id: str, env: Env) -> Thread:
+    return env.journal.read.thread(thread_id)
+
+
+@router.get("/sessions/{thread_id}/transcript")
+def get_transcript(
+    thread_id: str, env: Env, count: Count = 200, before: EventId = None, after: EventId = None
+) -> recorded.TranscriptPage:
+    """The last page, or the one before or after an event."""
+    return recorded.transcript_page(env.journal, thread_id, count, before, after)
+
+
+@router.get("/search")
+def search_threads(
+    q: Annotated[str, Query(max_length=1000)],
+    env: Env,
+    count: Count = 50,
+    cursor: Cursor = None,
+    po_name: Line | None = None,
+    workspace_session_id: Line | None = None,
+) -> Hits:
+    """Messages and replies that hold the phrase, in any letter case. Newest first."""
+    page = Paging(count, cursor)
+    found = recorded.search(env.journal, q, page, po_name or None, workspace_session_id or None)
+    return Hits(hits=found, next_cursor=page.next_cursor)
+
+
+@router.get("/blobs/{blob}", response_class=Response)
+def get_blob(blob: Line, env: Env) -> Response:
+    """A picture, or else plain text: never anything that a browser would run."""
+    data = env.journal.log.blob(blob)
+    media_type = next((t for start, t in _IMAGES.items() if data.startswith(start)), "text/plain")
+    return Response(
+        data, 200, {"cache-control": "private, max-age=31536000, immutable"}, media_type
+    )
+
+
+@router.get("/runs/{run_id}/timeline")
+def get_timeline(run_id: str, env: Env) -> Timeline:
+    """The steps of the whole tree that the run is in."""
+    return timeline(env.journal, run_id)
+
+
+@router.get("/runs/{run_id}/steps/{step_id}")
+def get_step(run_id: str, step_id: int, env: Env, context: bool = True) -> StepDetail:
+    """Rebuilding the `context` reads the whole thread, so it can be left out."""
+    return step_detail(env.journal, run_id, step_id, context)
+
+
+@router.get("/prompt_objects/{po_name}/loom")
+def get_loom(po_name: Line, env: Env) -> Loom:
+    """What the object has done, who delegates to it, and who shares its keys and artifacts."""
+    with env.journal.database.snapshot() as connection:
+        if not (edges := edges_around(connection, po_name)):
+            env.registry.object(po_name)
+    return Loom(edges=edges)
+
+
+@router.get("/prompt_objects/{po_name}/loom/runs")
+def list_edge_runs(
+    po_name: Line, kind: EdgeKind, target: Line, env: Env, count: Count = 50
+) -> EdgeRuns:
+    with env.journal.database.connect() as connection:
+        return EdgeRuns(runs=runs_of_edge(connection, po_name, kind, target, count))

@@ -1,0 +1,1 @@
+"""Importing the Ruby gem's sessions.db."""

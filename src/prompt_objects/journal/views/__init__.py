@@ -1,0 +1,1 @@
+"""What interfaces show, derived from the events and tables."""

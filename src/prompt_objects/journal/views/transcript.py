@@ -1,0 +1,165 @@
+"""A thread as a list of messages, in the Ruby gem's shape. Compaction takes nothing from it."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue
+from pydantic_core import from_json, to_json
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.conversation import AssistantTurn, Call, Turn, UserTurn
+from prompt_objects.core.output import correction
+from prompt_objects.core.text import nests_deeper
+from prompt_objects.journal.views.bus import HUMAN, SCHEMA, speaker
+
+_INTERRUPTED = "Error: interrupted. The run ended before this call had a result."
+
+
+def _as_text(given: object) -> str:
+    return given if isinstance(given, str) else "" if given is None else to_json(given).decode()
+
+
+# An export of the Ruby gem has whatever a provider or a primitive gave, null too.
+_Text = Annotated[str, BeforeValidator(_as_text)]
+_Count = Annotated[int, BeforeValidator(lambda given: given or 0)]
+
+
+class ToolCall(BaseModel, frozen=True):
+    """`arguments` is the model's own text if that was not valid JSON."""
+
+    id: _Text = ""
+    name: _Text
+    arguments: JsonValue = None
+
+
+class ToolResult(BaseModel, frozen=True):
+    tool_call_id: _Text = ""
+    name: _Text = ""
+    content: _Text = ""
+
+
+class MessageUsage(BaseModel, frozen=True):
+    input_tokens: _Count = 0
+    output_tokens: _Count = 0
+    model: _Text = ""
+    provider: _Text = ""
+
+
+class Message(BaseModel, frozen=True):
+    """Only the last message of a run that failed or was cancelled has `error`."""
+
+    role: Literal["user", "assistant", "tool"]
+    content: str | None = None
+    from_po: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    tool_results: list[ToolResult] | None = None
+    usage: MessageUsage | None = None
+    created_at: datetime
+    error: str | None = Field(None, exclude_if=lambda error: error is None)
+
+
+def messages(entries: Iterable[ev.Entry]) -> list[Message]:
+    """Of one thread's events. A message that was queued stands where its turn came."""
+    said: list[Message] = []
+    queued: dict[str | None, Message] = {}
+    calls: list[ToolCall] = []
+    results: dict[str, str] = {}
+    results_at = None
+    steering: list[Message] = []
+
+    def close_calls() -> None:
+        if results_at and (known := [call for call in calls if call.id in results]):
+            listed = [
+                ToolResult(tool_call_id=call.id, name=call.name, content=results[call.id])
+                for call in known
+            ]
+            said.append(Message(role="tool", tool_results=listed, created_at=results_at))
+        calls.clear()
+        results.clear()
+
+    for entry in entries:
+        run_id, at = entry.place.run_id, datetime.fromtimestamp(entry.at, UTC)
+        match event := entry.event:
+            case ev.RunQueued():
+                content, sender = event.header + event.content, speaker(event.sender)
+                queued[run_id] = Message(
+                    role="user", content=content, from_po=sender, created_at=at
+                )
+            case ev.RunStarted() if run_id in queued:
+                # Those before it were cancelled while they waited.
+                while run_id in queued:
+                    said.append(queued.pop(next(iter(queued))))
+            case ev.Steered():
+                sender = speaker(event.sender)
+                steering.append(
+                    Message(role="user", content=event.content, from_po=sender, created_at=at)
+                )
+            case ev.SteeringRead():
+                close_calls()
+            case ev.Inherited():
+                said += [_inherited(turn, at) for turn in event.turns]
+            case ev.ModelReplied():
+                close_calls()
+                said.append(reply := _reply(event, at))
+                calls += reply.tool_calls or []
+            case ev.AnswerRejected():
+                told = correction(event.cause)
+                said.append(Message(role="user", content=told, from_po=SCHEMA, created_at=at))
+            case ev.CallFinished():
+                results[event.call_id], results_at = event.text, at
+            case ev.RunEnded() if run_id not in queued:
+                for call in calls:
+                    if call.id not in results:
+                        results[call.id], results_at = _INTERRUPTED, at
+                close_calls()
+                said[-1:] = [_ended(last, event) for last in said[-1:]]
+            case ev.RunEnded():
+                queued[run_id] = _ended(queued[run_id], event)
+        if isinstance(event, ev.SteeringRead | ev.RunEnded) and run_id not in queued:
+            said += steering
+            steering.clear()
+    close_calls()
+    return [*said, *queued.values(), *steering]
+
+
+def _inherited(turn: Turn, at: datetime) -> Message:
+    if isinstance(turn, UserTurn):
+        return Message(role="user", content=turn.text, from_po=HUMAN, created_at=at)
+    if isinstance(turn, AssistantTurn):
+        calls = [tool_call(call) for call in turn.calls] or None
+        return Message(role="assistant", content=turn.text or None, tool_calls=calls, created_at=at)
+    results = [
+        ToolResult(tool_call_id=r.call_id, name=r.name, content=r.text) for r in turn.results
+    ]
+    return Message(role="tool", tool_results=results, created_at=at)
+
+
+def _ended(last: Message, event: ev.RunEnded) -> Message:
+    if event.status == "completed":
+        return last
+    cause = event.error.message if event.error else "The run was cancelled."
+    return last.model_copy(update={"error": cause})
+
+
+def _reply(event: ev.ModelReplied, at: datetime) -> Message:
+    turn, tokens = AssistantTurn(event.model, event.parts), event.tokens
+    provider, _, model = event.model.partition(":")
+    return Message(
+        role="assistant",
+        content=turn.text or None,
+        tool_calls=[tool_call(call) for call in turn.calls] or None,
+        usage=MessageUsage(
+            input_tokens=tokens.input, output_tokens=tokens.output, model=model, provider=provider
+        ),
+        created_at=at,
+    )
+
+
+def tool_call(call: Call) -> ToolCall:
+    try:
+        parsed = from_json(call.arguments.strip() or "{}", allow_inf_nan=False)
+    except ValueError:
+        parsed = call.arguments
+    arguments = call.arguments if nests_deeper(parsed) else parsed
+    return ToolCall(id=call.id, name=call.name, arguments=arguments)

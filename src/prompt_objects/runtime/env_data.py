@@ -1,0 +1,86 @@
+"""`env_data` for one workspace."""
+
+from collections.abc import Awaitable, Callable
+
+from pydantic import JsonValue
+from pydantic_core import from_json, to_json
+
+from prompt_objects.core.errors import InvalidInput, TooLarge
+from prompt_objects.core.events import DataChanged, Place
+from prompt_objects.core.text import MAX_NESTING, masked_json, nests_deeper
+from prompt_objects.core.views import DataEntry
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.intake import check_label
+from prompt_objects.runtime.process.blocking import must_be_awaited
+
+MAX_VALUE_BYTES = 1024 * 1024
+
+# Stores a change, and says whether it made a difference.
+Store = Callable[[DataChanged], Awaitable[bool]]
+
+
+class SharedData:
+    def __init__(self, host: Host, workspace_id: str, store: Store) -> None:
+        self._host, self._workspace_id, self._store = host, workspace_id, store
+
+    @classmethod
+    def outside_a_run(cls, host: Host, workspace_id: str, writer: str) -> "SharedData":
+        async def store(change: DataChanged) -> bool:
+            present = host.journal.read.data_entry(workspace_id, change.key)
+            if change.deleted and not present:
+                return False
+            if present and not change.deleted and _is_same(present, change, writer):
+                return False  # a service that stores the same again and again adds no events
+            place = Place(f"workspace:{workspace_id}", writer)
+            await host.journal.write(lambda tx: tx.append(place, change), sync=True)
+            return True
+
+        check_label("workspace", workspace_id)
+        return cls(host, workspace_id, store)
+
+    @must_be_awaited
+    async def put(self, key: str, value: JsonValue, short_description: str | None = None) -> None:
+        check_label("key", key)
+        if nests_deeper(value):
+            raise InvalidInput(f"The value nests more than {MAX_NESTING} deep. Flatten it.")
+        try:
+            encoded = to_json(value, inf_nan_mode="null")
+        except ValueError as error:
+            raise InvalidInput(f"The value for {key!r} cannot be stored as JSON: {error}") from None
+        if len(encoded) > MAX_VALUE_BYTES:
+            raise TooLarge(f"The value for {key!r} is over 1 MB. Put it in a file, or split it.")
+        change = DataChanged(
+            workspace_id=self._workspace_id,
+            key=self._host.scrub(key),
+            value=from_json(masked_json(encoded.decode(), self._host.secrecy().mask)),
+            short_description=short_description and self._host.scrub(short_description),
+        )
+        await self._store(change)
+
+    @must_be_awaited
+    async def get(self, key: str, default: JsonValue = None) -> JsonValue:
+        entry = await self.entry(key)
+        return entry.value if entry else default
+
+    @must_be_awaited
+    async def entry(self, key: str) -> DataEntry | None:
+        return self._host.journal.read.data_entry(self._workspace_id, self._host.scrub(key))
+
+    @must_be_awaited
+    async def list(self, prefix: str = "") -> list[DataEntry]:
+        return self._host.journal.read.data(self._workspace_id, self._host.scrub(prefix))
+
+    @must_be_awaited
+    async def delete(self, key: str) -> bool:
+        check_label("key", key)
+        return await self._store(
+            DataChanged(workspace_id=self._workspace_id, key=self._host.scrub(key), deleted=True)
+        )
+
+
+def _is_same(present: DataEntry, change: DataChanged, writer: str) -> bool:
+    return (
+        present.stored_by == writer
+        and change.short_description in (None, present.short_description)
+        and to_json(present.value) == to_json(change.value)
+    )

@@ -1,0 +1,1 @@
+"""What bounds a run: budgets, permits and locks."""

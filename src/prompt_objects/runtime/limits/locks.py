@@ -1,0 +1,41 @@
+"""Resource keys: calls with the same key run one at a time, in order, across processes too."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from prompt_objects.core.text import digest
+from prompt_objects.runtime.process.presence import try_lock
+
+_POLL_SECONDS = 0.01
+# Lock files cannot safely be deleted, so keys share a bounded set of them.
+_NAME_LENGTH = 4
+
+
+class Resources:
+    def __init__(self, state: Path) -> None:
+        self._folder = state / "locks"
+        self._lines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def take(self, keys: Iterable[str], until: AsyncExitStack, tree_id: str) -> None:
+        """Hold the keys until the stack closes. One order for all callers rules out deadlock."""
+        for name in sorted({digest(key)[:_NAME_LENGTH] for key in keys}):
+            await until.enter_async_context(self._held(name))
+
+    def share(
+        self, key: str, size: Callable[[], int], tree_id: str
+    ) -> AbstractAsyncContextManager[None]:
+        """One of a whole cluster's `size` permits. With no cluster, each process has its own."""
+        return nullcontext()
+
+    @asynccontextmanager
+    async def _held(self, name: str) -> AsyncIterator[None]:
+        async with self._lines.setdefault(name, asyncio.Lock()):
+            while not (lock := try_lock(self._folder / name)):
+                await asyncio.sleep(_POLL_SECONDS)
+            try:
+                yield
+            finally:
+                lock.release()

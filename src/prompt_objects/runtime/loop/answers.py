@@ -1,0 +1,38 @@
+"""Holding a run's last reply to the schema of its message, or else of its object."""
+
+import json
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.decide import End
+from prompt_objects.core.output import MAX_CORRECTIONS, Misfit, Schema, read_output
+from prompt_objects.core.text import storable
+from prompt_objects.core.views import RunError
+from prompt_objects.runtime.loop.execution import Execution
+
+
+def schema_of(execution: Execution) -> Schema | None:
+    if (own := execution.run.queued.output_schema) is not None:
+        return own
+    po = execution.host.registry().definitions.objects.get(execution.place.po_name)
+    return po.output_schema if po else None
+
+
+def judge_answer(execution: Execution, step: End) -> End | ev.AnswerRejected:
+    run = execution.run
+    if step.response is None or (schema := schema_of(execution)) is None:
+        return step
+    try:
+        if run.answer and run.answer.truncated:
+            raise Misfit("it was cut off at the model's output limit, so make it shorter")
+        python_type = execution.host.output_types.get(execution.run_id)
+        output = read_output(step.response, schema, python_type)
+    except Misfit as misfit:
+        cause = storable(str(misfit))
+        if run.corrections < MAX_CORRECTIONS:
+            return ev.AnswerRejected(cause=cause)
+        message = (
+            f"After {run.corrections} corrections, the answer still does not fit its schema: "
+            f"{cause}. Simplify `output_schema`, or try a stronger model."
+        )
+        return End(error=RunError(code="invalid_output", message=message))
+    return End(response=json.dumps(output, ensure_ascii=False), output=output)

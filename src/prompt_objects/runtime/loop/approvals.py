@@ -1,0 +1,38 @@
+"""Asking a person before a call or a change goes ahead.
+
+An approval is of exactly what was shown: if anything differs when the call is entered again, the
+person is asked again.
+"""
+
+import json
+from uuid import uuid4
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.capability import Question, Result, Wait
+from prompt_objects.core.text import digest
+from prompt_objects.runtime.loop.execution import Execution
+
+
+async def seek_approval(
+    execution: Execution, call_id: str, question: Question, subject: object
+) -> Result | Wait | None:
+    """None means go ahead. `subject` is what would be acted on, as JSON."""
+    grant = digest(
+        json.dumps([execution.place.po_name, question.model_dump(), subject], sort_keys=True)
+    )
+    effect, new = f"{call_id}#approval:{grant}", []
+    if not isinstance(asked := execution.run.effects.get(effect), ev.Asked):
+        with execution.host.journal.ledger() as ledger:
+            if ledger.is_granted(grant):
+                return None
+        asked = ev.Asked(effect=effect, request_id=str(uuid4()), question=question, grant=grant)
+        new.append(asked)
+    answer = execution.run.answers.get(asked.request_id)
+    if answer is None:
+        wait = Wait(request_id=asked.request_id)
+        paused = ev.CallPaused(call_id=call_id, wait=wait, for_approval=True)
+        await execution.record(*new, paused, sync=True)
+        return wait
+    if answer.strip().lower() in ("approve", "always"):
+        return None
+    return Result.error(f"A person refused this, so nothing was done. Their answer: {answer}")

@@ -1,0 +1,177 @@
+"""The context of one call. Its requests are numbered, so that entering it again repeats none."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from pydantic import JsonValue
+
+from prompt_objects.capabilities.sandbox import LearnedCapability, run_learned
+from prompt_objects.core import events as ev
+from prompt_objects.core.capability import Question, Result, Wait
+from prompt_objects.core.context import Boundaries, EnvData
+from prompt_objects.core.definitions import Definitions, PromptObject
+from prompt_objects.core.errors import Denied, NotFound, suggest
+from prompt_objects.core.text import digest
+from prompt_objects.core.views import Run
+from prompt_objects.runtime.artifacts import Rendering
+from prompt_objects.runtime.env_data import SharedData
+from prompt_objects.runtime.loop.delegation import delegate
+from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.process.blocking import in_own_thread, must_be_awaited
+from prompt_objects.runtime.process.children import MARK, call_mark
+
+T = TypeVar("T")
+MakeCall = Callable[[str, str, str], Awaitable[Result | Wait]]
+
+_DEEPEST_CALL = 8
+
+
+class RunningCall:
+    def __init__(self, execution: Execution, call_id: str, make_call: MakeCall) -> None:
+        self._execution, self._host = execution, execution.host
+        self._call_id, self._make_call = call_id, make_call
+        self._effects = (f"{call_id}#{number}" for number in count())
+        self.threads: list[asyncio.Future[Any]] = []
+        self.caller: PromptObject = execution.po
+        self.source = execution.po.name
+        self.definitions: Definitions = execution.host.registry().definitions
+        self.workdir = Path(execution.settings.workdir)
+        self.resumed = execution.run.call(call_id).resumed
+        self.called_by_code = "/" in call_id
+        self.env_data: EnvData = SharedData(self._host, execution.workspace_id, self._store_data)
+
+    @cached_property
+    def boundaries(self) -> Boundaries:
+        return self._host.boundaries(self.workdir)
+
+    @property
+    def scratch(self) -> Path:
+        folder = self._host.location.state / "scratch" / digest(self._execution.workspace_id)[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    @property
+    def unique(self) -> str:
+        return digest(call_mark(self._execution.run_id, self._call_id))
+
+    def now(self) -> float:
+        return self._host.clock()
+
+    def secret(self, name: str) -> str:
+        return self._host.secrecy().value(name)
+
+    def child_environment(self) -> dict[str, str]:
+        mark = call_mark(self._execution.run_id, self._call_id)
+        return self._host.secrecy().child_variables() | {MARK: mark}
+
+    async def run_blocking(self, function: Callable[[], T]) -> T:
+        self.threads.append(thread := in_own_thread(function))
+        return await asyncio.shield(thread)
+
+    async def ask(self, question: Question) -> str | Wait:
+        effect, run = next(self._effects), self._execution.run
+        if not isinstance(asked := run.effects.get(effect), ev.Asked):
+            asked = ev.Asked(effect=effect, request_id=str(uuid4()), question=question)
+            await self._execution.record(asked, sync=True)
+        return run.answers.get(asked.request_id) or Wait(request_id=asked.request_id)
+
+    async def dispatch(self, po_name: str, message: str) -> str:
+        return await delegate(self._execution, self._call_id, next(self._effects), po_name, message)
+
+    @must_be_awaited
+    async def send(
+        self, po_name: str, content: str, *, client_request_id: str | None = None
+    ) -> Run:
+        """From within a run, the new one is its child, so that it cannot escape the budget."""
+        run_id = await delegate(
+            self._execution, self._call_id, next(self._effects), po_name, content, client_request_id
+        )
+        return self._host.journal.read.run(run_id)
+
+    def dispatched(self, run_id: str) -> Run:
+        try:
+            run = self._host.journal.read.run(run_id)
+        except NotFound:
+            run = None
+        if run and run.parent_thread_id in self._execution.thread.origins:
+            if not run.ended:
+                raise Denied(
+                    f"Run {run_id} is of the tree that this one was forked from, and has not "
+                    "ended. Dispatch it anew."
+                )
+        elif not run or run.parent_thread_id != self._execution.place.thread_id:
+            raise NotFound(
+                f"No run {run_id!r} was dispatched from this thread. "
+                "Use a run_id that dispatch_po gave you."
+            )
+        return run
+
+    async def call(self, name: str, arguments: dict[str, Any], *, step: int) -> Result | Wait:
+        if self._call_id.count("/") >= _DEEPEST_CALL:
+            raise Denied(
+                f"Primitives may call each other {_DEEPEST_CALL} deep. Use a loop instead."
+            )
+        return await self._make_call(f"{self._call_id}/{step}", name, json.dumps(arguments))
+
+    async def render(
+        self, title: str, html: str, mode: ev.ArtifactMode, data_keys: Sequence[str]
+    ) -> ev.ArtifactRendered:
+        effect, execution = next(self._effects), self._execution
+        if effect not in execution.run.effects:
+            rendering = Rendering.of(self._host, title, html, mode, data_keys)
+            await execution.write(
+                lambda tx: rendering.store(tx, execution.place, execution.workspace_id, effect)
+            )
+        rendered = execution.run.effects[effect]
+        assert isinstance(rendered, ev.ArtifactRendered)
+        return rendered
+
+    @must_be_awaited
+    async def render_artifact(
+        self, title: str, html: str, *, data_keys: Sequence[str] = ()
+    ) -> None:
+        await self.render(title, html, "replace", data_keys)
+
+    @must_be_awaited
+    async def run_learned(self, name: str, /, **arguments: JsonValue) -> str:
+        known = self.definitions.learned
+        if name not in known:
+            raise NotFound(f"There is no learned primitive {name[:80]!r}. {suggest(name, known)}")
+        bound = LearnedCapability(known[name]).bind(arguments)
+        result = await run_learned(known[name], bound, self, host_calls=False)
+        assert isinstance(result, Result)
+        return result.text
+
+    async def put_blob(self, data: bytes) -> str:
+        return await self._execution.write(lambda tx: tx.put_blob(data))
+
+    def read_blob(self, blob: str) -> bytes:
+        return self._host.journal.log.blob(blob)
+
+    def full_result(self, call_id: str) -> str:
+        cut = self._execution.thread.cut_results
+        if call_id not in cut:
+            raise NotFound(
+                f"No result with the call_id {call_id!r} was cut. {suggest(call_id, cut)}"
+            )
+        return self.read_blob(cut[call_id]).decode()
+
+    async def _store_data(self, change: ev.DataChanged) -> bool:
+        effect = next(self._effects)
+        if effect in self._execution.run.effects:
+            return True
+        if change.deleted and (self._got_past(effect) or not await self.env_data.entry(change.key)):
+            return False
+        await self._execution.record(change.model_copy(update={"effect": effect}))
+        return True
+
+    def _got_past(self, effect: str) -> bool:
+        """Whether the call made a later request before. A deletion of nothing leaves no event."""
+        own = (each.removeprefix(f"{self._call_id}#") for each in self._execution.run.effects)
+        return any(each.isdecimal() and int(each) > int(effect.rpartition("#")[2]) for each in own)

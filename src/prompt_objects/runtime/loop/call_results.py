@@ -1,0 +1,60 @@
+"""Storing a call's result: with secrets masked, and cut to what a model can take."""
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.capability import Result
+from prompt_objects.core.conversation import Image
+from prompt_objects.core.text import clip, digest, storable
+from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.loop.execution import Execution
+
+_LONGEST_SHOWN = 60_000
+_SHORTEST_SHOWN = 2_000
+_LONGEST_STORED = 20_000_000
+
+
+def stored_result(execution: Execution, done: ev.CallFinished) -> Result:
+    text = execution.host.journal.log.blob(done.full_text).decode() if done.full_text else done.text
+    return Result(text, done.outcome != "ok")
+
+
+async def store_result(
+    execution: Execution, call_id: str, name: str, result: Result, outcome: ev.CallOutcome
+) -> Result:
+    """Gives the result masked but not cut, for a call that made this one."""
+    text = clip(execution.host.scrub(result.text), _LONGEST_STORED)
+    room = execution.room or execution.settings.context_tokens
+    # In characters, so about a quarter of the room.
+    limit = max(min(room, _LONGEST_SHOWN), _SHORTEST_SHOWN)
+    shown, blobs, full_text = text, [each.data for each in result.images], None
+    if len(text) > limit:
+        blobs.append(text.encode())
+        full_text = digest(blobs[-1])
+        shown = (
+            f"{text[:limit]}\n[Cut at {limit} of {len(text)} characters. Read on with "
+            f'read_result(call_id="{call_id}", offset={limit}).]'
+        )
+    finished = ev.CallFinished(
+        call_id=call_id,
+        name=name,
+        capability_kind=execution.host.registry().kind(name),
+        outcome=outcome,
+        text=shown,
+        images=tuple(
+            Image(media_type=each.media_type, blob=digest(each.data), name=storable(each.name))
+            for each in result.images
+        ),
+        full_text=full_text,
+    )
+    unanswered = [
+        ev.Withdrawn(request_id=asked.request_id)
+        for asked in execution.run.open_requests.values()
+        if asked.effect.startswith((f"{call_id}#", f"{call_id}/"))
+    ]
+
+    def write(tx: Transaction) -> None:
+        for data in blobs:
+            tx.put_blob(data)
+        tx.append(execution.place, *unanswered, finished)
+
+    await execution.write(write)
+    return Result(text, result.is_error)

@@ -1,0 +1,149 @@
+"""One capability call, from a model's raw arguments to a stored result.
+
+A finished call is never made again. One that is not repeatable is on disk before it starts, so
+after a crash a start with no result is how we know that its outcome is unknown.
+"""
+
+import asyncio
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from pydantic_core import from_json
+
+from prompt_objects.capabilities.policy import approval_for_call
+from prompt_objects.core import events as ev
+from prompt_objects.core.capability import Capability, Change, Outcome, Result, Wait
+from prompt_objects.core.errors import InvalidInput, Unreachable, explain
+from prompt_objects.core.text import MAX_NESTING, nests_deeper
+from prompt_objects.journal.transaction import StaleWriter
+from prompt_objects.runtime.loop.approvals import seek_approval
+from prompt_objects.runtime.loop.call_context import RunningCall
+from prompt_objects.runtime.loop.call_results import store_result, stored_result
+from prompt_objects.runtime.loop.changes import DEFINITIONS_KEY, apply_change, finish_change
+from prompt_objects.runtime.loop.execution import Execution
+
+_UNKNOWN = Result.error(
+    "outcome unknown. The runtime stopped during this call, so it may or may not have taken "
+    "effect. It was not run again. Check before you repeat it."
+)
+
+
+@dataclass(frozen=True)
+class _Call:
+    execution: Execution
+    id: str
+    capability: Capability
+    given: dict[str, Any]
+    bound: dict[str, Any]
+
+
+async def make_call(execution: Execution, call_id: str, name: str, arguments: str) -> Result | Wait:
+    state = execution.run.call(call_id)
+    finish = partial(store_result, execution, call_id, name)
+    if state.finished:
+        return stored_result(execution, state.finished)
+    if state.phase == "cut_off" and state.started and not state.started.resumable:
+        return await finish(_UNKNOWN, "unknown")
+    call = None
+    try:
+        if state.intent:
+            outcome: Result | Wait = await finish_change(execution, state.intent)
+        else:
+            capability = await execution.host.capability(execution.po, name, execution.workspace_id)
+            given = _parse(arguments)
+            call = _Call(execution, call_id, capability, given, capability.bind(given))
+            outcome = await _attempt(call)
+    except BaseException as error:
+        task = asyncio.current_task()
+        if isinstance(error, StaleWriter | GeneratorExit) or (task and task.cancelling()):
+            raise
+        has_acted = state.phase == "running" and state.started and not state.started.resumable
+        if isinstance(error, Unreachable) and not has_acted:
+            raise  # it is entered again once the database is back
+        # Even sys.exit() in a primitive is only a failed call.
+        outcome = Result.error(explain(error))
+        if not call and not state.started:
+            return await finish(outcome, "invalid")
+    if isinstance(outcome, Result):
+        return await finish(outcome, "error" if outcome.is_error else "ok")
+    return outcome
+
+
+async def _attempt(call: _Call) -> Result | Wait:
+    execution, host, capability = call.execution, call.execution.host, call.capability
+    ctx = _context(call)
+    manifest = ctx.definitions.manifest
+    question = approval_for_call(
+        manifest, ctx.caller, capability, call.bound, ctx.workdir, ctx.definitions.trusted
+    )
+    if question and (verdict := await seek_approval(execution, call.id, question, call.given)):
+        return verdict
+
+    resumable = capability.policy.repeatable or capability.policy.journaled
+    started = ev.CallStarted(
+        process=host.presence.id,
+        call_id=call.id,
+        name=capability.tool.name,
+        capability_kind=host.registry().kind(capability.tool.name) or "custom",
+        arguments=call.given,
+        resumable=resumable,
+        resumed=execution.run.call(call.id).started is not None,
+    )
+    async with AsyncExitStack() as keys:
+        await host.resources.take(capability.resources(call.bound, ctx), keys, execution.tree_id)
+        await execution.record(started, sync=not resumable)
+        try:
+            outcome = await _within_timeout(call, ctx)
+        finally:
+            # A thread cannot be stopped, so the keys stay taken for as long as it runs.
+            if threads := [thread for thread in ctx.threads if not thread.done()]:
+                host.do_chore(_release_after(threads, keys.pop_all()))
+
+    if isinstance(outcome, Change):
+        async with AsyncExitStack() as keys:
+            await host.resources.take([DEFINITIONS_KEY], keys, execution.tree_id)
+            # Planning has no effects, so it is done again if the files have changed meanwhile.
+            if host.registry(max_age=0).definitions is not ctx.definitions:
+                outcome = await _within_timeout(call, _context(call))
+            if isinstance(outcome, Change):
+                return await apply_change(execution, call.id, outcome)
+    if isinstance(outcome, Wait):
+        await execution.record(ev.CallPaused(call_id=call.id, wait=outcome))
+    return outcome
+
+
+def _context(call: _Call) -> RunningCall:
+    return RunningCall(call.execution, call.id, partial(make_call, call.execution))
+
+
+async def _within_timeout(call: _Call, ctx: RunningCall) -> Outcome:
+    name, policy = call.capability.tool.name, call.capability.policy
+    try:
+        async with asyncio.timeout(policy.timeout) as limit:
+            return await call.capability.call(call.bound, ctx)
+    except TimeoutError:
+        if not limit.expired():
+            raise
+    doubt = "" if policy.repeatable else " Its outcome is unknown; check before you repeat it."
+    return Result.error(f"{name} timed out after {policy.timeout:g} seconds.{doubt}")
+
+
+async def _release_after(threads: list[asyncio.Future[Any]], keys: AsyncExitStack) -> None:
+    async with keys:
+        await asyncio.gather(*threads, return_exceptions=True)
+
+
+def _parse(arguments: str) -> dict[str, Any]:
+    try:
+        parsed = from_json(arguments.strip() or "{}", allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidInput(
+            f"The arguments are not valid JSON ({error}). Send them again."
+        ) from None
+    if not isinstance(parsed, dict):
+        raise InvalidInput('The arguments must be one JSON object, such as {"name": "value"}.')
+    if nests_deeper(parsed):
+        raise InvalidInput(f"The arguments nest more than {MAX_NESTING} deep. Flatten them.")
+    return parsed

@@ -1,0 +1,117 @@
+"""Applying a change to definitions: validate, get approval, run the cases on it, journal the
+intent, write, commit. Until the intent is stored, no file has changed.
+"""
+
+from pathlib import Path
+from uuid import uuid4
+
+from prompt_objects.capabilities.policy import approval_for_change
+from prompt_objects.capabilities.registry import Registry
+from prompt_objects.core import events as ev
+from prompt_objects.core.capability import Change, Question, Result, Wait
+from prompt_objects.core.definitions import Definitions
+from prompt_objects.core.verdicts import Verdict
+from prompt_objects.environment.versioning.history import History
+from prompt_objects.runtime.loop.approvals import seek_approval
+from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.overlay import Visit
+from prompt_objects.runtime.process.blocking import in_own_thread
+
+# Held from planning to commit: two changes that are harmless alone could grant something together.
+DEFINITIONS_KEY = "definitions"
+_CASES_SHOWN = 5
+
+
+async def apply_change(execution: Execution, call_id: str, change: Change) -> Result | Wait:
+    host = execution.host
+    changed = host.library.preview(change.edits)
+    before, after = host.registry(), host.registry_of(host.visit.over(changed))
+    if new_cases := change.cases:
+        from prompt_objects.environment.loading.cases import adding
+
+        # An object names no file of cases, so it can only ever add to them.
+        added = await in_own_thread(lambda: adding(host.location, new_cases))
+        edits = (*change.edits, *filter(None, [added]))
+        change = change.model_copy(update={"edits": edits, "cases": None})
+    if not change.edits:
+        return Result(change.result)
+    # Approval comes first, as the cases would run on any model that the change names.
+    if question := _approval(execution, change, changed):
+        subject = [edit.model_dump() for edit in change.edits]
+        if answer := await seek_approval(execution, call_id, question, subject):
+            return answer
+    verdict = await _check(execution, call_id, change, before, after)
+    if verdict and verdict.blocking:
+        return _refused(verdict)
+    intent = ev.ChangeIntended(
+        call_id=call_id,
+        change_id=f"{execution.run_id}/{call_id}",
+        change=change,
+        check=verdict.summary if verdict else "",
+    )
+    await execution.record(intent, sync=True)
+    return await finish_change(execution, intent)
+
+
+def _approval(execution: Execution, change: Change, changed: Definitions) -> Question | None:
+    """What was lent for a visit is a power to guard, but none that its holder may pass on."""
+    host = execution.host
+    written = host.library.current()
+    for visit in (Visit(), host.visit):
+        before, after = (host.registry_of(visit.over(each)) for each in (written, changed))
+        if question := approval_for_change(before, after, execution.po, change):
+            return question
+    return None
+
+
+async def _check(
+    execution: Execution, call_id: str, change: Change, before: Registry, after: Registry
+) -> Verdict | None:
+    from prompt_objects.features.evals.budget import budget_for_a_check
+    from prompt_objects.features.evals.gate import check_change
+
+    host, settings = execution.host, execution.settings
+    if (earlier := execution.run.call(call_id).checked) and earlier.change == change:
+        return earlier.verdict
+    budget, workdir = budget_for_a_check(execution), Path(settings.workdir)
+    if verdict := await check_change(host, before, after, budget, workdir, settings.model):
+        checked = ev.ChangeChecked(
+            call_id=call_id, check_id=str(uuid4()), change=change, verdict=verdict
+        )
+        await execution.record(checked)
+    return verdict
+
+
+def _refused(verdict: Verdict) -> Result:
+    from prompt_objects.features.evals.report import evidence
+
+    lines = [f"Nothing was changed. With this change, {verdict.summary}."]
+    for case in verdict.blocking[:_CASES_SHOWN]:
+        lines += ["", f"Case {case.title!r} ({case.path}):", *evidence(case)]
+    advice = (
+        "Make a change that keeps the cases passing, or tell the person, who can overrule this."
+    )
+    return Result.error("\n".join([*lines, "", advice]))
+
+
+async def finish_change(execution: Execution, intent: ev.ChangeIntended) -> Result:
+    """Safe to call again after a crash at any point."""
+    change = intent.change
+
+    def commit() -> str:
+        history = History(execution.host.location)
+        with history.lock():
+            return history.apply(
+                change.edits,
+                author=execution.place.po_name,
+                summary=change.summary,
+                reason=change.reason,
+                run_id=execution.run_id,
+                change_id=intent.change_id,
+                check=intent.check,
+            )
+
+    made = await in_own_thread(commit)
+    execution.host.registry(max_age=0)  # so that the very next call can use what was made
+    check = f"; {intent.check}" if intent.check else ""
+    return Result(f"{change.result} (Commit {made[:8]}{check}.)")

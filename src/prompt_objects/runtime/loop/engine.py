@@ -1,0 +1,258 @@
+"""The local engine: advances the trees that this process owns, as the journal says they can go on.
+
+A run that waits has no task here, and at most an entry in the list of alarms.
+"""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from typing import Any
+from weakref import WeakValueDictionary
+
+from prompt_objects.core.decide import End
+from prompt_objects.core.errors import PromptObjectsError, StorageError, Unreachable
+from prompt_objects.core.events import Place
+from prompt_objects.core.fold import ThreadState
+from prompt_objects.core.retries import LONGEST_WAIT
+from prompt_objects.core.text import one_line
+from prompt_objects.core.views import RunError
+from prompt_objects.journal.ledger import Head
+from prompt_objects.journal.log import UnreadableEvent
+from prompt_objects.journal.transaction import StaleWriter, Transaction
+from prompt_objects.runtime.host import Host, log
+from prompt_objects.runtime.intake import stop
+from prompt_objects.runtime.limits.budget import Stopwatch, deadline_passed
+from prompt_objects.runtime.loop.advance import advance, cut_off, end
+from prompt_objects.runtime.loop.alarms import Alarms
+from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.loop.waiters import Waiters
+
+_WAKING = ("run_queued", "run_ended", "answered", "child_ended")
+_NEWS = frozenset({*_WAKING, "asked", "call_paused"})
+_SWEEP_SECONDS = 0.5
+_RETRY_SECONDS = 2
+_HOT_THREADS = 256
+
+
+class Engine:
+    def __init__(self, host: Host, *, adopts_all: bool) -> None:
+        self._host, self._journal, self._adopts_all = host, host.journal, adopts_all
+        self.waiters = Waiters(host.journal)
+        self._alarms = Alarms(host.clock)
+        self._advancing: dict[str, tuple[Execution, asyncio.Task[None]]] = {}
+        self._hot: OrderedDict[str, ThreadState] = OrderedDict()
+        self._stopwatches: WeakValueDictionary[str, Stopwatch] = WeakValueDictionary()
+        # Threads in which we take over a dead process's tree even if we are no server.
+        self._wanted: set[str] = set()
+        # Between taking a tree over and waking it, it would look as if nothing were left to do.
+        self._adopting = asyncio.Lock()
+        self._cursor = host.journal.log.cursor()
+        self._last_trouble = ""
+        self._loops = [
+            asyncio.create_task(self._forever(loop))
+            for loop in (self._listen, self._ring_alarms, self._sweep)
+        ]
+
+    def take_interest(self, thread_id: str) -> None:
+        self._wanted.add(thread_id)
+
+    async def take_up(self, place: Place) -> None:
+        """For a message that this process has just stored."""
+        self.take_interest(place.thread_id)
+
+    async def settle(self) -> None:
+        """Wait until all that is left of our work is waiting for a person, or for a long time."""
+        async with self._adopting:
+            await self._adopt()
+        while True:
+            self._catch_up()
+            if tasks := [task for _, task in self._advancing.values()]:
+                await self.waiters.unless_trouble(asyncio.wait(tasks))
+            elif self._expects_work():
+                await self.waiters.unless_trouble(asyncio.sleep(0.05))
+            else:
+                return
+
+    async def check(self) -> None:
+        """Raises if this process cannot do its work now."""
+        await asyncio.to_thread(self._journal.log.cursor)
+        if damage := self._journal.database.damage:
+            raise damage
+
+    async def drain(self, grace: float) -> None:
+        """Start nothing more, and give what is in flight some seconds to finish."""
+        self._host.draining = True
+        for execution, task in self._advancing.values():
+            if not execution.in_flight:
+                task.cancel()
+        try:
+            if tasks := [task for _, task in self._advancing.values()]:
+                await asyncio.wait(tasks, timeout=grace)
+        finally:
+            self.waiters.fail(PromptObjectsError("The environment was closed; the run is stored."))
+            remaining = [*self._loops, *(task for _, task in self._advancing.values())]
+            for task in remaining:
+                task.cancel()
+            await asyncio.wait(remaining)
+
+    def _expects_work(self) -> bool:
+        return self._alarms.rings_within(LONGEST_WAIT)
+
+    async def _forever(self, step: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        while True:
+            try:
+                await step()
+            except StorageError as error:
+                self._on_storage_error(error)
+                await asyncio.sleep(_RETRY_SECONDS)
+            except Exception:
+                log.exception("The engine met an unexpected error, and goes on.")
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _listen(self) -> None:
+        change = self._journal.next_change(_NEWS)
+        self._catch_up()
+        await change.wait()
+
+    async def _ring_alarms(self) -> None:
+        for thread_id in await self._alarms.due():
+            self._wake(thread_id)
+
+    async def _sweep(self) -> None:
+        async with self._adopting:
+            await self._adopt()
+        with suppress(OSError):  # a full disk is reported where it matters, by the journal
+            self._host.publish()
+        await asyncio.sleep(_SWEEP_SECONDS)
+
+    def _catch_up(self) -> None:
+        to_wake = {}
+        for event in self._journal.log.headlines(self._cursor):
+            self._cursor = event.id
+            self.waiters.notice(event.kind, event.thread_id, event.run_id, event.tree_id)
+            if event.kind in _WAKING:
+                to_wake[event.thread_id] = True
+            if event.kind == "run_ended":
+                self._host.output_types.pop(event.run_id, None)
+            if event.kind == "run_ended" and event.thread_id in self._advancing:
+                execution, task = self._advancing[event.thread_id]
+                if execution.run_id == event.run_id and not execution.run.ended:
+                    task.cancel()
+        for thread_id in to_wake:
+            self._wake(thread_id)
+
+    async def _adopt(self) -> None:
+        presence = self._host.presence
+        if self._host.draining or not (self._adopts_all or self._wanted):
+            return
+        with self._journal.ledger() as ledger:
+            dead = [o for o in ledger.owners() if o != presence.id and not presence.is_alive(o)]
+            wanted = None if self._adopts_all else list(self._wanted)
+            if not dead or not ledger.trees_of(dead, wanted):
+                return
+
+        def take_over(tx: Transaction) -> list[str]:
+            threads = []
+            for tree_id in tx.ledger.trees_of(dead, wanted):
+                tx.ledger.set_owner(tree_id, presence.id)
+                threads += tx.ledger.live_threads(tree_id)
+            return threads
+
+        for thread_id in await self._journal.write(take_over):
+            self._wake(thread_id)
+            await asyncio.sleep(0)
+
+    def _wake(self, thread_id: str) -> None:
+        if thread_id in self._advancing or self._host.draining:
+            return  # a task looks at its thread again when it ends
+        try:
+            with self._journal.ledger() as ledger:
+                head = ledger.head(thread_id)
+            self._alarms.clear(thread_id)
+            if not head:
+                self._wanted.discard(thread_id)
+            elif head.owner != self._host.presence.id:
+                pass
+            elif not head.parked or (
+                head.wake_at is not None and head.wake_at <= self._host.clock()
+            ):
+                self._start(head)
+            elif head.wake_at is not None:
+                self._alarms.set(thread_id, head.wake_at)
+        except StorageError as error:
+            self._on_storage_error(error)
+            self._alarms.set(thread_id, self._host.clock() + _RETRY_SECONDS)
+
+    def _start(self, head: Head) -> None:
+        thread_id = head.place.thread_id
+        thread = self._hot.pop(thread_id, None) or ThreadState()
+        try:
+            thread.apply(self._journal.log.thread(thread_id, thread.seq))
+        except UnreadableEvent as error:
+            self._fail(head.place.run_id or "", error)
+            return
+        if head.place.run_id not in thread.runs:
+            return  # it has just been ended, and that event will wake the thread
+        stopwatch = self._stopwatch(head)
+        execution = Execution(self._host, head, thread, stopwatch, self._on_storage_error)
+        task = asyncio.create_task(self._advance(execution))
+        self._advancing[thread_id] = (execution, task)
+        task.add_done_callback(partial(self._after_advance, execution))
+
+    def _stopwatch(self, head: Head) -> Stopwatch:
+        tree_id = head.place.tree_id or ""
+        on_deadline = partial(self._fail, tree_id, deadline_passed(head.settings))
+        fresh = Stopwatch(head.active_seconds, head.settings.deadline, on_deadline)
+        return self._stopwatches.setdefault(tree_id, fresh)
+
+    def _fail(self, run_id: str, error: Exception) -> None:
+        self._host.do_chore(stop(self._host, run_id, "failed", self._explain(error)))
+
+    async def _advance(self, execution: Execution) -> None:
+        try:
+            try:
+                await advance(execution)
+            except* (StaleWriter, StorageError):
+                raise
+            except* Exception as group:
+                await end(execution, End(error=self._explain(group.exceptions[0])))
+        except* asyncio.CancelledError:
+            await _leave_off(execution)
+        except* StaleWriter:
+            pass
+        except* StorageError as group:
+            self._on_storage_error(group.exceptions[0])
+            if group.subgroup(Unreachable):
+                await _leave_off(execution)
+            await asyncio.sleep(0 if self._host.draining else _RETRY_SECONDS)
+
+    def _after_advance(self, execution: Execution, _task: "asyncio.Task[None]") -> None:
+        thread_id = execution.place.thread_id
+        del self._advancing[thread_id]
+        self._hot[thread_id] = execution.thread
+        if len(self._hot) > _HOT_THREADS:
+            self._hot.popitem(last=False)
+        self._wake(thread_id)
+
+    def _explain(self, error: Exception) -> RunError:
+        if isinstance(error, PromptObjectsError):
+            return RunError(code=error.code, message=self._host.scrub(str(error)))
+        log.debug("A run failed on an unexpected error.", exc_info=error)
+        what = one_line(self._host.scrub(repr(error)), 500)
+        message = f"Unexpected {what}. If it happens again, report it."
+        return RunError(code="internal", message=message)
+
+    def _on_storage_error(self, error: Exception) -> None:
+        if not self.waiters.fail(error) and str(error) != self._last_trouble:
+            log.error("%s", error)
+        self._last_trouble = str(error)
+
+
+async def _leave_off(execution: Execution) -> None:
+    """Note what was in flight, which whoever goes on would otherwise take for a crash."""
+    with suppress(StaleWriter, StorageError):
+        await execution.writes_landed()
+        if execution.in_flight:
+            await cut_off(execution, crashed=False)

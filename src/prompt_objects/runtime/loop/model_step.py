@@ -1,0 +1,270 @@
+"""One attempt at a model call: for the next reply or, if the thread is too long, for a summary."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import lru_cache
+from uuid import uuid4
+
+from prompt_objects.core import events as ev
+from prompt_objects.core.compaction import SUMMARY_PROMPT, Round, plan_round, room_for
+from prompt_objects.core.conversation import AssistantTurn, Call, Part, ResultsTurn, UserTurn
+from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.errors import LimitReached, PromptObjectsError
+from prompt_objects.core.history import CHARACTERS_PER_TOKEN, size_of
+from prompt_objects.core.model import (
+    Model,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    Tokens,
+    Tool,
+    provider_of,
+)
+from prompt_objects.core.output import instruction
+from prompt_objects.core.retries import plan_retry
+from prompt_objects.core.text import clip, digest, storable
+from prompt_objects.core.views import RunError
+from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.limits.budget import tree_overrun
+from prompt_objects.runtime.loop.answers import schema_of
+from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.loop.metering import charged_if_interrupted, silence_reported
+from prompt_objects.runtime.loop.streaming import streaming
+
+# A slash would read as a call made by another call.
+_USABLE_CALL_ID = re.compile(r"[!-.0-~]{1,200}")
+_CONTINUE = "Your reply was empty. Continue from the results above: answer, or make the next call."
+
+
+async def ask_model(execution: Execution) -> None:
+    host, po = execution.host, execution.po
+    spec = await _model_in_use(execution)
+    try:
+        model = await host.model_for(po, spec)
+    except ModelError as failure:
+        await execution.record(*await _after_failure(execution, spec, failure))
+        return
+    request, tokens, summarising = await _next_request(execution, po, model)
+    _give_up_if_it_cannot_shrink(execution, model, tokens)
+
+    provider, meter = provider_of(model), request.meter
+    async with (
+        host.providers[provider].held(execution.settings),
+        host.provider_share(provider, execution.tree_id),
+    ):
+        try:
+            await _start(execution, po, model, request, summarising)
+        except LimitReached as limit:
+            await execution.stop_tree(RunError(code=limit.code, message=str(limit)))
+            return
+        async with charged_if_interrupted(execution, model.id, meter):
+            try:
+                async with streaming(execution) as on_text:
+                    with silence_reported(execution, model.id, meter):
+                        show = (lambda _: None) if summarising else on_text
+                        reply = await model.complete(request, show)
+                meter.tokens = reply.tokens
+                events = [_outcome(execution, model, reply, summarising)]
+            except ModelError as failure:
+                events = await _after_failure(
+                    execution, model.id, failure, meter.tokens, tokens, bool(summarising)
+                )
+            # Still under the permit, so that the next call's budget check counts this one's cost.
+            await execution.record(*events)
+
+
+async def _model_in_use(execution: Execution) -> str:
+    chosen = execution.run.fallback or execution.settings.model
+    return await execution.host.choose_model(execution.po, chosen)
+
+
+async def _next_request(
+    execution: Execution, po: PromptObject, model: Model
+) -> tuple[ModelRequest, int, Round | None]:
+    """With an estimate of its tokens, and the round of the summary if it asks for one."""
+    host, thread, run = execution.host, execution.thread, execution.run
+    held = host.registry().held(po).values()
+    tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
+    tools += await host.mcp.offered(held)
+    system = _system_prompt(po, execution.settings, model.small) + host.mcp.instructions(held)
+    if (schema := schema_of(execution)) is not None:
+        system += f"\n\n{instruction(schema)}"
+    overhead = len(system) + len(_as_json(tools))
+    settings, read_blob = host.model_settings(po), host.journal.log.blob
+
+    if summarising := plan_round(thread.history, run, overhead, _note_room(execution, model)):
+        turn = UserTurn(summarising.transcript)
+        # A limit that suits the object's answers may be far too low for a summary.
+        unlimited = settings.model_copy(update={"max_tokens": None})
+        tokens = (size_of(turn) + len(SUMMARY_PROMPT)) // CHARACTERS_PER_TOKEN
+        return ModelRequest(SUMMARY_PROMPT, [turn], (), read_blob, unlimited), tokens, summarising
+    turns, must_answer = thread.history.turns(), run.corrections > 0
+    request = ModelRequest(system, turns, tools, read_blob, settings, schema, must_answer)
+    return request, thread.history.tokens(overhead), None
+
+
+async def _after_failure(
+    execution: Execution,
+    model_id: str,
+    failure: ModelError,
+    used: Tokens | None = None,
+    request_tokens: int = 0,
+    was_summary: bool = False,
+) -> list[ev.Event]:
+    """The failure, and what changes so that the next attempt can go better."""
+    host, po, settings = execution.host, execution.po, execution.settings
+    models = [await host.choose_model(po, settings.model), *host.fallbacks(po)]
+    # An attempt that was paid for is no outage to ride out.
+    patient = not (settings.attended or used)
+    retry = plan_retry(
+        failure, model_id, models, execution.run.failures, host.clock(), patient=patient
+    )
+    events: list[ev.Event] = [
+        ev.ModelFailed(
+            model=model_id,
+            error=RunError(code=retry.error.code, message=host.scrub(retry.error.message)),
+            retry_at=retry.at,
+            tokens=used,
+            request_tokens=request_tokens,
+            ready_at=retry.ready_at,
+            fallback=retry.fallback,
+        )
+    ]
+    if retry.at is None or was_summary:
+        return events
+    if failure.code == "stale_reasoning":
+        events.append(ev.ReasoningDropped())
+    if failure.code == "empty" and isinstance(execution.thread.history.turns()[-1], ResultsTurn):
+        events.append(ev.Nudged(text=_CONTINUE))
+    return events
+
+
+async def learn_room(execution: Execution) -> None:
+    """A run that has waited gets results before it asks its model, and they have to fit too."""
+    if execution.room is None:
+        with suppress(PromptObjectsError):  # the next model call meets it again, and fails the run
+            model = await execution.host.model_for(execution.po, await _model_in_use(execution))
+            _note_room(execution, model)
+
+
+def _note_room(execution: Execution, model: Model) -> int:
+    most = execution.settings.context_tokens
+    execution.room = room_for(execution.run, most, model.context_window)
+    return execution.room
+
+
+def _system_prompt(po: PromptObject, settings: ev.TreeSettings, small: bool) -> str:
+    prompt, workdir = settings.prompts.get(po.name, po.body), settings.workdir
+    body = prompt.strip() or po.description or f"You are {po.name}."
+    if small:
+        return body
+    return (
+        f"{body}\n\nYou are the prompt object `{po.name}`. Your last reply is your answer to "
+        f"whoever wrote to you: a person, a program or another object. Working directory: {workdir}"
+    )
+
+
+@lru_cache(maxsize=256)
+def _as_json(tools: tuple[Tool, ...]) -> str:
+    return json.dumps([asdict(tool) for tool in tools], separators=(",", ":"))
+
+
+def _give_up_if_it_cannot_shrink(execution: Execution, model: Model, tokens: int) -> None:
+    refused_at = execution.run.overflowed_at
+    last = execution.run.failures[-1].error if execution.run.failures else None
+    if refused_at and tokens >= refused_at and last and last.code == "overflow":
+        raise ModelError(
+            "overflow",
+            f"The message, with the object's prompt and tools, does not fit the context window of "
+            f"{model.id}, and no more history can be left out. Send a shorter message, or choose a "
+            f"model with a larger window. ({last.message})",
+        )
+
+
+async def _start(
+    execution: Execution,
+    po: PromptObject,
+    model: Model,
+    request: ModelRequest,
+    summarising: Round | None,
+) -> None:
+    host, shared_overrun = execution.host, execution.host.shared_budget(execution.settings)
+    seen = {
+        "definition": po.source,
+        "system": request.system,
+        "tools": _as_json(tuple(request.tools)),
+    }
+    if summarising:
+        seen["transcript"] = summarising.transcript
+    blobs = {role: digest(text) for role, text in seen.items()}
+    unstored = [text for role, text in seen.items() if blobs[role] not in host.stored_blobs]
+    started = ev.ModelStarted(
+        process=host.presence.id,
+        model=model.id,
+        definition=blobs["definition"],
+        system=blobs["system"],
+        tools=blobs["tools"],
+        summarising=summarising.through if summarising else None,
+        transcript=blobs.get("transcript"),
+    )
+
+    def write(tx: Transaction) -> None:
+        overrun = tree_overrun(tx.ledger.tree_spend(execution.tree_id), execution.settings)
+        if overrun := overrun or shared_overrun(tx):
+            raise overrun
+        for text in unstored:
+            tx.put_blob(text.encode(errors="replace"))
+        tx.append(execution.place, started)
+
+    await execution.write(write)
+    host.stored_blobs.update(blobs.values())
+
+
+def _outcome(
+    execution: Execution, model: Model, reply: ModelReply, summarising: Round | None
+) -> ev.Event:
+    parts = _storable_parts(reply.parts, execution.thread.call_ids)
+    turn = AssistantTurn(model.id, parts)
+    if not turn.text.strip() and (summarising or not turn.calls):
+        if reply.truncated:
+            raise ModelError(
+                "output_limit",
+                f"{model.id} reached its output limit before it had answered, as happens when it "
+                "reasons at length. Raise `max_tokens` or lower `effort` in `model_settings`.",
+            )
+        raise ModelError("empty", f"{model.id} returned nothing. Rephrase, or try another model.")
+    if summarising:
+        summary = clip(turn.text, summarising.summary_characters)
+        return ev.Compacted(
+            model=model.id, summary=summary, through=summarising.through, tokens=reply.tokens
+        )
+    return ev.ModelReplied(
+        model=model.id, parts=parts, tokens=reply.tokens, truncated=reply.truncated
+    )
+
+
+def _storable_parts(parts: Sequence[Part], used_ids: set[str]) -> tuple[Part, ...]:
+    """Each call gets an id that no other call in the thread has."""
+    ids: set[str] = set()
+    stored = []
+    for part in parts:
+        if isinstance(part, Call):
+            is_usable = (
+                _USABLE_CALL_ID.fullmatch(part.id)
+                and part.id not in used_ids
+                and part.id not in ids
+            )
+            call_id = part.id if is_usable else f"call_{uuid4().hex[:20]}"
+            ids.add(call_id)
+            clean = {
+                "id": call_id,
+                "name": storable(part.name),
+                "arguments": storable(part.arguments),
+            }
+        else:
+            clean = {"text": storable(part.text)}
+        stored.append(part.model_copy(update=clean))
+    return tuple(stored)

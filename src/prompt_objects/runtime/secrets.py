@@ -1,0 +1,67 @@
+"""Which values are secret, and keeping them from models, the journal and child processes."""
+
+import json
+import os
+from collections.abc import Collection
+from string import Template
+from urllib.parse import quote
+
+from prompt_objects.core.context import Secret
+from prompt_objects.core.definitions import Manifest
+from prompt_objects.core.providers import CREDENTIALS, KEY_VARIABLES
+from prompt_objects.core.variables import variables_in
+from prompt_objects.environment.home import Home
+from prompt_objects.environment.location import Location
+
+_OUR_VARIABLES = KEY_VARIABLES | {"PROMPT_OBJECTS_TOKEN", "PROMPT_OBJECTS_DATABASE_URL"}
+# Masking a placeholder such as "none" or "ollama" would garble ordinary text.
+_SHORTEST_MASKED = 8
+
+
+class Secrecy:
+    """The secrets at one moment."""
+
+    def __init__(
+        self, home: Home, location: Location, manifest: Manifest, in_use: Collection[str] = ()
+    ) -> None:
+        """`in_use` are the credential variables of the providers that this environment uses."""
+        stored, variables = location.secrets(), home.variables()
+        self._values = values = variables.over(stored)
+        private = {*_OUR_VARIABLES, *in_use, *manifest.secrets, *stored}
+        for provider in manifest.providers.values():
+            private.update(filter(None, [provider.key_env]))
+            private.update(*map(variables_in, provider.headers.values()))
+        private |= {hook.secret_env for hook in manifest.webhooks.values()}
+        private |= set(Template(manifest.notify_url or "").get_identifiers())
+        private |= {n for server in manifest.mcp_servers.values() for n in server.secret_variables}
+        private |= {"PGPASSWORD", "TEMPORAL_API_KEY"} if location.cluster else set()
+        self.withheld = frozenset(private - set(manifest.pass_env))
+        self.usable = {
+            name: Secret(self.value(name), hosts)
+            for name, hosts in manifest.secrets.items()
+            if name in values
+        }
+        spellings = {
+            spelling: name
+            for source in (stored, variables.saved, os.environ)
+            for name in private | CREDENTIALS
+            if len(value := source.get(name, "").strip()) >= _SHORTEST_MASKED
+            for spelling in (
+                value,
+                quote(value, safe="", errors="replace"),
+                json.dumps(value)[1:-1],
+            )
+        }
+        self._masked = sorted(spellings.items(), key=lambda each: -len(each[0]))
+
+    def value(self, name: str) -> str:
+        """For the runtime's own use. Empty if it is not set."""
+        return self._values.get(name, "").strip()
+
+    def mask(self, text: str) -> str:
+        for spelling, name in self._masked:
+            text = text.replace(spelling, f"[secret {name}]")
+        return text
+
+    def child_variables(self) -> dict[str, str]:
+        return {name: value for name, value in os.environ.items() if name not in self.withheld}
