@@ -9,9 +9,24 @@ from support.project import Project
 from prompt_objects.core.providers import CREDENTIALS, PROVIDERS
 from prompt_objects.testing import ScriptedModel
 
-pytest_plugins = ["support.cluster"]
+pytest_plugins = ["support.cluster", "support.processes"]
 # A shell ignores Ctrl-C for a job in the background, and our commands would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# As the command does: imports make many objects and little garbage.
+gc.set_threshold(50_000, 2, 2)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="run on PostgreSQL and Temporal")
+    parser.addoption("--real-processes", action="store_true", help="for every command and server")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is in a group by what it uses, so that none can be forgotten."""
+    for item in items:
+        for group in {"browser", "cluster"} & {*item.fixturenames}:
+            item.add_marker(group)
 
 
 def pytest_collection_finish():

@@ -1,54 +1,39 @@
 """Markdown files as live objects. The names in `__all__` are the public API."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from prompt_objects.core.lazy import lazy_names
 from prompt_objects.core.version import __version__
 
 if TYPE_CHECKING:
+    from prompt_objects.app import BusEvent, Cases, Delta, Pinned, Refusal, Report
     from prompt_objects.core.capability import Attachment
-    from prompt_objects.core.context import Context
-    from prompt_objects.core.errors import PromptObjectsError
+    from prompt_objects.core.context import Context, EnvData
+    from prompt_objects.core.errors import (
+        Conflict,
+        Denied,
+        InvalidInput,
+        LimitReached,
+        NoModel,
+        NotFound,
+        PromptObjectsError,
+        QueueFull,
+        StorageError,
+        TooLarge,
+    )
+    from prompt_objects.core.message_options import GivenModel, MessageOptions
     from prompt_objects.core.primitive import primitive
     from prompt_objects.core.service import service
-    from prompt_objects.core.views import Request, Run
+    from prompt_objects.core.verdicts import CaseResult, Verdict
+    from prompt_objects.core.views import DataEntry, Request, Run, RunError, Usage
     from prompt_objects.interfaces.python import Environment, TypedRun
-    from prompt_objects.journal.views.bus import BusEvent
-    from prompt_objects.runtime.follow import Delta
+else:
+    __getattr__ = lazy_names(__name__)
 
 __all__ = [
-    "Attachment",
-    "BusEvent",
-    "Context",
-    "Delta",
-    "Environment",
-    "PromptObjectsError",
-    "Request",
-    "Run",
-    "TypedRun",
-    "__version__",
-    "primitive",
-    "service",
-]
-
-# Loaded on first use, so that the command line starts without them.
-_MODULES = {
-    "Attachment": "core.capability",
-    "BusEvent": "journal.bus",
-    "Context": "core.context",
-    "Delta": "runtime.following",
-    "Environment": "interfaces.python",
-    "PromptObjectsError": "core.errors",
-    "Request": "core.views",
-    "Run": "core.views",
-    "TypedRun": "interfaces.python",
-    "primitive": "core.primitive",
-    "service": "core.service",
-}
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    "Attachment", "BusEvent", "CaseResult", "Cases", "Conflict", "Context", "DataEntry", "Delta",
+    "Denied", "EnvData", "Environment", "GivenModel", "InvalidInput", "LimitReached",
+    "MessageOptions", "NoModel", "NotFound", "Pinned", "PromptObjectsError", "QueueFull", "Refusal",
+    "Report", "Request", "Run", "RunError", "StorageError", "TooLarge", "TypedRun", "Usage",
+    "Verdict", "__version__", "primitive", "service",
+]  # fmt: skip

@@ -13,7 +13,7 @@ from support.server import Server
 from support.waiting import until, wait_until
 
 from prompt_objects import PromptObjectsError
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.testing import calls, fails, says
 
 DOUBLE = "def double(n: int) -> int:\n    return n * 2\n"
@@ -65,7 +65,7 @@ async def test_a_breaking_edit_is_refused_and_can_be_overruled(reader, model):
         assert (refusal.state, refusal.run_id) == ("open", run.run_id)
         assert await env.cases.overrule(refusal.id) == await env.cases.overrule(refusal.id)
         assert await env.cases.refusals() == []
-        commit = History(env.location).log()[0]
+        commit = GitHistory(env.location).log()[0]
     assert prompt(reader).count(BREAKS) == 1
     assert commit.author == "reader" and commit.check.startswith("Overruled by a person: 0 of 1")
 
@@ -80,7 +80,7 @@ async def test_a_case_that_failed_before_refuses_nothing(reader):
     reader.write("tests/more.yml", CASE.replace("[milk]", "[bread]"))
     async with reader.open() as env:
         await env.send("reader", f"Learn: {HARMLESS}")
-        assert History(env.location).log()[0].check == "1 of 2 cases passed; 1 failed before too"
+        assert GitHistory(env.location).log()[0].check == "1 of 2 cases passed; 1 failed before too"
 
 
 @pytest.mark.parametrize("trouble", ["provider", "budget", "file"])

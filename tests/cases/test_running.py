@@ -6,15 +6,16 @@ from xml.etree import ElementTree
 
 import pytest
 from support.folders import files_below
+from support.project import InspectedEnvironment
 from support.reading import CASE
 from support.waiting import until
 
-from prompt_objects import Environment, PromptObjectsError
+from prompt_objects import PromptObjectsError
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.loading.cases import load_cases
 from prompt_objects.features.evals.suite import case_problems
-from prompt_objects.templates import template_path
 from prompt_objects.testing import call, calls, fails, says
 
 
@@ -229,7 +230,7 @@ async def test_only_a_completed_run_is_pinned(reader, model):
 async def test_a_template_has_cases_for_each_object_and_they_can_fail(template, model):
     create_environment(Home(), template, template_path(template))
     model.respond(lambda _: says("No."))
-    async with Environment(template) as env:
+    async with InspectedEnvironment(template) as env:
         report = await env.cases.test()
         assert {each.subject for each in report.cases} == {*env.registry.definitions.objects}
     assert report.problems == []
@@ -247,7 +248,7 @@ async def test_the_developers_cases_pass_when_it_does_as_its_prompt_says(project
         return steps[sum(each.role == "assistant" for each in seen.messages)]
 
     model.respond(reply)
-    async with Environment("developer") as env:
+    async with InspectedEnvironment("developer") as env:
         assert (await env.cases.test("coordinator")).ok
     results = [each.text for each in model.requests[-1].messages if each.role == "tool"]
     assert "a - b" in results[0] and "1 failed" in results[1] and results[3] == "1 passed"

@@ -3,13 +3,13 @@
 import pytest
 from support.reading import CASE
 
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.core.errors import TooLarge
 from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.copies.trial import MAX_BYTES, Trial
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.loading.cases import load_cases
 from prompt_objects.environment.location import locate
-from prompt_objects.templates import template_path
 
 
 @pytest.fixture(autouse=True)

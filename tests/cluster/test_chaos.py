@@ -15,7 +15,7 @@ from support.cluster import Worker
 from support.waiting import wait_until
 
 from prompt_objects.core import events as ev
-from prompt_objects.runtime.intake import Message, Submission
+from prompt_objects.runtime.intake import Submission
 from prompt_objects.testing import call, calls, says
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
@@ -56,7 +56,7 @@ def test_every_tree_ends_and_nothing_happens_twice(cluster, project, model, cler
 
     async def submit():
         for number in range(TREES):
-            await env.journal.write(Submission(env.host, Message("top", f"t{number}")).store)
+            await env.journal.write(Submission(env.host, "top", f"t{number}").store)
         await env.journal.aclose()
 
     def runs():

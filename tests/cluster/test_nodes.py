@@ -18,7 +18,7 @@ from temporalio.service import WorkflowService
 from prompt_objects import Context, PromptObjectsError, primitive
 from prompt_objects.core.decide import MAX_CRASHES
 from prompt_objects.core.events import CallFinished
-from prompt_objects.runtime.intake import Message, Submission
+from prompt_objects.runtime.intake import Submission
 from prompt_objects.testing import calls, says
 
 pytestmark = pytest.mark.usefixtures("cluster", "clerk")
@@ -74,7 +74,7 @@ async def test_a_service_runs_on_one_node_and_moves_when_that_stops(project):
     log = project.workdir / "log"
     async with project.open(background=True) as one, project.open(background=True) as other:
         await until(log.exists)
-        leader, heir = (one, other) if one.host.runs_background else (other, one)
+        leader, heir = (one, other) if one.host.presence.info.runs_background else (other, one)
         assert (await heir.send("clerk", "Hi")).status == "completed"
         await leader.aclose()
         await until(lambda: log.read_text().count("up") == 2)
@@ -113,7 +113,7 @@ async def test_temporal_is_told_ids_and_no_content(project, model, cluster):
 
 async def test_a_message_that_never_reached_temporal_is_run(project):
     died = project.open()
-    place = await died.journal.write(Submission(died.host, Message("clerk", "Hi")).store)
+    place = await died.journal.write(Submission(died.host, "clerk", "Hi").store)
     await died.journal.aclose()
     async with project.open(background=True) as env:
         await until(lambda: env.run(place.run_id).status == "completed")
@@ -140,7 +140,7 @@ def test_a_frozen_worker_loses_its_tree_and_its_key_and_can_add_nothing(
         lambda seen: says(seen.results[0]) if seen.results else calls("pay", who=seen.last.text)
     )
     env, paid = project.open(), project.workdir / "paid"
-    asyncio.run(env.journal.write(Submission(env.host, Message("clerk", "a")).store))
+    asyncio.run(env.journal.write(Submission(env.host, "clerk", "a").store))
     with Worker(project) as frozen:
         wait_until((project.workdir / "began-a").exists)
         frozen.process.send_signal(signal.SIGSTOP)
@@ -226,7 +226,7 @@ async def test_workers_that_failed_to_start_are_started_again(project, monkeypat
             env = await stack.enter_async_context(project.open(background=True))
             await until(lambda: "Not now" in caplog.text)
         run = await env.submit("clerk", "Hi")
-        await until(lambda: env.run(run.run_id).response and env.host.runs_background)
+        await until(lambda: env.run(run.run_id).response and env.host.presence.info.runs_background)
 
 
 def test_a_certificate_that_is_missing_is_named(project, tmp_path):

@@ -9,9 +9,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select
 from support.cluster import schemas, sql
+from support.project import InspectedEnvironment
 from support.waiting import until
 
-from prompt_objects import Environment, PromptObjectsError
+from prompt_objects import PromptObjectsError
 from prompt_objects.app.admin import archive
 from prompt_objects.app.admin.bundles import export_environment, import_environment
 from prompt_objects.core.events import DataChanged, Place
@@ -125,7 +126,7 @@ async def test_an_environment_moves_there_and_back(
     def move(env, name, *, to_cluster):
         export_environment(Home(), env.location, tmp_path / name)
         switch(to_cluster)
-        return Environment(import_environment(Home(), tmp_path / name, name)[0].root)
+        return InspectedEnvironment(import_environment(Home(), tmp_path / name, name)[0].root)
 
     switch(False)
     made = call("render_artifact", title="雪", html="<p>Hi</p>"), call("helper", message="Go")
@@ -146,8 +147,8 @@ async def test_an_environment_moves_there_and_back(
 
     switch(True)
     assert len(schemas(cluster)) == 1
-    archive.archive(Home(), "there")
-    archive.delete(Home(), "there")
+    archive.archive_environment(Home(), "there")
+    archive.delete_environment(Home(), "there")
     assert not schemas(cluster)
 
 
@@ -159,7 +160,7 @@ async def test_a_folder_that_is_not_shared_is_told_so(journals, project, caplog)
 
 async def test_a_sandbox_stays_on_this_machine(cluster, project, clerk):
     trial = Trial(Home(), project.open().location, project.workdir)
-    async with Environment(trial.location.root) as env:
+    async with InspectedEnvironment(trial.location.root) as env:
         assert (await env.send("clerk", "Hi")).status == "completed"
     trial.discard()
     assert not schemas(cluster)

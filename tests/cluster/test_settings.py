@@ -5,7 +5,7 @@ import pytest
 from support.cli import imported_by, prompt_objects
 
 from prompt_objects import PromptObjectsError
-from prompt_objects.runtime import cluster
+from prompt_objects.features import cluster
 
 URL, TEMPORAL = "postgresql://me:hunter22@127.0.0.1:5432/po", "127.0.0.1:7233"
 

@@ -13,9 +13,9 @@ import httpx2
 import psutil
 import pytest
 from support.mounting import server_sent
+from support.project import InspectedEnvironment
 from support.waiting import PATIENCE, until
 
-from prompt_objects import Environment
 from prompt_objects.testing import says
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
@@ -75,7 +75,7 @@ async def test_two_workers_stream_to_two_users_and_fire_each_slot_once(
     with log.open("w") as file, subprocess.Popen(command, cwd=folder, stderr=file) as server:
         try:
             await until(lambda: log.read_text().count("startup complete") == 2)
-            env, threads = Environment(folder / "desk"), set()
+            env, threads = InspectedEnvironment(folder / "desk"), set()
             for turn, expected in [(1, "{0} 1"), (2, "{0} 1 + {0} 2")]:
                 users = ["ann", "bob"]
                 both = await asyncio.gather(*(chat(url, u, f"{u} {turn}") for u in users))

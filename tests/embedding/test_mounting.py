@@ -43,12 +43,12 @@ async def test_an_mcp_client_gets_a_structured_answer_under_a_prefix(project, mo
 async def test_served_alone_it_opens_the_environment_for_this_machine_only(project):
     env = project.open()
     async with serving(env.asgi_app()) as http:
-        assert env.is_open and (await http.get("/api/runs")).status_code == 200
+        assert env.app.is_open and (await http.get("/api/runs")).status_code == 200
         assert (await http.get("/api/runs", headers=FOREIGN)).status_code == 403
         # uvicorn takes a local proxy's word for who the client is.
         proxied = await http.get("/api/runs", headers={"X-Forwarded-For": "192.0.2.1"})
         assert proxied.status_code == 403 and "`authorize`" in proxied.json()["error"]
-    assert not env.is_open
+    assert not env.app.is_open
 
 
 async def test_a_token_or_the_apps_own_check_lets_other_machines_in(project):

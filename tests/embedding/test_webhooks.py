@@ -8,12 +8,12 @@ from urllib.parse import urlencode
 import pytest
 from support.folders import load
 from support.mounting import mounted, signed
+from support.project import InspectedEnvironment
 from support.waiting import Clock, until
 
-from prompt_objects import Environment
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
-from prompt_objects.templates import template_path
 from prompt_objects.testing import calls, says
 
 # The values that GitHub's docs give for testing.
@@ -130,7 +130,7 @@ async def test_the_triage_template_sorts_notes_digests_and_shows(project, model,
         says("Mend #7 and #8."),
         when="# Digest",
     )
-    env = Environment("triage", background=True, clock=(clock := Clock()))
+    env = InspectedEnvironment("triage", background=True, clock=(clock := Clock()))
     async with mounted(env) as http:
         for delivery in "ab":
             headers = signed(BODY, SECRET, delivery)

@@ -6,6 +6,7 @@ import sys
 import pytest
 from support.folders import files_below, git, load
 
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound
 from prompt_objects.environment.copies.create import create_environment
@@ -13,8 +14,7 @@ from prompt_objects.environment.formats.editing import with_capability
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
 from prompt_objects.environment.versioning import commits
-from prompt_objects.environment.versioning.history import History
-from prompt_objects.templates import template_path
+from prompt_objects.environment.versioning.history import GitHistory
 
 READER = "objects/reader.md"
 numbers = itertools.count()
@@ -26,7 +26,7 @@ def root():
 
 
 def history_of(root):
-    return History(locate(root, Home()))
+    return GitHistory(locate(root, Home()))
 
 
 def apply(root, *edits, **options):
@@ -192,7 +192,7 @@ CRASHING = """
 import os, subprocess, sys
 from pathlib import Path
 from prompt_objects.core.capability import Edit
-from prompt_objects.environment.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
 
@@ -210,7 +210,7 @@ def apply(root, steps):
                 if command in str(arguments[1]):
                     (root / ".git" / lock).touch()
             os._exit(9)
-    history = History(locate(root, Home()))
+    history = GitHistory(locate(root, Home()))
     sys.addaudithook(step)
     history.apply(EDITS, author="a", summary="Grow", reason="", run_id=None, change_id="c")
     os._exit(0)

@@ -5,11 +5,11 @@ import sys
 import pytest
 from support.folders import files_below, git, library_of, load
 
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, StorageError
 from prompt_objects.environment.copies.create import clone_environment, create_environment
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
-from prompt_objects.templates import template_path
 
 
 def test_a_new_environment_is_a_clean_repository_and_the_first_is_the_default(
@@ -146,7 +146,7 @@ def test_listing_loads_no_heavy_library():
 def test_processes_that_start_together_share_one_default_environment():
     script = (
         "from prompt_objects.environment.home import Home;"
-        "from prompt_objects.templates import default_environment;"
+        "from prompt_objects.app.admin.templates import default_environment;"
         "print(default_environment(Home()).root)"
     )
     started = [

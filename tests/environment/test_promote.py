@@ -4,7 +4,7 @@ from support.folders import files_below, load
 from prompt_objects.core.errors import InvalidInput, NotFound
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.environment.versioning.promote import promote
 
 
@@ -27,7 +27,7 @@ def test_a_promoted_primitive_works_and_can_be_reverted(project, source):
     double = definitions.primitives["double"]
     assert (double(**double.bind({"n": 4})), double.tool.description) == (8, 'Twice "n".')
     assert (definitions.learned, definitions.problems) == ({}, ())
-    History(location).revert(commit)
+    GitHistory(location).revert(commit)
     assert files_below(project.root) == before
 
 

@@ -4,13 +4,14 @@ import sys
 import pytest
 from support.folders import git, load
 from support.growing import answer
+from support.project import InspectedEnvironment
 from support.waiting import until
 
-from prompt_objects import Environment
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
-from prompt_objects.templates import TEMPLATES, template_path
+from prompt_objects.templates import TEMPLATES
 from prompt_objects.testing import calls, says
 
 
@@ -46,7 +47,7 @@ async def test_developer_fixes_a_failing_test_and_shows_the_diff(project, model)
         calls("run_command", command="git diff"),
     )
     model.respond(lambda seen: says(seen.results[0]))
-    async with Environment("developer") as env:
+    async with InspectedEnvironment("developer") as env:
         run = await env.send("coordinator", "Fix the failing test.")
         for _ in range(3):
             run = await answer(env, run, "approve")
@@ -70,7 +71,7 @@ async def test_inbox_hands_each_file_over_once_across_a_restart(project, model):
     for count, name in enumerate(["a.txt", "b.txt"], 1):
         arrive(name)
         arrive(f"{name}.part")
-        async with Environment("inbox", background=True) as env:
+        async with InspectedEnvironment("inbox", background=True) as env:
             await until(lambda count=count: len(model.requests) >= count)
             runs = env.journal.read.runs()
     assert len(runs) == 2

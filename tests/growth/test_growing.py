@@ -6,11 +6,11 @@ from support.folders import files_below, git, load
 from support.growing import answer, attempt, result_of
 
 from prompt_objects import Environment
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.capabilities.universal import OFFERED
 from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.versioning.history import History
-from prompt_objects.templates import template_path
+from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.testing import calls, says
 
 COUNT = "def count_words(path: str) -> int:\n    return len(read_file(path).split())\n"
@@ -59,7 +59,7 @@ async def test_basic_grows_survives_a_restart_and_is_reverted(project, model):
     async with Environment("seed") as env:
         assert await result_of(env, model, "basic", "count_words", path="notes.txt") == "3"
         assert await result_of(env, model, "critic", "count_words", path="notes.txt") == "3"
-        history = History(location)
+        history = GitHistory(location)
         changes = history.log("basic")[:-1]
         assert [(each.author, each.run_id, each.summary) for each in changes] == [
             ("basic", run.run_id, "Create the object critic"),

@@ -7,8 +7,8 @@ import pytest
 from support.chat import chatting
 
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.core.model import PROVIDER_NAMES, ModelError
-from prompt_objects.core.providers import PROVIDERS, parse_model
+from prompt_objects.core.model import ModelError
+from prompt_objects.core.providers import PROVIDER_NAMES, PROVIDERS, parse_model
 from prompt_objects.environment.formats.agent_files import MODELS
 from prompt_objects.models.endpoint import Endpoint, base_url
 from prompt_objects.models.failures import refusal

@@ -144,7 +144,7 @@ async def test_set_up_shows_how_far_a_download_has_come(hub, project):
         resumed = await set_up(job)
         assert resumed.done_bytes == resumed.total_bytes == LEFT_AT_4000
         assert "could not load maker/tiny" in resumed.error
-        assert env.host.home.saved_model is None
+        assert env.host.models.home.saved_model is None
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def flat(value, path=""):
 
 
 def warnings_of(project):
-    return [str(each) for each in project.open().host.problems()]
+    return [str(each) for each in project.open().app.problems.all()]
 
 
 @no_warning
@@ -145,14 +145,14 @@ async def test_an_unpriced_model_says_so_until_it_is_given_a_price(project, mode
     project.object("clerk", "list_files")
     model.respond(lambda _: calls("list_files").using(input=10**6, output=1))
     async with project.open(model="anthropic:claude-next-9") as env:
-        [warning] = env.host.problems()
+        [warning] = env.app.problems.all()
         assert "dollar limits do not bind it" in warning.message
-        await env.host.models.get("anthropic:claude-next-9")
+        await env.host.models.pool.get("anthropic:claude-next-9")
         assert caplog.messages == [warning.message]
 
         advised = warning.message.partition("manifest.yml: ")[2]
         project.write("manifest.yml", f"limits: {{cost_usd: 1}}\n{advised}\n")
-        assert env.host.problems(max_age=0) == []
+        assert env.app.problems.all(max_age=0) == []
         assert (await env.send("clerk", "Go")).error.code == "limit"
     assert len(model.requests) == 1
 

@@ -7,9 +7,8 @@ from contextlib import asynccontextmanager
 import pytest
 from pythonosc.osc_message import OscMessage
 from support.band import PIECES, contract, create, opening, play, steps
+from support.project import InspectedEnvironment
 from support.waiting import until
-
-from prompt_objects import Environment
 
 pytestmark = pytest.mark.usefixtures("sockets")
 ONE_BAR = [{"name": "only", "chords": [1]}]
@@ -47,7 +46,7 @@ async def served(template, **settings):
     for key, value in settings.items():
         style = root / "band.yml"
         style.write_text(re.sub(rf"(?m)^{key}:.*", f"{key}: {value}", style.read_text()))
-    async with Environment(root, background=True) as env:
+    async with InspectedEnvironment(root, background=True) as env:
         band = Band(env, root)
         await until(lambda: band.value("stage"))
         yield band
@@ -66,7 +65,7 @@ async def test_a_band_calls_both_versions_of_sonic_pi_and_stops_with_its_server(
         advice = await band.tell("conductor", ("listen", {}))
         assert "Sonic Pi has not answered" in advice and command in advice
     assert not band.is_sounding
-    async with Environment(band.root) as env:
+    async with InspectedEnvironment(band.root) as env:
         assert await env.env_data.get("ui:playing") is False
         assert "`prompt_objects serve`" in await Band(env, None).tell("conductor", ("listen", {}))
 
@@ -74,7 +73,7 @@ async def test_a_band_calls_both_versions_of_sonic_pi_and_stops_with_its_server(
 @pytest.mark.parametrize("template", PIECES)
 async def test_the_examples_in_the_prompts_are_playable(template):
     root = create(template).root
-    async with Environment(root) as env:
+    async with InspectedEnvironment(root) as env:
         band, tried = Band(env, root), 0
         await band.tell("conductor", contract())
         for file in (root / "objects").glob("*.md"):

@@ -13,8 +13,8 @@ from mcp import Client
 from pydantic import BaseModel
 from support.pages import CHECKOUT
 
+from prompt_objects import MessageOptions
 from prompt_objects.interfaces.cli.commands import cli
-from prompt_objects.interfaces.python import Options
 
 # A member of a class is public if it is a field, or if its module's pages name it.
 MODULES = {
@@ -86,7 +86,7 @@ def _signature(thing):
     for number, each in enumerate(parameters, 1):
         optional = "?" * (each.default is not each.empty)
         if "Options" in str(each.annotation):
-            found += (f"{name}?" for name in Options.__annotations__)
+            found += (f"{name}?" for name in MessageOptions.__annotations__)
         elif each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             found.append("*?" if each.kind is each.VAR_POSITIONAL else "**?")
         else:

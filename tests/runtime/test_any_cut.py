@@ -13,7 +13,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.compaction import SUMMARY_PROMPT
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.model import ModelRequest
-from prompt_objects.models.pool import Models
+from prompt_objects.models.pool import ModelPool
 from prompt_objects.testing import call, calls, empty, says
 
 SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3))]
@@ -94,7 +94,7 @@ async def test_every_provider_accepts_the_next_request(journal, project, model):
     registry = project.open(primitives=[act]).registry
     tools = registry.offered(registry.object("clerk"))
     model.respond(lambda seen: says("Accepted."))
-    models, histories = Models(lambda: os.environ), list(histories_after_a_cancel(main_thread))
+    models, histories = ModelPool(lambda: os.environ), list(histories_after_a_cancel(main_thread))
     for spec in EVERY_PROVIDER:
         for turns in histories:
             request = ModelRequest("You are clerk.", turns, tools, lambda blob: b"")

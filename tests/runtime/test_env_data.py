@@ -46,7 +46,7 @@ async def test_calls_of_one_reply_see_each_others_writes(project, results):
 async def test_each_workspace_has_its_own_and_it_lasts(project, results):
     async with project.open() as env:
         await env.env_data.put("colour", "red")
-        await env.create_workspace("empty")
+        await env.app.create_workspace("empty")
         await results(env, call("set_env_data", key="colour", value="blue"), workspace="lab")
     async with project.open() as env:
         assert await results(env, call("get_env_data", key="colour")) == ["red"]

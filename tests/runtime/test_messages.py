@@ -1,8 +1,9 @@
 import asyncio
 
 import pytest
+from support.project import InspectedEnvironment
 
-from prompt_objects import Environment, PromptObjectsError, primitive
+from prompt_objects import PromptObjectsError, primitive
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.events import Delta, ModelReplied, ModelStarted
 from prompt_objects.testing import call, calls, says
@@ -117,7 +118,7 @@ async def test_a_thread_belongs_to_one_object(project, model):
     project.object("clerk")
     project.object("judge")
     async with project.open() as env:
-        thread = await env.create_thread("clerk", name="Taxes")
+        thread = await env.app.create_thread("clerk", name="Taxes")
         with pytest.raises(PromptObjectsError, match="is with clerk, not judge"):
             await env.send("judge", "Hi", thread_id=thread.id)
 
@@ -168,7 +169,7 @@ async def test_which_model_is_used(project, model, monkeypatch):
             return [(await env.send(name, "Hi")).response for name in ("plain", "choosy")]
 
     assert await answers() == ["claude-haiku-5-5", "own"]
-    project.open().host.home.save_model("compatible:saved")
+    project.open().host.models.home.save_model("compatible:saved")
     assert await answers() == ["saved", "own"]
     project.manifest(model="compatible:shared")
     assert await answers() == ["shared", "own"]
@@ -211,7 +212,7 @@ async def test_primitives_may_be_given_in_code(project, model):
 
     project.object("clerk", "add", "leave")
     model.script(calls(call("add", a="2", b=None), call("leave")), says("Done."))
-    async with Environment(project.root, primitives=[add, leave]) as env:
+    async with InspectedEnvironment(project.root, primitives=[add, leave]) as env:
         run = await env.send("clerk", "Go")
     assert model.requests[1].results == ['{"sum": 3}', "Error: SystemExit: 3"]
     assert run.status == "completed"

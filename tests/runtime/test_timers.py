@@ -25,7 +25,7 @@ async def after(env, clock, seconds):
     await until(lambda: timer(env).next_at or timer(env).paused)
     clock.advance(seconds)
     for _ in range(3):
-        await env.timers.attend()
+        await env.timers.fire_due()
         await env.settle()
     return len(env.journal.read.runs(1000, roots_only=True))
 
@@ -53,11 +53,11 @@ async def test_sleep_and_restarts_fire_no_slot_twice(project, clock):
 async def test_two_servers_tick_once(project, clock):
     project.object("watcher", autonomous="1m")
     async with project.open(background=True, clock=clock) as one:
-        await until(lambda: one.host.runs_background)
+        await until(lambda: one.host.presence.info.runs_background)
         async with project.open(background=True, clock=clock) as other:
             assert await after(other, clock, 60) == 1
             await one.aclose()
-            await until(lambda: other.host.runs_background)
+            await until(lambda: other.host.presence.info.runs_background)
             clock.advance(60)
             await until(lambda: len(other.journal.read.runs()) == 2)
 

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from support.growing import result_of
 
 from prompt_objects import Environment
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
-from prompt_objects.templates import template_path
 
 DYE = "return [[row[0] if v == 8 else v for v in row] for row in grid]"
 """The rule of the shipped task `dye`."""

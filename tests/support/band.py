@@ -4,9 +4,9 @@ import json
 import socket
 from contextlib import ExitStack
 
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.home import Home
-from prompt_objects.templates import template_path
 from prompt_objects.testing import calls, says
 
 FORM = [

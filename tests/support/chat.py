@@ -1,4 +1,4 @@
-"""A conversation with one model through `Models`, with no runtime in between."""
+"""A conversation with one model through `ModelPool`, with no runtime in between."""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from prompt_objects.core.conversation import AssistantTurn, CallResult, Part, ResultsTurn, UserTurn
 from prompt_objects.core.model import ModelError, ModelRequest, Tool
-from prompt_objects.models.pool import Models
+from prompt_objects.models.pool import ModelPool
 
 READ_FILE = Tool(
     "read_file",
@@ -30,7 +30,7 @@ class Chat:
         self.spec = spec
         self.variables = variables
         self.options = options
-        self.models = Models(lambda: self.variables, **options)
+        self.models = ModelPool(lambda: self.variables, **options)
         self.system = "You are terse."
         self.tools = [READ_FILE]
         self.asked = {}
@@ -85,7 +85,7 @@ class Chat:
 
     def restart(self):
         self.run(self.models.aclose())
-        self.models = Models(lambda: self.variables, **self.options)
+        self.models = ModelPool(lambda: self.variables, **self.options)
 
 
 @contextmanager

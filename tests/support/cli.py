@@ -1,13 +1,23 @@
-"""The real command, run as a user runs it."""
+"""The command, in a process of its own or in this one."""
 
+import io
 import json
 import os
 import re
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
+from unittest import mock
+
+import pytest
+from support.processes import mode
+
+from prompt_objects.core.errors import log
+from prompt_objects.interfaces.cli import main
+from prompt_objects.interfaces.terminal import output
 
 COMMAND = [sys.executable, "-m", "prompt_objects"]
 
@@ -36,17 +46,47 @@ def start(*arguments, env=None, **options):
 def finish(process, input=b"", expect=0):
     """Wait for the process. It must exit with `expect`, unless that is None, and never crash."""
     try:
-        out, err = process.communicate(input.encode() if isinstance(input, str) else input, 120)
+        out, err = process.communicate(_encoded(input), 120)
     finally:
         process.kill()
-    done = Done(process.returncode, (out or b"").decode(), (err or b"").decode())
-    assert "Traceback" not in done.err, done.err
-    assert expect in (None, done.code), done
-    return done
+    return _checked(process.returncode, out, err, expect)
 
 
 def prompt_objects(*arguments, input=b"", expect=0, **options):
-    return finish(start(*arguments, **options), input, expect)
+    """Run a command to its end. `env` adds to our variables, and `cwd` is where it runs."""
+    if mode.is_real:
+        return finish(start(*arguments, **options), input, expect)
+    # In a thread, because the test may have an event loop of its own.
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(_call_main, arguments, _encoded(input), **options)
+        return _checked(*running.result(120), expect)
+
+
+def _call_main(arguments, input, env=None, cwd="."):
+    stdin, out, err = (io.TextIOWrapper(io.BytesIO(data), "utf-8") for data in (input, b"", b""))
+    argv = ["prompt_objects", *map(os.fsdecode, arguments)]
+    with (
+        mock.patch.multiple(sys, argv=argv, stdin=stdin, stdout=out, stderr=err),
+        mock.patch.dict(os.environ, env or {}),
+        mock.patch.object(output, "_reserved", out),
+        mock.patch.object(log, "handlers", []),
+        mock.patch("signal.signal"),  # Only the main thread may set a handler.
+        chdir(cwd),
+        pytest.raises(SystemExit) as exit,
+    ):
+        main()
+    return exit.value.code or 0, out.detach().getvalue(), err.detach().getvalue()
+
+
+def _encoded(input):
+    return input.encode() if isinstance(input, str) else input
+
+
+def _checked(code, out, err, expect):
+    done = Done(code, (out or b"").decode(), (err or b"").decode())
+    assert "Traceback" not in done.err, done.err
+    assert expect in (None, done.code), done
+    return done
 
 
 @contextmanager
@@ -66,5 +106,5 @@ def serving(environment, *arguments, **options):
 
 def imported_by(*arguments):
     """The top-level packages that a successful command loads."""
-    log = prompt_objects(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    return set(re.findall(r"^import time:.*\| +(\w+)", log, re.M))
+    imports = finish(start(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})).err
+    return set(re.findall(r"^import time:.*\| +(\w+)", imports, re.M))

@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 import pytest
 from support.hub import TOOLS, unavailable
-from support.server import Server
+from support.server import ServerProcess
 
 from prompt_objects.core.errors import NotFound
 from prompt_objects.environment.cluster import DATABASE_URL, FAILOVER
@@ -32,10 +32,6 @@ HEAVY = {
 KILLING = {"test_crashes.py", "test_recovery.py"}
 
 
-def pytest_addoption(parser):
-    parser.addoption("--cluster", action="store_true", help="run on PostgreSQL and Temporal")
-
-
 def pytest_generate_tests(metafunc):
     test = metafunc.definition
     if test.get_closest_marker("sqlite"):
@@ -45,6 +41,7 @@ def pytest_generate_tests(metafunc):
     elif test.path.parent == RUNTIME:
         is_heavy = HEAVY & {test.path.name, test.name}
         marks = [pytest.mark.slow, pytest.mark.timeout(1800)] if is_heavy else []
+        marks.append(pytest.mark.cluster)
         backends = ["sqlite", pytest.param("cluster", marks=marks)]
         metafunc.parametrize("backend", backends, indirect=True)
 
@@ -109,7 +106,7 @@ def schemas(servers):
     }
 
 
-class Worker(Server):
+class Worker(ServerProcess):
     """A real `worker` process."""
 
     def __init__(self, environment):

@@ -5,12 +5,12 @@ import subprocess
 from pathlib import Path
 
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.loading.loader import Library
+from prompt_objects.environment.loading.loader import Loader
 from prompt_objects.environment.location import locate
 
 
 def library_of(folder):
-    return Library(locate(Path(folder), Home()))
+    return Loader(locate(Path(folder), Home()))
 
 
 def load(folder):

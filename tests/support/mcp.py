@@ -22,7 +22,7 @@ async def served(project, **options):
     async with project.open() as env:
         with socket.create_server(("127.0.0.1", 0)) as listener:
             stopping = asyncio.Event()
-            app = create_app(env, stopping=stopping, **options)
+            app = create_app(env.app, stopping=stopping, **options)
             server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_config=None))
             serving = asyncio.create_task(server._serve([listener]))
             await until(lambda: server.started)

@@ -15,6 +15,17 @@ EVERY_PROVIDER = [
 ]
 
 
+class InspectedEnvironment(Environment):
+    """The public class, with the inner parts that tests check beside it."""
+
+    app = property(lambda self: self._app)
+    host = property(lambda self: self._app._host)
+    journal = property(lambda self: self.host.journal)
+    location = property(lambda self: self._app.location)
+    registry = property(lambda self: self._app.registry)
+    timers = property(lambda self: self._app.timers)
+
+
 class Project:
     def __init__(self, folder):
         self.root = folder / "project"
@@ -46,4 +57,4 @@ class Project:
         self.write("primitives/tools.py", header + dedent(source))
 
     def open(self, **options):
-        return Environment(self.root, **options)
+        return InspectedEnvironment(self.root, **options)

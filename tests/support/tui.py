@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from support.waiting import until
 from textual import events
 
-from prompt_objects.app.session import Seat
+from prompt_objects.app.session import ChatSession
 from prompt_objects.interfaces.tui.app import Tui
 
 
@@ -61,8 +61,8 @@ async def piloted(app, size=(80, 24)):
 @asynccontextmanager
 async def tui(project, po_name=None, size=(80, 24)):
     async with project.open(model="ollama:scripted") as env:
-        seat = Seat(env, "human")
-        seat.begin(po_name, None, None, new_thread=False)
-        async with piloted(Tui(seat), size) as person:
-            await person.sees(seat.po_name, "ollama:scripted")
+        session = ChatSession(env.app, "human")
+        session.begin(po_name, None, None, new_thread=False)
+        async with piloted(Tui(session), size) as person:
+            await person.sees(session.po_name, "ollama:scripted")
             yield person

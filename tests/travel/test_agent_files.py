@@ -5,9 +5,8 @@ from typing import get_args
 import pytest
 from support.cli import prompt_objects
 from support.folders import files_below, load, problems
-from support.project import EVERY_PROVIDER
+from support.project import EVERY_PROVIDER, InspectedEnvironment
 
-from prompt_objects import Environment
 from prompt_objects.environment.formats.agent_files import MODELS
 from prompt_objects.testing import call, calls, says
 
@@ -100,7 +99,7 @@ async def test_every_provider_can_call_a_name_with_a_dot(agents, model):
         return says(seen.results[0]) if seen.results else calls(seen.tools[0], message="Version?")
 
     model.respond(reply)
-    async with Environment(agents) as env:
+    async with InspectedEnvironment(agents) as env:
         for spec in EVERY_PROVIDER:
             assert (await env.send("lead", "Go", model=spec)).response == "Four point eight."
 
@@ -109,7 +108,7 @@ async def test_an_agent_reads_a_file_and_bash_still_asks(agents, model):
     write(agents, "reviewer.md", "tools: Read, Bash")
     (agents.parents[1] / "app.py").write_text("print(1 / 0)")
     model.script(calls("read_file", path="app.py"), calls("run_command", command="ls"))
-    async with Environment(agents) as env:
+    async with InspectedEnvironment(agents) as env:
         run = await env.send("reviewer", "Review app.py")
     assert "print(1 / 0)" in model.requests[-1].results[0]
     assert [each.detail for each in run.requests] == ["ls"]
@@ -127,8 +126,8 @@ async def test_models(agents, monkeypatch, wish, key, chosen):
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
     write(agents, "a.md", f"model: {wish}")
     (agents / "manifest.yml").write_text("model: openai:gpt-5.2")
-    env = Environment(agents)
-    assert await env.host.choose_model(env.registry.object("a")) == chosen
+    env = InspectedEnvironment(agents)
+    assert await env.host.models.choose(env.registry.object("a")) == chosen
 
 
 def test_each_wish_is_a_model_that_anthropic_lists_and_that_has_a_price():
@@ -152,7 +151,7 @@ def test_each_wish_is_a_model_that_anthropic_lists_and_that_has_a_price():
 async def test_an_agent_can_change_itself(agents, model, tools, change, name, after):
     write(agents, "a.md", f"description: {EXAMPLES}\n{tools}")
     model.script(calls(change, capability=name), says("Done."))
-    async with Environment(agents) as env:
+    async with InspectedEnvironment(agents) as env:
         run = await env.send("a", "Go")
         await env.wait((await env.respond(run.requests[0].id, "approve")).run_id)
     po = load(agents).objects["a"]
@@ -175,7 +174,7 @@ async def test_data_beside_the_objects_is_open_and_definitions_are_not(agents, m
         call("delete_file", path="agents/team", recursive=True),
     ]
     model.script(calls(*attempts), says("Done."))
-    async with Environment(agents, workdir=agents.parent) as env:
+    async with InspectedEnvironment(agents, workdir=agents.parent) as env:
         await env.send("a", "Go")
     data, *refused = model.requests[-1].results
     assert "1,2" in data and all(each.startswith("Error") for each in refused)
@@ -192,7 +191,7 @@ async def test_a_skill_is_loaded_when_it_is_needed(project, agents, model, besid
     (top / "skills/pdf/outside.txt").symlink_to(project.root / "manifest.yml")
     files = (None, "references/fields.md", "outside.txt", "../broken/SKILL.md")
     model.script(calls(*(call("load_skill", name="pdf", file=f) for f in files)), says("Done."))
-    async with Environment(folder) as env:
+    async with InspectedEnvironment(folder) as env:
         await env.send("a", "Go")
         assert list(env.registry.definitions.objects) == ["a"]
         assert ["description" in each.message for each in env.registry.problems] == [True]

@@ -6,8 +6,8 @@ import shutil
 import pytest
 from support.cli import prompt_objects
 from support.folders import files_below, git, load
+from support.project import InspectedEnvironment
 
-from prompt_objects import Environment
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.environment.copies import bundle
 from prompt_objects.testing import calls, says
@@ -229,7 +229,7 @@ async def test_nothing_is_switched_on_before_trust(project, command, model, home
     model.respond(
         lambda seen: says("Done.") if seen.results else calls("write_file", path="a", content="")
     )
-    async with Environment("project") as env:
+    async with InspectedEnvironment("project") as env:
         manifest = env.registry.definitions.manifest
         assert not (manifest.workdir or manifest.allow or "files-server" in str(manifest))
         assert (await env.send("clerk", "Go")).status == "waiting_for_human"
@@ -241,7 +241,7 @@ async def test_nothing_is_switched_on_before_trust(project, command, model, home
     project.manifest()
     shutil.copy(project.root / "manifest.yml", home / "environments/project")
     command("env", "trust", "project")
-    async with Environment("project") as env:
+    async with InspectedEnvironment("project") as env:
         assert (await env.send("clerk", "Go")).status == "completed" and mark.exists()
     command("env", "export", "project", "--force")
     assert not command("env", "import", "project.dump", "--as", "b", "--json").json["trusted"]

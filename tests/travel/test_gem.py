@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 from support.folders import git, load
-from support.project import EVERY_PROVIDER
+from support.project import EVERY_PROVIDER, InspectedEnvironment
 from support.terminal import terminal
 
-from prompt_objects import Environment
 from prompt_objects.journal.views.export import export_thread
 from prompt_objects.testing import calls, says
 
@@ -83,7 +82,7 @@ async def test_old_threads_go_on_each_with_its_own_data(used, model):
             calls("get_env_data", key="k") if seen.last.role == "user" else says(seen.last.text)
         )
     )
-    async with Environment(used) as env:
+    async with InspectedEnvironment(used) as env:
         assert env.journal.read.thread("child").parent_session_id == "one"
         for spec in EVERY_PROVIDER:
             for thread in THREADS:
@@ -91,7 +90,7 @@ async def test_old_threads_go_on_each_with_its_own_data(used, model):
                 assert thread in run.response
         assert "At J-14." in [each.text for each in model.requests[0].messages]
         assert await env.env_data.list() == []
-    assert len(Environment(used).journal.read.threads()) == 3
+    assert len(InspectedEnvironment(used).journal.read.threads()) == 3
     assert (used / "sessions.db").read_bytes() == before
     assert [each.name for each in used.glob("sessions*")] == ["sessions.db"]
 
@@ -116,7 +115,7 @@ def test_rows_that_are_still_in_the_gems_log_come_too(used):
     with closing(sqlite3.connect(used / "sessions.db", isolation_level=None)) as database:
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("INSERT INTO sessions (id, po_name) VALUES ('late', 'desk')")
-        assert Environment(used).journal.read.thread("late").po_name == "desk"
+        assert InspectedEnvironment(used).journal.read.thread("late").po_name == "desk"
 
 
 async def test_an_unknown_version_gives_what_it_can(gem, command, model):
@@ -136,7 +135,7 @@ async def test_an_unknown_version_gives_what_it_can(gem, command, model):
     left = ("1 row(s) of artifacts", "1 row(s) of messages", "1 row(s) of sessions", "version 12")
     assert all(each in told for each in left)
     model.respond(lambda _: says("Fine."))
-    async with Environment(gem) as env:
+    async with InspectedEnvironment(gem) as env:
         assert await env.workspace_data("w").get("k") == "not JSON"
         for spec in EVERY_PROVIDER:
             run = await env.send("desk", "And?", thread_id="one", model=spec)
@@ -146,9 +145,11 @@ async def test_an_unknown_version_gives_what_it_can(gem, command, model):
 def test_a_damaged_file_is_tried_again(used, caplog):
     whole = (used / "sessions.db").read_bytes()
     (used / "sessions.db").write_bytes(b"no database" * 100)
-    assert Environment(used).journal.read.threads() == [] and "not brought in" in caplog.text
+    assert (
+        InspectedEnvironment(used).journal.read.threads() == [] and "not brought in" in caplog.text
+    )
     (used / "sessions.db").write_bytes(whole)
-    assert len(Environment(used).journal.read.threads()) == 3
+    assert len(InspectedEnvironment(used).journal.read.threads()) == 3
 
 
 def test_a_port_is_written_only_once_approved(gem, command, model):
@@ -167,7 +168,7 @@ def test_a_port_is_written_only_once_approved(gem, command, model):
 async def test_an_object_runs_before_and_after_its_port(gem, model):
     model.script(says(PORT), when="Port the Ruby")
     model.respond(lambda seen: says(seen.results[0]) if seen.results else calls("fee", days=2))
-    async with Environment(gem) as env:
+    async with InspectedEnvironment(gem) as env:
         assert "needs a port" in (await env.send("desk", "Fine?")).response
         with terminal("port", gem, "fee", "--model", "ollama:scripted") as screen:
             screen.wait_for("Write it to primitives/learned/fee.py?")
@@ -206,7 +207,7 @@ def test_what_the_gem_itself_wrote(command, tmp_path, form):
         for name, po in load(summary["path"]).objects.items()
     }
     if form == "folder":
-        check_threads(Environment(summary["path"]), expected)
+        check_threads(InspectedEnvironment(summary["path"]), expected)
 
 
 def check_threads(env, expected):

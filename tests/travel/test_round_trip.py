@@ -8,10 +8,9 @@ import threading
 import pytest
 from sqlalchemy import insert, select
 from support.folders import files_below, git
-from support.project import EVERY_PROVIDER
+from support.project import EVERY_PROVIDER, InspectedEnvironment
 from support.waiting import until
 
-from prompt_objects import Environment
 from prompt_objects.app.admin.bundles import export_environment, import_environment
 from prompt_objects.core.capability import Attachment
 from prompt_objects.environment.home import Home
@@ -36,7 +35,7 @@ def team(project):
 def copy_of(env, name="copy"):
     file = Home().path / f"{name}.dump"
     export_environment(Home(), env.location, file)
-    return Environment(import_environment(Home(), file, name)[0].root)
+    return InspectedEnvironment(import_environment(Home(), file, name)[0].root)
 
 
 def rows(env, table):
@@ -82,7 +81,7 @@ async def test_every_thread_value_artifact_and_commit_comes_back(team, model, se
     git(team.root, "branch", "idea", "HEAD^")
     model.respond(random_replies(rng))
     async with team.open() as env:
-        await env.create_workspace("unused")
+        await env.app.create_workspace("unused")
         for number in range(6):
             run = await env.send(
                 "lead",
@@ -170,4 +169,7 @@ async def test_deleted_data_and_keys_stay_behind(team, model, monkeypatch, tmp_p
     assert "My key is [secret GEMINI_API_KEY]" in stored
     assert not any(text in stored for text in (key, "a deleted value", "its description"))
     [[artifact, *_]] = rows(copy, schema.artifacts)
-    assert copy.artifacts.html(copy.artifacts.head(artifact)) == "<p>[secret GEMINI_API_KEY]</p>"
+    assert (
+        copy.app.artifacts.html(copy.app.artifacts.head(artifact))
+        == "<p>[secret GEMINI_API_KEY]</p>"
+    )

@@ -24,8 +24,8 @@ def demo(monkeypatch):
     async def opened(number):
         with scripted_model() as model:
             async with (
-                clean_copy(number, model) as seat,
-                piloted(Stage(seat, number, True)) as person,
+                clean_copy(number, model) as session,
+                piloted(Stage(session, number, True)) as person,
             ):
                 await person.sees("SCRIPTED REPLIES", DEMOS[number - 1].cues[0].message)
                 await person.press("enter")
@@ -61,7 +61,7 @@ async def test_the_specialist_needs_permission_and_the_reset_removes_it(demo):
         await person.sees("○ proofreader", "is ready")
         await person.press("ctrl+n", "enter")
         await person.sees("now reads")
-        notice = person.env.host.workdir() / "notice.txt"
+        notice = person.env.workdir() / "notice.txt"
         assert notice.read_text() == "Welcome to the launch of Tern. Please take a seat.\n"
         await person.send("/demo")
     assert person.app.return_value == 4

@@ -1,8 +1,8 @@
 import pytest
 from support.tui import tui
 
-from prompt_objects.environment.versioning.history import History
-from prompt_objects.features.editing.drafts import Outfitter
+from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.features.editing.drafts import CapabilityDraft
 from prompt_objects.testing import calls, says
 
 pytestmark = pytest.mark.anyio
@@ -49,7 +49,7 @@ async def test_changes_hold_for_the_visit_until_they_are_saved(project, model):
         await person.sees("[ ] b", "As objects/a.md has it")
         await person.press("space", "ctrl+s")
         await person.sees("Saved to objects/a.md")
-        assert History(person.env.location).log("a")[0].summary == "Change what a holds: +b"
+        assert GitHistory(person.env.location).log("a")[0].summary == "Change what a holds: +b"
     assert project.open().registry.object("a").capabilities == ("list_files", "b")
 
 
@@ -88,7 +88,7 @@ async def test_what_is_lent_for_a_visit_is_neither_passed_on_nor_saved(project, 
     model.script(calls("add_capability", capability="write_file", target="b"))
     model.script(calls("add_capability", capability="a"))
     async with project.open(model="ollama:scripted") as env:
-        Outfitter(env.host, "a").set_held("write_file", True)
+        CapabilityDraft(env.host, "a").set_held("write_file", True)
         assert (await env.send("a", "Grow")).status == "completed"
         assert "list_files" in file.read_text()
         assert "write_file" not in file.read_text()

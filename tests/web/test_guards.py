@@ -120,7 +120,7 @@ def test_a_token_that_is_set_is_needed_on_loopback_too(project, model):
 async def test_off_loopback_any_host_is_served_but_only_with_the_token(
     project, token, headers, status
 ):
-    transport = httpx2.ASGITransport(create_app(project.open(), loopback=False, token=token))
+    transport = httpx2.ASGITransport(create_app(project.open().app, loopback=False, token=token))
     async with httpx2.AsyncClient(transport=transport, base_url="http://agents.example") as http:
         assert (await http.get("/api/runs", headers=headers)).status_code == status
 

@@ -205,7 +205,9 @@ async def test_a_client_that_hangs_up_leaves_no_waiter(project, model):
             "headers": [(b"host", b"localhost")],
             "client": ("127.0.0.1", 1),
         }
-        handling = asyncio.create_task(create_app(env)(scope, from_client.get, asyncio.Queue().put))
+        handling = asyncio.create_task(
+            create_app(env.app)(scope, from_client.get, asyncio.Queue().put)
+        )
         await until(lambda: len(asyncio.all_tasks() - before) > 1 or handling.done())
         assert not handling.done(), handling.result()
         from_client.put_nowait({"type": "http.disconnect"})
@@ -221,7 +223,7 @@ async def test_a_damaged_journal_is_a_503(project, model):
         await env.send("clerk", "Hi")
     with env.location.journal.open("r+b") as file:
         file.write(b"not a database" * 100)
-    transport = httpx2.ASGITransport(create_app(env))
+    transport = httpx2.ASGITransport(create_app(env.app))
     async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as http:
         reply = await http.get("/api/runs")
     assert reply.status_code == 503

@@ -10,10 +10,10 @@ import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from support.project import InspectedEnvironment
 from support.server import Server
 from support.waiting import wait_until
 
-from prompt_objects import Environment
 from prompt_objects.core import errors
 from prompt_objects.core.capability import Attachment
 from prompt_objects.interfaces.web import server as serving
@@ -138,7 +138,7 @@ def test_only_the_environments_own_server_is_found(project, server, tmp_path, po
     said = json.loads(file.read_text())
     assert find_server(location)
     copy = shutil.copytree(project.root, tmp_path / "copy", ignore=shutil.ignore_patterns(".state"))
-    assert find_server(Environment(copy).location) is None
+    assert find_server(InspectedEnvironment(copy).location) is None
 
     server.kill()
     seen = []

@@ -1,1 +1,101 @@
-"""What interfaces call."""
+"""The one door: all that an interface may use, beside the types in `core` and the Prompt API.
+
+Each name loads on first use, so that a quick command imports little.
+"""
+
+from typing import TYPE_CHECKING
+
+from prompt_objects.core.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from prompt_objects.app.admin.archive import (
+        archive_environment,
+        delete_environment,
+        restore_environment,
+    )
+    from prompt_objects.app.admin.bundles import export_environment, import_environment
+    from prompt_objects.app.admin.info import summarise
+    from prompt_objects.app.admin.templates import template_path
+    from prompt_objects.app.app import DRAIN_SECONDS, App
+    from prompt_objects.app.descriptions import (
+        Described,
+        Listing,
+        ObjectDetail,
+        Objects,
+        Offer,
+        Threads,
+        describe_capability,
+        describe_object,
+        describe_objects,
+    )
+    from prompt_objects.app.doctor import Doctor
+    from prompt_objects.app.environments import (
+        command_name,
+        files_folder,
+        find_environment,
+        find_script,
+        object_names,
+        source_for,
+        working_directory,
+    )
+    from prompt_objects.app.journals import local_cluster_script, open_journal
+    from prompt_objects.app.model_setup import (
+        LOCAL_CAVEAT,
+        LocalChoice,
+        ProviderOffer,
+        SetupProgress,
+        install_extra,
+        installer,
+        is_installed,
+        local_choices,
+        offered_models,
+        prove_and_save,
+        provider_offer,
+        shadowed,
+    )
+    from prompt_objects.app.prompts import EnvironmentPrompts
+    from prompt_objects.app.queries import THREADS_LISTED, Queries
+    from prompt_objects.app.session import ChatSession
+    from prompt_objects.app.status import ModelChoice, State
+    from prompt_objects.capabilities.protocols import Capability
+    from prompt_objects.capabilities.registry import Registry
+    from prompt_objects.capabilities.stdlib import CATEGORIES
+    from prompt_objects.capabilities.universal import OFFERED
+    from prompt_objects.environment.copies.create import clone_environment, create_environment
+    from prompt_objects.environment.copies.trial import Difference, Trial
+    from prompt_objects.environment.files import Fault, decode, read_text
+    from prompt_objects.environment.formats.yaml_text import parse
+    from prompt_objects.environment.home import Home
+    from prompt_objects.environment.layout import object_files
+    from prompt_objects.environment.location import Location
+    from prompt_objects.environment.trust import trust
+    from prompt_objects.environment.versioning.commits import Commit
+    from prompt_objects.environment.versioning.history import GitHistory
+    from prompt_objects.environment.versioning.promote import promote
+    from prompt_objects.features.cluster.local_cluster import run_local_cluster
+    from prompt_objects.features.editing.files import Source, version_of
+    from prompt_objects.features.editing.ruby_port import RubyPort
+    from prompt_objects.features.evals.api import Cases, Pinned
+    from prompt_objects.features.evals.refusals import Refusal, RefusalLog
+    from prompt_objects.features.evals.report import Report
+    from prompt_objects.journal.artifacts import ArtifactHead
+    from prompt_objects.journal.edges import EdgeKind
+    from prompt_objects.journal.log import Log
+    from prompt_objects.journal.paging import Paging
+    from prompt_objects.journal.views.bus import HUMAN, BusEvent, BusKind, bus_event, speaker
+    from prompt_objects.journal.views.export import Node, Session, ThreadUsage, as_markdown
+    from prompt_objects.journal.views.floor import Box, Layout
+    from prompt_objects.journal.views.loom import Edge, RunRef
+    from prompt_objects.journal.views.steps import Step
+    from prompt_objects.journal.views.threads import Hit, Recorded, TitledThread, TranscriptPage
+    from prompt_objects.journal.views.timeline import StepDetail, Timeline
+    from prompt_objects.journal.views.transcript import ToolCall, TranscriptMessage
+    from prompt_objects.models.local.weights import download, gigabytes
+    from prompt_objects.models.pool import ModelPool
+    from prompt_objects.runtime.follow import Delta
+    from prompt_objects.runtime.intake import MAX_LABEL
+    from prompt_objects.runtime.process.blocking import in_own_thread
+    from prompt_objects.runtime.process.children import mark_all_children
+    from prompt_objects.templates import TEMPLATES
+else:
+    __getattr__ = lazy_names(__name__)

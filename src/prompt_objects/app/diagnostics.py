@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from prompt_objects.app.problems import Problems
 from prompt_objects.core.version import __version__
 from prompt_objects.features.automation.services import service_statuses
 from prompt_objects.features.automation.timers import Timers
@@ -10,15 +11,15 @@ from prompt_objects.journal.maintenance import report
 from prompt_objects.runtime.host import Host
 
 
-def diagnose(host: Host, timers: Timers) -> dict[str, Any]:
+def diagnose(host: Host, timers: Timers, problems: Problems) -> dict[str, Any]:
     try:
-        return _whole_report(host, timers)
+        return _whole_report(host, timers, problems)
     except Damaged as error:
         database = {"healthy": False, "integrity": "damaged", "error": str(error)}
         return {"database": database, "version": __version__}
 
 
-def _whole_report(host: Host, timers: Timers) -> dict[str, Any]:
+def _whole_report(host: Host, timers: Timers, problems: Problems) -> dict[str, Any]:
     now, registry = host.clock(), host.registry(max_age=0)
     stored = report(host.journal.database, now)
     with host.journal.ledger() as ledger:
@@ -30,10 +31,10 @@ def _whole_report(host: Host, timers: Timers) -> dict[str, Any]:
     return stored | {
         "version": __version__,
         "objects": len(registry.definitions.objects),
-        "problems": len(host.problems()),
-        "limits": host.limits.model_dump(),
+        "problems": len(problems.all()),
+        "limits": host.manifest.limits.model_dump(),
         "unattended_today": vars(today),
-        "processes": [notice.model_dump() for notice in host.presence.notices()],
+        "processes": [each.model_dump() for each in host.presence.processes()],
         "timers": [each.model_dump(mode="json") for each in timers.list()],
         "services": [
             each.model_dump(mode="json", exclude={"description"}) for each in service_statuses(host)

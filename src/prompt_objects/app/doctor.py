@@ -6,21 +6,27 @@ import shutil
 import socket
 import stat
 import subprocess
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from prompt_objects.app.app import Environment
+from prompt_objects.app.diagnostics import diagnose
 from prompt_objects.app.model_probe import Status, Verdict, probe, versions
+from prompt_objects.app.problems import Problems
+from prompt_objects.app.wiring import create_host
 from prompt_objects.core.definitions import Manifest
 from prompt_objects.core.errors import NoModel, PromptObjectsError, StorageError
-from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS
+from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, model_override
 from prompt_objects.core.text import counted
 from prompt_objects.environment.home import Home
+from prompt_objects.environment.layout import OBJECTS
+from prompt_objects.environment.location import Location, locate
+from prompt_objects.features.automation.timers import Timers
 from prompt_objects.models import local
-from prompt_objects.models.pool import Models
+from prompt_objects.models.pool import ModelPool
+from prompt_objects.runtime.model_choice import ModelChooser
 from prompt_objects.runtime.process.blocking import in_own_thread
 
 _MODEL_SECONDS = 60
@@ -35,17 +41,17 @@ class Finding:
     message: str
 
 
-class Checkup:
-    def __init__(
-        self, home: Home, port: int, folders: Sequence[Path], manifest: Manifest, model: str | None
-    ) -> None:
-        """`folders` are environments to check beside those in the home folder.
+class Doctor:
+    """Checks the machine and every environment. The model is `model`, or else `location`'s."""
 
-        The model to check is `model`, or else the one that would serve under `manifest`.
-        """
-        self._home, self._port, self._folders = home, port, folders
-        self._manifest, self._named = manifest, model
-        self._models = Models(home.variables, _MODEL_SECONDS, lambda: manifest.providers)
+    def __init__(self, port: int, location: Location | None, model: str | None) -> None:
+        self._home = home = Home()
+        self._port, self._override = port, model_override(model)
+        self._folders = [Path(OBJECTS).resolve()] if Path(OBJECTS).is_dir() else []
+        self._manifest = manifest = (
+            create_host(location, model).manifest if location else Manifest()
+        )
+        self._models = ModelPool(home.variables, _MODEL_SECONDS, lambda: manifest.providers)
         self._tests: dict[str, asyncio.Future[object]] = {}
         self._served: dict[int, str] = {}
         self._working: str | None = None
@@ -100,14 +106,9 @@ class Checkup:
             return "warning", f"Other users can read your keys. Run: chmod 600 {keys}"
         return "ok", str(home.path)
 
-    async def _chosen(self) -> str | None:
-        named = self._named or os.environ.get("PROMPT_OBJECTS_MODEL", "").strip()
-        return (
-            named or self._manifest.model or self._home.saved_model or await self._models.detect()
-        )
-
     async def _model(self) -> Verdict:
-        if not (spec := await self._chosen()):
+        chooser = ModelChooser(self._models, self._home, lambda: self._manifest, self._override)
+        if not (spec := chooser.named(None) or await self._models.detect()):
             raise NoModel("No model is set up. Run `prompt_objects setup`.")
         provider, model = self._models.parse(spec)
         if provider != "local":
@@ -158,19 +159,19 @@ class Checkup:
         return "absent", "The engine is not installed. To use it, choose `local` in setup."
 
     async def _environment(self, name: str, folder: Path) -> Verdict:
-        env = Environment(folder, model=PROVIDERS["anthropic"].default)  # no run is started
-        env.host.model_override = None  # so that the models in its files are checked
-        self._served |= {each.port: name for each in env.host.presence.notices() if each.port}
-        has_journal = env.location.journal.exists() or env.location.cluster
-        if has_journal and not env.diagnostics()["database"]["healthy"]:
+        host = create_host(location := locate(folder, self._home))
+        checks = Problems(host)
+        self._served |= {each.port: name for each in host.presence.processes() if each.port}
+        has_journal = location.journal.exists() or location.cluster
+        if has_journal and not diagnose(host, Timers(host), checks)["database"]["healthy"]:
             return "error", (
-                f"{env.location.journal} is damaged. Restore a backup, or move it aside to start "
+                f"{location.journal} is damaged. Restore a backup, or move it aside to start "
                 "an empty one; your objects are not in it."
             )
-        if problems := sorted(env.host.problems(), key=lambda each: each.severity):
+        if problems := sorted(checks.all(), key=lambda each: each.severity):
             more = f" `prompt_objects check {name}` lists {len(problems) - 1} more."
             return problems[0].severity, f"{problems[0]}{more * (len(problems) > 1)}"
-        objects = counted(len(env.registry.definitions.objects), "object")
+        objects = counted(len(host.registry().definitions.objects), "object")
         return "ok", f"{objects}; its files and journal are sound."
 
     async def _free_port(self) -> Verdict:

@@ -13,7 +13,8 @@ from prompt_objects.environment.location import Location
 from prompt_objects.journal.db.database import Database
 from prompt_objects.journal.db.sqlite import Sqlite
 from prompt_objects.journal.store import Journal
-from prompt_objects.runtime.secrets import Secrecy
+from prompt_objects.runtime.process.presence import try_lock
+from prompt_objects.runtime.secrets import Secrets
 
 
 def open_database(cluster: Cluster | None, name: str, state: Path, file: Path) -> Database:
@@ -39,5 +40,14 @@ def open_journal(location: Location, clock: Callable[[], float] = time.time) -> 
     if not location.plain and (sessions := location.root / GEM_SESSIONS).is_file():
         from prompt_objects.journal.ruby.sessions import bring_in
 
-        bring_in(journal.database, sessions, Secrecy(Home(), location, Manifest()).mask)
+        bring_in(journal.database, sessions, Secrets(Home(), location, Manifest()).mask)
     return journal
+
+
+def local_cluster_script(location: Location) -> Path | None:
+    """If a local cluster has the journal and this process is outside it, the script to join it."""
+    if location.cluster or not (script := location.state / "cluster.sh").exists():
+        return None
+    if lock := try_lock(location.state / "cluster.lock"):
+        lock.release()  # The script was left by a cluster that was killed.
+    return None if lock else script

@@ -14,7 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from prompt_objects.app.app import Environment
+from prompt_objects.app.app import App
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.conversation import Call, Reasoning
@@ -91,7 +91,7 @@ class _Probe:
             return self._codes.setdefault(key, str(secrets.randbelow(9000) + 1000))
 
         tools = [primitive(repeatable=True)(look_up)]
-        self.env = Environment(root, model=model, workdir=root, primitives=tools)
+        self.env = App(root, model=model, workdir=root, primitives=tools)
         self.checks: dict[str, Callable[[], Awaitable[Verdict]]] = {
             "stream": self._stream,
             "calls": self._parallel_calls,
@@ -107,7 +107,7 @@ class _Probe:
         (self._root / MANIFEST).write_text(json.dumps(self._settings | {"limits": _LIMITS | more}))
 
     async def _say(self, text: str, *images: Attachment, schema: Schema | None = None) -> str:
-        env, cursor = self.env, self.env.journal.log.cursor()
+        env, cursor = self.env, self.env.read.log.cursor()
         run = await env.submit(
             _NAME, text, source="doctor", attachments=images, output_schema=schema
         )
@@ -117,7 +117,7 @@ class _Probe:
             if isinstance(item, Run) and item.requests:  # nobody is here to answer
                 await env.cancel(run.run_id)
         self._runs.append(run := env.run(run.run_id))
-        entries = env.journal.log.thread(run.thread_id)
+        entries = env.read.log.thread(run.thread_id)
         self._events = [each.event for each in entries if each.cursor > cursor]
         self._replies += self._saw(ev.ModelReplied)
         if run.status != "completed":
@@ -200,7 +200,7 @@ class _Probe:
         used = f"{counted(calls, 'call')} and {tokens:,} tokens"
         if all(each.cost_usd is not None for each in usages):
             return "ok", f"{used} cost ${sum(each.cost_usd or 0 for each in usages):.4f}."
-        warning = self.env.host.models.price_warning(self._model)
+        warning = self.env.models.pool.price_warning(self._model)
         return ("warning", f"{used}. {warning}") if warning else ("ok", f"{used}, with no price.")
 
 

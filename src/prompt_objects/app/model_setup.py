@@ -11,14 +11,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from prompt_objects.core.errors import Conflict, InvalidInput, NoModel, PromptObjectsError
-from prompt_objects.core.providers import PROVIDERS, parse_model
+from prompt_objects.core.providers import MODEL_VARIABLE, PROVIDERS, Provider, parse_model
 from prompt_objects.environment.home import Home
 from prompt_objects.models import local
-from prompt_objects.models.pool import Models
+from prompt_objects.models.pool import ModelPool
 from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.model_choice import ModelChooser
 from prompt_objects.runtime.process.blocking import in_own_thread
 
 LOCAL_CAVEAT = """\
@@ -34,6 +35,13 @@ class LocalChoice(BaseModel):
     id: str
     download_bytes: int | None = None
     problem: str | None = None
+
+
+class ProviderOffer(BaseModel):
+    name: str
+    models: list[str] = Field(description="Any other id is accepted too.")
+    missing: str | None = Field(None, description="The variable that has to be set first.")
+    problem: str | None = Field(None, description="Why it cannot be used now.")
 
 
 class SetupProgress(BaseModel, frozen=True):
@@ -72,7 +80,7 @@ def install_extra(provider: str, on_start: Callable[[str], object]) -> None:
         )
 
 
-async def offered_models(models: Models, provider: str) -> list[str]:
+async def offered_models(models: ModelPool, provider: str) -> list[str]:
     """A hosted provider that does not list its models is taken to have those of the catalog.
 
     A key may be good for chat and not for the list, so only a test call can refuse it.
@@ -84,6 +92,25 @@ async def offered_models(models: Models, provider: str) -> list[str]:
         if listed := await models.served(provider):
             return listed
     return list(known.models)
+
+
+async def provider_offer(models: ModelChooser, name: str, provider: Provider) -> ProviderOffer:
+    is_own_server = provider.client in ("ollama", "chat")
+    offer = ProviderOffer(name=name, models=[] if is_own_server else list(provider.models))
+    variables = models.home.variables()
+    if needed := provider.missing(variables):
+        setup = ", or run `prompt_objects setup`" * (name in PROVIDERS)
+        offer.missing, offer.problem = needed, f"Set {needed}{setup}."
+    elif name in PROVIDERS and not is_installed(name):
+        offer.problem = f"Install Prompt Objects with the extra `{name}`."
+    elif provider.options and not any(map(variables.get, (*provider.secrets, *provider.options))):
+        offer.problem = f"Set {provider.key_variable}, or {provider.options[0]} and log in."
+    else:
+        try:
+            offer.models = await offered_models(models.pool, name)
+        except PromptObjectsError as error:
+            offer.problem = str(error)
+    return offer
 
 
 async def local_choices() -> list[LocalChoice]:
@@ -101,14 +128,14 @@ async def local_choices() -> list[LocalChoice]:
 
 async def prove_and_save(
     home: Home,
-    models: Models,
+    models: ModelPool,
     spec: str,
     entered: Mapping[str, str],
     on_test: Callable[[str], object],
 ) -> str:
     """Gives the model's whole id. `models` is used where it can be, to load a local one once."""
     provider, model = parse_model(spec)
-    trying = Models(lambda: {**home.variables(), **entered}) if entered else models
+    trying = ModelPool(lambda: {**home.variables(), **entered}) if entered else models
     try:
         if spec.strip().lower() == provider:
             model = next(iter(await offered_models(trying, provider)), model)
@@ -126,7 +153,7 @@ async def prove_and_save(
 
 def shadowed(spec: str, entered: Mapping[str, str]) -> list[str]:
     """The variables of this process that win over what was saved."""
-    saved = {**entered, "PROMPT_OBJECTS_MODEL": spec}
+    saved = {**entered, MODEL_VARIABLE: spec}
     return [n for n, value in saved.items() if os.environ.get(n, "").strip() not in ("", value)]
 
 
@@ -152,49 +179,49 @@ class SetupJob:
                 entered[variable] = value
         stage: Literal["downloading", "testing"] = "downloading" if name == "local" else "testing"
         self.progress = SetupProgress(stage=stage, model=spec)
-        self._host.do_chore(self._run(spec, entered, key.strip()))
+        self._host.tasks.start(self._run(spec, entered, key.strip()))
         return self.progress
 
-    def _note(self, **changes: object) -> None:
+    def _update(self, **changes: object) -> None:
         self.progress = self.progress.model_copy(update=changes)
 
     async def _run(self, spec: str, entered: Mapping[str, str], key: str) -> None:
         host, (provider, model) = self._host, parse_model(spec)
         try:
             await in_own_thread(
-                lambda: install_extra(provider, lambda _: self._note(stage="installing"))
+                lambda: install_extra(provider, lambda _: self._update(stage="installing"))
             )
             if provider == "local":
                 await self._download(model)
             spec = await prove_and_save(
-                host.home,
-                host.models,
+                host.models.home,
+                host.models.pool,
                 spec,
                 entered,
-                lambda s: self._note(stage="testing", model=s),
+                lambda s: self._update(stage="testing", model=s),
             )
         except Exception as error:
             # A provider's refusal may quote the key, which is not yet known as a secret.
             text = str(error).replace(key, "[the key]") if key else str(error)
-            self._note(stage="failed", error=host.scrub(text))
+            self._update(stage="failed", error=host.scrub(text))
             if not isinstance(error, PromptObjectsError):
                 raise
         else:
             wins = "is set where the server was started, and wins over what is saved."
             notes = [f"{name} {wins}" for name in shadowed(spec, entered)]
-            unpriced = await asyncio.to_thread(host.models.price_warning, spec)
-            self._note(stage="done", notes=[*notes, unpriced] if unpriced else notes)
+            unpriced = await asyncio.to_thread(host.models.pool.price_warning, spec)
+            self._update(stage="done", notes=[*notes, unpriced] if unpriced else notes)
 
     async def _download(self, repo: str) -> None:
         from prompt_objects.models.local.weights import bytes_fetched, download, download_size
 
         total = await in_own_thread(partial(download_size, repo))
-        self._note(stage="downloading", total_bytes=total)
+        self._update(stage="downloading", total_bytes=total)
         earlier = bytes_fetched(repo) if total else 0
         downloading = in_own_thread(partial(download, repo))
         while total and not downloading.done():
             done = max(bytes_fetched(repo) - earlier, self.progress.done_bytes)
-            self._note(done_bytes=min(done, total))
+            self._update(done_bytes=min(done, total))
             await asyncio.wait([downloading], timeout=_PROGRESS_SECONDS)
         await downloading
-        self._note(done_bytes=total)
+        self._update(done_bytes=total)

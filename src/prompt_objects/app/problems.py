@@ -1,33 +1,68 @@
-"""What `check` says about the models that an environment names, and about their settings."""
+"""What is wrong with an environment's files, models, working directory or cases."""
 
 from collections.abc import Iterator
 
+from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Definitions, Problem, PromptObject
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.model_settings import ModelSettings
 from prompt_objects.core.providers import PROVIDERS
-from prompt_objects.environment.formats.agent_files import MODELS as CLAUDE_MODELS
 from prompt_objects.environment.layout import MANIFEST
-from prompt_objects.models.pool import Models, lacks_sdk
+from prompt_objects.models.pool import ModelPool, lacks_sdk
+from prompt_objects.runtime.definitions import RESCAN_SECONDS
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.model_choice import ModelChooser
 
 
-def model_problems(
-    definitions: Definitions, models: Models, override: str | None, saved: str | None
-) -> list[Problem]:
-    """`override` wins over every named model, and `saved` serves where none is named."""
+class Problems:
+    """The one list that every interface shows. The methods differ in how much they check."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._of_models: tuple[tuple[Registry, str | None], list[Problem]] | None = None
+
+    def of_files(self) -> list[Problem]:
+        """Quick enough for a command's start, as it loads no provider's library or prices."""
+        return self._host.registry(max_age=0).problems
+
+    def all(self, max_age: float = RESCAN_SECONDS) -> list[Problem]:
+        """Those of the files and the models, and a missing working directory."""
+        host = self._host
+        registry, saved = host.registry(max_age), host.models.home.saved_model
+        if not self._of_models or self._of_models[0] != (registry, saved):
+            self._of_models = ((registry, saved), _of_models(registry.definitions, host.models))
+        problems = [*registry.problems, *self._of_models[1]]
+        try:
+            host.workdir()
+        except InvalidInput as error:
+            problems.append(Problem(path=MANIFEST, line=None, severity="error", message=str(error)))
+        return problems
+
+    def with_cases(self) -> list[Problem]:
+        """This reads every case file, which may be large."""
+        from prompt_objects.environment.loading.cases import load_cases
+        from prompt_objects.features.evals.suite import case_problems
+
+        return [
+            *self.all(0),
+            *case_problems(load_cases(self._host.location), self._host.registry()),
+        ]
+
+
+def _of_models(definitions: Definitions, models: ModelChooser) -> list[Problem]:
     manifest, found = definitions.manifest, {}
     for po in (None, *definitions.objects.values()):
-        own = po.model if po and po.model not in CLAUDE_MODELS else None
-        fallbacks, settings = manifest.fallback_models_for(po), manifest.model_settings_for(po)
-        for spec in filter(None, [override or own or manifest.model or saved, *fallbacks]):
-            for word, message in _faults(models, spec, settings):
+        # Ollama, which `choose` would ask next, is free and takes every setting.
+        chosen = models.named(po) or models.pool.chosen_by_key()
+        for spec in filter(None, [chosen, *manifest.fallback_models_for(po)]):
+            for word, message in _faults(models.pool, spec, manifest.model_settings_for(po)):
                 # What holds for the whole environment is said once, of the manifest.
                 if (None, message) not in found:
                     found[po and po.name, message] = _warning(po, word, message)
     return list(found.values())
 
 
-def _faults(models: Models, spec: str, settings: ModelSettings) -> Iterator[tuple[str, str]]:
+def _faults(models: ModelPool, spec: str, settings: ModelSettings) -> Iterator[tuple[str, str]]:
     """Each with the word in the file that it is about."""
     try:
         provider, model = models.parse(spec)

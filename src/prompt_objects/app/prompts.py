@@ -1,53 +1,47 @@
 """An environment's prompts and resources, as its files and its journal are now."""
 
-import logging
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic_core import to_json
 
+from prompt_objects.app.queries import Queries
 from prompt_objects.core.definitions import Definitions, Problem, PromptObject
-from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.errors import InvalidInput, log
+from prompt_objects.core.prompt import Resource
 from prompt_objects.core.views import Thread
 from prompt_objects.environment.layout import PROMPTS
-from prompt_objects.journal.views.bus import recent_events
-from prompt_objects.journal.views.transcript import messages
 from prompt_objects.prompts import Message, Prompt, PromptServer, prompt, system, user
-from prompt_objects.prompts.server import Resource
+from prompt_objects.runtime.host import RegistrySource
 
-if TYPE_CHECKING:
-    from prompt_objects.app.app import Environment
-
-log = logging.getLogger("prompt_objects")
-
-THREADS_LISTED = 200
+_THREADS_LISTED = 200
 _EVENTS_LISTED = 50
 
 
 class EnvironmentPrompts(PromptServer):
     """A prompt that was registered in code hides a file's of that name, and a file's an object."""
 
-    environment: "Environment"
-
-    def __init__(self, environment: "Environment") -> None:
+    def __init__(
+        self, registry: RegistrySource, read: Callable[[], Queries], owner: object
+    ) -> None:
         super().__init__("prompt_objects")
-        self.environment = environment
+        self._registry, self._read, self.environment = partial(registry, 0), read, owner
         self._loaded: tuple[Definitions | None, dict[str, Prompt]] = (None, {})
 
     @property
     def prompts(self) -> Mapping[str, Prompt]:
-        definitions = self.environment.registry.definitions
+        definitions = self._registry().definitions
         if self._loaded[0] is not definitions:
             objects = {name: _persona(po) for name, po in definitions.objects.items()}
             # Stored first, as `set_server` may look at the other prompts.
             self._loaded = (definitions, {**definitions.prompts, **objects, **definitions.prompts})
             for each in definitions.prompts.values():
-                self._introduce(each)
+                self._attach(each)
         return {**self._loaded[1], **super().prompts}
 
-    def _introduce(self, each: Prompt) -> None:
+    def _attach(self, each: Prompt) -> None:
         try:
             each.set_server(self)
         except Exception as error:
@@ -60,7 +54,7 @@ class EnvironmentPrompts(PromptServer):
 
     def problem_with(self, name: str) -> Problem | None:
         """That of a file which may have been meant to define this prompt."""
-        for problem in self.environment.registry.definitions.problems:
+        for problem in self._registry().definitions.problems:
             path = PurePosixPath(problem.path)
             is_broken = (str(path.parent), problem.severity) == (PROMPTS, "error")
             if is_broken and (path.stem == name or path.suffix == ".py"):
@@ -73,7 +67,7 @@ class EnvironmentPrompts(PromptServer):
             "bus://messages": _json(self._bus, "The latest messages between objects and tools"),
             "sessions://all": _json(self.sessions, "The latest threads"),
         }
-        for name, po in self.environment.registry.definitions.objects.items():
+        for name, po in self._registry().definitions.objects.items():
             found |= {
                 f"po://{name}/conversation": _json(
                     partial(self.conversation, name), f"The latest thread with {name}"
@@ -92,29 +86,23 @@ class EnvironmentPrompts(PromptServer):
     def sessions(self, po_name: str | None = None, source: str = "") -> dict[str, list[Thread]]:
         """`source` is a whole one, or a kind such as `cli`."""
         if po_name:
-            self.environment.registry.object(po_name)
-        read = self.environment.journal.read
-        threads = read.threads(None if source else THREADS_LISTED, po_name=po_name)
+            self._registry().object(po_name)
+        threads = self._read().threads(None if source else _THREADS_LISTED, po_name=po_name)
         found = [t for t in threads if not source or f"{t.source}:".startswith(f"{source}:")]
-        return {"sessions": found[:THREADS_LISTED]}
+        return {"sessions": found[:_THREADS_LISTED]}
 
     def conversation(self, po_name: str, thread_id: str | None = None) -> dict[str, Any]:
-        journal = self.environment.journal
-        latest = (
-            [journal.read.thread(thread_id)] if thread_id else self.sessions(po_name)["sessions"]
+        read = self._read()
+        found = (
+            [read.thread_of(po_name, thread_id)]
+            if thread_id
+            else self.sessions(po_name)["sessions"]
         )
-        if not latest:
-            return {"po_name": po_name, "session_id": None, "history": []}
-        if (thread := latest[0]).po_name != po_name:
-            raise InvalidInput(
-                f"Thread {thread.id[:8]} is with {thread.po_name}, not {po_name[:80]!r}. "
-                f"Ask for it under {thread.po_name}."
-            )
-        history = messages(journal.log.thread(thread.id))
-        return {"po_name": po_name, "session_id": thread.id, "history": history}
+        chosen, history = (found[0].id, read.messages(found[0].id)) if found else (None, [])
+        return {"po_name": po_name, "session_id": chosen, "history": history}
 
     def _bus(self) -> object:
-        return {"messages": recent_events(self.environment.journal.log, _EVENTS_LISTED)}
+        return {"messages": self._read().recent_events(_EVENTS_LISTED)}
 
 
 def _json(read: Callable[[], object], description: str) -> Resource:

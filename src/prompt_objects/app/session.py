@@ -5,19 +5,20 @@ from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 
-from prompt_objects.app.app import Environment
+from prompt_objects.app.app import App
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput, NotFound, PromptObjectsError
-from prompt_objects.interfaces.terminal.transport import Json, plain
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE
+from prompt_objects.core.views import DEFAULT_WORKSPACE, Run
 from prompt_objects.runtime.intake import check_label
 
 _USUAL_FIRST_OBJECTS = ("assistant", "coordinator", "greeter")
 
 
 @dataclass
-class Seat:
-    env: Environment
+class ChatSession:
+    """One person's place in an environment, for the REPL and the full-screen interface."""
+
+    env: App
     source: str
     _: KW_ONLY
     po_name: str = ""
@@ -50,7 +51,7 @@ class Seat:
         self.workspace = workspace
 
     def resume(self, thread_id: str) -> None:
-        thread = self.env.journal.read.thread(thread_id)
+        thread = self.env.read.thread(thread_id)
         self.use(thread.po_name)
         self.workspace = thread.workspace_session_id
         self.thread_id = thread.id
@@ -59,7 +60,7 @@ class Seat:
     def thread_id(self) -> str | None:
         key = (self.po_name, self.workspace)
         if key not in self._threads:
-            self._threads[key] = self.env.journal.read.last_thread_id(self.source, *key)
+            self._threads[key] = self.env.read.last_thread_id(self.source, *key)
         return self._threads[key]
 
     @thread_id.setter
@@ -67,16 +68,21 @@ class Seat:
         self._threads[self.po_name, self.workspace] = thread_id
 
     async def model_in_use(self) -> str:
-        return await self.env.host.choose_model(self.env.registry.object(self.po_name), self.model)
+        return await self.env.models.choose(self.env.registry.object(self.po_name), self.model)
+
+    async def use_model(self, spec: str) -> None:
+        """Opens it first, so that a wrong name or key changes nothing."""
+        await self.env.models.pool.get(spec)
+        self.model = self.env.models.pool.id_of(spec)
 
     async def warm_up(self) -> None:
         """Load the provider's library while the person types. A message reports any failure."""
         with suppress(PromptObjectsError):
-            await self.env.host.models.get(await self.model_in_use())
+            await self.env.models.pool.get(await self.model_in_use())
 
     async def submit(
         self, text: str, attachments: Sequence[Attachment] = (), *, steer: bool = False
-    ) -> Json:
+    ) -> Run:
         key = (self.po_name, self.workspace)  # the person may move on before it is stored
         run = await self.env.submit(
             self.po_name,
@@ -92,7 +98,7 @@ class Seat:
         self._threads[key] = run.thread_id
         if run.run_id not in self.run_ids:
             self.run_ids.append(run.run_id)
-        return plain(run)
+        return run
 
     @property
     def objects_folder(self) -> Path:

@@ -1,7 +1,6 @@
 """The environment at a glance: all that a live view shows beside the events themselves."""
 
 import asyncio
-import os
 import time
 from contextlib import suppress
 from typing import Literal
@@ -9,18 +8,21 @@ from typing import Literal
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
-from prompt_objects.app.app import Environment
 from prompt_objects.app.model_setup import SetupJob, SetupProgress
+from prompt_objects.app.problems import Problems
 from prompt_objects.core.definitions import Limits, Problem
 from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.providers import MODEL_VARIABLE, model_override, provider_of
 from prompt_objects.core.views import ObjectState, Request, Run, ServiceStatus, Timer, Workspace
 from prompt_objects.features.automation.services import service_statuses
+from prompt_objects.features.automation.timers import Timers
 from prompt_objects.features.editing.files import version_of
-from prompt_objects.journal.artifacts import ArtifactHead, Gallery
+from prompt_objects.journal.artifacts import ArtifactHead, ArtifactReader
 from prompt_objects.journal.db.schema import runs
 from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.views.floor import Layout, read_layout
-from prompt_objects.models.pool import Models
+from prompt_objects.models.pool import ModelPool
+from prompt_objects.runtime.host import Host
 
 _RUNS_SHOWN = 200
 _ARTIFACTS_SHOWN = 500
@@ -92,11 +94,12 @@ class State(BaseModel, frozen=True):
     layout: Layout
 
 
-class Overview:
-    def __init__(self, env: Environment) -> None:
-        self._env = env
-        self.setup = SetupJob(env.host)
-        self._looking = asyncio.Lock()
+class StatusMonitor:
+    """Reads the `State` for live views, however many there are, at a bounded cost."""
+
+    def __init__(self, host: Host, timers: Timers, problems: Problems, setup: SetupJob) -> None:
+        self._host, self._timers, self._problems, self._setup = host, timers, problems, setup
+        self._reading = asyncio.Lock()
         self._latest: tuple[float, State] | None = None
         self._next_at = 0.0
         self._detected: tuple[float, str | None] = (-float("inf"), None)
@@ -104,35 +107,31 @@ class Overview:
     async def state(self) -> State:
         """At least as new as this call. Those who ask at the same time share one look."""
         asked = time.monotonic()
-        async with self._looking:
+        async with self._reading:
             if not self._latest or self._latest[0] < asked:
                 await asyncio.sleep(self._next_at - time.monotonic())
                 started, model = time.monotonic(), await self.model()
-                self._latest = (started, await asyncio.to_thread(self._look, model))
+                self._latest = (started, await asyncio.to_thread(self._read, model))
             return self._latest[1]
 
     async def model(self) -> ModelChoice:
-        host = self._env.host
-        registry = await asyncio.to_thread(host.registry, 0)
-        manifest, override = registry.definitions.manifest.model, host.model_override
-        named: dict[ChosenBy, str | None] = {
-            "variable" if override == _from_variable(host.models) else "flag": override,
-            "manifest": manifest,
-            "setup": host.home.saved_model,
-        }
+        models, pool = self._host.models, self._host.models.pool
+        await asyncio.to_thread(self._host.registry, 0)
+        flag: ChosenBy = "variable" if models.override == _from_variable(pool) else "flag"
+        named = {flag if by == "flag" else by: spec for by, spec in models.settings()}
         if not any(named.values()):
             named["key"] = await self._detect()
         chosen_by = next((by for by, spec in named.items() if spec), None)
         current, missing = named[chosen_by] if chosen_by else None, None
         with suppress(PromptObjectsError):  # a run would say what is wrong with the name
-            current = current and host.models.id_of(current)
-            if current and (known := host.models.known().get(current.partition(":")[0])):
-                missing = known.missing(host.home.variables())
-        overriders = {"flag": "--model", "variable": "PROMPT_OBJECTS_MODEL"}
+            current = current and pool.id_of(current)
+            if current and (known := pool.known().get(provider_of(current))):
+                missing = known.missing(models.home.variables())
+        overriders = {"flag": "--model", "variable": MODEL_VARIABLE}
         return ModelChoice(
             current=current,
             chosen_by=chosen_by,
-            manifest=manifest,
+            manifest=named["manifest"],
             missing=missing,
             overridden_by=overriders.get(chosen_by or ""),
         )
@@ -142,17 +141,20 @@ class Overview:
             found = None
             with suppress(TimeoutError):
                 async with asyncio.timeout(_DETECTION_TIMEOUT):
-                    found = await self._env.host.models.detect()
+                    found = await self._host.models.pool.detect()
             self._detected = (time.monotonic(), found)
         return self._detected[1]
 
-    def _look(self, model: ModelChoice) -> State:
+    def _read(self, model: ModelChoice) -> State:
         started, working = time.monotonic(), time.thread_time()
-        host, read = self._env.host, self._env.journal.read
+        host, read = self._host, self._host.journal.read
         registry, states, counts = host.registry(), read.object_states(), read.thread_counts()
         with host.journal.database.snapshot() as connection:
-            artifacts = Gallery(connection).latest(_ARTIFACTS_SHOWN)
-            spend, layout = _budget(connection, host.clock(), host.limits), read_layout(connection)
+            artifacts = ArtifactReader(connection).latest(_ARTIFACTS_SHOWN)
+            spend, layout = (
+                _budget(connection, host.clock(), host.manifest.limits),
+                read_layout(connection),
+            )
         state = State(
             objects=[
                 Station(
@@ -170,22 +172,22 @@ class Overview:
             runs=read.live_runs(_RUNS_SHOWN),
             requests=read.requests(),
             artifacts=artifacts,
-            timers=self._env.timers.list(),
+            timers=self._timers.list(),
             services=service_statuses(host),
-            problems=host.problems(),
+            problems=self._problems.all(),
             workspaces=read.workspaces(),
             spend=spend,
             model=model,
-            setup=self.setup.progress,
+            setup=self._setup.progress,
             layout=layout,
         )
         self._next_at = started + max((time.thread_time() - working) / _TIME_SHARE, _SHORTEST_GAP)
         return state
 
 
-def _from_variable(models: Models) -> str | None:
+def _from_variable(models: ModelPool) -> str | None:
     with suppress(PromptObjectsError):
-        return models.id_of(os.environ.get("PROMPT_OBJECTS_MODEL", ""))
+        return models.id_of(model_override() or "")
     return None
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.capability import Outcome, Policy, Result, Wait
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.model import Tool

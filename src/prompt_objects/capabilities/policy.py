@@ -11,14 +11,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from prompt_objects.capabilities.protocols import Capability
 from prompt_objects.capabilities.registry import Registry
-from prompt_objects.core.capability import Capability, Change, Edit, Question
+from prompt_objects.core.approvals import OPTIONS
+from prompt_objects.core.capability import Change, Edit, Question
 from prompt_objects.core.definitions import Manifest, PromptObject
 from prompt_objects.core.durations import format_duration
 from prompt_objects.core.text import digest, one_line, verbatim
 from prompt_objects.environment.files import changed_lines
 
-OPTIONS = ("approve", "always", "refuse")
 # What lets one command line run another command, expand to unseen text, or write a file.
 _SHELL_SYNTAX = re.compile(r"[;&|<>`$()]")
 

@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 
 from prompt_objects.capabilities.delegation import Delegation
 from prompt_objects.capabilities.mcp.reference import McpReference, reference_to
+from prompt_objects.capabilities.protocols import Capability
 from prompt_objects.capabilities.sandbox import LearnedCapability
 from prompt_objects.capabilities.skills import LOAD_SKILL, skill_loader
 from prompt_objects.capabilities.stdlib import COMPANIONS, STDLIB
 from prompt_objects.capabilities.universal import ALIASES, OFFERED, READ_RESULT, UNIVERSALS
-from prompt_objects.core.capability import Capability
 from prompt_objects.core.definitions import Definitions, Problem, PromptObject
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.events import CapabilityKind

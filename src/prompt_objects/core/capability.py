@@ -1,15 +1,9 @@
-"""The one interface of all that an object can call, and what a call can come to."""
+"""A capability's policy, and the outcomes of a call: a result, a wait or a change."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal
 
 from pydantic import BaseModel, JsonValue
-
-from prompt_objects.core.model import Tool
-
-if TYPE_CHECKING:
-    from prompt_objects.core.context import CallContext
 
 RequestKind = Literal["ask_human", "confirm_action", "review_output", "provide_input"]
 
@@ -101,21 +95,3 @@ class Change(BaseModel, frozen=True):
 
 
 Outcome = Result | Wait | Change
-
-
-class Capability(Protocol):
-    @property
-    def tool(self) -> Tool:
-        """How it is offered to a model."""
-
-    @property
-    def policy(self) -> Policy: ...
-
-    def bind(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Check and convert a model's arguments, or raise `InvalidInput`."""
-
-    def resources(self, arguments: dict[str, Any], ctx: "CallContext") -> Sequence[str]:
-        """Keys that no two calls hold at once, in any process."""
-
-    async def call(self, arguments: dict[str, Any], ctx: "CallContext") -> Outcome:
-        """Act on bound arguments. Whatever it raises becomes an error result."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from prompt_objects.core.conversation import AssistantTurn, Turn, UserTurn
 from prompt_objects.core.fold import RunState
-from prompt_objects.core.history import CHARACTERS_PER_TOKEN, History, Unit
+from prompt_objects.core.history import CHARACTERS_PER_TOKEN, ModelHistory, Unit
 from prompt_objects.core.text import clip
 
 SUMMARY_PROMPT = (
@@ -28,7 +28,7 @@ class Round:
     summary_characters: int
 
 
-def room_for(run: RunState, context_tokens: int, window: int | None) -> int:
+def context_budget_for(run: RunState, context_tokens: int, window: int | None) -> int:
     """How many tokens a request may hold. Part of the model's window is left for its reply."""
     room = min(context_tokens, int(window * 0.8)) if window else context_tokens
     if run.overflowed_at:
@@ -36,7 +36,7 @@ def room_for(run: RunState, context_tokens: int, window: int | None) -> int:
     return max(room, _SMALLEST_ROOM)
 
 
-def plan_round(history: History, run: RunState, overhead: int, room: int) -> Round | None:
+def plan_round(history: ModelHistory, run: RunState, overhead: int, room: int) -> Round | None:
     """None if the request fits, or if no more can go. The run's own message always stays."""
     tokens = history.tokens(overhead)
     refused = bool(run.failures) and run.failures[-1].error.code == "overflow"

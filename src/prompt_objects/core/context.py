@@ -1,20 +1,13 @@
 """What running code may ask of the runtime."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Protocol
 
 from pydantic import JsonValue
 
-from prompt_objects.core.capability import Question, Result, Wait
 from prompt_objects.core.views import DataEntry, Run
-
-if TYPE_CHECKING:
-    from prompt_objects.core.definitions import Definitions, PromptObject
-    from prompt_objects.core.events import ArtifactMode, ArtifactRendered
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -89,64 +82,3 @@ class Context(Protocol):
 
     def child_environment(self) -> dict[str, str]:
         """Variables for a subprocess: no keys, and a mark by which a cancel finds and ends it."""
-
-
-class CallContext(Context, Protocol):
-    """The context of one call. A call that is entered again, after a `Wait` or a crash, must make
-    the same requests in the same order; those that it made before are not made twice.
-    """
-
-    @property
-    def caller(self) -> "PromptObject": ...
-
-    @property
-    def definitions(self) -> "Definitions": ...
-
-    @property
-    def boundaries(self) -> Boundaries: ...
-
-    @property
-    def scratch(self) -> Path:
-        """A private folder that lasts, shared by the calls of this workspace."""
-
-    @property
-    def unique(self) -> str:
-        """Hex digits that are the same each time this call is entered, and in no other call."""
-
-    @property
-    def resumed(self) -> Wait | None:
-        """What this call last returned, if it has waited."""
-
-    @property
-    def called_by_code(self) -> bool:
-        """Whether another call made this one, and so will read the result in a model's place."""
-
-    def now(self) -> float: ...
-
-    async def run_blocking(self, function: Callable[[], T]) -> T:
-        """Run in a thread of its own. The call keeps its resource keys until that thread ends."""
-
-    async def ask(self, question: Question) -> str | Wait: ...
-
-    async def dispatch(self, po_name: str, message: str) -> str:
-        """Start a child run in a new thread, and give its id."""
-
-    def dispatched(self, run_id: str) -> Run:
-        """A run that was dispatched from this thread, by its id or a unique prefix."""
-
-    async def call(self, name: str, arguments: dict[str, Any], *, step: int) -> Result | Wait:
-        """Call a capability that the caller holds, journaled and checked as if the model had.
-
-        `step` numbers the call within this one; a step that has finished gives its result again.
-        """
-
-    async def render(
-        self, title: str, html: str, mode: "ArtifactMode", data_keys: Sequence[str]
-    ) -> "ArtifactRendered": ...
-
-    async def put_blob(self, data: bytes) -> str: ...
-
-    def read_blob(self, blob: str) -> bytes: ...
-
-    def full_result(self, call_id: str) -> str:
-        """The whole text of a result in this thread that was cut for the model."""

@@ -1,7 +1,10 @@
 """Failures that a person or a model can act on. The text names the cause and the next step."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+log = logging.getLogger("prompt_objects")
 
 
 class PromptObjectsError(Exception):

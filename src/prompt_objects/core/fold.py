@@ -8,7 +8,7 @@ from typing import Literal
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Wait
 from prompt_objects.core.conversation import AssistantTurn, Call, CallResult, ResultsTurn, UserTurn
-from prompt_objects.core.history import History, Unit
+from prompt_objects.core.history import ModelHistory, Unit
 from prompt_objects.core.output import correction
 
 MODEL_CALL = "the model call"
@@ -69,7 +69,7 @@ class RunState:
 @dataclass
 class ThreadState:
     seq: int = 0
-    history: History = field(default_factory=History)
+    history: ModelHistory = field(default_factory=ModelHistory)
     runs: dict[str, RunState] = field(default_factory=dict)
     ended_children: set[str] = field(default_factory=set)
     call_ids: set[str] = field(default_factory=set)

@@ -33,7 +33,7 @@ class Unit:
 
 
 @dataclass
-class History:
+class ModelHistory:
     units: list[Unit] = field(default_factory=list)
     summary: str = ""
     size: int = 0

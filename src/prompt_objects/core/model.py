@@ -129,14 +129,3 @@ class Model(Protocol):
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
         """Stream one reply, or raise `ModelError`. `on_text` is called on the event loop."""
-
-
-# For the manifest's reader, which cannot import the catalog. `python` is a model given in code.
-PROVIDER_NAMES = (
-    *("anthropic", "openai", "gemini", "openrouter", "compatible", "ollama", "local"),
-    *("azure", "bedrock", "deepseek", "groq", "mistral", "vertex", "python"),
-)
-
-
-def provider_of(model: Model) -> str:
-    return model.id.partition(":")[0]

@@ -12,13 +12,13 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
 from prompt_objects.core.capability import Change, Outcome, Policy, Result, Wait
-from prompt_objects.core.context import CallContext, Context
+from prompt_objects.core.context import Context
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.model import Tool
 from prompt_objects.core.text import as_items
 
-# A template such as "ledger:{account}", or a function of the bound arguments.
-Resource = str | Callable[[dict[str, Any], CallContext], Sequence[str]]
+# A template such as "ledger:{account}", or a function of the bound arguments and the context.
+Resource = str | Callable[[dict[str, Any], Any], Sequence[str]]
 
 
 class _TerseSchema(GenerateJsonSchema):
@@ -47,8 +47,7 @@ class Primitive:
         self._hints = get_type_hints(function, include_extras=True)
         parameters = list(inspect.signature(function).parameters.values())
         self._takes_context = bool(parameters) and (
-            parameters[0].name == "ctx"
-            or self._hints.get(parameters[0].name) in (Context, CallContext)
+            parameters[0].name == "ctx" or self._hints.get(parameters[0].name) is Context
         )
         self._parameters = parameters[self._takes_context :]
         self._check_signature()
@@ -102,12 +101,12 @@ class Primitive:
             raise InvalidInput(f"Wrong arguments ({faults}). {self.name} takes {names}.") from None
         return {each.name: value for each, (_, value) in zip(self._parameters, bound, strict=True)}
 
-    def resources(self, arguments: dict[str, Any], ctx: CallContext) -> Sequence[str]:
+    def resources(self, arguments: dict[str, Any], ctx: Context) -> Sequence[str]:
         if isinstance(self._resource, str):
             return [self._resource.format_map(arguments)]
         return as_items(self._resource(arguments, ctx)) if self._resource else []
 
-    async def call(self, arguments: dict[str, Any], ctx: CallContext) -> Outcome:
+    async def call(self, arguments: dict[str, Any], ctx: Any) -> Outcome:
         invoke = partial(self.function, *([ctx] if self._takes_context else []), **arguments)
         is_async = inspect.iscoroutinefunction(self.function)
         return as_outcome(await (invoke() if is_async else ctx.run_blocking(invoke)))

@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -112,3 +113,12 @@ def _value(argument: Argument, given: object) -> Any:
             raise InvalidInput(f"{argument.name} is required.")
         given = deepcopy(argument.default)
     return None if given is None else argument.convert(given)
+
+
+@dataclass(frozen=True)
+class Resource:
+    """Text that an MCP client or a prompt can read by its URI."""
+
+    read: Callable[[], str]
+    description: str = ""
+    media_type: str = "text/plain"

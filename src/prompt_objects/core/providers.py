@@ -1,5 +1,6 @@
 """The providers and how a model is named. It imports nothing heavy, so any command may use it."""
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -128,6 +129,11 @@ PROVIDERS: Mapping[str, Provider] = {
     ),
 }
 
+GIVEN = "python"
+"""The provider of a model that was given as an instance."""
+PROVIDER_NAMES = (*PROVIDERS, GIVEN)
+MODEL_VARIABLE = "PROMPT_OBJECTS_MODEL"
+
 # These are tested most, and a key for one is enough to choose it, in this order.
 MAIN_PROVIDERS = ("anthropic", "openai", "gemini", "openrouter")
 
@@ -178,3 +184,12 @@ def parse_model(spec: str, named: Collection[str] = ()) -> tuple[str, str]:
     providers = f"The providers are {', '.join(names)}."
     hint = f"Did you mean {':'.join(known[close[0]])!r}?" if close else providers
     raise InvalidInput(f"Unknown model {head[:80]!r}: write it as provider:model. {hint}")
+
+
+def provider_of(spec: str) -> str:
+    return spec.partition(":")[0].strip().lower()
+
+
+def model_override(flag: str | None = None) -> str | None:
+    """The model that replaces every object's own: the flag's, or else the variable's."""
+    return flag or os.environ.get(MODEL_VARIABLE, "").strip() or None

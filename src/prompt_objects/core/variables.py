@@ -1,5 +1,6 @@
 """`${NAME}` and `${NAME:-default}` in a setting, so that a manifest need not hold a secret."""
 
+import os
 import re
 from collections.abc import Mapping
 
@@ -19,3 +20,8 @@ def expanded(text: str, variables: Mapping[str, str]) -> str:
         return given.strip()
 
     return _VARIABLE.sub(value, text)
+
+
+def first_setting(*names: str) -> str:
+    """The first of these variables that is set, in lower case."""
+    return next(filter(None, (os.environ.get(name, "").strip().lower() for name in names)), "")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from prompt_objects.core.text import counted
+from prompt_objects.core.text import counted, one_line
 from prompt_objects.core.views import Usage
 
 
@@ -26,6 +26,15 @@ class CaseResult(BaseModel, frozen=True):
     @property
     def title(self) -> str:
         return f"{self.subject}: {self.name}"
+
+    def evidence(self) -> list[str]:
+        """Why a try did not pass, then what happened in it."""
+        lines = list(self.reasons)
+        if self.status == "failed":
+            lines.append(f"Message: {one_line(self.message, 500)}")
+            lines.append(f"Calls: {one_line('; '.join(self.calls), 1000) or 'none'}")
+            lines.append(f"Answer: {one_line(self.response or '', 1000)}")
+        return lines
 
 
 class Verdict(BaseModel, frozen=True):

@@ -10,6 +10,7 @@ from prompt_objects.core.capability import RequestKind
 Ending = Literal["completed", "failed", "cancelled"]
 Status = Literal["queued", "running", "waiting_for_human"] | Ending
 ObjectState = Literal["idle", "working", "waiting_for_human", "active"]
+DEFAULT_WORKSPACE = "default"
 
 
 class RunError(BaseModel, frozen=True):

@@ -1,44 +1,30 @@
-"""`Environment` as Python programs get it: the runtime's, with typed answers and the web app."""
+"""`Environment`, the public class for Python programs. It wraps `App`."""
 
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack, overload
 
 from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import SchemaError
 
-from prompt_objects.app import app as environment
-from prompt_objects.core.capability import Attachment
+from prompt_objects.app import DRAIN_SECONDS, App, BusEvent, Delta
+from prompt_objects.core.context import EnvData
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.message_options import GivenModel, MessageOptions
 from prompt_objects.core.output import Misfit, Schema, as_type
 from prompt_objects.core.text import one_line
-from prompt_objects.core.views import Run
-from prompt_objects.journal.views.bus import BusEvent
-from prompt_objects.runtime.follow import Delta
-from prompt_objects.runtime.host import GivenModel
-from prompt_objects.runtime.intake import Message
+from prompt_objects.core.views import Request, Run
+from prompt_objects.prompts import PromptServer
 
 if TYPE_CHECKING:
     from starlette.requests import HTTPConnection
     from starlette.types import ASGIApp
 
+    from prompt_objects.app import Cases
+
 T = TypeVar("T")
-
-
-class Options(TypedDict, total=False):
-    """As for `submit`."""
-
-    source: str | None
-    thread_id: str | None
-    new_thread: bool
-    workspace: str | None
-    client_request_id: str | None
-    attachments: Sequence[Attachment]
-    model: GivenModel
-    workdir: str | Path | None
-    output_schema: Schema | None
-    steer: bool
 
 
 class TypedRun(Run, Generic[T], frozen=True):
@@ -47,19 +33,121 @@ class TypedRun(Run, Generic[T], frozen=True):
     output: T | None = None  # type: ignore[assignment]
 
 
-class Environment(environment.Environment):
-    __doc__ = environment.Environment.__doc__
+class Environment:
+    """A folder of objects with its journal. Reading works at once; running needs `async with`.
 
-    @overload  # type: ignore[override]
+    model: `provider:model` or a pydantic-ai `Model`, for every object in place of their own.
+    workdir: where file and process primitives act.
+    primitives: more capabilities, beside those in the environment's files.
+    background: act as a server does. Run timers and services, and resume unfinished runs.
+    clock: the time in seconds since the epoch, for tests that move it.
+    """
+
+    def __init__(
+        self,
+        name_or_path: str | Path,
+        *,
+        model: GivenModel = None,
+        workdir: str | Path | None = None,
+        primitives: Sequence[Callable[..., Any]] = (),
+        background: bool = False,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._app = App(name_or_path, model, workdir, primitives, background, clock, wrapper=self)
+
+    async def open(self) -> Self:
+        """In place of `async with`, for a notebook. `aclose` closes it."""
+        await self._app.open()
+        return self
+
+    async def aclose(self, grace: float = DRAIN_SECONDS) -> None:
+        """Give steps in flight `grace` seconds to finish. Unfinished runs stay, to be resumed."""
+        await self._app.aclose(grace)
+
+    async def __aenter__(self) -> Self:
+        return await self.open()
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    @property
+    def cases(self) -> "Cases":
+        return self._app.cases
+
+    @property
+    def prompts(self) -> PromptServer:
+        return self._app.prompts
+
+    @property
+    def env_data(self) -> EnvData:
+        """The shared data of the default workspace."""
+        return self._app.env_data
+
+    def workspace_data(self, workspace: str) -> EnvData:
+        return self._app.workspace_data(workspace)
+
+    async def submit(self, po_name: str, content: str, **options: Unpack[MessageOptions]) -> Run:
+        """Store a message, and return as soon as it is safe on disk."""
+        return await self._app.submit(po_name, content, **options)
+
+    def events(
+        self, run_id: str | None = None, *, after: int | None = None
+    ) -> AsyncIterator[BusEvent | Delta | Run]:
+        """Follow a run and its descendants from its start to its end, or else all from now on.
+
+        The run itself comes when it starts to wait for a person, and last. `after` is an event id.
+        """
+        return self._app.events(run_id, after=after)
+
+    def run(self, run_id: str) -> Run:
+        return self._app.run(run_id)
+
+    async def requests(self) -> list[Request]:
+        """The questions and approvals that wait for a person, oldest first."""
+        return await self._app.requests()
+
+    async def respond(self, request_id: str, response: str) -> Run:
+        """Answer a request. Gives the root run of its tree, which goes on."""
+        return await self._app.respond(request_id, response)
+
+    async def cancel(self, run_id: str) -> Run:
+        """End a run and all its descendants. What has ended already stays as it is."""
+        return await self._app.cancel(run_id)
+
+    async def fork(
+        self,
+        run_id: str,
+        at: int | None = None,
+        *,
+        prompt: str | None = None,
+        message: str | None = None,
+        result: str | None = None,
+        model: GivenModel = None,
+        workdir: str | Path | None = None,
+    ) -> Run:
+        """Start a new tree from step `at` of a run's tree, by default from the run's message."""
+        return await self._app.fork(
+            run_id, at, prompt=prompt, message=message, result=result, model=model, workdir=workdir
+        )
+
+    async def settle(self) -> None:
+        """Finish what this process can, dispatched runs too, before a short-lived program exits."""
+        await self._app.settle()
+
+    def diagnostics(self) -> dict[str, Any]:
+        """Counts and health, with no content."""
+        return self._app.diagnostics()
+
+    @overload
     async def send(
-        self, po_name: str, content: str, *, output: type[T], **options: Unpack[Options]
+        self, po_name: str, content: str, *, output: type[T], **options: Unpack[MessageOptions]
     ) -> TypedRun[T]: ...
     @overload
     async def send(
-        self, po_name: str, content: str, *, output: None = None, **options: Unpack[Options]
+        self, po_name: str, content: str, *, output: None = None, **options: Unpack[MessageOptions]
     ) -> Run: ...
     async def send(
-        self, po_name: str, content: str, *, output: Any = None, **options: Unpack[Options]
+        self, po_name: str, content: str, *, output: Any = None, **options: Unpack[MessageOptions]
     ) -> Run:
         """`submit`, then `wait`. A run that failed or waits for a person is returned too."""
         run = await self._submit(po_name, content, output, options)
@@ -77,11 +165,14 @@ class Environment(environment.Environment):
     async def wait(
         self, run_id: str, *, past: Collection[str] | None = (), output: Any = None
     ) -> Run:
-        """Until the run ends, or waits for a person on a request whose id is not in `past`."""
-        return _typed(await super().wait(run_id, past=past), output)
+        """Until the run ends, or waits for a person on a request whose id is not in `past`.
+
+        With `past=None`, until it ends.
+        """
+        return _typed(await self._app.wait(run_id, past=past), output)
 
     async def stream(
-        self, po_name: str, content: str, *, output: Any = None, **options: Unpack[Options]
+        self, po_name: str, content: str, *, output: Any = None, **options: Unpack[MessageOptions]
     ) -> AsyncIterator[BusEvent | Delta | Run]:
         """`send`, giving all that happens on the way. The last item is the run.
 
@@ -115,16 +206,17 @@ class Environment(environment.Environment):
         """
         from prompt_objects.interfaces.web.mounting import mountable_app
 
-        return mountable_app(self, token, authorize)
+        return mountable_app(self._app, token, authorize)
 
-    async def _submit(self, po_name: str, content: str, output: Any, options: Options) -> Run:
+    async def _submit(
+        self, po_name: str, content: str, output: Any, options: MessageOptions
+    ) -> Run:
         if output is None:
             return await self.submit(po_name, content, **options)
         if options.get("output_schema") is not None:
             raise InvalidInput("Both `output` and `output_schema` were given. Choose one.")
-        adapter, schema = _adapt(output)
-        options["output_schema"] = schema
-        return await self._take_in(Message(po_name, content, output_type=adapter, **options))
+        adapter, options["output_schema"] = _adapt(output)
+        return await self._app.submit(po_name, content, adapter, **options)
 
 
 def _adapt(output: Any) -> tuple[TypeAdapter[Any], Schema]:

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, Row, Select, delete, func, select, update
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, Row, Select, delete, func, insert, select, update
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import NotFound
 from prompt_objects.journal.db.schema import artifact_actions as actions
 from prompt_objects.journal.db.schema import artifact_revisions as revisions
 from prompt_objects.journal.db.schema import artifacts, runs, trees
+from prompt_objects.journal.db.upsert import upsert
 from prompt_objects.journal.paging import Paging
 
 _REVISIONS = select(artifacts.c.workspace_id, artifacts.c.title, revisions).join(
@@ -42,7 +42,7 @@ def project_artifact(connection: Connection, entry: ev.Entry) -> None:
     match event := entry.event:
         case ev.ArtifactRendered():
             latest = {"revision": event.revision, "position": entry.cursor}
-            added = insert(artifacts).values(
+            added = upsert(connection, artifacts).values(
                 id=event.artifact_id, workspace_id=event.workspace_id, title=event.title, **latest
             )
             connection.execute(added.on_conflict_do_update(index_elements=["id"], set_=latest))
@@ -62,7 +62,7 @@ def project_artifact(connection: Connection, entry: ev.Entry) -> None:
             connection.execute(delete(revisions).filter_by(artifact_id=event.artifact_id))
 
 
-class Gallery:
+class ArtifactReader:
     """Wraps one connection, so the same questions can be asked inside a write or outside one."""
 
     def __init__(self, connection: Connection) -> None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, update
-from sqlalchemy.dialects.sqlite import insert
 
 from prompt_objects.core.events import Place, RunQueued, TreeSettings
 from prompt_objects.journal.db.prepared import Prepared
@@ -21,6 +20,7 @@ from prompt_objects.journal.db.schema import (
     threads,
     trees,
 )
+from prompt_objects.journal.db.upsert import upsert
 from prompt_objects.journal.projection import charge_tree, day_of
 
 _LIVE = runs.c.ended_at.is_(None)
@@ -159,13 +159,13 @@ class Ledger:
 
     def grant(self, key: str, request_id: str) -> None:
         row = {"key": key, "request_id": request_id}
-        self._connection.execute(insert(grants).on_conflict_do_nothing(), row)
+        self._connection.execute(upsert(self._connection, grants).on_conflict_do_nothing(), row)
 
     def background_states(self, kind: str) -> dict[str, str]:
         return {row.name: row.state for row in _background(self._connection, kind=kind)}
 
     def set_background_state(self, kind: str, name: str, state: str) -> None:
-        stored = insert(background).values(kind=kind, name=name, state=state)
+        stored = upsert(self._connection, background).values(kind=kind, name=name, state=state)
         self._connection.execute(
             stored.on_conflict_do_update(index_elements=["kind", "name"], set_={"state": state})
         )

@@ -82,15 +82,15 @@ def _and_delegations(thread_ids: Collection[str]) -> Select[Any]:
 
 class Log:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self.database = database
 
     def cursor(self) -> int:
         """The place after the latest event."""
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             return int(connection.execute(_LATEST).scalar_one())
 
     def thread(self, thread_id: str, after: int = 0) -> list[Entry]:
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             return entries_after(connection, thread_id, after)
 
     def latest(
@@ -111,7 +111,7 @@ class Log:
             query = query.where(events.c.kind.in_(kinds))
         if before is not None:
             query = query.where(events.c.id < before)
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             return [entry_of(row) for row in connection.execute(query)][::-1]
 
     def of_run(
@@ -129,12 +129,12 @@ class Log:
         )
         if kinds is not None:
             query = query.where(events.c.kind.in_(kinds))
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             return [entry_of(row) for row in connection.execute(query)]
 
     def own(self, run_id: str) -> list[Entry]:
         """The events of one run, without those of its descendants."""
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             first = select(events).join(runs, runs.c.position == events.c.id)
             queued = connection.execute(first.where(runs.c.id == run_id)).one()
             rows = connection.execute(
@@ -151,7 +151,7 @@ class Log:
         thread_ids: Collection[str] | None,
     ) -> Page:
         newer = _within(events, tree_id, thread_ids).where(events.c.id > cursor)
-        with self._database.snapshot() as connection:
+        with self.database.snapshot() as connection:
             rows = connection.execute(newer.order_by(events.c.id).limit(_PAGE)).all()
             items: list[Entry | Delta] = [entry_of(row) for row in rows]
             if len(rows) == _PAGE:
@@ -165,11 +165,11 @@ class Log:
 
     def headlines(self, cursor: int) -> Sequence[Any]:
         """The id, kind, thread, run and tree of each event after `cursor`, without its data."""
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             return _headlines(connection, after=cursor)
 
     def blob(self, blob: str) -> bytes:
-        with self._database.connect() as connection:
+        with self.database.connect() as connection:
             data: bytes | None = connection.scalar(select(blobs.c.data).where(blobs.c.hash == blob))
         if data is None:
             raise NotFound(f"The journal holds no blob {blob}.")

@@ -3,8 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, bindparam, case, delete, update
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, bindparam, case, delete, insert, update
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.model import Tokens
@@ -22,11 +21,12 @@ from prompt_objects.journal.db.schema import (
     trees,
     workspaces,
 )
-from prompt_objects.journal.views.loom import project_edges
+from prompt_objects.journal.db.upsert import upsert
+from prompt_objects.journal.edges import project_edges
 
 _THIS_RUN = runs.c.id == bindparam("run")
 _THIS_TREE = trees.c.id == bindparam("tree")
-_add_workspace = Prepared(insert(workspaces).on_conflict_do_nothing())
+_add_workspace = Prepared(lambda db: upsert(db, workspaces).on_conflict_do_nothing())
 _add_thread, _add_tree, _add_run = (Prepared(insert(table)) for table in (threads, trees, runs))
 _set_run = Prepared(update(runs).where(_THIS_RUN))
 _add_message = Prepared(
@@ -231,12 +231,13 @@ def charge_tree(
 ) -> None:
     [[attended]] = _add_to_tree(connection, tree=tree_id, calls=calls, cost=cost)
     if not attended:
-        today = insert(daily_usage).values(day=day_of(at), model_calls=calls, cost_usd=cost)
+        today = upsert(connection, daily_usage)
         totals = {
             "model_calls": daily_usage.c.model_calls + calls,
             "cost_usd": daily_usage.c.cost_usd + cost,
         }
-        connection.execute(today.on_conflict_do_update(index_elements=["day"], set_=totals))
+        first = {"day": day_of(at), "model_calls": calls, "cost_usd": cost}
+        connection.execute(today.on_conflict_do_update(index_elements=["day"], set_=totals), first)
 
 
 def _change_data(connection: Connection, entry: ev.Entry, event: ev.DataChanged) -> None:
@@ -253,7 +254,7 @@ def _change_data(connection: Connection, entry: ev.Entry, event: ev.DataChanged)
     if event.short_description is not None:
         changed["short_description"] = event.short_description
     created = {"workspace_id": event.workspace_id, "key": event.key, "created_at": entry.at}
-    stored = insert(env_data).values({"short_description": ""} | created | changed)
+    stored = upsert(connection, env_data).values({"short_description": ""} | created | changed)
     connection.execute(
         stored.on_conflict_do_update(index_elements=["workspace_id", "key"], set_=changed)
     )

@@ -34,8 +34,6 @@ from prompt_objects.journal.db.schema import (
 from prompt_objects.journal.ledger import head_of_thread
 from prompt_objects.journal.paging import Paging
 
-DEFAULT_WORKSPACE = "default"
-
 BY_USE = (threads.c.updated_at, threads.c.id)
 
 _WHERE_LISTED = {

@@ -1,13 +1,13 @@
 """Writing to the journal. An event and the tables that it changes are stored together."""
 
-from sqlalchemy import Connection, bindparam, func, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, bindparam, func, insert, select
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.text import digest
 from prompt_objects.core.views import Ending, RunError
 from prompt_objects.journal.db.prepared import Prepared
 from prompt_objects.journal.db.schema import blobs, deltas, events, runs
+from prompt_objects.journal.db.upsert import upsert
 from prompt_objects.journal.ledger import Ledger, place_of
 from prompt_objects.journal.log import entries_after
 from prompt_objects.journal.projection import project
@@ -17,7 +17,7 @@ _last_seq = Prepared(
 )
 _add_event = Prepared(insert(events).returning(events.c.id))
 _add_delta = Prepared(insert(deltas))
-_ADD_BLOB = insert(blobs).on_conflict_do_nothing()
+_add_blob = Prepared(lambda db: upsert(db, blobs).on_conflict_do_nothing())
 
 
 class StaleWriter(Exception):
@@ -70,7 +70,7 @@ class Transaction:
 
     def put_blob(self, data: bytes) -> str:
         blob = digest(data)
-        self.connection.execute(_ADD_BLOB, {"hash": blob, "data": data})
+        _add_blob(self.connection, hash=blob, data=data)
         return blob
 
     def add_delta(self, place: ev.Place, text: str) -> None:

@@ -13,7 +13,7 @@ from prompt_objects.core.conversation import UserTurn
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest
 from prompt_objects.core.model_settings import ProviderSettings
-from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, Provider, parse_model
+from prompt_objects.core.providers import GIVEN, MAIN_PROVIDERS, PROVIDERS, Provider, parse_model
 from prompt_objects.models import prices
 from prompt_objects.models.endpoint import Endpoint, provider_named
 from prompt_objects.models.images import FittedImages
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-GIVEN = "python"
-"""The provider of a model that was given as an instance."""
 _MOST_TOOLS = 128
 _ANY_NUMBER_OF_TOOLS = ("anthropic", "ollama")
 _SERVE_OPEN_MODELS = ("openrouter", "deepseek", "groq", "mistral")
@@ -41,7 +39,7 @@ _DETECTED_LAST = ("deepseek", "groq", "mistral")
 _LISTING_LASTS = 300
 
 
-class Models:
+class ModelPool:
     def __init__(
         self,
         variables: Callable[[], Mapping[str, str]],

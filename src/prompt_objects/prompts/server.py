@@ -2,22 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from prompt_objects.core.errors import Conflict, NotFound, suggest
-from prompt_objects.core.prompt import Prompt
+from prompt_objects.core.prompt import Prompt, Resource
 from prompt_objects.core.prompt_arguments import Argument
 from prompt_objects.prompts.function import prompt as make_prompt
 
 Reader = TypeVar("Reader", bound=Callable[[], str])
-
-
-@dataclass(frozen=True)
-class Resource:
-    read: Callable[[], str]
-    description: str = ""
-    media_type: str = "text/plain"
 
 
 class PromptServer:

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TextIO
+from typing import Any, Protocol, TextIO
 
 import anyio
 from mcp import MCPError, types
@@ -17,10 +17,9 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared import subscriptions as events
 
 from prompt_objects.core.errors import InvalidInput, NotFound, PromptObjectsError, suggest
-from prompt_objects.core.prompt import Prompt
+from prompt_objects.core.prompt import Prompt, Resource
 from prompt_objects.core.prompt_messages import Image, Message
 from prompt_objects.core.version import __version__
-from prompt_objects.prompts.server import PromptServer, Resource
 
 Context = ServerRequestContext[Any, Any]
 Watched = Mapping[events.ServerEvent, Callable[[], object]]
@@ -31,10 +30,20 @@ _MOST_COMPLETIONS = 100
 _LOOK_SECONDS = 1
 
 
+class PromptSource(Protocol):
+    name: str
+
+    @property
+    def prompts(self) -> Mapping[str, Prompt]: ...
+    @property
+    def resources(self) -> Mapping[str, Resource]: ...
+    def get(self, name: str) -> Prompt: ...
+
+
 class McpServer(Server[Any]):
     """`handlers` are the SDK's, for tools."""
 
-    def __init__(self, offered: PromptServer, **handlers: Any) -> None:
+    def __init__(self, offered: PromptSource, **handlers: Any) -> None:
         self._offered = offered
         self._lists: Watched = {
             events.PromptsListChanged(): self._prompts,

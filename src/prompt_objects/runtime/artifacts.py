@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 from uuid import uuid4
 
 from pydantic import JsonValue
@@ -11,11 +12,12 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.errors import Denied, InvalidInput, QueueFull, TooLarge
 from prompt_objects.core.text import as_items, digest, nests_deeper, one_line
 from prompt_objects.core.views import Run
-from prompt_objects.journal.artifacts import ArtifactHead, Gallery
+from prompt_objects.journal.artifacts import ArtifactHead, ArtifactReader
+from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.env_data import SharedData
+from prompt_objects.runtime.env_data import WorkspaceData
 from prompt_objects.runtime.host import Host
-from prompt_objects.runtime.intake import Message, Submission, check_label
+from prompt_objects.runtime.intake import Submission, check_label
 
 MAX_HTML_BYTES = 1024 * 1024
 MAX_DATA_KEYS = 50
@@ -56,7 +58,7 @@ class Rendering:
         return cls(title, text, mode, tuple(map(host.scrub, data_keys)))
 
     def store(self, tx: Transaction, place: ev.Place, workspace_id: str, effect: str) -> None:
-        earlier = Gallery(tx.connection).titled(workspace_id, self.title)
+        earlier = ArtifactReader(tx.connection).titled(workspace_id, self.title)
         rendered = ev.ArtifactRendered(
             effect=effect,
             workspace_id=workspace_id,
@@ -78,11 +80,23 @@ class Artifacts:
 
     def head(self, artifact_id: str, revision: int | None = None) -> ArtifactHead:
         with self._host.journal.database.connect() as connection:
-            return Gallery(connection).head(artifact_id, revision)
+            return ArtifactReader(connection).head(artifact_id, revision)
+
+    def latest(
+        self, page: Paging, workspace: str | None, po_name: str | None
+    ) -> list[ArtifactHead]:
+        with self._host.journal.database.connect() as connection:
+            return ArtifactReader(connection).latest(page, workspace, po_name)
+
+    def history(self, head: ArtifactHead, count: int) -> tuple[list[ArtifactHead], Sequence[Any]]:
+        """Its revisions and the messages that it sent, newest first."""
+        with self._host.journal.database.connect() as connection:
+            reader = ArtifactReader(connection)
+            return reader.revisions(head.id, count), reader.actions(head.id, count)
 
     def html(self, head: ArtifactHead) -> str:
         with self._host.journal.database.connect() as connection:
-            blob = Gallery(connection).html_blob(head)
+            blob = ArtifactReader(connection).html_blob(head)
         return self._host.journal.log.blob(blob).decode()
 
     def data(self, head: ArtifactHead) -> dict[str, JsonValue]:
@@ -103,14 +117,14 @@ class Artifacts:
         self, head: ArtifactHead, text: str, *, by_person: bool, client_request_id: str | None
     ) -> Run:
         """To the object and thread that rendered it. `by_person` means on a click or a key."""
-        message = Message(
+        submission = Submission(
+            self._host,
             head.owner_po,
             text,
             source=f"artifact:{head.title}",
             thread_id=head.owner_thread_id,
             client_request_id=client_request_id,
         )
-        submission = Submission(self._host, message)
         acted = ev.ArtifactActed(
             artifact_id=head.id,
             revision=head.revision,
@@ -121,7 +135,7 @@ class Artifacts:
         def store(tx: Transaction) -> ev.Place:
             place = submission.store(tx)
             if tx.entries:  # a retry adds nothing
-                _check_rate(Gallery(tx.connection), acted, tx.now)
+                _check_rate(ArtifactReader(tx.connection), acted, tx.now)
                 tx.append(place, acted)
             return place
 
@@ -145,7 +159,7 @@ class Artifacts:
         if nests_deeper(value) or len(to_json(value)) > MAX_SET_BYTES:
             raise TooLarge("An artifact can set a value of up to 10 KB. Send a message instead.")
         writer = f"artifact:{head.title}"
-        data = SharedData.outside_a_run(self._host, head.workspace_session_id, writer)
+        data = WorkspaceData.outside_run(self._host, head.workspace_session_id, writer)
         await data.put(key, value)
 
     async def report_error(self, head: ArtifactHead, error: str) -> None:
@@ -158,7 +172,7 @@ class Artifacts:
         )
 
         def store(tx: Transaction) -> None:
-            if Gallery(tx.connection).head(head.id, head.revision).error is None:
+            if ArtifactReader(tx.connection).head(head.id, head.revision).error is None:
                 tx.append(ev.Place(head.owner_thread_id, head.owner_po), failed)
 
         await self._host.journal.write(store)
@@ -169,16 +183,16 @@ class Artifacts:
         await self._host.journal.write(lambda tx: tx.append(place, deleted), sync=True)
 
 
-def _check_rate(gallery: Gallery, acted: ev.ArtifactActed, now: float) -> None:
+def _check_rate(reader: ArtifactReader, acted: ev.ArtifactActed, now: float) -> None:
     """For the workspace, since a loop may run through new titles, threads and objects.
 
     A limit by time alone would let a loop go on for ever if the model is slow.
     """
-    if gallery.sent_since(acted.workspace_id, now - 60) >= SENDS_A_MINUTE:
+    if reader.sent_since(acted.workspace_id, now - 60) >= SENDS_A_MINUTE:
         raise QueueFull(
             f"Artifacts have sent {SENDS_A_MINUTE} messages in a minute. Wait, then try again."
         )
-    if not acted.by_person and gallery.sent_unattended(acted.workspace_id, UNATTENDED_SENDS):
+    if not acted.by_person and reader.sent_unattended(acted.workspace_id, UNATTENDED_SENDS):
         raise QueueFull(
             f"Artifacts have sent {UNATTENDED_SENDS} messages with nobody using them, which looks "
             "like a loop. Click in the artifact, or write to an object, to go on."

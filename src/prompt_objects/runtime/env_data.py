@@ -19,12 +19,12 @@ MAX_VALUE_BYTES = 1024 * 1024
 Store = Callable[[DataChanged], Awaitable[bool]]
 
 
-class SharedData:
+class WorkspaceData:
     def __init__(self, host: Host, workspace_id: str, store: Store) -> None:
         self._host, self._workspace_id, self._store = host, workspace_id, store
 
     @classmethod
-    def outside_a_run(cls, host: Host, workspace_id: str, writer: str) -> "SharedData":
+    def outside_run(cls, host: Host, workspace_id: str, writer: str) -> "WorkspaceData":
         async def store(change: DataChanged) -> bool:
             present = host.journal.read.data_entry(workspace_id, change.key)
             if change.deleted and not present:
@@ -52,7 +52,7 @@ class SharedData:
         change = DataChanged(
             workspace_id=self._workspace_id,
             key=self._host.scrub(key),
-            value=from_json(masked_json(encoded.decode(), self._host.secrecy().mask)),
+            value=from_json(masked_json(encoded.decode(), self._host.secrets().mask)),
             short_description=short_description and self._host.scrub(short_description),
         )
         await self._store(change)

@@ -76,7 +76,7 @@ async def follow(host: Host, run: Run | None, after: int) -> AsyncIterator[BusEv
     tree_id = run.root_run_id if run else None
     cursor, delta_cursor, has_moved = after, 0, True
     asked: set[str] = set()
-    while not host.draining:
+    while not host.presence.draining:
         change = journal.next_change()
         # Read before the page, so that no event that led to its state is still to be given.
         # Another tree can hold it up too: one that is ahead of it, or that it has joined.
@@ -107,7 +107,7 @@ async def follow(host: Host, run: Run | None, after: int) -> AsyncIterator[BusEv
         if run and (new := {each.id for each in run.requests} - asked):
             asked |= new
             yield run
-        while not (change.is_set() or host.draining):
+        while not (change.is_set() or host.presence.draining):
             with suppress(TimeoutError):
                 async with asyncio.timeout(_NOTICE_CLOSING_SECONDS):
                     await change.wait()

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import InvalidInput, NotFound
+from prompt_objects.core.message_options import GivenModel
 from prompt_objects.core.prefix import Prefix
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.journal.views.fork_points import data_at, prefixes
 from prompt_objects.journal.views.timeline import timeline
-from prompt_objects.runtime.host import GivenModel, Host
-from prompt_objects.runtime.intake import Message, Submission, checked_text
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.intake import Submission, checked_text
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,15 @@ class Fork:
             host.registry(max_age=0).object(copy.po_name)
         self._data = data_at(host.journal, step, redoes)
         root, was = self._copies[0], tree.settings
-        message = Message(
+        submission = Submission(
+            host,
             root.po_name,
             root.queued.content,
             model=edits.model or was.model,
             workdir=edits.workdir or was.workdir,
         )
         prompts = was.prompts | ({step.po_name: edits.prompt} if edits.prompt else {})
-        self._settings = Submission(host, message).settings.model_copy(
+        self._settings = submission.settings.model_copy(
             update={"prompts": prompts, "fork": ev.Origin(run_id=tree.root_run_id, step=at)}
         )
 

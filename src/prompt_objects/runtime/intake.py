@@ -2,25 +2,25 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 from uuid import uuid4
 
 from pydantic import TypeAdapter
 
 from prompt_objects.core import events as ev
+from prompt_objects.core.approvals import approves_always
 from prompt_objects.core.capability import Attachment, Question
 from prompt_objects.core.conversation import IMAGE_TYPES, Image
 from prompt_objects.core.errors import Conflict, InvalidInput, QueueFull, TooLarge
-from prompt_objects.core.output import Schema, checked_schema
+from prompt_objects.core.message_options import MessageOptions
+from prompt_objects.core.output import checked_schema
 from prompt_objects.core.text import digest, storable
-from prompt_objects.core.views import Ending, RunError
+from prompt_objects.core.views import DEFAULT_WORKSPACE, Ending, RunError
 from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.journal.db.schema import requests, runs, threads
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE, find, last_thread_id
+from prompt_objects.journal.reader import find, last_thread_id
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.host import GivenModel, Host
+from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.process.children import end_children_of_runs
 from prompt_objects.runtime.steering import steer
 
@@ -28,29 +28,12 @@ MAX_MESSAGE_BYTES = 5 * 1024 * 1024
 MAX_LABEL = 1000
 
 
-@dataclass(frozen=True)
-class Message:
-    po_name: str
-    content: str
-    source: str | None = None
-    thread_id: str | None = None
-    new_thread: bool = False
-    workspace: str | None = None
-    client_request_id: str | None = None
-    attachments: Sequence[Attachment] = ()
-    model: GivenModel = None
-    workdir: str | Path | None = None
-    output_schema: Schema | None = None
-    output_type: TypeAdapter[Any] | None = None
-    steer: bool = False
-
-
 def check_type(what: str, value: object, wanted: type) -> None:
     if not isinstance(value, wanted):
         raise InvalidInput(f"The {what} must be {wanted.__name__}, not {type(value).__name__}.")
 
 
-def check_label(what: str, label: str | None) -> None:
+def check_label(what: str, label: Any) -> None:
     if label is None:
         return
     check_type(what, label, str)
@@ -66,50 +49,49 @@ def checked_text(host: Host, text: str, what: str) -> str:
         raise InvalidInput(f"The {what} is empty. Give some text.")
     if len(text.encode()) > MAX_MESSAGE_BYTES:
         raise TooLarge(f"The {what} is over 5 MB. Put it in a file, and have the object read that.")
-    return host.secrecy().mask(text)
+    return host.secrets().mask(text)
 
 
 class Submission:
     """A message that has been checked and can be stored."""
 
-    def __init__(self, host: Host, message: Message) -> None:
-        self._message, self._process = message, host.presence.id
-        self._output_types, schema = host.output_types, message.output_schema
-        registry = host.registry(max_age=0)
+    def __init__(
+        self,
+        host: Host,
+        po_name: str,
+        content: str,
+        output_type: TypeAdapter[Any] | None = None,
+        **options: Unpack[MessageOptions],
+    ) -> None:
+        self._host, self._po_name, self._output_type = host, po_name, output_type
+        self._options, registry = options, host.registry(max_age=0)
         for problem in registry.definitions.problems:
             if problem.path == MANIFEST and problem.severity == "error":
                 raise InvalidInput(
                     f"Nothing runs until the manifest, with its limits, loads. {problem}"
                 )
-        po = registry.object(message.po_name)
-        check_type("message", message.content, str)
-        _check_attachments(message.attachments)
-        check_label("source", message.source)
-        check_label("workspace", message.workspace)
-        check_label("client_request_id", message.client_request_id)
-        if message.thread_id and message.new_thread:
-            raise InvalidInput("Both a thread and a new thread were asked for. Choose one.")
-        if message.steer and schema is not None:
-            raise InvalidInput("Steering cannot change a run's schema. Leave one of the two out.")
-        if message.steer and (message.new_thread or not (message.thread_id or message.source)):
-            raise InvalidInput("A new thread has no run to steer. Name the thread that is working.")
+        po = registry.object(po_name)
+        check_type("message", content, str)
+        _check_options(options)
         limits = registry.definitions.manifest.limits.overridden_by(po.limits)
-        self._most_queued = limits.queued
-        self._images = [each for each in message.attachments if each.media_type in IMAGE_TYPES]
-        texts = [_as_text(each) for each in message.attachments if each not in self._images]
+        self._most_queued, attachments = limits.queued, options.get("attachments", ())
+        self._images = [each for each in attachments if each.media_type in IMAGE_TYPES]
+        texts = [_as_text(each) for each in attachments if each not in self._images]
+        source, model = options.get("source") or "human", options.get("model")
+        schema = options.get("output_schema")
         self._queued = ev.RunQueued(
-            sender=message.source or "human",
-            content=checked_text(host, "\n\n".join([message.content, *texts]), "message"),
+            sender=source,
+            content=checked_text(host, "\n\n".join([content, *texts]), "message"),
             images=tuple(
                 Image(media_type=each.media_type, blob=digest(each.data), name=storable(each.name))
                 for each in self._images
             ),
-            client_request_id=message.client_request_id,
+            client_request_id=options.get("client_request_id"),
             output_schema=None if schema is None else checked_schema(schema),
             tree=ev.TreeSettings(
-                source=message.source or "human",
-                model=host.models.id_of(message.model) if message.model else host.model_override,
-                workdir=str(host.workdir(message.workdir)),
+                source=source,
+                model=host.models.pool.id_of(model) if model else host.models.override,
+                workdir=str(host.workdir(options.get("workdir"))),
                 **limits.model_dump(include=set(ev.TreeSettings.model_fields)),
             ),
         )
@@ -120,12 +102,13 @@ class Submission:
         return self._queued.tree
 
     def store(self, tx: Transaction) -> ev.Place:
-        if earlier := find_duplicate(tx, self._message.po_name, self._queued):
+        if earlier := find_duplicate(tx, self._po_name, self._queued):
             return earlier
         thread_id = self._thread(tx)
         for image in self._images:
             tx.put_blob(image.data)
-        if self._message.steer and (run := steer(tx, thread_id, self._queued, self._most_queued)):
+        steers = self._options.get("steer")
+        if steers and (run := steer(tx, thread_id, self._queued, self._most_queued)):
             return run
         if tx.ledger.queue_length(thread_id) > self._most_queued:
             raise QueueFull(
@@ -133,35 +116,33 @@ class Submission:
                 "use a new thread, or raise `limits: queued` in manifest.yml."
             )
         run_id = str(uuid4())
-        place = ev.Place(thread_id, self._message.po_name, run_id, run_id)
+        place = ev.Place(thread_id, self._po_name, run_id, run_id)
         tx.append(place, self._queued)
-        tx.ledger.set_owner(run_id, self._process)
-        if self._message.output_type:
-            self._output_types[run_id] = self._message.output_type
+        tx.ledger.set_owner(run_id, self._host.presence.id)
+        if self._output_type:
+            self._host.output_types[run_id] = self._output_type
         return place
 
     def _thread(self, tx: Transaction) -> str:
-        message, workspace = self._message, self._message.workspace or DEFAULT_WORKSPACE
-        if message.thread_id is not None:
-            thread = find(tx.connection, threads, message.thread_id)
-            if thread.po_name != message.po_name:
+        options, po_name, source = self._options, self._po_name, self._options.get("source")
+        workspace = options.get("workspace") or DEFAULT_WORKSPACE
+        if (thread_id := options.get("thread_id")) is not None:
+            thread = find(tx.connection, threads, thread_id)
+            if thread.po_name != po_name:
                 raise InvalidInput(
-                    f"Thread {thread.id[:8]} is with {thread.po_name}, not {message.po_name}. "
+                    f"Thread {thread.id[:8]} is with {thread.po_name}, not {po_name}. "
                     f"Send the message to {thread.po_name}, or leave the thread out."
                 )
-            if message.workspace and thread.workspace_id != workspace:
+            if options.get("workspace") and thread.workspace_id != workspace:
                 raise InvalidInput(
                     f"Thread {thread.id[:8]} is in the workspace {thread.workspace_id!r}, not "
                     f"{workspace!r}. Leave one of them out."
                 )
             return str(thread.id)
-        continues = message.source and not message.new_thread
-        if continues and (
-            last := last_thread_id(tx.connection, self._queued.sender, message.po_name, workspace)
-        ):
+        continues = source and not options.get("new_thread")
+        if continues and (last := last_thread_id(tx.connection, source or "", po_name, workspace)):
             return last
-        opened = ev.ThreadOpened(workspace_id=workspace, source=message.source)
-        return open_thread(tx, message.po_name, opened)
+        return open_thread(tx, po_name, ev.ThreadOpened(workspace_id=workspace, source=source))
 
 
 def open_thread(tx: Transaction, po_name: str, opened: ev.ThreadOpened) -> str:
@@ -185,6 +166,21 @@ def find_duplicate(tx: Transaction, po_name: str, queued: ev.RunQueued) -> ev.Pl
             f"{place.run_id}). Give each message an id of its own."
         )
     return place
+
+
+def _check_options(options: MessageOptions) -> None:
+    for name in options.keys() - MessageOptions.__annotations__.keys():
+        raise TypeError(f"A message has no option {name!r}.")
+    _check_attachments(options.get("attachments", ()))
+    for name in ("source", "workspace", "client_request_id"):
+        check_label(name, options.get(name))
+    thread_id, is_new, steers = (options.get(n) for n in ("thread_id", "new_thread", "steer"))
+    if thread_id and is_new:
+        raise InvalidInput("Both a thread and a new thread were asked for. Choose one.")
+    if steers and options.get("output_schema") is not None:
+        raise InvalidInput("Steering cannot change a run's schema. Leave one of the two out.")
+    if steers and (is_new or not (thread_id or options.get("source"))):
+        raise InvalidInput("A new thread has no run to steer. Name the thread that is working.")
 
 
 def _check_attachments(given: Sequence[Attachment]) -> None:
@@ -217,7 +213,7 @@ async def respond(host: Host, request_id: str, response: str) -> ev.Place:
         if secret_name := Question.model_validate_json(request.question).secret_name:
             host.location.save_secret(secret_name, response.strip())
             text = f"[secret {secret_name}]"
-        if request.grant_key and text.strip().lower() == "always":
+        if request.grant_key and approves_always(text):
             tx.ledger.grant(request.grant_key, request.id)
         place = ev.Place(request.thread_id, request.po_name, request.run_id, request.tree_id)
         tx.append(place, ev.Answered(request_id=request.id, response=text))
@@ -231,7 +227,8 @@ async def stop(host: Host, run_id: str, status: Ending, error: RunError | None =
 
     def write(tx: Transaction) -> list[str]:
         run = find(tx.connection, runs, run_id)
-        if status == "failed":  # anyone may cancel, but only the owner judges
+        # Any process can cancel a run. Only the process that owns it can fail it.
+        if status == "failed":
             host.check_owner(tx, run.tree_id)
         return tx.end_subtree(run.id, status, error)
 

@@ -3,12 +3,14 @@
 import json
 import os
 from collections.abc import Collection
+from functools import lru_cache
 from string import Template
 from urllib.parse import quote
 
 from prompt_objects.core.context import Secret
-from prompt_objects.core.definitions import Manifest
-from prompt_objects.core.providers import CREDENTIALS, KEY_VARIABLES
+from prompt_objects.core.definitions import Definitions, Manifest
+from prompt_objects.core.providers import CREDENTIALS, KEY_VARIABLES, PROVIDERS, provider_of
+from prompt_objects.core.text import storable
 from prompt_objects.core.variables import variables_in
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import Location
@@ -18,7 +20,7 @@ _OUR_VARIABLES = KEY_VARIABLES | {"PROMPT_OBJECTS_TOKEN", "PROMPT_OBJECTS_DATABA
 _SHORTEST_MASKED = 8
 
 
-class Secrecy:
+class Secrets:
     """The secrets at one moment."""
 
     def __init__(
@@ -63,5 +65,19 @@ class Secrecy:
             text = text.replace(spelling, f"[secret {name}]")
         return text
 
+    def scrub(self, text: str) -> str:
+        """Text as it may be stored or sent. Scrub before cutting: half a secret is not found."""
+        return self.mask(storable(text))
+
     def child_variables(self) -> dict[str, str]:
         return {name: value for name, value in os.environ.items() if name not in self.withheld}
+
+
+@lru_cache(maxsize=8)
+def credentials_named(definitions: Definitions, override: str | None) -> set[str]:
+    """The secret variables of the providers that the files name, even if no run has used them."""
+    specs = [override, definitions.manifest.model, *definitions.manifest.fallback_models]
+    for po in definitions.objects.values():
+        specs += [po.model, *(po.fallback_models or ())]
+    names = {provider_of(spec) for spec in specs if spec}
+    return {variable for name in names & PROVIDERS.keys() for variable in PROVIDERS[name].secrets}

@@ -6,13 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 if TYPE_CHECKING:
     from mcp import Client
 
-    from prompt_objects.app.app import Environment
     from prompt_objects.prompts import PromptServer
+
+
+class HasPrompts(Protocol):
+    @property
+    def prompts(self) -> "PromptServer": ...
 
 
 @dataclass(frozen=True)
@@ -56,14 +60,14 @@ class PromptResponse:
 class PromptClient:
     """For a `PromptServer`, or an environment or its name or path. There is nothing to close."""
 
-    def __init__(self, served: "PromptServer | Environment | str | PathLike[str]") -> None:
+    def __init__(self, served: "PromptServer | HasPrompts | str | PathLike[str]") -> None:
         from prompt_objects.prompts import PromptServer
         from prompt_objects.prompts.wire import McpServer
 
         if isinstance(served, str | PathLike):
-            from prompt_objects.app.app import Environment
+            from prompt_objects.app.app import App
 
-            served = Environment(served if isinstance(served, str) else Path(served))
+            served = App(served if isinstance(served, str) else Path(served))
         self._server = McpServer(served if isinstance(served, PromptServer) else served.prompts)
 
     def initialize(self) -> PromptResponse:

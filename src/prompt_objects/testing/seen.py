@@ -13,7 +13,7 @@ class Refused(Exception):
 
 
 @dataclass
-class Message:
+class SeenMessage:
     """A tool message holds one result. `images` are the decoded bytes."""
 
     role: Literal["user", "assistant", "tool"]
@@ -32,7 +32,7 @@ class Seen:
     system: str
     schemas: dict[str, Any] = field(repr=False)
     """Each offered tool's parameters, by its name."""
-    messages: list[Message]
+    messages: list[SeenMessage]
     body: dict[str, Any] = field(repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     """Their names are in lower case."""
@@ -43,7 +43,7 @@ class Seen:
         return list(self.schemas)
 
     @property
-    def last(self) -> Message:
+    def last(self) -> SeenMessage:
         return self.messages[-1]
 
     @property
@@ -57,7 +57,7 @@ class Seen:
         texts = sum(len(m.text) + sum(len(c.text) for c in m.calls) for m in self.messages)
         return (len(self.system) + len(json.dumps(self.schemas)) + texts) // 4
 
-    def since(self, role: str) -> list[Message]:
+    def since(self, role: str) -> list[SeenMessage]:
         """The messages after the last one with this role."""
         start = len(self.messages)
         while start and self.messages[start - 1].role != role:

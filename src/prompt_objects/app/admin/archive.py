@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from uuid import uuid4
 
 import psutil
 
@@ -20,7 +19,7 @@ from prompt_objects.environment.formats.yaml_text import edited
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.layout import GEM_SESSIONS, MANIFEST, OBJECTS, STATE
 from prompt_objects.environment.location import Location, locate
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.runtime.process.presence import Presence
 
 _STAMP = re.compile(r"_\d{8}_\d{6}$")
@@ -39,7 +38,7 @@ def is_in_use(location: Location) -> bool:
     return False
 
 
-def archive(home: Home, name: str) -> Path:
+def archive_environment(home: Home, name: str) -> Path:
     with changing(home):
         if name not in home.names():
             raise NotFound(f"There is no environment {name!r}. {suggest(name, home.names())}")
@@ -56,7 +55,7 @@ def archive(home: Home, name: str) -> Path:
     return target
 
 
-def restore(home: Home, archived: str, name: str | None) -> Location:
+def restore_environment(home: Home, archived: str, name: str | None) -> Location:
     """By its plain name, the one that was archived last."""
     with changing(home):
         stamped = _matching(home, archived)[-1]
@@ -76,21 +75,16 @@ def restore(home: Home, archived: str, name: str | None) -> Location:
 
 
 def _rename(location: Location) -> None:
-    history = History(location)
+    history = GitHistory(location)
     with suppress(InvalidInput), history.lock():  # a broken manifest stays as it is
         old = read_text(location.manifest)
         new = edited(old, lambda manifest: manifest.update(name=location.name))
         history.apply(
-            [Edit(path=MANIFEST, old=old, new=new)],
-            author=None,
-            summary=f"Restore as {location.name}",
-            reason="",
-            run_id=None,
-            change_id=str(uuid4()),
+            [Edit(path=MANIFEST, old=old, new=new)], summary=f"Restore as {location.name}"
         )
 
 
-def delete(home: Home, archived: str) -> str:
+def delete_environment(home: Home, archived: str) -> str:
     """Gives its stamped name."""
     with changing(home):
         stamped, *others = _matching(home, archived)

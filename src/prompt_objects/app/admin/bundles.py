@@ -14,14 +14,14 @@ from prompt_objects.environment.copies.create import check_free, identify, now, 
 from prompt_objects.environment.formats.yaml_text import read_settings
 from prompt_objects.environment.home import ENVIRONMENT_NAME, Home
 from prompt_objects.environment.layout import MANIFEST, STATE
-from prompt_objects.environment.loading.loader import Library
+from prompt_objects.environment.loading.loader import Loader
 from prompt_objects.environment.location import Location, journal_path
 from prompt_objects.environment.trust import distrust
 from prompt_objects.environment.versioning.git import Repository
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.journal import snapshot
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.secrets import Secrecy
+from prompt_objects.runtime.secrets import Secrets
 
 
 def export_environment(
@@ -32,14 +32,14 @@ def export_environment(
         raise NotFound(f"There is no folder {output.parent}. Make it, or choose another --output.")
     if output.exists() and not (force and output.is_file()):
         raise Conflict(f"{output} exists. Choose another --output, or replace it with --force.")
-    manifest = Library(location, only_reading=True).current().manifest
-    mask = Secrecy(home, location, manifest).mask
+    manifest = Loader(location, only_reading=True).current().manifest
+    mask = Secrets(home, location, manifest).mask
     with TemporaryDirectory(prefix="prompt-objects-") as scratch, ExitStack() as stack:
         packing = Packing(location, Path(scratch), lambda text: mask(text) != text)
         database = stack.enter_context(closing(open_journal(location).database))
         connection = stack.enter_context(database.snapshot())
         # Under one lock, so that the journal tells of no change that the definitions lack.
-        with History(location).lock():
+        with GitHistory(location).lock():
             journal = snapshot.dump(connection, mask) if with_history else None
             packing.add_definitions(with_history=with_history)
         deliver(packing.finish(journal), output)

@@ -11,10 +11,10 @@ from prompt_objects.app.journals import open_journal
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Definitions
 from prompt_objects.environment.layout import SCRIPTS, files_in
-from prompt_objects.environment.loading.loader import Library
+from prompt_objects.environment.loading.loader import Loader
 from prompt_objects.environment.loading.permissions import powers
 from prompt_objects.environment.location import Location
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.journal.db.schema import artifacts, env_data, runs, threads
 from prompt_objects.journal.ruby import sessions as gem_sessions
 
@@ -22,7 +22,7 @@ _COUNTED = {"threads": threads, "runs": runs, "values": env_data, "artifacts": a
 
 
 def summarise(location: Location) -> dict[str, Any]:
-    library = Library(location, only_reading=True)
+    library = Loader(location, only_reading=True)
     definitions = library.current()
     scripts = [f"{SCRIPTS}/{each.name}" for each in files_in(location.root / SCRIPTS, ".py")]
     code = [*library.code(), *scripts]
@@ -41,7 +41,7 @@ def summarise(location: Location) -> dict[str, Any]:
         "learned": list(definitions.learned),
         "skills": list(definitions.skills),
         "needs_port": list(definitions.unavailable),
-        "counts": {"commits": len(History(location).log())} | counts,
+        "counts": {"commits": len(GitHistory(location).log())} | counts,
         "in_use": is_in_use(location),
         "from_gem": from_gem and str(from_gem),
         "trusted": location.trusted,

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.capability import Outcome, Policy
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import NotFound
 from prompt_objects.core.mcp_servers import McpSettings
 from prompt_objects.core.model import Tool

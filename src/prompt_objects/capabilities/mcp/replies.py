@@ -1,7 +1,6 @@
 """What an MCP server sends, made fit for a model."""
 
 import json
-import logging
 from base64 import b64decode
 from collections.abc import Callable
 from typing import Any
@@ -11,9 +10,8 @@ from jsonschema.validators import validator_for
 from mcp import types
 
 from prompt_objects.core.capability import Attachment, Result
+from prompt_objects.core.errors import log
 from prompt_objects.core.text import as_text, one_line
-
-log = logging.getLogger("prompt_objects")
 
 
 class ToolSieve:

@@ -1,7 +1,6 @@
 """An environment's MCP servers in one process. Each starts on first use, and again if it dies."""
 
 import asyncio
-import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -11,16 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from prompt_objects.capabilities.mcp.reference import McpReference
-from prompt_objects.core.capability import Capability, Outcome, Policy
-from prompt_objects.core.context import CallContext
-from prompt_objects.core.errors import NotFound, PromptObjectsError, suggest
+from prompt_objects.capabilities.protocols import CallContext, Capability
+from prompt_objects.core.capability import Outcome, Policy
+from prompt_objects.core.errors import NotFound, PromptObjectsError, log, suggest
 from prompt_objects.core.mcp_servers import McpSettings
 from prompt_objects.core.model import Tool
 
 if TYPE_CHECKING:
     from prompt_objects.capabilities.mcp.connection import Connection
 
-log = logging.getLogger("prompt_objects")
 
 # So that a server which hangs does not hold up every step. A call to it tries again at once.
 RETRY_SECONDS = 60

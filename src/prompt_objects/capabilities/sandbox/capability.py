@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.sandbox.run import run_learned
 from prompt_objects.capabilities.sandbox.source import reaches_outside
 from prompt_objects.core.capability import Policy, Result, Wait
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.model import Tool

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.sandbox.interpreter import MAX_HOST_CALLS, interpreter, printed
 from prompt_objects.capabilities.sandbox.values import plain
 from prompt_objects.core.capability import Result, Wait
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import Denied, InvalidInput, LimitReached, suggest
 from prompt_objects.core.primitive import as_outcome
@@ -38,7 +38,7 @@ async def run_learned(
     """Raises if the code fails. Without `host_calls` it can call no capability, and never waits."""
     from pydantic_monty import AsyncFunctionSnapshot, MontyComplete
 
-    host, output = _Host(ctx, host_calls), printed()
+    host, output = _NameResolver(ctx, host_calls), printed()
     async with interpreter(learned.name) as session:
         if host_calls and ctx.resumed:
             paused = _Paused.model_validate(ctx.resumed.memo)
@@ -89,15 +89,13 @@ async def _resume(
     return await awaiting.resume({call_id: answer})
 
 
-class _Host:
+class _NameResolver:
     """Answers the code's uses of names that it does not define."""
 
     def __init__(self, ctx: CallContext, allowed: bool) -> None:
-        from prompt_objects.capabilities.registry import registry_for
-
         self.ctx = ctx
         self.allowed = allowed
-        self.held = registry_for(ctx.definitions).held(ctx.caller)
+        self.held = ctx.registry.held(ctx.caller)
         self.step = 0
 
     async def look_up(self, state: "AsyncSnapshot") -> "AsyncSnapshot":

@@ -2,7 +2,7 @@
 
 import time
 
-from prompt_objects.core.context import CallContext
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.errors import LimitReached, TooLarge
 
 MAX_RESULT = 50_000

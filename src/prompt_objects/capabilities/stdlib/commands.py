@@ -11,9 +11,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib.bounds import cut, result_limit
 from prompt_objects.core.capability import Policy, Result
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.primitive import with_policy
 
 MAX_OUTPUT = 100_000_000

@@ -8,6 +8,7 @@ from typing import Annotated, TextIO
 
 from pydantic import Field
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib import paths
 from prompt_objects.capabilities.stdlib.bounds import (
     MAX_TEXT,
@@ -17,7 +18,6 @@ from prompt_objects.capabilities.stdlib.bounds import (
     result_limit,
 )
 from prompt_objects.core.capability import Attachment, Result
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, TooLarge
 from prompt_objects.core.primitive import primitive
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib import paths
 from prompt_objects.capabilities.stdlib.bounds import check_size, cut, result_limit
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import InvalidInput, PromptObjectsError, TooLarge
 from prompt_objects.core.primitive import primitive
 

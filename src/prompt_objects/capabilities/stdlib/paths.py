@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from prompt_objects.core.context import CallContext
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Resource
 from prompt_objects.environment.layout import ENV_FILE, could_be_object, is_case_file

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib import paths
 from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT, Deadline, cut, result_limit
 from prompt_objects.capabilities.stdlib.globs import Glob, Selection
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.primitive import primitive
 from prompt_objects.environment.formats.regexes import compile_regex

@@ -12,9 +12,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib.commands import Command, readable, shell
 from prompt_objects.core.capability import Policy
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import LimitReached, NotFound, suggest
 from prompt_objects.core.primitive import primitive, with_policy
 from prompt_objects.core.text import one_line

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.capability import Policy, Wait
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, NotFound
 from prompt_objects.core.primitive import primitive, with_policy
 from prompt_objects.environment.formats.timezones import zone_named

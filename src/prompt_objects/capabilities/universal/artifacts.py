@@ -1,7 +1,7 @@
 """Showing a person a live page."""
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.capability import Policy
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.events import ArtifactMode
 from prompt_objects.core.primitive import with_policy
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.capability import Policy
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import NotFound, suggest
 from prompt_objects.core.primitive import primitive, with_policy
 from prompt_objects.core.views import DataEntry

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.universal.growth_cases import add_case
 from prompt_objects.capabilities.universal.growth_primitives import (
     create_primitive,
@@ -20,12 +21,10 @@ from prompt_objects.capabilities.universal.growth_support import (
     edit_of,
     grant,
     plans_change,
-    registry,
     target_of,
 )
 from prompt_objects.capabilities.universal.growth_verify import verify_primitive
 from prompt_objects.core.capability import Change, Edit
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.text import one_line
@@ -93,7 +92,7 @@ async def add_capability(
     """Give an object a primitive or an object that exists."""
     po = target_of(ctx, target)
     check_known(ctx, [capability])
-    if capability in registry(ctx).held(po):
+    if capability in ctx.registry.held(po):
         return f"{po.name} already has {capability}."
     return Change(
         edits=grant(po, capability),
@@ -153,14 +152,14 @@ async def list_primitives(
 
 
 def _listing(ctx: CallContext, kinds: tuple[str, ...], *, only_held: bool = False) -> str:
-    known = registry(ctx)
+    known = ctx.registry
     names = sorted(known.held(target_of(ctx, "self"))) if only_held else known.names()
     lines = [_describe(ctx, name) for kind in kinds for name in names if known.kind(name) == kind]
     return "\n".join(lines) or "There are none."
 
 
 def _describe(ctx: CallContext, name: str, *, in_full: bool = False) -> str:
-    known = registry(ctx)
+    known = ctx.registry
     capability = known.find(name)
     assert capability
     tool, notes = capability.tool, [str(known.kind(name))]

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.universal.growth_support import plans_change, target_of
 from prompt_objects.core.capability import Change, NewCases
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.text import one_line
 

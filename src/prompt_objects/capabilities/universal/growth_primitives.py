@@ -8,17 +8,16 @@ from typing import Any
 
 from pydantic.json_schema import SkipJsonSchema
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.sandbox import PYTHON_NOTES, check_source
 from prompt_objects.capabilities.universal.growth_support import (
     check_new_name,
     edit_of,
     grant,
     plans_change,
-    registry,
     target_of,
 )
 from prompt_objects.core.capability import Change, Edit, Question, Wait
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.text import one_line
@@ -111,7 +110,7 @@ async def request_primitive(
     parameters_schema: SkipJsonSchema[Any] = None,
 ) -> Change | Wait | str:
     """Ask a person for a primitive, one that exists or a new one."""
-    known, caller = registry(ctx), target_of(ctx, "self")
+    known, caller = ctx.registry, target_of(ctx, "self")
     if name in known.held(caller):
         return f"You have {name} and can call it."
     if known.kind(name):
@@ -147,9 +146,9 @@ async def _ask_for_one(ctx: CallContext, name: str, description: str, reason: st
 def _learned(ctx: CallContext, name: str) -> LearnedPrimitive:
     if learned := ctx.definitions.learned.get(name):
         return learned
-    if registry(ctx).kind(name) == "object":
+    if ctx.registry.kind(name) == "object":
         raise InvalidInput(f"{name} is an object. Change it with modify_prompt.")
-    if registry(ctx).kind(name):
+    if ctx.registry.kind(name):
         raise Denied(
             f"A person wrote {name}, so no object may change or delete it. "
             "Make your own under another name."

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic.json_schema import SkipJsonSchema
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.universal.growth_support import (
     check_known,
     edit_of,
@@ -12,7 +13,6 @@ from prompt_objects.capabilities.universal.growth_support import (
     target_of,
 )
 from prompt_objects.core.capability import Change
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.environment.files import Fault, check_size

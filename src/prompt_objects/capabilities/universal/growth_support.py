@@ -2,21 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.capability import Edit, Policy
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import Conflict, Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import with_policy
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.formats.editing import spelled_out, with_capability
 from prompt_objects.environment.formats.object_file import parse_object
-
-if TYPE_CHECKING:
-    from prompt_objects.capabilities.registry import Registry
 
 plans_change = with_policy(Policy(guarded=False, journaled=True))
 
@@ -27,15 +24,9 @@ Names = Annotated[
 """Models often send a list of names as one text."""
 
 
-def registry(ctx: CallContext) -> "Registry":
-    from prompt_objects.capabilities.registry import registry_for  # which imports the universals
-
-    return registry_for(ctx.definitions)
-
-
 def target_of(ctx: CallContext, name: str) -> PromptObject:
     """The object as its file has it now, which may be newer than `ctx.caller`."""
-    return registry(ctx).object(ctx.caller.name if name.lower() in ("self", "") else name)
+    return ctx.registry.object(ctx.caller.name if name.lower() in ("self", "") else name)
 
 
 def check_new_name(ctx: CallContext, name: str) -> None:
@@ -43,14 +34,14 @@ def check_new_name(ctx: CallContext, name: str) -> None:
         raise InvalidInput(
             f"{one_line(name, 70)!r} cannot be the name. Use a snake_case name such as word_count."
         )
-    if kind := registry(ctx).kind(name):
+    if kind := ctx.registry.kind(name):
         raise Conflict(
             f"The name {name!r} is taken ({kind}). Use it with add_capability, or choose another."
         )
 
 
 def check_known(ctx: CallContext, names: Iterable[str]) -> None:
-    known = registry(ctx)
+    known = ctx.registry
     for name in names:
         if not known.kind(name):
             raise NotFound(

@@ -6,15 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, WithJsonSchema
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.sandbox import run_learned
 from prompt_objects.capabilities.universal.growth_support import (
     check_known,
     plans_change,
-    registry,
     target_of,
 )
 from prompt_objects.core.capability import Change, NewCases, Result, Wait
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, PromptObjectsError
 from prompt_objects.core.text import as_text, one_line
 from prompt_objects.environment.formats.learned import global_names
@@ -94,11 +93,11 @@ def _expects_a_value(test: Case) -> bool:
 
 async def _try(ctx: CallContext, name: str, arguments: dict[str, Any], step: int) -> Result | Wait:
     """A test has no effects: only a primitive that just reads may reach outside the sandbox."""
-    if registry(ctx).kind(name) in ("object", "universal"):
+    if ctx.registry.kind(name) in ("object", "universal"):
         raise InvalidInput(f"{name} is not a primitive. Try it by calling it.")
     if _only_reads(ctx, name, set()):
         return await ctx.call(name, arguments, step=step)
-    capability = registry(ctx).find(name)
+    capability = ctx.registry.find(name)
     if not capability or name not in ctx.definitions.learned:
         raise Denied(f"{name} can be tested only if you have it and it changes nothing.")
     try:
@@ -109,7 +108,7 @@ async def _try(ctx: CallContext, name: str, arguments: dict[str, Any], step: int
 
 
 def _only_reads(ctx: CallContext, name: str, seen: set[str]) -> bool:
-    known = registry(ctx)
+    known = ctx.registry
     held = known.held(target_of(ctx, "self"))
     if name not in held or known.kind(name) in ("object", "universal"):
         return False

@@ -2,8 +2,8 @@
 
 import re
 
+from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.capability import Question, RequestKind, Wait
-from prompt_objects.core.context import CallContext
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.primitive import primitive
 

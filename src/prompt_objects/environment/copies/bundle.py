@@ -18,7 +18,7 @@ from prompt_objects.environment.copies.shared_files import copy_files, is_privat
 from prompt_objects.environment.layout import MANIFEST, OBJECTS
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.versioning.git import COMMITTER, Repository, authored_by
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 
 FORMAT = 1
 SNAPSHOT = "refs/prompt-objects/snapshot"
@@ -46,7 +46,7 @@ class Packing:
 
     def add_definitions(self, *, with_history: bool) -> None:
         """As they are now: what is not committed yet becomes a commit, in the bundle alone."""
-        git, source = self._git, History(self._location).repository
+        git, source = self._git, GitHistory(self._location).repository
         if with_history and source.has_commits():
             self._add_history(source)
         for path in copy_files(self._location, git.worktree):

@@ -22,7 +22,7 @@ from prompt_objects.environment.layout import (
     object_files,
 )
 from prompt_objects.environment.location import Location
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 
 _SECRET = re.compile(rf"(.*/)?({ENV_FILE})|{re.escape(STATE)}(/.*)?", re.IGNORECASE | re.DOTALL)
 _LOCAL = re.compile(
@@ -63,7 +63,7 @@ def copy_files(location: Location, target: Path) -> list[str]:
 
 def repository_files(location: Location) -> list[str]:
     """All that git does not ignore. Empty, unless the repository is the environment's own."""
-    repository = History(location).repository
+    repository = GitHistory(location).repository
     if repository.folder.parent != location.root:
         return []
     # An earlier export that was saved in this folder does not go into the next.

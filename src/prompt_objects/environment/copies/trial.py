@@ -29,7 +29,7 @@ from prompt_objects.environment.layout import (
 )
 from prompt_objects.environment.location import Location, locate
 from prompt_objects.environment.trust import distrust
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 
 MAX_FILES = 20_000
 MAX_BYTES = 200 * 1024 * 1024
@@ -99,7 +99,7 @@ class Trial:
 
     def keep(self) -> tuple[str | None, list[Difference]]:
         """Gives the commit of the definitions, and what was not kept because it conflicts."""
-        history, commit = History(self.original), None
+        history, commit = GitHistory(self.original), None
         with history.lock():
             differences = self.differences()
             kept = [each for each in differences if not each.conflicts]

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from prompt_objects.core.definitions import Limits, Manifest, Problem
-from prompt_objects.core.model import PROVIDER_NAMES
+from prompt_objects.core.providers import PROVIDER_NAMES, provider_of
 from prompt_objects.environment.formats.mcp_settings import mcp_servers
 from prompt_objects.environment.formats.model_settings import (
     fallback_models,
@@ -40,7 +40,7 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     provider, model = values.get("provider"), values.get("model")
     names = (provider, *PROVIDER_NAMES, *values["providers"])
     # The Ruby gem saves the two apart.
-    if provider and model and model.partition(":")[0].lower() not in names:
+    if provider and model and provider_of(model) not in names:
         values["model"] = f"{provider}:{model}"
     values["allow"] = _grants(settings, values.get("allow"))
     for key in ("allow_hosts", "pass_env"):

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from prompt_objects.core.model import PROVIDER_NAMES
 from prompt_objects.core.model_settings import ANY_MODEL, ModelSettings, Price, ProviderSettings
+from prompt_objects.core.providers import PROVIDER_NAMES
 from prompt_objects.core.text import as_text
 from prompt_objects.environment.formats.settings import Settings, shown
 from prompt_objects.environment.formats.yaml_text import KeyPath, plain_key

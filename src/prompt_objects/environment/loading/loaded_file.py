@@ -5,13 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
-from prompt_objects.core.definitions import (
-    LearnedPrimitive,
-    Manifest,
-    Problem,
-    PromptObject,
-    Skill,
-)
+from prompt_objects.core.definitions import LearnedPrimitive, Manifest, Problem, PromptObject, Skill
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.environment.files import Fault, check_size
 from prompt_objects.environment.formats.learned import parse_learned
@@ -19,13 +13,7 @@ from prompt_objects.environment.formats.manifest import parse_manifest
 from prompt_objects.environment.formats.object_file import parse_object
 from prompt_objects.environment.formats.prompt_file import parse_prompt
 from prompt_objects.environment.formats.skill_file import parse_skill
-from prompt_objects.environment.layout import (
-    LEARNED,
-    MANIFEST,
-    MISNAMED_MANIFEST,
-    PROMPTS,
-    SKILL,
-)
+from prompt_objects.environment.layout import LEARNED, MANIFEST, MISNAMED_MANIFEST, PROMPTS, SKILL
 
 
 @dataclass(frozen=True, eq=False)

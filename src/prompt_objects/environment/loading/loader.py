@@ -36,7 +36,7 @@ from prompt_objects.environment.location import Location
 _SETTLED_NS = 50_000_000
 
 
-class Library:
+class Loader:
     def __init__(self, location: Location, *, only_reading: bool = False) -> None:
         """`only_reading` gives the definitions as they are written, and runs none of the Python."""
         self._location, self._only_reading = location, only_reading

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from uuid import uuid4
 
 from filelock import BaseFileLock, FileLock
 
@@ -20,11 +21,9 @@ from prompt_objects.environment.versioning.commits import Commit, Commits, Conte
 from prompt_objects.environment.versioning.git import Repository
 from prompt_objects.environment.versioning.undo import undo
 
-__all__ = ["Commit", "History"]
 
-
-class History:
-    """Blocking. Hold `lock()` around `check`, `apply`, `save` and `revert`."""
+class GitHistory:
+    """Blocking. Hold `lock()` around `check`, `apply` and `save`."""
 
     def __init__(self, location: Location) -> None:
         root = location.root
@@ -50,18 +49,18 @@ class History:
         self,
         edits: Sequence[Edit],
         *,
-        author: str | None,
         summary: str,
-        reason: str,
-        run_id: str | None,
-        change_id: str,
+        author: str | None = None,
+        reason: str = "",
+        run_id: str | None = None,
+        change_id: str | None = None,
         check: str = "",
     ) -> str:
         """Write and commit, as an object or, with no author, as the person. Gives the hash.
 
         After a crash at any point, the same call finishes the change.
         """
-        if made := self._made(change_id):
+        if made := self._made(change_id := change_id or str(uuid4())):
             return made
         present = {edit.path: self._read(edit.path) for edit in edits}
         for edit in edits:
@@ -107,7 +106,10 @@ class History:
 
     def revert(self, commit_prefix: str) -> Commit:
         """Undo one commit in a new one, and keep all that came after it."""
-        commit = self._find(commit_prefix)
+        with self.lock():
+            return self._revert(self._find(commit_prefix))
+
+    def _revert(self, commit: Commit) -> Commit:
         short = commit.hash[:8]
         if not self._commits.resolve(f"{commit.hash}^") or self._commits.resolve(
             f"{commit.hash}^2"

@@ -17,10 +17,10 @@ from prompt_objects.environment.formats.learned import (
     undefined_names,
 )
 from prompt_objects.environment.layout import PRIMITIVES
-from prompt_objects.environment.loading.loader import Library
+from prompt_objects.environment.loading.loader import Loader
 from prompt_objects.environment.loading.python_files import PythonFiles
 from prompt_objects.environment.location import Location
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 
 
 def promote(location: Location, name: str) -> str:
@@ -30,9 +30,9 @@ def promote(location: Location, name: str) -> str:
             f"{location.name} is not trusted, so none of its code leaves the sandbox. "
             f"Read it, then run `prompt_objects env trust {location.name}`."
         )
-    history = History(location)
+    history = GitHistory(location)
     with history.lock():
-        all_learned = Library(location).current().learned
+        all_learned = Loader(location).current().learned
         if not (learned := all_learned.get(name)):
             raise NotFound(f"There is no learned primitive {name!r}. {suggest(name, all_learned)}")
         path, source = f"{PRIMITIVES}/{name}.py", _as_primitive(learned)

@@ -11,14 +11,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.errors import PromptObjectsError, log
 from prompt_objects.core.text import digest, one_line
 from prompt_objects.core.views import Request
 from prompt_objects.features.automation.timers import FAILURES_BEFORE_PAUSE, Timers
 from prompt_objects.journal.outbox import Outbox
 from prompt_objects.journal.projection import day_of
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.host import Host, log
+from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.limits.budget import DAILY_SPENT, daily_overrun
 
 RETRY_AFTER = (1, 5, 30, 120, 600)
@@ -58,7 +58,7 @@ class Notifier:
     def __init__(self, host: Host, timers: Timers) -> None:
         self._host, self._timers = host, timers
 
-    async def keep_telling(self) -> None:
+    async def deliver_notices(self) -> None:
         while True:
             try:
                 if url := self._host.registry(max_age=1).definitions.manifest.notify_url:
@@ -111,7 +111,7 @@ class Notifier:
                 said = f"The timer of {timer.po_name} has stopped. {timer.reason}"
                 yield self._notice(key, "timer_paused", said, timer.po_name, timer.last_run_id)
         with host.journal.ledger() as ledger:
-            overrun = daily_overrun(ledger.daily_spend(now := host.clock()), host.limits)
+            overrun = daily_overrun(ledger.daily_spend(now := host.clock()), host.manifest.limits)
         if overrun:
             key = digest(f"{day_of(now)} {overrun}")[:32]
             yield self._notice(key, "budget_spent", str(overrun))
@@ -162,8 +162,8 @@ class Notifier:
 
         from prompt_objects.models.http import HttpClient
 
-        secrecy, url = self._host.secrecy(), Template(template)
-        values = {name: secrecy.value(name) for name in url.get_identifiers()}
+        secrets, url = self._host.secrets(), Template(template)
+        values = {name: secrets.value(name) for name in url.get_identifiers()}
         if unset := [name for name, value in values.items() if not value]:
             return f"{unset[0]} is not set"
         try:

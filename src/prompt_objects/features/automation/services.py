@@ -10,14 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from prompt_objects.core.context import EnvData
-from prompt_objects.core.errors import InvalidInput, explain
+from prompt_objects.core.errors import InvalidInput, explain, log
 from prompt_objects.core.service import Service
 from prompt_objects.core.text import one_line
-from prompt_objects.core.views import Run, ServiceStatus
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE
-from prompt_objects.runtime.env_data import SharedData
-from prompt_objects.runtime.host import Host, log
-from prompt_objects.runtime.intake import Message, Submission
+from prompt_objects.core.views import DEFAULT_WORKSPACE, Run, ServiceStatus
+from prompt_objects.runtime.env_data import WorkspaceData
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.intake import Submission
 from prompt_objects.runtime.process.blocking import in_own_thread, must_be_awaited
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 300
@@ -29,7 +28,7 @@ _STOP_SECONDS = 5
 class ServiceContext:
     def __init__(self, host: Host, name: str) -> None:
         self._host, self.source = host, f"service:{name}"
-        self.env_data: EnvData = SharedData.outside_a_run(host, DEFAULT_WORKSPACE, self.source)
+        self.env_data: EnvData = WorkspaceData.outside_run(host, DEFAULT_WORKSPACE, self.source)
 
     @property
     def workdir(self) -> Path:
@@ -39,8 +38,10 @@ class ServiceContext:
     async def send(
         self, po_name: str, content: str, *, client_request_id: str | None = None
     ) -> Run:
-        message = Message(po_name, content, self.source, client_request_id=client_request_id)
-        place = await self._host.journal.write(Submission(self._host, message).store, sync=True)
+        message = Submission(
+            self._host, po_name, content, source=self.source, client_request_id=client_request_id
+        )
+        place = await self._host.journal.write(message.store, sync=True)
         return self._host.journal.read.run(place.run_id or "")
 
     async def render_artifact(
@@ -52,16 +53,16 @@ class ServiceContext:
         raise InvalidInput("Learned code runs for an object. Run it from a primitive.")
 
     def secret(self, name: str) -> str:
-        return self._host.secrecy().value(name)
+        return self._host.secrets().value(name)
 
     def child_environment(self) -> dict[str, str]:
-        return self._host.secrecy().child_variables()
+        return self._host.secrets().child_variables()
 
 
 def service_statuses(host: Host) -> list[ServiceStatus]:
     with host.journal.ledger() as ledger:
         stored = ledger.background_states("service")
-    is_served = any(notice.runs_background for notice in host.presence.notices())
+    is_served = any(notice.runs_background for notice in host.presence.processes())
     statuses = []
     for name, each in host.registry().definitions.services.items():
         status = ServiceStatus(name=name)
@@ -77,7 +78,7 @@ class Supervisor:
         self._host = host
         self._tasks: dict[Service, asyncio.Task[None]] = {}
 
-    async def attend(self) -> None:
+    async def reconcile(self) -> None:
         """Run the services that the files define now."""
         defined = self._host.registry(max_age=1).definitions.services.values()
         await self._stop([each for each in self._tasks if each not in defined])
@@ -102,7 +103,7 @@ class Supervisor:
             status = status.model_copy(update=changes)
             if status != stored:
                 stored = status
-                self._host.do_chore(self._store(status))
+                self._host.tasks.start(self._store(status))
 
         while True:
             report(state="running")

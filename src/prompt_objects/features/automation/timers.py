@@ -12,14 +12,21 @@ from pydantic import BaseModel
 
 from prompt_objects.core.definitions import Autonomous
 from prompt_objects.core.durations import format_duration
-from prompt_objects.core.errors import Conflict, LimitReached, NotFound, PromptObjectsError, suggest
+from prompt_objects.core.errors import (
+    Conflict,
+    LimitReached,
+    NotFound,
+    PromptObjectsError,
+    log,
+    suggest,
+)
 from prompt_objects.core.text import clip
 from prompt_objects.core.views import Run, Timer
 from prompt_objects.features.automation.watches import NOTHING, look
 from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.host import Host, log
-from prompt_objects.runtime.intake import Message, Submission
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.intake import Submission
 from prompt_objects.runtime.limits.budget import daily_overrun
 from prompt_objects.runtime.process.blocking import in_own_thread
 
@@ -110,8 +117,7 @@ class Timers:
             )
         return self._host.journal.read.run(run_id)
 
-    async def attend(self) -> None:
-        """Fire what is due."""
+    async def fire_due(self) -> None:
         for timer in self._all().values():
             now, state = self._host.clock(), timer.state
             if not state.last_run_counted and not self._is_ticking(timer):
@@ -143,10 +149,8 @@ class Timers:
     async def _tick(self, timer: _Timer, state: _State) -> str | None:
         now = self._host.clock()
         # A thread for each tick keeps its context bounded however long the timer runs.
-        message = Message(
-            timer.name, self._message(timer, now), f"timer:{timer.name}", new_thread=True
-        )
-        submission = Submission(self._host, message)
+        text, source = self._message(timer, now), f"timer:{timer.name}"
+        submission = Submission(self._host, timer.name, text, source=source, new_thread=True)
 
         def write(tx: Transaction) -> str | None:
             if _states(tx.ledger).get(timer.name, _State()) != timer.state:
@@ -202,7 +206,7 @@ class Timers:
 
     def _daily_overrun(self) -> LimitReached | None:
         with self._host.journal.ledger() as ledger:
-            return daily_overrun(ledger.daily_spend(self._host.clock()), self._host.limits)
+            return daily_overrun(ledger.daily_spend(self._host.clock()), self._host.manifest.limits)
 
     def _is_ticking(self, timer: _Timer) -> bool:
         with self._host.journal.ledger() as ledger:

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from prompt_objects.core.text import digest
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE, Reader
+from prompt_objects.core.views import DEFAULT_WORKSPACE
+from prompt_objects.journal.reader import Reader
 
 _DATA_PREFIX = "env_data:"
 

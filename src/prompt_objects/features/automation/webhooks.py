@@ -7,11 +7,11 @@ from urllib.parse import unquote_plus
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.definitions import Webhook
-from prompt_objects.core.errors import Denied, InvalidInput, NotFound, PromptObjectsError
+from prompt_objects.core.errors import Denied, InvalidInput, NotFound, PromptObjectsError, log
 from prompt_objects.core.text import digest, one_line
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.host import Host, log
-from prompt_objects.runtime.intake import Message, Submission
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.intake import Submission
 
 _FORM, _PAYLOAD = "application/x-www-form-urlencoded", "payload="
 
@@ -23,10 +23,10 @@ async def deliver(
 
     Anyone may call this, so until the signature is known to be right, errors give nothing away.
     """
-    hook = host.registry().definitions.manifest.webhooks.get(name)
+    hook = host.manifest.webhooks.get(name)
     if not hook:
         raise NotFound("There is no such webhook. Check `webhooks` in manifest.yml.")
-    if not (secret := host.secrecy().value(hook.secret_env)):
+    if not (secret := host.secrets().value(hook.secret_env)):
         log.error("The webhook %s refused a delivery: %s is not set.", name, hook.secret_env)
         raise PromptObjectsError("This webhook has no secret yet. Set its `secret_env` variable.")
     if not (signature := headers.get(hook.signature_header)):
@@ -37,14 +37,10 @@ async def deliver(
     if not delivery:
         raise InvalidInput(f"The header {hook.id_header} is missing. Send it, or drop `id_header`.")
     request_id = f"webhook:{name}:{delivery}"
-    message = Message(
-        hook.to,
-        _text(name, hook, headers, body),
-        source=f"webhook:{name}",
-        new_thread=True,
-        client_request_id=request_id,
+    text, source = _text(name, hook, headers, body), f"webhook:{name}"
+    submission = Submission(
+        host, hook.to, text, source=source, new_thread=True, client_request_id=request_id
     )
-    submission = Submission(host, message)
 
     def store(tx: Transaction) -> tuple[ev.Place, bool]:
         # By the id alone: a sender may stamp each try with its own time.

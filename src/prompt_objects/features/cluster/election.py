@@ -2,13 +2,12 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from temporalio import activity
 
 from prompt_objects.core.errors import Conflict, StorageError
-from prompt_objects.features.automation.leader import Background
-from prompt_objects.features.automation.timers import Timers
 from prompt_objects.features.cluster.temporal import Temporal, stopped, turn
 from prompt_objects.features.cluster.workflows import LEAD, Leader
 from prompt_objects.journal.claims import Claims
@@ -21,23 +20,26 @@ _RETRY_SECONDS = 2
 _REMIND_SECONDS = 30
 
 
-class ClusterBackground(Background):
-    def __init__(self, host: Host, timers: Timers, temporal: Temporal) -> None:
-        super().__init__(host, timers)
-        self._temporal = temporal
+class ClusterElection:
+    def __init__(self, host: Host, temporal: Temporal, lead: Callable[[], Awaitable[None]]) -> None:
+        self._host, self._temporal, self._lead = host, temporal, lead
         self._leading: asyncio.Task[None] | None = None
-        self._reminding = asyncio.create_task(self._remind())
 
-    async def stop(self) -> None:
-        own = [each for each in (self._leading, self._reminding) if each]
-        for task in (self._task, *own):
-            task.cancel()
-        await asyncio.wait(own)
-        await stopped([self._task])
+    async def run(self) -> None:
+        """Offer to lead, until cancelled."""
+        polling, reminding = asyncio.create_task(self._poll()), asyncio.create_task(self._remind())
+        try:
+            await asyncio.wait([polling, reminding])
+        finally:
+            own = [each for each in (self._leading, reminding) if each]
+            for task in (polling, *own):
+                task.cancel()
+            await asyncio.wait(own)
+            await stopped([polling])
 
-    async def _stand(self) -> None:
+    async def _poll(self) -> None:
         while True:
-            with suppress(StorageError):  # the engine reports it
+            with suppress(StorageError):  # The engine reports it.
                 await self._temporal.run_activity(_NAME, self._take, slots=1)
             await asyncio.sleep(_RETRY_SECONDS)
 

@@ -17,7 +17,7 @@ from temporalio.common import Priority
 from prompt_objects.core.errors import PromptObjectsError, StorageError
 from prompt_objects.core.events import Place, TreeSettings
 from prompt_objects.core.text import digest
-from prompt_objects.features.cluster.locks import SharedResources
+from prompt_objects.features.cluster.locks import ClusterLocks
 from prompt_objects.features.cluster.temporal import Temporal, stopped, turn
 from prompt_objects.features.cluster.workflows import ADVANCE, WAKE, Tree
 from prompt_objects.journal.claims import Claims, Ready
@@ -25,6 +25,7 @@ from prompt_objects.journal.ledger import Head
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.loop.engine import Engine
 from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.loop.hooks import Hooks
 from prompt_objects.runtime.process.children import end_children_of_runs
 
 _SHARED = "trees"
@@ -36,47 +37,50 @@ _RETRY_SECONDS = 0.5
 
 
 class ClusterEngine(Engine):
-    def __init__(self, host: Host, temporal: Temporal, *, adopts_all: bool) -> None:
-        super().__init__(host, adopts_all=adopts_all)
-        self._temporal, self._process = temporal, host.presence.id
-        host.resources = self._resources = SharedResources(host)
+    """A server or a worker takes any tree. Another process takes only its own."""
+
+    def __init__(self, host: Host, hooks: Hooks, *, adopts_all: bool) -> None:
+        self._locks = ClusterLocks(host)
+        super().__init__(host, hooks, adopts_all=adopts_all, locks=self._locks)
+        self.temporal = temporal = Temporal(host)
+        self._process = host.presence.id
         self._claimed: Counter[str] = Counter()
         # Each tree's settings, and whether a workflow that is just ending has to look again.
         self._offers: dict[str, tuple[TreeSettings, bool]] = {}
         self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
-        self._stirred: set[str] = set()
+        self._changed_threads: set[str] = set()
         self._has_news = asyncio.Event()
         # When each tree that could go on was first seen so, and when it is next offered.
         self._reminders: dict[str, tuple[float, float]] = {}
         self._loops.append(asyncio.create_task(self._forever(self._relay)))
         queue = _SHARED if adopts_all else self._process
         # Twice its permits, so that none idles while a tree is being handed over.
-        slots = 2 * host.limits.workers if adopts_all else _VOLUNTEER_SLOTS
+        slots = 2 * host.manifest.limits.workers if adopts_all else _VOLUNTEER_SLOTS
         take_trees = partial(temporal.run_activity, queue, self._take, slots)
         self._pollers = [
             asyncio.create_task(self._forever(each))
             for each in (temporal.run_workflows, take_trees)
         ]
 
-    def take_interest(self, thread_id: str) -> None:
+    def watch_thread(self, thread_id: str) -> None:
         if not self._adopts_all:
             self._wanted.add(thread_id)
-        self._stirred.add(thread_id)
+        self._changed_threads.add(thread_id)
         self._has_news.set()
 
-    async def take_up(self, place: Place) -> None:
+    async def watch_message(self, place: Place) -> None:
         """A program waits to be given its tree, so that it does not outrun Temporal."""
-        self.take_interest(place.thread_id)
+        self.watch_thread(place.thread_id)
         with suppress(PromptObjectsError, TimeoutError):  # the message is stored in any case
             self._catch_up()
             if place.tree_id in self._offers and not self._adopts_all:
                 given = self._awaited.setdefault(place.tree_id, asyncio.Event())
-                async with asyncio.timeout(self._temporal.failover):
+                async with asyncio.timeout(self.temporal.failover):
                     await self.waiters.unless_trouble(given.wait())
 
     async def check(self) -> None:
         await super().check()
-        await self._temporal.check()
+        await self.temporal.check()
 
     async def drain(self, grace: float) -> None:
         for poller in self._pollers:
@@ -91,7 +95,7 @@ class ClusterEngine(Engine):
         holding = asyncio.create_task(self._hold(tree_id, turn()))
         while True:
             with suppress(asyncio.CancelledError):
-                await asyncio.wait([holding], timeout=self._temporal.beat)
+                await asyncio.wait([holding], timeout=self.temporal.beat)
             if holding.done():
                 return holding.result()
             # If Temporal gives up on us, the tree is still ours until another process claims it.
@@ -115,15 +119,15 @@ class ClusterEngine(Engine):
                     self._catch_up()
                 if tasks := [t for e, t in self._advancing.values() if e.tree_id == tree_id]:
                     await asyncio.wait(tasks)
-                elif self._resources.held[tree_id] and not self._host.draining:
+                elif self._locks.held[tree_id] and not self._host.presence.draining:
                     await asyncio.sleep(_RETRY_SECONDS)  # so that our death would free its keys
                 else:
-                    return not self._host.draining or self._is_at_rest(tree_id)
+                    return not self._host.presence.draining or self._is_at_rest(tree_id)
         finally:
             self._claimed -= Counter([tree_id])
 
     async def _claim(self, tree_id: str, turn: float) -> list[str] | None:
-        while not self._host.draining:
+        while not self._host.presence.draining:
             with suppress(StorageError):
                 return await self._journal.write(
                     lambda tx: Claims(tx.connection).claim(tree_id, self._process, turn)
@@ -133,7 +137,7 @@ class ClusterEngine(Engine):
 
     def _is_at_rest(self, tree_id: str) -> bool:
         with suppress(StorageError):
-            return not self._resources.held[tree_id] and all(
+            return not self._locks.held[tree_id] and all(
                 each.tree_id != tree_id for each in self._ready(owner=self._process)
             )
         return False
@@ -146,9 +150,9 @@ class ClusterEngine(Engine):
 
     def _after_advance(self, execution: Execution, task: "asyncio.Task[None]") -> None:
         super()._after_advance(execution, task)
-        if task.cancelling() and not self._host.draining:
+        if task.cancelling() and not self._host.presence.draining:
             # Whoever cancelled the run could end only the processes on its own machine.
-            self._host.do_chore(asyncio.to_thread(end_children_of_runs, {execution.run_id}))
+            self._host.tasks.start(asyncio.to_thread(end_children_of_runs, {execution.run_id}))
 
     def _expects_work(self) -> bool:
         return super()._expects_work() or bool(self._ready(owner=self._process))
@@ -163,26 +167,26 @@ class ClusterEngine(Engine):
             self._has_news.set()
 
     async def _relay(self) -> None:
-        if not (self._offers or self._stirred):
+        if not (self._offers or self._changed_threads):
             self._has_news.clear()
             await self._has_news.wait()
-        for each in self._ready(threads=self._stirred) if self._stirred else ():
+        for each in self._ready(threads=self._changed_threads) if self._changed_threads else ():
             if each.owner != self._process:  # our own are offered as their events come
                 self._offer(each.tree_id, each.settings, wakes=True)
-        self._stirred.clear()
+        self._changed_threads.clear()
         first = sorted(self._offers, key=lambda id: not self._offers[id][0].attended)
         sending = [self._send(id, *self._offers.pop(id)) for id in first[:_OFFERS_AT_ONCE]]
         for error in filter(None, await asyncio.gather(*sending, return_exceptions=True)):
             raise error
 
     async def _send(self, tree_id: str, settings: TreeSettings, wakes: bool) -> None:
-        volunteer = None if self._adopts_all else self._temporal.queue(self._process)
+        volunteer = None if self._adopts_all else self.temporal.queue(self._process)
         signal = {"start_signal": WAKE, "start_signal_args": [volunteer]}
         priority = Priority(
             priority_key=2 if settings.attended else 4, fairness_key=digest(settings.source)[:16]
         )
         try:
-            await self._temporal.start(
+            await self.temporal.start(
                 Tree, tree_id, _SHARED, priority=priority, **(signal if wakes else {})
             )
         except StorageError:
@@ -201,11 +205,13 @@ class ClusterEngine(Engine):
 
     def _watched(self) -> list[Ready]:
         """The leader looks after all trees. A command, after those that it or its runs wait for."""
-        if self._host.draining or (self._adopts_all and not self._host.runs_background):
+        if self._host.presence.draining or (
+            self._adopts_all and not self._host.presence.info.runs_background
+        ):
             return []
         with self._journal.database.connect() as connection:
             holders = Claims(connection).holders()
         if self._adopts_all:
             return [*self._ready(), *holders]
-        blockers = holders if self._resources.held else []
+        blockers = holders if self._locks.held else []
         return [*self._ready(owner=self._process), *self._ready(threads=self._wanted), *blockers]

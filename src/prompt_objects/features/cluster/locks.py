@@ -7,7 +7,7 @@ one to which Temporal gives its tree.
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from uuid import uuid4
 
 from prompt_objects.core.errors import StorageError
@@ -15,12 +15,12 @@ from prompt_objects.core.text import digest
 from prompt_objects.journal.claims import Claims
 from prompt_objects.journal.transaction import StaleWriter, Transaction
 from prompt_objects.runtime.host import Host
-from prompt_objects.runtime.limits.locks import Resources
+from prompt_objects.runtime.limits.locks import Locks
 
 _RETRY_SECONDS = 0.5
 
 
-class SharedResources(Resources):
+class ClusterLocks(Locks):
     def __init__(self, host: Host) -> None:
         super().__init__(host.location.state)
         self._host = host
@@ -31,10 +31,13 @@ class SharedResources(Resources):
     async def take(self, keys: Iterable[str], until: AsyncExitStack, tree_id: str) -> None:
         for name in sorted(set(map(digest, keys))):
             await until.enter_async_context(self._lines.setdefault(name, asyncio.Lock()))
-            await until.enter_async_context(self.share(name, lambda: 1, tree_id))
+            await until.enter_async_context(self._ticket(name, lambda: 1, tree_id))
+
+    def provider_slot(self, provider: str, tree_id: str) -> AbstractAsyncContextManager[None]:
+        return self._ticket(provider, lambda: self._host.manifest.limits.provider_calls, tree_id)
 
     @asynccontextmanager
-    async def share(self, key: str, size: Callable[[], int], tree_id: str) -> AsyncIterator[None]:
+    async def _ticket(self, key: str, size: Callable[[], int], tree_id: str) -> AsyncIterator[None]:
         ticket, host = uuid4().hex, self._host
 
         def join(tx: Transaction) -> int:
@@ -48,7 +51,7 @@ class SharedResources(Resources):
                 ahead = await self._moved_up(ticket, size)
             yield
         finally:
-            host.do_chore(self._give_back(ticket, tree_id))
+            host.tasks.start(self._give_back(ticket, tree_id))
 
     async def _moved_up(self, ticket: str, size: Callable[[], int]) -> int:
         change = self._host.journal.next_change()

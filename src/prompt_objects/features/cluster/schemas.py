@@ -3,20 +3,17 @@
 The folder keeps the name, so the journal follows it when it is moved, renamed or mounted elsewhere.
 """
 
-import logging
 import re
 from pathlib import Path
 from secrets import token_hex
 
 from filelock import FileLock
 
-from prompt_objects.core.errors import StorageError
+from prompt_objects.core.errors import StorageError, log
 from prompt_objects.environment.cluster import Cluster
 from prompt_objects.environment.files import write_atomically
 from prompt_objects.environment.layout import SCHEMA
 from prompt_objects.journal.db.postgres import Postgres
-
-log = logging.getLogger("prompt_objects")
 
 
 def open_schema(cluster: Cluster, name: str, state: Path, local_journal: Path) -> Postgres:

@@ -22,8 +22,10 @@ from prompt_objects.environment.formats import editing
 from prompt_objects.environment.formats.frontmatter import unix_lines
 from prompt_objects.environment.formats.object_file import NAME
 from prompt_objects.environment.layout import LEARNED, MANIFEST, is_object_file
-from prompt_objects.environment.versioning.history import Commit, History
-from prompt_objects.runtime.host import Host
+from prompt_objects.environment.location import Location
+from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.models.pool import ModelPool
+from prompt_objects.runtime.definitions import LiveDefinitions
 
 
 class Source(BaseModel, frozen=True):
@@ -41,15 +43,16 @@ def version_of(text: str) -> str:
     return digest(text)[:16]
 
 
-class Workbench:
-    """Blocking."""
+class DefinitionFiles:
+    """Opens, checks and saves the files of definitions. Every method blocks."""
 
-    def __init__(self, host: Host) -> None:
-        self._host, self._history = host, History(host.location)
+    def __init__(self, location: Location, definitions: LiveDefinitions, models: ModelPool) -> None:
+        self._location, self._definitions, self._models = location, definitions, models
+        self.history = GitHistory(location)
 
     def open(self, path: str) -> Source:
         """A file that does not load opens too."""
-        text, registry = self._read(path), self._host.registry(max_age=0)
+        text, registry = self._read(path), self._definitions.registry(max_age=0)
         objects = registry.definitions.objects.values()
         return Source(
             path=path,
@@ -66,18 +69,18 @@ class Workbench:
             raise InvalidInput(f"{path[:200]} is Python that runs in process. Use your editor.")
         if len(text.encode(errors="replace")) > MAX_DEFINITION_BYTES:
             raise TooLarge("A definition may be 1 MB. Keep data in a file of its own.")
-        before = self._host.registry(max_age=0).problems
-        after = self._host.library.sketch([Edit(path=path, old=None, new=text)])
+        before = self._definitions.registry(max_age=0).problems
+        after = self._definitions.loader.sketch([Edit(path=path, old=None, new=text)])
         return [
             each
-            for each in self._host.registry_of(after).problems
+            for each in self._definitions.registry_of(after).problems
             if each.path == path or (each.severity == "error" and each not in before)
         ]
 
     def save(
         self, path: str, text: str, version: str, summary: str | None = None, check: str = ""
     ) -> Source:
-        with self._history.lock():
+        with self.history.lock():
             present = self._read_at(path, version)
             ending = re.search(r"\r\n?|\n", present)
             text = unix_lines(text).replace("\n", ending[0] if ending else "\n")
@@ -88,9 +91,9 @@ class Workbench:
     def delete(self, path: str, version: str) -> None:
         if path == MANIFEST or not _is_editable(path):
             raise InvalidInput("Only an object's or a learned primitive's file can be deleted.")
-        with self._history.lock():
+        with self.history.lock():
             self._read_at(path, version)
-            self._history.save(path, None, f"Delete {path}")
+            self.history.save(path, None, f"Delete {path}")
 
     def create(
         self, name: str, description: str, prompt: str, capabilities: Sequence[str]
@@ -99,20 +102,20 @@ class Workbench:
             raise InvalidInput(
                 f"{name[:80]!r} cannot name an object. Use a name like word_counter."
             )
-        path = self._host.library.object_path(name)
-        with self._history.lock():
-            if kind := self._host.registry(max_age=0).kind(name):
+        path = self._definitions.loader.object_path(name)
+        with self.history.lock():
+            if kind := self._definitions.registry(max_age=0).kind(name):
                 raise Conflict(f"The name {name!r} is taken ({kind}). Choose another.")
             for each in capabilities:
                 self._require(each)
-            self._history.check([Edit(path=path, old=None, new="")])
+            self.history.check([Edit(path=path, old=None, new="")])
             settings = {"name": name, "description": description, "capabilities": capabilities}
             text = editing.new_object(settings, prompt.strip() or f"You are {name}.")
             self._write(path, text, f"Create {name}")
             return self.open(path)
 
     def set_capability(self, po_name: str, name: str, *, held: bool) -> Source:
-        registry = self._host.registry(max_age=0)
+        registry = self._definitions.registry(max_age=0)
         po = registry.object(po_name)
         if name not in po.capabilities:
             self._require(name)
@@ -132,7 +135,7 @@ class Workbench:
 
     def set_model(self, spec: str | None) -> None:
         """In the manifest. None takes the choice out of it."""
-        model, present = spec and self._host.models.id_of(spec), self.open(MANIFEST)
+        model, present = spec and self._models.id_of(spec), self.open(MANIFEST)
         try:
             # The Ruby gem saves the provider apart, and it would be put before the model.
             text = editing.with_values(present.text, {"model": model or None, "provider": None})
@@ -141,12 +144,8 @@ class Workbench:
         summary = f"Use the model {model}" if model else "Name no model"
         self.save(MANIFEST, text, present.version, summary)
 
-    def revert(self, commit: str) -> Commit:
-        with self._history.lock():
-            return self._history.revert(commit)
-
     def _require(self, name: str) -> None:
-        if not (registry := self._host.registry()).kind(name):
+        if not (registry := self._definitions.registry()).kind(name):
             known = registry.names()
             raise NotFound(f"There is no capability {name[:80]!r}. {suggest(name, known)}")
 
@@ -154,12 +153,12 @@ class Workbench:
         for problem in self.problems(path, text):
             if problem.severity == "error":
                 raise InvalidInput(f"Nothing was saved. {problem}")
-        location = self._host.location
+        location = self._location
         if path == MANIFEST and location.manifest.parent != location.root:
             # A plain folder's settings are kept outside it, and so outside its history.
             write_atomically(location.manifest, encode_like(text, None))
         else:
-            self._history.save(path, text, summary, check)
+            self.history.save(path, text, summary, check)
 
     def _read_at(self, path: str, version: str) -> str:
         if version_of(text := self._read(path)) != version:
@@ -170,7 +169,7 @@ class Workbench:
         return text
 
     def _read(self, path: str) -> str:
-        files = self._host.library.paths()
+        files = self._definitions.loader.paths()
         if path == MANIFEST and not files[path].exists():
             return ""
         if not files.get(path, Path()).is_file():

@@ -7,21 +7,19 @@ import ast
 import keyword
 import re
 from pathlib import Path
-from uuid import uuid4
 
 from prompt_objects.capabilities.sandbox import PYTHON_NOTES, check_source
 from prompt_objects.core.capability import Edit
-from prompt_objects.core.conversation import AssistantTurn, Turn, UserTurn
+from prompt_objects.core.conversation import UserTurn
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, suggest
 from prompt_objects.core.model import ModelRequest
-from prompt_objects.core.text import storable
 from prompt_objects.environment.files import read_text, write_atomically
 from prompt_objects.environment.formats.learned import main_function, parse_learned, parse_source
 from prompt_objects.environment.layout import LEARNED, SERVICES, ruby_files
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.features.editing.drafts import ask_for_code
 from prompt_objects.runtime.host import Host
 
-_ATTEMPTS = 3
 _FENCED = re.compile(r"^```(?:py\w*)?[ \t]*\n(.*)^```", re.DOTALL | re.MULTILINE)
 _TASK = "Port the Ruby below to Python, with the same behaviour. Reply with one Python code block."
 _PRIMITIVE = (
@@ -38,7 +36,7 @@ _SERVICE = (
 )
 
 
-class Port:
+class RubyPort:
     """The draft waits in the state folder, so that what is approved is what was shown."""
 
     def __init__(self, host: Host, name: str) -> None:
@@ -59,42 +57,30 @@ class Port:
 
     async def draft(self) -> str:
         host = self._host
-        model = await host.model_for(None)
+        model = await host.models.get(None)
         rules = (_SERVICE if self.is_service else _PRIMITIVE).format(name=self.name)
         system = f"{_TASK} {rules}{'' if self.is_service else PYTHON_NOTES}"
-        turns: list[Turn] = [UserTurn(host.scrub(read_text(self._ruby)))]
-        for _ in range(_ATTEMPTS):
-            request = ModelRequest(system, [*turns], (), lambda _: b"", host.model_settings(None))
-            reply = AssistantTurn(model.id, (await model.complete(request, lambda _: None)).parts)
-            fenced = _FENCED.search(text := storable(reply.text))
-            source = (fenced[1] if fenced else text).strip() + "\n"
-            try:
-                await self._check(source)
-            except InvalidInput as error:
-                fault = str(error)
-                turns += [reply] if text.strip() else []
-                turns.append(UserTurn(f"{fault} Send the whole file again."))
-            else:
-                write_atomically(self.draft_file, source.encode())
-                return source
-        raise InvalidInput(
-            f"{model.id} wrote no usable port in {_ATTEMPTS} tries ({fault}) Try a larger --model."
-        )
+        ruby, settings = UserTurn(host.scrub(read_text(self._ruby))), host.manifest.model_settings
+        request = ModelRequest(system, [ruby], (), lambda _: b"", settings)
+        return await ask_for_code(model, request, self._keep, "port", "Try a larger --model.")
+
+    async def _keep(self, reply: str) -> str:
+        source = (fenced[1] if (fenced := _FENCED.search(reply)) else reply).strip() + "\n"
+        await self._check(source)
+        write_atomically(self.draft_file, source.encode())
+        return source
 
     async def approve(self) -> str:
         """Write the draft, as the person may have edited it. Gives the commit's hash."""
         if not self.draft_file.exists():
             raise NotFound(f"There is no draft of {self.name} yet. Run this without --approve.")
         await self._check(source := read_text(self.draft_file))
-        history = History(self._host.location)
+        history = GitHistory(self._host.location)
         with history.lock():
             commit = history.apply(
                 [Edit(path=self.path, old=None, new=source)],
-                author=None,
                 summary=f"Port {self.name} to Python",
                 reason="A model drafted it from the Ruby.",
-                run_id=None,
-                change_id=str(uuid4()),
             )
         self.draft_file.unlink()
         return commit

@@ -10,11 +10,11 @@ from prompt_objects.core.errors import Conflict
 from prompt_objects.core.text import as_items
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.loading.cases import adding
-from prompt_objects.environment.versioning.history import History
-from prompt_objects.features.evals.budget import Budget
+from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.features.evals.budget import CaseBudget
 from prompt_objects.features.evals.gate import check_change
 from prompt_objects.features.evals.pinning import case_from
-from prompt_objects.features.evals.refusals import Refusal, Refusals
+from prompt_objects.features.evals.refusals import Refusal, RefusalLog
 from prompt_objects.features.evals.report import Report
 from prompt_objects.features.evals.suite import run_cases
 from prompt_objects.runtime.host import Host
@@ -74,7 +74,10 @@ class Cases:
         check_label("name", name or None)
 
         def write() -> Pinned:
-            case, history = case_from(host.journal.log, run, name, expect), History(host.location)
+            case, history = (
+                case_from(host.journal.log, run, name, expect),
+                GitHistory(host.location),
+            )
             with history.lock():
                 new = NewCases(kind="object", subject=run.po_name, cases=(case,))
                 if not (edit := adding(host.location, new)):
@@ -93,16 +96,18 @@ class Cases:
     async def check(self, path: str, text: str) -> Verdict | None:
         """What the cases say of a file's new text, which is not saved. None if it has no cases."""
         host = self._host
-        after = host.registry_of(host.library.preview([Edit(path=path, old=None, new=text)]))
-        budget = Budget(host.limits.model_calls, host.limits.cost_usd)
+        after = host.definitions.registry_of(
+            host.definitions.loader.preview([Edit(path=path, old=None, new=text)])
+        )
+        budget = CaseBudget(host.manifest.limits.model_calls, host.manifest.limits.cost_usd)
         return await check_change(host, host.registry(), after, budget, host.workdir(), None)
 
     async def refusals(self, count: int = 50, po_name: str | None = None) -> list[Refusal]:
         """The changes that a check refused, newest first."""
-        refused = Refusals(self._host.location, self._host.journal)
+        refused = RefusalLog(self._host.location, self._host.journal.log)
         return await in_own_thread(lambda: refused.latest(count, po_name))
 
     async def overrule(self, refusal_id: str) -> str:
         """Apply a refused change after all. Gives the commit's hash."""
-        refused = Refusals(self._host.location, self._host.journal)
+        refused = RefusalLog(self._host.location, self._host.journal.log)
         return await in_own_thread(lambda: refused.overrule(refusal_id))

@@ -4,21 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from prompt_objects.core.errors import LimitReached
-from prompt_objects.core.model import Model, ModelReply, ModelRequest, provider_of
+from prompt_objects.core.model import Model, ModelReply, ModelRequest
+from prompt_objects.core.providers import provider_of
 from prompt_objects.core.text import counted
 from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.limits.budget import tree_overrun
-from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.limits.budget import overrun
+from prompt_objects.runtime.loop.hooks import ProposedChange
 
 
 @dataclass(frozen=True)
-class Budget:
-    """For all the cases together, judges included. `payer` is the run whose change is checked."""
+class CaseBudget:
+    """For all the cases together, judges included. `payer` is the tree that proposed a change."""
 
     model_calls: int
     cost_usd: float
-    payer: Execution | None = None
+    payer: ProposedChange | None = None
     has_flags: bool = False
 
     def overrun(self, spend: Spend) -> "BudgetSpent | None":
@@ -36,39 +38,38 @@ class BudgetSpent(LimitReached):
     code = "budget"
 
 
-def budget_for_a_check(execution: Execution) -> Budget:
+def budget_for_check(host: Host, payer: ProposedChange) -> CaseBudget:
     """What the run has left, less the one call in which its model reads the verdict."""
-    host, settings = execution.host, execution.settings
+    settings = payer.settings
     with host.journal.ledger() as ledger:
-        left = [(settings.model_calls, settings.cost_usd, ledger.tree_spend(execution.tree_id))]
+        left = [(settings.model_calls, settings.cost_usd, ledger.tree_spend(payer.tree_id))]
         if not settings.attended:
-            limits, today = host.limits, ledger.daily_spend(host.clock())
+            limits, today = host.manifest.limits, ledger.daily_spend(host.clock())
             left.append((limits.daily_model_calls, limits.daily_cost_usd, today))
-    return Budget(
+    return CaseBudget(
         max(min(calls - spend.model_calls for calls, _, spend in left) - 1, 0),
         min(dollars - spend.cost_usd for _, dollars, spend in left),
-        execution,
+        payer,
     )
 
 
 class PaidModel:
     """Charges each call before it starts, as a check may be cut off and other runs spend too."""
 
-    def __init__(self, model: Model, payer: Execution) -> None:
-        self._model, self._payer = model, payer
+    def __init__(self, host: Host, payer: ProposedChange, model: Model) -> None:
+        self._host, self._payer, self._model = host, payer, model
         self.id, self.context_window, self.small = model.id, model.context_window, model.small
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        host, tree_id, settings = self._payer.host, self._payer.tree_id, self._payer.settings
-        shared_overrun = host.shared_budget(settings)
+        host, tree_id, settings = self._host, self._payer.tree_id, self._payer.settings
+        limits = host.manifest.limits
 
         def admit(tx: Transaction) -> None:
-            overrun = tree_overrun(tx.ledger.tree_spend(tree_id), settings)
-            if overrun := overrun or shared_overrun(tx):
-                raise BudgetSpent(str(overrun))
+            if spent := overrun(tx, tree_id, settings, limits):
+                raise BudgetSpent(str(spent))
             tx.ledger.charge(tree_id, tx.now, Spend(model_calls=1))
 
-        async with host.provider_share(provider_of(self._model), tree_id):
+        async with self._payer.locks.provider_slot(provider_of(self.id), tree_id):
             await host.journal.write(admit)
             try:
                 return await self._model.complete(request, on_text)

@@ -15,7 +15,7 @@ _PATTERN_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Made:
+class ObservedCall:
     """A call that is not `valid` was refused before it started."""
 
     name: str
@@ -53,7 +53,9 @@ def _matches(text: str, pattern: str) -> bool:
         raise LimitReached(f"The pattern {pattern!r} takes too long. Simplify it.") from None
 
 
-def misses(expect: Expect, made: Sequence[Made], text: str, is_error: bool) -> Iterator[str]:
+def unmet_expectations(
+    expect: Expect, made: Sequence[ObservedCall], text: str, is_error: bool
+) -> Iterator[str]:
     """Each expectation that is not met, but for those that need a judge."""
     if is_error and not expect.error:
         yield f"It failed: {one_line(text.removeprefix('Error: '), 500)}"

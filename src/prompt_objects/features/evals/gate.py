@@ -8,14 +8,27 @@ from prompt_objects.capabilities.policy import touched
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.verdicts import CaseResult, Verdict
 from prompt_objects.environment.loading.cases import FiledCase, load_cases
-from prompt_objects.features.evals.budget import Budget
-from prompt_objects.features.evals.runner import Bench, open_bench
+from prompt_objects.features.evals.budget import CaseBudget, budget_for_check
+from prompt_objects.features.evals.runner import CaseRunner, open_runner
 from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.loop.hooks import ProposedChange
 from prompt_objects.runtime.process.blocking import in_own_thread
 
 
+async def check_proposed(host: Host, proposed: ProposedChange) -> Verdict | None:
+    """The hook for a change by an object, whose own tree pays for the cases."""
+    budget, tree = budget_for_check(host, proposed), proposed.settings
+    before, after = proposed.before, proposed.after
+    return await check_change(host, before, after, budget, Path(tree.workdir), tree.model)
+
+
 async def check_change(
-    host: Host, before: Registry, after: Registry, budget: Budget, workdir: Path, model: str | None
+    host: Host,
+    before: Registry,
+    after: Registry,
+    budget: CaseBudget,
+    workdir: Path,
+    model: str | None,
 ) -> Verdict | None:
     """None if the change concerns no case."""
     if not (subjects := _concerned(before, after)):
@@ -37,15 +50,15 @@ async def check_change(
         return Verdict(blocking=unread)
     if not (cases := [each for each in suite.cases if each.subject in subjects]):
         return None
-    async with open_bench(host, budget, workdir, judge=None) as bench:
-        failing = await _failing(bench, after, await _failing(bench, after, cases, model), model)
+    async with open_runner(host, budget, workdir, judge=None) as runner:
+        failing = await _failing(runner, after, await _failing(runner, after, cases, model), model)
         # What is new has no version to compare with, or deleting would be a way round the cases.
         compared = [
             case
             for case, result in failing.items()
             if result.status == "failed" and before.kind(case.subject)
         ]
-        today = await _failing(bench, before, compared, model)
+        today = await _failing(runner, before, compared, model)
         excused = {case for case, result in today.items() if result.status == "failed"}
         return Verdict(
             passed=len(cases) - len(failing),
@@ -53,15 +66,15 @@ async def check_change(
             blocking=tuple(
                 today.get(case, result) for case, result in failing.items() if case not in excused
             ),
-            usage=bench.usage,
-            **vars(bench.spend),
+            usage=runner.usage,
+            **vars(runner.spend),
         )
 
 
 async def _failing(
-    bench: Bench, registry: Registry, cases: Collection[FiledCase], model: str | None
+    runner: CaseRunner, registry: Registry, cases: Collection[FiledCase], model: str | None
 ) -> dict[FiledCase, CaseResult]:
-    results = await bench.try_all(registry, [(case, model) for case in cases])
+    results = await runner.try_all(registry, [(case, model) for case in cases])
     return {c: r for c, r in zip(cases, results, strict=True) if r.status != "passed"}
 
 

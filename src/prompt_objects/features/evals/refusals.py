@@ -11,13 +11,12 @@ from prompt_objects.capabilities.policy import diff_of
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import Conflict
 from prompt_objects.core.verdicts import Verdict
-from prompt_objects.environment.loading.loader import Library
+from prompt_objects.environment.loading.loader import Loader
 from prompt_objects.environment.location import Location
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.journal.db.schema import events, refusals
-from prompt_objects.journal.log import entry_of
+from prompt_objects.journal.log import Log, entry_of
 from prompt_objects.journal.reader import find
-from prompt_objects.journal.store import Journal
 
 
 class Refusal(BaseModel, frozen=True):
@@ -36,17 +35,17 @@ class Refusal(BaseModel, frozen=True):
     state: Literal["open", "outdated"]
 
 
-class Refusals:
+class RefusalLog:
     """Blocking."""
 
-    def __init__(self, location: Location, journal: Journal) -> None:
-        self._history, self._journal = History(location), journal
-        self._library = Library(location, only_reading=True)
+    def __init__(self, location: Location, log: Log) -> None:
+        self._history, self._database = GitHistory(location), log.database
+        self._loader = Loader(location, only_reading=True)
 
     def latest(self, count: int, po_name: str | None = None) -> list[Refusal]:
         """Newest first, without those that were overruled. For an object: by it, or of it."""
         query = select(events).join(refusals, refusals.c.position == events.c.id)
-        with self._journal.database.connect() as connection:
+        with self._database.connect() as connection:
             rows = connection.execute(query.order_by(refusals.c.position.desc())).all()
         applied = {each.change_id for each in self._history.log()} if rows else set()
         found = (
@@ -66,7 +65,7 @@ class Refusals:
         checked = entry.event
         assert isinstance(checked, ev.ChangeChecked)
         with self._history.lock():
-            self._library.preview(checked.change.edits)  # it has to load beside today's files
+            self._loader.preview(checked.change.edits)  # it has to load beside today's files
             return self._history.apply(
                 checked.change.edits,
                 author=entry.place.po_name,
@@ -78,7 +77,7 @@ class Refusals:
             )
 
     def _entry(self, refusal_id: str) -> ev.Entry:
-        with self._journal.database.connect() as connection:
+        with self._database.connect() as connection:
             position = find(connection, refusals, refusal_id).position
             return entry_of(connection.execute(select(events).filter_by(id=position)).one())
 

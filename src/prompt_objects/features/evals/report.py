@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 from pydantic import BaseModel, computed_field
 
 from prompt_objects.core.definitions import Problem
-from prompt_objects.core.text import one_line
 from prompt_objects.core.verdicts import CaseResult
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -85,23 +84,13 @@ class Report(BaseModel, frozen=True):
             name = f"{each.name} [{each.model}]" if len(self.models) > 1 else each.name
             tag = {"failed": "failure", "error": "error"}.get(each.worst.status)
             seconds, rate = sum(t.seconds for t in each.tries), f"{each.passed}/{len(each.tries)}"
-            add(each.subject, name, seconds, tag, *evidence(each.worst), f"Passed: {rate}")
+            add(each.subject, name, seconds, tag, *each.worst.evidence(), f"Passed: {rate}")
         for key, found in (("tests", "testcase"), ("failures", "*/failure"), ("errors", "*/error")):
             suite.set(key, str(len(suite.findall(found))))
         root = ElementTree.Element("testsuites")
         root.append(suite)
         ElementTree.indent(root)
         return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
-
-
-def evidence(result: CaseResult) -> list[str]:
-    """Why a try did not pass, then what happened in it."""
-    lines = list(result.reasons)
-    if result.status == "failed":
-        lines.append(f"Message: {one_line(result.message, 500)}")
-        lines.append(f"Calls: {one_line('; '.join(result.calls), 1000) or 'none'}")
-        lines.append(f"Answer: {one_line(result.response or '', 1000)}")
-    return lines
 
 
 def _model_report(model: str, tries: Sequence[CaseResult]) -> ModelReport:

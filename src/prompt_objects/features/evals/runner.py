@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,17 +22,18 @@ from prompt_objects.core.verdicts import CaseResult
 from prompt_objects.core.views import Run, Usage
 from prompt_objects.environment.formats.case_file import Case
 from prompt_objects.environment.loading.cases import FiledCase
-from prompt_objects.features.evals.budget import Budget, BudgetSpent
-from prompt_objects.features.evals.expectations import Made, misses
-from prompt_objects.features.evals.scratch import CALLER, JUDGE, ScratchHost
+from prompt_objects.features.evals.budget import BudgetSpent, CaseBudget
+from prompt_objects.features.evals.expectations import ObservedCall, unmet_expectations
+from prompt_objects.features.evals.scratch import CALLER, JUDGE, ScratchRuntime
 from prompt_objects.features.evals.stubs import Stubs, is_harmless
 from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.journal.views.transcript import tool_call
-from prompt_objects.runtime import intake
-from prompt_objects.runtime.env_data import SharedData
+from prompt_objects.runtime.env_data import WorkspaceData
 from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.intake import Submission
 from prompt_objects.runtime.limits.budget import Stopwatch
+from prompt_objects.runtime.loop.calls import make_call
 from prompt_objects.runtime.loop.engine import Engine
 from prompt_objects.runtime.loop.execution import Execution
 
@@ -44,25 +46,28 @@ _LONGEST_SHOWN = 20_000
 
 
 @asynccontextmanager
-async def open_bench(
-    host: Host, budget: Budget, workdir: Path, judge: str | None
-) -> AsyncIterator["Bench"]:
+async def open_runner(
+    host: Host, budget: CaseBudget, workdir: Path, judge: str | None
+) -> AsyncIterator["CaseRunner"]:
     with TemporaryDirectory(prefix="prompt-objects-") as folder:
-        scratch = ScratchHost(host, Path(folder), budget)
-        scratch.open()
-        engine = Engine(scratch, adopts_all=False)
+        scratch = ScratchRuntime(host, Path(folder), budget)
+        scratch.host.open()
+        engine = Engine(scratch.host, scratch.hooks, adopts_all=False)
         try:
-            yield Bench(scratch, engine, workdir, judge)
+            yield CaseRunner(scratch, engine, workdir, judge)
         finally:
             await engine.drain(0)
-            await scratch.close()
+            await scratch.host.close()
 
 
-class Bench:
-    def __init__(self, host: ScratchHost, engine: Engine, workdir: Path, judge: str | None) -> None:
-        self._host, self._engine, self._workdir, self._judge = host, engine, workdir, judge
+class CaseRunner:
+    def __init__(
+        self, scratch: ScratchRuntime, engine: Engine, workdir: Path, judge: str | None
+    ) -> None:
+        self._scratch, self._host, self._engine = scratch, scratch.host, engine
+        self._workdir, self._judge = workdir, judge
         # More at once would only queue, and a budget that ran out would leave them all half done.
-        self._turns = asyncio.Semaphore(host.limits.provider_calls)
+        self._turns = asyncio.Semaphore(self._host.manifest.limits.provider_calls)
 
     @property
     def spend(self) -> Spend:
@@ -77,7 +82,7 @@ class Bench:
         self, registry: Registry, tries: Sequence[tuple[FiledCase, str | None]]
     ) -> list[CaseResult]:
         """Each case with its model, on these definitions."""
-        self._host.use(registry)
+        self._scratch.use(registry)
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._try(*each)) for each in tries]
         return [task.result() for task in tasks]
@@ -89,10 +94,10 @@ class Bench:
         async with self._turns:
             began = time.monotonic()
             try:
-                await self._furnish(workspace, case)
+                await self._set_up(workspace, case)
                 if filed.kind == "object":
                     po = self._host.registry().object(filed.subject)
-                    known["model"] = await self._host.choose_model(po, model)
+                    known["model"] = await self._host.models.choose(po, model)
                     run = await self._send(po.name, message, model, workspace, case)
                     known["usage"] = run.usage
                     run_id, answer = run.run_id, _answer(run)
@@ -102,7 +107,7 @@ class Bench:
                 known["seconds"] = round(time.monotonic() - began, 3)
                 known["response"] = clip(answer.text, _LONGEST_SHOWN)
                 known["calls"] = tuple(map(str, made))
-                reasons = [*misses(case.expect, made, answer.text, answer.is_error)]
+                reasons = [*unmet_expectations(case.expect, made, answer.text, answer.is_error)]
                 for requirement in () if reasons else case.expect.judge:
                     reasons += await self._judged(requirement, message, answer.text, model)
             except PromptObjectsError as error:
@@ -110,16 +115,17 @@ class Bench:
                 return CaseResult(**known, status="error", reasons=(str(error),))
         return CaseResult(**known, status="failed" if reasons else "passed", reasons=tuple(reasons))
 
-    async def _furnish(self, workspace: str, case: Case) -> None:
-        self._host.stubs[workspace] = Stubs(case.stubs)
+    async def _set_up(self, workspace: str, case: Case) -> None:
+        self._scratch.stubs[workspace] = Stubs(case.stubs)
         for key, value in case.env_data.items():
-            await SharedData.outside_a_run(self._host, workspace, "human").put(key, value)
+            await WorkspaceData.outside_run(self._host, workspace, "human").put(key, value)
 
     async def _send(
         self, po_name: str, text: str, model: str | None, workspace: str, case: Case | None = None
     ) -> Run:
         thread_id = str(uuid4())
-        message = intake.Message(
+        submission = Submission(
+            self._host,
             po_name,
             text,
             thread_id=thread_id,
@@ -127,7 +133,6 @@ class Bench:
             workdir=self._workdir,
             output_schema=case.output_schema if case else None,
         )
-        submission = intake.Submission(self._host, message)
 
         def store(tx: Transaction) -> ev.Place:
             thread = ev.Place(thread_id, po_name)
@@ -145,15 +150,12 @@ class Bench:
 
     async def _call(self, name: str, case: Case, workspace: str) -> tuple[str, Result]:
         """One call, in a run that no engine advances."""
-        from prompt_objects.runtime.loop.calls import make_call
-
         host, registry = self._host, self._host.registry()
         if not (primitive := registry.find(name)) or registry.kind(name) == "object":
             raise NotFound(f"There is no primitive {name!r}. {suggest(name, registry.names())}")
         if not is_harmless(primitive):
             raise InvalidInput(f"{name} is guarded or has effects, so no case may run it.")
-        message = intake.Message(CALLER, name, workspace=workspace, workdir=self._workdir)
-        submission = intake.Submission(host, message)
+        submission = Submission(host, CALLER, name, workspace=workspace, workdir=self._workdir)
 
         def store(tx: Transaction) -> Any:
             place = submission.store(tx)
@@ -163,13 +165,14 @@ class Bench:
         head, thread = await host.journal.write(store), ThreadState()
         thread.apply(host.journal.log.thread(head.place.thread_id))
         stopwatch = Stopwatch(0, head.settings.deadline, lambda: None)
-        execution = Execution(host, head, thread, stopwatch, _give_up)
+        runtime = replace(self._engine.runtime, on_storage_error=_give_up)
+        execution = Execution(runtime, head, thread, stopwatch)
         outcome = await make_call(execution, "case", name, as_text(case.input))
         if isinstance(outcome, Wait):
             raise InvalidInput(f"{name} calls an object. Give the case a stub for that object.")
         return execution.run_id, outcome
 
-    def _calls_made(self, run_id: str) -> Iterator[Made]:
+    def _calls_made(self, run_id: str) -> Iterator[ObservedCall]:
         asked = {}
         kinds = ("model_replied", "call_started", "call_finished")
         for entry in self._host.journal.log.of_run(run_id, kinds):
@@ -178,10 +181,12 @@ class Bench:
                     for call in AssistantTurn(event.model, event.parts).calls:
                         asked[entry.place.run_id, call.id] = tool_call(call).arguments
                 case ev.CallStarted(resumed=False) if event.call_id != "case":
-                    yield Made(event.name, event.arguments)
+                    yield ObservedCall(event.name, event.arguments)
                 case ev.CallFinished(outcome="invalid"):
                     given = asked.get((entry.place.run_id, event.call_id))
-                    yield Made(event.name, given if isinstance(given, dict) else {}, valid=False)
+                    yield ObservedCall(
+                        event.name, given if isinstance(given, dict) else {}, valid=False
+                    )
 
     async def _judged(
         self, requirement: str, message: str, answer: str, model: str | None

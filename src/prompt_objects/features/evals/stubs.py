@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from prompt_objects.capabilities.protocols import CallContext, Capability
 from prompt_objects.capabilities.sandbox import LearnedCapability
-from prompt_objects.core.capability import Capability, Change, Outcome, Result, Wait
-from prompt_objects.core.context import CallContext
+from prompt_objects.core.capability import Change, Outcome, Result, Wait
 from prompt_objects.core.text import as_text
 from prompt_objects.environment.formats.case_file import Stub
 from prompt_objects.features.evals.expectations import arguments_fit
@@ -39,7 +39,7 @@ class Stubs:
         return Result.error(stub.error) if stub.error else Result(as_text(stub.result))
 
 
-class StandIn:
+class StubbedCapability:
     def __init__(self, real: Capability, stubs: Stubs) -> None:
         self._real, self._stubs = real, stubs
         self.tool = real.tool

@@ -7,9 +7,9 @@ from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Problem
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.environment.loading.cases import Suite, load_cases
-from prompt_objects.features.evals.budget import Budget
+from prompt_objects.features.evals.budget import CaseBudget
 from prompt_objects.features.evals.report import CaseReport, Report
-from prompt_objects.features.evals.runner import open_bench
+from prompt_objects.features.evals.runner import open_runner
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.process.blocking import in_own_thread
 
@@ -31,7 +31,7 @@ async def run_cases(
     registry = host.registry(max_age=0)
     suite = _chosen(await in_own_thread(lambda: load_cases(host.location)), subject, registry)
     problems = [*case_problems(suite, registry)]
-    chosen: list[str | None] = [*dict.fromkeys(map(host.models.id_of, models))] or [None]
+    chosen: list[str | None] = [*dict.fromkeys(map(host.models.pool.id_of, models))] or [None]
     tries = [
         (each, model)
         for each in suite.cases
@@ -41,19 +41,19 @@ async def run_cases(
     # A missing key is one error, and not one for each case.
     for name, model in {(each.subject, model) for each, model in tries}:
         if po := registry.definitions.objects.get(name):
-            await host.model_for(po, model)
+            await host.models.get(po, model)
     # Models are compared fairly only under one judge.
-    judge = host.models.id_of(judge_model) if judge_model else chosen[0]
-    limits = host.limits
-    budget = Budget(
+    judge = host.models.pool.id_of(judge_model) if judge_model else chosen[0]
+    limits = host.manifest.limits
+    budget = CaseBudget(
         limits.model_calls * repeat * len(chosen) if max_calls is None else max_calls,
         limits.cost_usd if max_cost is None else max_cost,
         has_flags=True,
     )
-    async with open_bench(host, budget, workdir, judge) as bench:
-        results = await bench.try_all(registry, tries * repeat)
+    async with open_runner(host, budget, workdir, judge) as runner:
+        results = await runner.try_all(registry, tries * repeat)
         cases = [CaseReport.of(results[index :: len(tries)]) for index in range(len(tries))]
-        return Report(cases=cases, problems=problems, **vars(bench.spend))
+        return Report(cases=cases, problems=problems, **vars(runner.spend))
 
 
 def _chosen(suite: Suite, subject: str | None, registry: Registry) -> Suite:

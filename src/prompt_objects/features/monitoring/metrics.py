@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 
@@ -21,11 +22,12 @@ _TOTALS = {
 }
 
 
-def registry_of(host: Host) -> CollectorRegistry:
-    registry = CollectorRegistry()
+def scrape(host: Host, accept: str) -> tuple[bytes, str]:
+    """The metrics in the format that an Accept header asks for, and their media type."""
+    registry, (encode, media_type) = CollectorRegistry(), choose_encoder(accept)
     ProcessCollector(registry=registry)
     registry.register(_Collector(host))
-    return registry
+    return encode(registry), media_type
 
 
 class _Collector(Collector):
@@ -38,11 +40,13 @@ class _Collector(Collector):
             stored = list(_of_journal(connection, host.clock()))
         yield from stored
         yield _gauge("journal_up", "Whether the journal could be read.", bool(stored))
-        yield _gauge("leader", "Whether this process runs the timers.", host.runs_background)
+        yield _gauge(
+            "leader", "Whether this process runs the timers.", host.presence.info.runs_background
+        )
         text = "This process's permits, for steps (`workers`) and for each provider."
         permits = GaugeMetricFamily("prompt_objects_permits", text, labels=["pool", "state"])
-        for name, pool in {"workers": host.workers, **host.providers}.items():
-            for state, count in pool.use:
+        for name, use in host.permits.use().items():
+            for state, count in use:
                 permits.add_metric([name, state], count)
         yield permits
 

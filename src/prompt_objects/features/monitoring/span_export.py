@@ -18,10 +18,11 @@ from opentelemetry.trace import (
     set_span_in_context,
 )
 
+from prompt_objects.core.errors import log
 from prompt_objects.core.text import digest
+from prompt_objects.core.variables import first_setting
 from prompt_objects.core.version import __version__
 from prompt_objects.features.monitoring.spans import Span, spans_of
-from prompt_objects.features.monitoring.tracing import log, setting
 from prompt_objects.journal.store import Journal
 
 _OTLP = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
@@ -42,9 +43,9 @@ class _GivenIds(IdGenerator):
 class Tracing:
     def __init__(self, journal: Journal, environment: str, exporters: list[str]) -> None:
         self._journal, self._ids = journal, _GivenIds()
-        self._with_content = setting("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT") in (
-            *("true", "span_only", "span_and_event"),
-        )
+        self._with_content = first_setting(
+            "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+        ) in (*("true", "span_only", "span_and_event"),)
         resource = Resource.create({"prompt_objects.environment": environment})
         if str(resource.attributes["service.name"]).startswith("unknown_service"):
             resource = resource.merge(Resource({"service.name": "prompt_objects"}))
@@ -104,7 +105,9 @@ def _span_id(key: str) -> int:
 
 def _exporter(name: str) -> SpanExporter:
     if name == "otlp":
-        protocol = setting("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
+        protocol = first_setting(
+            "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL"
+        )
         name = _OTLP.get(protocol or "http/protobuf", protocol)
     for found in entry_points(group="opentelemetry_traces_exporter", name=name):
         exporter: SpanExporter = found.load()()

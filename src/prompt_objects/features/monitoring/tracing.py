@@ -2,28 +2,18 @@
 several processes, or a restart, had a part in it.
 """
 
-import logging
-import os
-from typing import TYPE_CHECKING
-
-from prompt_objects.journal.store import Journal
-
-if TYPE_CHECKING:
-    from prompt_objects.features.monitoring.span_export import Tracing
-
-log = logging.getLogger("prompt_objects")
+from prompt_objects.core.errors import log
+from prompt_objects.core.variables import first_setting
+from prompt_objects.journal.store import Journal, Observer
 
 
-def setting(*names: str) -> str:
-    """The first of these variables that is set."""
-    return next(filter(None, (os.environ.get(name, "").strip().lower() for name in names)), "")
-
-
-def start_tracing(journal: Journal, environment: str) -> "Tracing | None":
+def start_tracing(journal: Journal, environment: str) -> Observer | None:
     """If the OTEL_* variables ask for it. No run fails for want of a trace."""
-    has_endpoint = setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
-    exporters = setting("OTEL_TRACES_EXPORTER") or ("otlp" if has_endpoint else "none")
-    if exporters == "none" or setting("OTEL_SDK_DISABLED") == "true":
+    has_endpoint = first_setting(
+        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"
+    )
+    exporters = first_setting("OTEL_TRACES_EXPORTER") or ("otlp" if has_endpoint else "none")
+    if exporters == "none" or first_setting("OTEL_SDK_DISABLED") == "true":
         return None
     try:
         from prompt_objects.features.monitoring.span_export import Tracing

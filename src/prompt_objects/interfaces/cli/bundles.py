@@ -1,10 +1,11 @@
 """The `env` commands that move an environment between machines, and decide what it may do."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from prompt_objects import app
 from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli.options import (
     complete_environment,
@@ -12,12 +13,8 @@ from prompt_objects.interfaces.cli.options import (
     find,
     json_option,
     optional_env,
-    spelled,
 )
 from prompt_objects.interfaces.terminal.output import note, say, say_json, verbatim
-
-if TYPE_CHECKING:
-    from prompt_objects.environment.location import Location
 
 as_option = click.option("--as", "name", metavar="NAME", help="Give it another name.")
 
@@ -32,13 +29,10 @@ as_option = click.option("--as", "name", metavar="NAME", help="Give it another n
 @json_option
 def export(env: str, output: Path | None, no_history: bool, force: bool, as_json: bool) -> None:
     """Write a bundle: definitions, commits, threads, runs, data and artifacts. It holds no key."""
-    from prompt_objects.app.admin.bundles import export_environment
-    from prompt_objects.environment.home import Home
-
     location = find(env)
     if output is None or output.is_dir():
         output = (output or Path()) / f"{location.name}.dump"
-    export_environment(Home(), location, output, with_history=not no_history, force=force)
+    app.export_environment(app.Home(), location, output, with_history=not no_history, force=force)
     if as_json:
         return say_json({"name": location.name, "path": output.absolute()})
     say(f"Exported {location.name} to {output} ({counted(output.stat().st_size, 'byte')}).")
@@ -54,15 +48,11 @@ def export(env: str, output: Path | None, no_history: bool, force: bool, as_json
 @json_option
 def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool) -> None:
     """Make an environment from a .dump or .poenv bundle. It is untrusted until you say so."""
-    from prompt_objects.app.admin.bundles import import_environment
-    from prompt_objects.environment.home import Home
-    from prompt_objects.environment.trust import trust
-
-    location, left_out = import_environment(Home(), file, name)
+    location, left_out = app.import_environment(app.Home(), file, name)
     if is_trusted:
-        trust(location.root, location.trust_records)
+        app.trust(location.root, location.trust_records)
     if as_json:
-        return say_json(_summary(location) | {"left_out": left_out})
+        return say_json(app.summarise(location) | {"left_out": left_out})
     say(f"Imported {location.name}.")
     _show(location)
     if left_out:
@@ -75,11 +65,9 @@ def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool)
 @json_option
 def trust_environment(name: str, as_json: bool) -> None:
     """Switch on an imported environment's Python, servers, timers and grants."""
-    from prompt_objects.environment.trust import trust
-
     location = find(name)
-    trust(location.root, location.trust_records)
-    summary = _summary(location)
+    app.trust(location.root, location.trust_records)
+    summary = app.summarise(location)
     if as_json:
         return say_json(summary)
     say(f"{location.name} is trusted.")
@@ -93,19 +81,13 @@ def info(env: str | None, as_json: bool) -> None:
     """Show what an environment holds and what it may do. None of its code runs."""
     location = find(env)
     if as_json:
-        say_json(_summary(location))
+        say_json(app.summarise(location))
     else:
         _show(location)
 
 
-def _summary(location: "Location") -> dict[str, Any]:
-    from prompt_objects.app.admin.info import summarise
-
-    return summarise(location)
-
-
-def _show(location: "Location") -> None:
-    summary = _summary(location)
+def _show(location: "app.Location") -> None:
+    summary = app.summarise(location)
     lines = {
         "Name": summary["name"],
         "Path": summary["path"],
@@ -123,16 +105,17 @@ def _show(location: "Location") -> None:
             say(f"{title + ':':14}{' '.join(str(value).split())}")
     _show_powers(location, summary)
     for name in summary["needs_port"]:
-        say(f"{name} is Ruby and needs a port: prompt_objects port {spelled(location)} {name}")
+        command = f"prompt_objects port {app.command_name(location)} {name}"
+        say(f"{name} is Ruby and needs a port: {command}")
 
 
-def _show_powers(location: "Location", summary: dict[str, Any]) -> None:
+def _show_powers(location: "app.Location", summary: dict[str, Any]) -> None:
     if summary["powers"]:
         say("Switched on:" if summary["trusted"] else "Trust would switch on:", bold=True)
     for each in summary["powers"]:
         say(verbatim(f"  {each['kind']:8}{each['detail']}".replace("\n", " ")))
     if not summary["trusted"]:
-        note(f"Once you have read its files: prompt_objects env trust {spelled(location)}")
+        note(f"Once you have read its files: prompt_objects env trust {app.command_name(location)}")
 
 
 COMMANDS = (info, export, import_bundle, trust_environment)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from prompt_objects import app
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
     complete_model,
@@ -16,7 +17,6 @@ from prompt_objects.interfaces.cli.options import (
     json_option,
     optional_env,
     optional_po,
-    spelled,
 )
 from prompt_objects.interfaces.terminal.output import note, say, say_diff, say_json
 
@@ -104,7 +104,8 @@ async def pin(env: str, run: str, as_json: bool, **options: Any) -> None:
         return say_json(pinned)
     say_pinned(pinned)
     return note(
-        f"Run it with: prompt_objects test {spelled(opened.location)} {pinned.po_name}", dim=True
+        f"Run it with: prompt_objects test {app.command_name(opened.location)} {pinned.po_name}",
+        dim=True,
     )
 
 
@@ -117,12 +118,10 @@ def overrule(env: str, refusal: str, as_json: bool) -> None:
 
     `history --diff` shows such changes, each with its id and the cases that it breaks.
     """
-    from prompt_objects.features.evals.refusals import Refusals
-
     location = find(env)
-    refusals = Refusals(location, journal_of(location))
+    refusals = app.RefusalLog(location, journal_of(location).log)
     refused, commit = refusals.get(refusal), refusals.overrule(refusal)
     if as_json:
         return say_json({"hash": commit})
     say_diff(refused.diff)
-    return say(f"Applied. Undo: prompt_objects revert {spelled(location)} {commit[:8]}")
+    return say(f"Applied. Undo: prompt_objects revert {app.command_name(location)} {commit[:8]}")

@@ -1,9 +1,8 @@
 """`history`, `revert` and `promote`: changes to definitions."""
 
-from typing import TYPE_CHECKING
-
 import click
 
+from prompt_objects import app
 from prompt_objects.interfaces.cli.options import (
     count_option,
     env_argument,
@@ -12,7 +11,6 @@ from prompt_objects.interfaces.cli.options import (
     json_option,
     optional_env,
     optional_po,
-    spelled,
 )
 from prompt_objects.interfaces.terminal.output import (
     note,
@@ -23,10 +21,6 @@ from prompt_objects.interfaces.terminal.output import (
     say_table,
     when,
 )
-
-if TYPE_CHECKING:
-    from prompt_objects.environment.location import Location
-    from prompt_objects.features.evals.refusals import Refusal
 
 
 @click.command()
@@ -41,10 +35,8 @@ def history(env: str | None, po: str | None, with_diff: bool, count: int, as_jso
     With PO: the changes to that object's file, and those that it made. Changes that cases refused
     follow the commits.
     """
-    from prompt_objects.environment.versioning.history import History
-
     location = find(env)
-    changes, refused = History(location), _refusals(location, count, po)
+    changes, refused = app.GitHistory(location), _refusals(location, count, po)
     commits = changes.log(po)[:count]
     diffs = {each.hash: {"diff": changes.diff(each.hash)} if with_diff else {} for each in commits}
     if as_json:
@@ -69,18 +61,17 @@ def history(env: str | None, po: str | None, with_diff: bool, count: int, as_jso
             for each in commits
         ]
         say_table(("COMMIT", "WHEN", "AUTHOR", "RUN", "CHANGE"), rows)
-    return _say_refusals(refused, spelled(location), with_diff)
+    return _say_refusals(refused, app.command_name(location), with_diff)
 
 
-def _refusals(location: "Location", count: int, po: str | None) -> list["Refusal"]:
+def _refusals(location: "app.Location", count: int, po: str | None) -> list["app.Refusal"]:
     if not any(each.is_dir() for each in location.tests):
         return []  # and the journal's libraries need not load
-    from prompt_objects.features.evals.refusals import Refusals
 
-    return Refusals(location, journal_of(location)).latest(count, po)
+    return app.RefusalLog(location, journal_of(location).log).latest(count, po)
 
 
-def _say_refusals(refused: list["Refusal"], env: str, with_diff: bool) -> None:
+def _say_refusals(refused: list["app.Refusal"], env: str, with_diff: bool) -> None:
     for each in refused:
         heading = f"{each.id[:8]}  {when(each.date)}  {each.author}: {each.summary}"
         say(f"\nRefused: {heading}", fg="yellow")
@@ -100,11 +91,7 @@ def _say_refusals(refused: list["Refusal"], env: str, with_diff: bool) -> None:
 @json_option
 def revert(env: str, commit: str, as_json: bool) -> None:
     """Undo one change, and keep those that came after it."""
-    from prompt_objects.environment.versioning.history import History
-
-    changes = History(find(env))
-    with changes.lock():
-        made = changes.revert(commit)
+    made = app.GitHistory(find(env)).revert(commit)
     if as_json:
         say_json(vars(made))
     else:
@@ -120,13 +107,11 @@ def promote(env: str, primitive: str, as_json: bool) -> None:
 
     It moves to primitives/ and then runs in process with your full power, so read it first.
     """
-    from prompt_objects.environment.versioning import promote as promotion
-
     reserve_stdout()
     location = find(env)
-    commit, path = promotion.promote(location, primitive), f"primitives/{primitive}.py"
+    commit, path = app.promote(location, primitive), f"primitives/{primitive}.py"
     if as_json:
         say_json({"hash": commit, "path": path})
     else:
-        undo = f"prompt_objects revert {spelled(location)} {commit[:8]}"
+        undo = f"prompt_objects revert {app.command_name(location)} {commit[:8]}"
         say(f"{path} now runs outside the sandbox. Undo: {undo}")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from prompt_objects import __version__
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.version import __version__
 from prompt_objects.interfaces.cli import (
     cases,
     changes,

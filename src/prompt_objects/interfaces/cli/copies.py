@@ -2,6 +2,7 @@
 
 import click
 
+from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.cli.bundles import as_option
 from prompt_objects.interfaces.cli.options import (
@@ -14,9 +15,8 @@ from prompt_objects.interfaces.terminal.output import note, say, say_json
 
 
 def _complete_archived(_ctx: object, _parameter: object, typed: str) -> list[str]:
-    from prompt_objects.environment.home import Home
 
-    return [name for name in Home().archived() if name.startswith(typed)]
+    return [name for name in app.Home().archived() if name.startswith(typed)]
 
 
 archived_argument = click.argument("archived", shell_complete=_complete_archived)
@@ -28,10 +28,7 @@ archived_argument = click.argument("archived", shell_complete=_complete_archived
 @json_option
 def clone(env: str, name: str, as_json: bool) -> None:
     """Copy an environment's files, without its commits and threads."""
-    from prompt_objects.environment.copies.create import clone_environment
-    from prompt_objects.environment.home import Home
-
-    location = clone_environment(Home(), find(env), name)
+    location = app.clone_environment(app.Home(), find(env), name)
     if as_json:
         return say_json({"name": name, "path": location.root, "trusted": location.trusted})
     say(f"Cloned {env} to {location.root}")
@@ -45,10 +42,7 @@ def clone(env: str, name: str, as_json: bool) -> None:
 @json_option
 def archive(name: str, as_json: bool) -> None:
     """Put an environment aside, with all that it holds."""
-    from prompt_objects.app.admin import archive as archives
-    from prompt_objects.environment.home import Home
-
-    path = archives.archive(Home(), name)
+    path = app.archive_environment(app.Home(), name)
     if as_json:
         return say_json({"name": path.name, "path": path})
     say(f"Archived {name} as {path.name}")
@@ -61,10 +55,7 @@ def archive(name: str, as_json: bool) -> None:
 @json_option
 def restore(archived: str, name: str | None, as_json: bool) -> None:
     """Bring back an archived environment; by its plain name, the latest."""
-    from prompt_objects.app.admin import archive as archives
-    from prompt_objects.environment.home import Home
-
-    location = archives.restore(Home(), archived, name)
+    location = app.restore_environment(app.Home(), archived, name)
     if as_json:
         say_json({"name": location.name, "path": location.root})
     else:
@@ -77,12 +68,9 @@ def restore(archived: str, name: str | None, as_json: bool) -> None:
 @json_option
 def delete(archived: str, permanent: bool, as_json: bool) -> None:
     """Delete an archived environment for good."""
-    from prompt_objects.app.admin import archive as archives
-    from prompt_objects.environment.home import Home
-
     if not permanent:
         raise InvalidInput("Deleting cannot be undone. Add --permanent if you mean it.")
-    stamped = archives.delete(Home(), archived)
+    stamped = app.delete_environment(app.Home(), archived)
     if as_json:
         say_json({"deleted": stamped})
     else:

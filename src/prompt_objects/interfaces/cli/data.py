@@ -22,7 +22,7 @@ from prompt_objects.interfaces.terminal.listings import say_workspaces
 from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table, when
 
 if TYPE_CHECKING:
-    from prompt_objects.app.app import Environment
+    pass
 
 
 @click.command()
@@ -33,7 +33,7 @@ def workspaces(env: str | None, as_json: bool) -> None:
 
     A workspace is a group of threads that share env_data. Naming one with --workspace makes it.
     """
-    read = journal_of(find(env)).read
+    read = journal_of(find(env))
     if as_json:
         say_json({"workspaces": read.workspaces()})
     else:
@@ -71,7 +71,7 @@ async def data(
     async with environment(find(env)) as opened:
         shared = opened.workspace_data(workspace)
         if value is None:
-            _check_workspace(opened, workspace)
+            opened.read.require_workspace(workspace)
         if key is None:
             return _list(await shared.list(), as_json)
         if value is not None:
@@ -86,12 +86,6 @@ async def data(
     if delete or value is not None:
         return note(f"{'Deleted' if delete else 'Stored'} {key}.")
     return say(entry.value) if isinstance(entry.value, str) else say_json(entry.value)
-
-
-def _check_workspace(env: "Environment", name: str) -> None:
-    known = {"default", *(each.id for each in env.journal.read.workspaces())}
-    if name not in known:
-        raise NotFound(f"There is no workspace {name[:80]!r}. {suggest(name, known)}")
 
 
 def _parsed(value: str) -> Any:

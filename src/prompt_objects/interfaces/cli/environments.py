@@ -2,11 +2,12 @@
 
 import click
 
+from prompt_objects import app
+from prompt_objects.app import TEMPLATES
 from prompt_objects.core.errors import NotFound
 from prompt_objects.interfaces.cli import bundles, copies
 from prompt_objects.interfaces.cli.options import AliasedGroup, complete_environment, json_option
 from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table
-from prompt_objects.templates import TEMPLATES, template_path
 
 
 @click.group(cls=AliasedGroup)
@@ -30,14 +31,10 @@ for command in (*bundles.COMMANDS, *copies.COMMANDS):
 @json_option
 def create(name: str, template: str | None, as_json: bool) -> None:
     """Make an environment, from a template if you name one."""
-    from prompt_objects.environment.copies.create import create_environment
-    from prompt_objects.environment.home import Home
-    from prompt_objects.environment.layout import object_files
-
-    location = create_environment(
-        Home(), name, None if template is None else template_path(template)
+    location = app.create_environment(
+        app.Home(), name, None if template is None else app.template_path(template)
     )
-    objects = [file.stem for file in object_files(location.objects)]
+    objects = [file.stem for file in app.object_files(location.objects)]
     if as_json:
         return say_json({"name": name, "path": location.root, "objects": objects})
     say(f"Created {name} in {location.root}")
@@ -54,13 +51,11 @@ def create(name: str, template: str | None, as_json: bool) -> None:
 @json_option
 def list_environments(archived: bool, as_json: bool) -> None:
     """List the environments. A star marks the default."""
-    from prompt_objects.environment.home import Home
-
-    entries = Home().environments()
+    entries = app.Home().environments()
     if archived and as_json:
-        say_json({"archived": Home().archived()})
+        say_json({"archived": app.Home().archived()})
     elif archived:
-        say("\n".join(Home().archived()) or "Nothing is archived.")
+        say("\n".join(app.Home().archived()) or "Nothing is archived.")
     elif as_json:
         say_json({"environments": [vars(each) for each in entries]})
     elif not entries:
@@ -78,9 +73,7 @@ def list_environments(archived: bool, as_json: bool) -> None:
 @json_option
 def default(name: str | None, as_json: bool) -> None:
     """Show or set the environment that is used when none is named."""
-    from prompt_objects.environment.home import Home
-
-    home = Home()
+    home = app.Home()
     if name is not None:
         home.set_default(name)
     if as_json:

@@ -1,16 +1,14 @@
 """`explore`: a thread as a page, as JSON or as markdown."""
 
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput, NotFound
-from prompt_objects.interfaces.cli.options import find, journal_of, optional_env, spelled
+from prompt_objects.interfaces.cli.options import find, journal_of, optional_env
 from prompt_objects.interfaces.terminal.output import note, say, say_json
-
-if TYPE_CHECKING:
-    from prompt_objects.journal.views.export import Node
 
 
 @click.command()
@@ -33,7 +31,6 @@ def explore(
     In place of ENV, give the file of a JSON export, ours or the Ruby gem's.
     """
     from prompt_objects.interfaces.explorer import explorer_page
-    from prompt_objects.journal.views.export import as_markdown
 
     if as_json and markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
@@ -48,21 +45,19 @@ def explore(
     if as_json:
         return _write(output, f"{top.model_dump_json(indent=2)}\n") if output else say_json(top)
     if markdown:
-        return _write(output, as_markdown(top)) if output else say(as_markdown(top).rstrip())
+        return (
+            _write(output, app.as_markdown(top)) if output else say(app.as_markdown(top).rstrip())
+        )
     return _write(output, explorer_page(top)) if output else _open(explorer_page(top))
 
 
 def _is_export(given: str) -> bool:
-    import os
-
-    from prompt_objects.environment.home import Home
-
-    if given in Home().names() or os.path.isdir(given):  # noqa: PTH112 (a name may be too long)
+    if given in app.Home().names() or os.path.isdir(given):  # noqa: PTH112 (a name may be too long)
         return False
     return os.path.exists(given) or given.lower().endswith(".json")  # noqa: PTH110
 
 
-def _from_file(file: Path, session: str | None, output: Path | None) -> "Node":
+def _from_file(file: Path, session: str | None, output: Path | None) -> "app.Node":
     from prompt_objects.interfaces.explorer.reading import read_export
 
     if session is not None:
@@ -72,19 +67,16 @@ def _from_file(file: Path, session: str | None, output: Path | None) -> "Node":
     return read_export(file)
 
 
-def _from_journal(env: str | None, session: str | None) -> "Node":
-    from prompt_objects.journal.views.export import export_thread
-    from prompt_objects.journal.views.threads import titled_threads
-
-    journal = journal_of(location := find(env))
+def _from_journal(env: str | None, session: str | None) -> "app.Node":
+    read = journal_of(location := find(env))
     if session is None:
-        if not (latest := titled_threads(journal, 1, None, None, roots_only=True)):
+        if not (latest := read.titled_threads(1, None, None, roots_only=True)):
             raise NotFound(
                 f"{location.name} has no thread yet. Start one with "
-                f"`prompt_objects message {spelled(location)} OBJECT TEXT`."
+                f"`prompt_objects message {app.command_name(location)} OBJECT TEXT`."
             )
         session = latest[0].id
-    return export_thread(journal, session)
+    return read.export_thread(session)
 
 
 def _write(output: Path, text: str) -> None:

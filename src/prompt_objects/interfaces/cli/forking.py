@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from prompt_objects.core.providers import model_override
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
     dir_option,
@@ -37,31 +38,30 @@ async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) ->
     With no step and no change, it lists the steps. Earlier steps are reused, with no model call or
     effect. Later steps are real. A TEXT of `-` is read from stdin.
     """
-    from prompt_objects.interfaces.cli.messages import read_text
-    from prompt_objects.interfaces.cli.run_output import attend, door_to, model_override
+    from prompt_objects.interfaces.cli.messages import text_or_stdin
+    from prompt_objects.interfaces.cli.run_output import show_run, transport_to
     from prompt_objects.interfaces.terminal.reports import say_side_by_side, say_steps
-    from prompt_objects.journal.views.timeline import timeline
 
     location = find(env)
-    journal = journal_of(location)
+    read = journal_of(location)
     if all(each is None for each in edits.values()):
         if as_json:
-            steps = enumerate(timeline(journal, run).steps, 1)
+            steps = enumerate(read.timeline(run).steps, 1)
             say_json({"steps": [{"step": n} | each.model_dump(mode="json") for n, each in steps]})
         else:
-            say_steps(journal, run)
+            say_steps(read, run)
             note("Choose one with --at STEP.", dim=True)
         return 0
     for key in ("prompt", "message", "result"):
-        edits[key] = edits[key] and read_text(edits[key])
+        edits[key] = edits[key] and text_or_stdin(edits[key])
     edits["model"], forked = model_override(edits["model"]), {}
-    async with door_to(location) as door:
+    async with transport_to(location) as transport:
 
         async def start() -> dict[str, Any]:
-            forked.update(await door.fork(run, **edits))
+            forked.update(await transport.fork(run, **edits))
             return forked
 
-        code = await attend(door, start(), location, events=events, as_json=as_json)
+        code = await show_run(transport, start(), location, events=events, as_json=as_json)
     if forked and not as_json:
-        say_side_by_side(journal, forked["run_id"])
+        say_side_by_side(read, forked["run_id"])
     return code

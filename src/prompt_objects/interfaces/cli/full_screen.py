@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
@@ -14,8 +15,6 @@ from prompt_objects.interfaces.cli.options import (
     model_option,
     optional_env,
     optional_po,
-    source_for,
-    working_directory,
     workspace_option,
 )
 from prompt_objects.interfaces.terminal.output import has_terminal, note
@@ -43,21 +42,20 @@ async def tui(
     first use. It works alone or beside a server.
     """
     _need_terminal("Use `repl` or `message` with pipes.")
-    from prompt_objects.app.session import Seat
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
     from prompt_objects.interfaces.tui.app import Tui
 
     location = find(env, create=True)
-    folder, workdir = working_directory(location, workdir)
+    folder, workdir = app.working_directory(location, workdir)
     async with environment(location, model=model, workdir=workdir) as opened:
-        seat = Seat(opened, source_for(folder))
-        seat.begin(po, workspace, thread_id, new_thread=False)
-        await ensure_model(opened, seat.po_name)
-        app = Tui(seat)
-        await app.run_async()
-        if not all(opened.run(each).ended for each in seat.run_ids):
+        session = app.ChatSession(opened, app.source_for(folder))
+        session.begin(po, workspace, thread_id, new_thread=False)
+        await ensure_model(opened, session.po_name)
+        screen = Tui(session)
+        await screen.run_async()
+        if not all(opened.run(each).ended for each in session.run_ids):
             note("Runs that have not ended are stored. They go on when you come back, or serve.")
-        return app.return_code or 0
+        return screen.return_code or 0
 
 
 @click.command()

@@ -18,14 +18,10 @@ def check(env: str | None, as_json: bool) -> int:
 
     Exits with 1 on an error, and with 0 if there are only warnings.
     """
-    from prompt_objects.environment.loading.cases import load_cases
-    from prompt_objects.features.evals.suite import case_problems
-
     location = find(env)
     opened = environment(location)
-    registry = opened.registry
-    objects = registry.definitions.objects.values()
-    problems = [*opened.host.problems(), *case_problems(load_cases(location), registry)]
+    objects = opened.registry.definitions.objects.values()
+    problems = opened.problems.with_cases()
     errors = sum(each.severity == "error" for each in problems)
     if as_json:
         keys = ("name", "description", "capabilities")

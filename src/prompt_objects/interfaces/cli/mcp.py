@@ -4,23 +4,21 @@ import logging
 import os
 import signal
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+from prompt_objects import app
+from prompt_objects.core.errors import log
+from prompt_objects.core.providers import KEY_VARIABLES
 from prompt_objects.interfaces.cli.options import (
     dir_option,
     environment,
     find,
     model_option,
     optional_env,
-    working_directory,
 )
 from prompt_objects.interfaces.terminal.output import note, say_json, stdout
-
-if TYPE_CHECKING:
-    from prompt_objects.app.app import Environment
 
 # Where programs and models are found. None of these is a key.
 _PASSED_ON = (
@@ -35,36 +33,24 @@ approvals_option = click.option(
 )
 
 
-async def serve_stdio(env: "Environment", approves: bool) -> None:
+async def serve_stdio(location: "app.Location", approves: bool, **options: Any) -> None:
     import asyncio
 
     from prompt_objects.interfaces.mcp.server import mcp_server
 
-    log = logging.getLogger("prompt_objects")
     if file := os.environ.get("PROMPT_OBJECTS_LOG"):
         path = os.path.expanduser(file)  # noqa: PTH111 (Path's own raises for an unknown user)
         log.addHandler(logging.FileHandler(path, encoding="utf-8"))
     # A desktop client starts us in any folder, often the root of the disk.
-    env.host.default_workdir = _files_folder(env)
+    env = environment(location, default_workdir=app.files_folder(location), **options)
     log.setLevel(logging.INFO)
     log.info("Serving %s over MCP on stdin and stdout.", env.location.name)
-    for problem in env.registry.problems:
+    for problem in env.problems.of_files():
         log.warning("%s: %s", problem.severity, problem)
     # The read of stdin cannot be cancelled, so Ctrl-C would wait for a line. Runs survive this.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     async with env:
         await mcp_server(env, approves=approves, stopping=asyncio.Event()).serve_stdio(stdout())
-
-
-def _files_folder(env: "Environment") -> Path:
-    """Nothing is written into a plain folder of markdown files."""
-    location = env.location
-    own = env.host.home.path / "files" / location.sidecar.name
-    folder = (
-        own if location.plain or not os.access(location.root, os.W_OK) else location.root / "files"
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder.resolve()
 
 
 @click.command("mcp-config")
@@ -80,15 +66,12 @@ def mcp_config(
 
     It works where the client gives us no variables. It holds no key: `setup` saves those.
     """
-    from prompt_objects.core.providers import KEY_VARIABLES
-    from prompt_objects.environment.home import Home
-
-    location, home = find(env, create=True), Home()
+    location, home = find(env, create=True), app.Home()
     # -P keeps the folder in which the client starts us off Python's path.
     arguments = ["-P", "-m", "prompt_objects", "serve", "--mcp", str(location.root)]
-    arguments += ["--model", environment(location).host.models.id_of(model)] if model else []
+    arguments += ["--model", environment(location).models.pool.id_of(model)] if model else []
     if workdir:
-        arguments += ["--dir", str(working_directory(location, workdir)[0])]
+        arguments += ["--dir", str(app.working_directory(location, workdir)[0])]
     arguments += ["--mcp-approvals"] * mcp_approvals
     variables = {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
     variables["PROMPT_OBJECTS_HOME"] = str(home.path)

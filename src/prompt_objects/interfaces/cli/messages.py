@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput, TooLarge
+from prompt_objects.core.providers import model_override
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
     complete_object,
@@ -20,8 +22,6 @@ from prompt_objects.interfaces.cli.options import (
     json_option,
     model_option,
     optional_po,
-    source_for,
-    working_directory,
     workspace_option,
 )
 from prompt_objects.interfaces.terminal.listings import say_timers
@@ -81,19 +81,23 @@ async def message(
     It continues your last thread with that object in this working directory. A TEXT of `-` is read
     from stdin.
     """
-    from prompt_objects.interfaces.cli.run_output import attend, door_to, model_override
+    from prompt_objects.interfaces.cli.run_output import show_run, transport_to
 
     if options["thread_id"] is not None and options["new_thread"]:
         raise click.UsageError("Give --thread or --new-thread, not both.")
     location = find(env)
-    folder, workdir = working_directory(location, workdir)
-    content, attachments = read_text(text), [_attachment(path) for path in attach]
+    folder, workdir = app.working_directory(location, workdir)
+    content, attachments = text_or_stdin(text), [_attachment(path) for path in attach]
     if options["output_schema"] is not None:
         options["output_schema"] = _schema(options["output_schema"])
-    options |= {"source": source_for(folder), "workdir": workdir, "model": model_override(model)}
-    async with door_to(location, model=model, needs_model_for=po) as door:
-        start = door.submit(po, content, attachments=attachments, **options)
-        return await attend(door, start, location, events=events, as_json=as_json)
+    options |= {
+        "source": app.source_for(folder),
+        "workdir": workdir,
+        "model": model_override(model),
+    }
+    async with transport_to(location, model=model, needs_model_for=po) as transport:
+        start = transport.submit(po, content, attachments=attachments, **options)
+        return await show_run(transport, start, location, events=events, as_json=as_json)
 
 
 @click.command()
@@ -109,14 +113,14 @@ async def respond(env: str, request: str, text: str, events: bool, as_json: bool
     To an approval, `approve` and `always` say yes; any other TEXT refuses, and the model reads it
     as the reason. A TEXT of `-` is read from stdin, unseen on a terminal.
     """
-    from prompt_objects.interfaces.cli.run_output import attend, door_to
+    from prompt_objects.interfaces.cli.run_output import show_run, transport_to
 
     location = find(env)
     is_typed = text == "-" and has_terminal()
-    answer = click.prompt("Answer", hide_input=True, err=True) if is_typed else read_text(text)
-    async with door_to(location) as door:
-        start = door.respond(request, answer.strip())
-        return await attend(door, start, location, events=events, as_json=as_json)
+    answer = click.prompt("Answer", hide_input=True, err=True) if is_typed else text_or_stdin(text)
+    async with transport_to(location) as transport:
+        start = transport.respond(request, answer.strip())
+        return await show_run(transport, start, location, events=events, as_json=as_json)
 
 
 @click.command()
@@ -126,10 +130,10 @@ async def respond(env: str, request: str, text: str, events: bool, as_json: bool
 @asynchronous
 async def cancel(env: str, run: str, as_json: bool) -> None:
     """End a run, with all that it has started."""
-    from prompt_objects.interfaces.cli.run_output import door_to
+    from prompt_objects.interfaces.cli.run_output import transport_to
 
-    async with door_to(find(env)) as door:
-        ended = await door.cancel(run)
+    async with transport_to(find(env)) as transport:
+        ended = await transport.cancel(run)
     if as_json:
         say_json(ended)
     elif ended["status"] == "cancelled":
@@ -160,9 +164,9 @@ async def timer(
     With no PO it lists the timers. `run` ticks once, now, and prints the answer. Timers tick by
     themselves only under `serve`.
     """
-    from prompt_objects.interfaces.cli.run_output import attend
+    from prompt_objects.interfaces.cli.run_output import show_run
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
-    from prompt_objects.interfaces.terminal.transport import InProcess, Json, plain
+    from prompt_objects.interfaces.terminal.transport import InProcess, run_json
 
     if po is not None and action is None:
         raise click.UsageError("Say what to do with the timer: run, pause or resume.")
@@ -170,13 +174,9 @@ async def timer(
         if po is None:
             listed = opened.timers.list()
         elif action == "run":
-
-            async def tick() -> Json:
-                return plain(await opened.timers.run(po))
-
             await ensure_model(opened, po)
-            door = InProcess(opened)
-            return await attend(door, tick(), opened.location, events=events, as_json=as_json)
+            transport, tick = InProcess(opened), run_json(opened.timers.run(po))
+            return await show_run(transport, tick, opened.location, events=events, as_json=as_json)
         else:
             switch = opened.timers.pause if action == "pause" else opened.timers.resume
             listed = [await switch(po)]
@@ -189,8 +189,7 @@ async def timer(
     return 0
 
 
-def read_text(given: str) -> str:
-    from prompt_objects.environment.files import Fault, decode
+def text_or_stdin(given: str) -> str:
 
     if given != "-":
         return given
@@ -198,23 +197,21 @@ def read_text(given: str) -> str:
     if len(data) > _LARGEST_INPUT:
         raise TooLarge("The input is over 5 MB. Put it in a file, and have the object read that.")
     try:
-        return decode(data)
-    except Fault:
+        return app.decode(data)
+    except app.Fault:
         raise InvalidInput("The input is not UTF-8 text. Convert it to UTF-8.") from None
 
 
 def _schema(given: str) -> dict[str, Any]:
     from prompt_objects.core.output import checked_schema
-    from prompt_objects.environment.files import Fault, read_text
-    from prompt_objects.environment.formats.yaml_text import parse
 
     try:
-        text = given if given.lstrip().startswith("{") else read_text(Path(given))
+        text = given if given.lstrip().startswith("{") else app.read_text(Path(given))
         try:
             schema = json.loads(text)  # YAML would refuse JSON that is indented with tabs
         except (ValueError, RecursionError):
-            schema = parse(text).values or None
-    except Fault as fault:
+            schema = app.parse(text).values or None
+    except app.Fault as fault:
         raise InvalidInput(f"--output-schema {given[:80]!r}: {fault}") from None
     return checked_schema(schema)
 

@@ -2,6 +2,7 @@
 
 import click
 
+from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.cli.options import (
     dir_option,
@@ -65,8 +66,6 @@ def cluster(
     PostgreSQL's server and the `temporal` command must be installed. Their data is kept for the
     next time. Ctrl-C stops them all.
     """
-    from prompt_objects.features.cluster.local_cluster import run_local_cluster
-
     given = {"--model": model, "--dir": workdir}
     options = [word for flag, value in given.items() if value for word in (flag, value)]
-    return run_local_cluster(find(env, create=True), workers, port, options, note)
+    return app.run_local_cluster(find(env, create=True), workers, port, options, note)

@@ -6,20 +6,15 @@ import shlex
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import cache, wraps
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
-from prompt_objects.core.errors import InvalidInput, NotFound, PromptObjectsError
-from prompt_objects.core.text import storable
-from prompt_objects.interfaces.terminal.output import note, reserve_stdout, verbatim
-
-if TYPE_CHECKING:
-    from prompt_objects.app.app import Environment
-    from prompt_objects.environment.location import Location
-    from prompt_objects.journal.store import Journal
+from prompt_objects import app
+from prompt_objects.core.errors import InvalidInput, PromptObjectsError
+from prompt_objects.core.providers import offered_specs
+from prompt_objects.interfaces.terminal.output import note, reserve_stdout
 
 ALIASES = {"msg": "message", "ls": "list", "new": "create", "cp": "clone"}
 MAX_COUNT = 1_000_000
@@ -47,36 +42,20 @@ def asynchronous(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Cal
 
 
 def complete_environment(_ctx: object, _parameter: object, typed: str) -> list[CompletionItem]:
-    from prompt_objects.environment.home import Home
 
-    names = [CompletionItem(name) for name in Home().names() if name.startswith(typed)]
+    names = [CompletionItem(name) for name in app.Home().names() if name.startswith(typed)]
     return names or [CompletionItem(typed, type="dir")]
 
 
 def complete_object(ctx: click.Context, _parameter: object, typed: str) -> list[str]:
     with suppress(PromptObjectsError):
         return [
-            name for name in object_names(find(ctx.params.get("env"))) if name.startswith(typed)
+            name for name in app.object_names(find(ctx.params.get("env"))) if name.startswith(typed)
         ]
     return []
 
 
-def object_names(location: "Location") -> list[str]:
-    """Without running any of the environment's Python."""
-    from prompt_objects.environment.files import Fault, read_text
-    from prompt_objects.environment.formats.object_file import parse_object
-    from prompt_objects.environment.layout import object_files
-
-    names = []
-    for file in filter(Path.is_file, object_files(location.objects)):
-        with suppress(Fault):
-            names.append(parse_object(file.name, read_text(file))[0].name)
-    return names
-
-
 def complete_model(_ctx: object, _parameter: object, typed: str) -> list[str]:
-    from prompt_objects.core.providers import offered_specs
-
     return [spec for spec in offered_specs() if spec.startswith(typed)]
 
 
@@ -138,59 +117,34 @@ def count_option(default: int) -> Callable[[Any], Any]:
     )
 
 
-def find(env: str | None, *, create: bool = False) -> "Location":
-    """With no name: ./objects if there is one, else the default environment."""
-    from prompt_objects.environment.home import Home
-    from prompt_objects.environment.location import locate
-    from prompt_objects.templates import default_environment
+def find(env: str | None, *, create: bool = False) -> "app.Location":
+    def tell(made: app.Location) -> None:
+        note(f"Your default environment is in {made.root}.", dim=True)
 
-    home = Home()
-    if env is not None:
-        return locate(env, home)
-    if Path("objects").is_dir():
-        return locate(Path("objects"), home)
-    if name := home.default_environment:
-        return locate(name, home)
-    if not create:
-        raise NotFound(
-            "There is no ./objects folder and no default environment. Name an environment, or "
-            "make one with `prompt_objects env create NAME`."
-        )
-    location = default_environment(home)
-    note(f"Your default environment is in {location.root}.", dim=True)
-    return location
+    return app.find_environment(env, tell if create else None)
 
 
-def environment(location: "Location", **options: Any) -> "Environment":
+def environment(location: "app.Location", **options: Any) -> "app.App":
     """Not yet opened. The user's Python may run from here on."""
-    from prompt_objects.app.app import Environment
-    from prompt_objects.runtime.process.children import mark_all_children
-
-    _warn_if_beside_a_cluster(location)
-    _freeze_libraries()
+    make = app.App
+    _prepare(location)
     reserve_stdout()
-    env = Environment(location.root, **options)
-    mark_all_children(env.host.presence.id)
+    env = make(location.root, **options)
+    app.mark_all_children(env.presence.id)
     return env
 
 
-def journal_of(location: "Location") -> "Journal":
+def journal_of(location: "app.Location") -> "app.Queries":
     """For reading, which needs none of the runtime."""
-    from prompt_objects.app.journals import open_journal
+    make = app.Queries
+    _prepare(location)
+    return make(app.open_journal(location))
 
-    _warn_if_beside_a_cluster(location)
+
+def _prepare(location: "app.Location") -> None:
+    """Call it once the libraries have loaded."""
     _freeze_libraries()
-    return open_journal(location)
-
-
-def _warn_if_beside_a_cluster(location: "Location") -> None:
-    from prompt_objects.runtime.process.presence import try_lock
-
-    if location.cluster or not (script := location.state / "cluster.sh").exists():
-        return
-    if lock := try_lock(location.state / "cluster.lock"):
-        lock.release()  # the script was left by a cluster that was killed
-    else:
+    if script := app.local_cluster_script(location):
         note(
             f"A local cluster has the runs of {location.name}, and this shell does not see them. "
             f"To join it: . {shlex.quote(str(script))}",
@@ -205,34 +159,3 @@ def _freeze_libraries() -> None:
     Only once, and before the user's Python runs: a frozen object's files are not flushed at exit.
     """
     gc.freeze()
-
-
-def spelled(location: "Location") -> str:
-    """The environment as a command names it, from any directory."""
-    from prompt_objects.environment.home import Home
-
-    is_named = location.root.parent == Home().environments_folder
-    return location.name if is_named else shlex.quote(str(location.root))
-
-
-def working_directory(location: "Location", given: str | None) -> tuple[Path, str | None]:
-    """Where primitives will act, and what to tell the runtime: nothing if the manifest says it."""
-    from prompt_objects.environment.formats.yaml_text import plain_key, read_settings
-
-    configured = None
-    with suppress(InvalidInput):  # the runtime reports a broken manifest
-        settings = {plain_key(k): v for k, v in read_settings(location.manifest).items()}
-        configured = settings.get("workdir") if location.trusted and not given else None
-    try:
-        base = location.root if configured else Path.cwd()
-        folder = (base / Path(str(given or configured or "")).expanduser()).resolve()
-    except (RuntimeError, ValueError) as error:
-        raise InvalidInput(f"{given or configured} is not a folder's path: {error}") from None
-    if storable(str(folder)) != str(folder):
-        raise InvalidInput(f"The name of {folder} is not UTF-8. Rename it, or use another --dir.")
-    return folder, None if configured else str(folder)
-
-
-def source_for(folder: Path) -> str:
-    """Each working directory has its own threads."""
-    return f"cli:{' '.join(verbatim(str(folder)).split())[-900:]}"

@@ -1,9 +1,8 @@
 """`port`: from the Ruby gem's code to Python."""
 
-from typing import TYPE_CHECKING
-
 import click
 
+from prompt_objects import app
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
     env_argument,
@@ -11,13 +10,9 @@ from prompt_objects.interfaces.cli.options import (
     find,
     json_option,
     model_option,
-    spelled,
 )
 from prompt_objects.interfaces.terminal.exit_codes import WAITING
 from prompt_objects.interfaces.terminal.output import has_terminal, note, say, say_json, verbatim
-
-if TYPE_CHECKING:
-    from prompt_objects.features.editing.ruby_port import Port
 
 
 @click.command()
@@ -32,31 +27,30 @@ async def port(env: str, name: str, approve: bool, model: str | None, as_json: b
 
     Nothing is written until you approve. With no terminal, it shows the draft and exits with 3.
     """
-    from prompt_objects.features.editing.ruby_port import Port
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
-    location = find(env)
+    name_of_env = app.command_name(location := find(env))
     runtime = environment(location, model=model)
-    porting = Port(runtime.host, name)
+    porting = runtime.ruby_port(name)
     try:
         if not approve:
             await ensure_model(runtime, None)
             note(f"Drafting {porting.path}…", dim=True)
             if not await _is_approved(porting, await porting.draft(), as_json):
-                command = f"prompt_objects port {spelled(location)} {porting.name} --approve"
+                command = f"prompt_objects port {name_of_env} {porting.name} --approve"
                 note(f"You can edit the draft in {porting.draft_file}. To write it: {command}")
                 return 0 if has_terminal() and not as_json else WAITING
         commit = await porting.approve()
     finally:
-        await runtime.host.models.aclose()
+        await runtime.models.pool.aclose()
     if as_json:
         say_json({"hash": commit, "path": porting.path})
     else:
-        say(f"Wrote {porting.path}. Undo: prompt_objects revert {spelled(location)} {commit[:8]}")
+        say(f"Wrote {porting.path}. Undo: prompt_objects revert {name_of_env} {commit[:8]}")
     return 0
 
 
-async def _is_approved(porting: "Port", source: str, as_json: bool) -> bool:
+async def _is_approved(porting: "app.RubyPort", source: str, as_json: bool) -> bool:
     from prompt_objects.interfaces.terminal.asking import confirm
     from prompt_objects.interfaces.terminal.keyboard import Keyboard
     from prompt_objects.interfaces.terminal.signals import Interrupted

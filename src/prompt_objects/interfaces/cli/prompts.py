@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from prompt_objects import app
+from prompt_objects.core.providers import model_override
 from prompt_objects.core.text import counted
-from prompt_objects.interfaces.cli.messages import read_text
+from prompt_objects.interfaces.cli.messages import text_or_stdin
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
     complete_object,
@@ -18,8 +20,6 @@ from prompt_objects.interfaces.cli.options import (
     find,
     json_option,
     model_option,
-    source_for,
-    working_directory,
     workspace_option,
 )
 from prompt_objects.interfaces.terminal.listings import say_prompts
@@ -56,7 +56,7 @@ async def prompt(
 
     With no NAME it lists the prompts. A VALUE of `-` is read from stdin.
     """
-    from prompt_objects.interfaces.cli.run_output import attend, door_to, model_override
+    from prompt_objects.interfaces.cli.run_output import show_run, transport_to
     from prompt_objects.prompts.lines import as_one_message
 
     location = find(env)
@@ -70,15 +70,15 @@ async def prompt(
     messages = await prompts.get(name).render(**_values(pairs))
     content, images = as_one_message(messages)
     if to is not None:
-        folder, workdir = working_directory(location, workdir)
+        folder, workdir = app.working_directory(location, workdir)
         options |= {
-            "source": source_for(folder),
+            "source": app.source_for(folder),
             "workdir": workdir,
             "model": model_override(model),
         }
-        async with door_to(location, model=model, needs_model_for=to) as door:
-            start = door.submit(to, content, attachments=images, **options)
-            return await attend(door, start, location, events=events, as_json=as_json)
+        async with transport_to(location, model=model, needs_model_for=to) as transport:
+            start = transport.submit(to, content, attachments=images, **options)
+            return await show_run(transport, start, location, events=events, as_json=as_json)
     if as_json:
         listed = [{"role": each.role, "content": [*map(_block, each.content)]} for each in messages]
         say_json({"messages": listed})
@@ -97,7 +97,7 @@ def _values(pairs: Sequence[str]) -> dict[str, str]:
             raise click.UsageError(f"Write {pair[:40]!r} as KEY=VALUE.")
         if key in values:
             raise click.UsageError(f"{key[:40]} is given twice. Keep one.")
-        values[key] = read_text(value)
+        values[key] = text_or_stdin(value)
     return values
 
 

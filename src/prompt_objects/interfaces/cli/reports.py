@@ -1,24 +1,20 @@
 """`events`, `runs` and `requests`: reading the journal, whichever processes write to it."""
 
+from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import click
 
+from prompt_objects import app
 from prompt_objects.interfaces.cli.options import (
     count_option,
     find,
     journal_of,
     json_option,
     optional_env,
-    spelled,
 )
 from prompt_objects.interfaces.terminal.listings import event_line, say_runs
 from prompt_objects.interfaces.terminal.output import note, say, say_json, spent
-
-if TYPE_CHECKING:
-    from prompt_objects.journal.store import Journal
-    from prompt_objects.journal.views.bus import BusEvent
 
 _LARGEST_TREE = 100_000
 
@@ -33,12 +29,10 @@ def events(env: str | None, session: str | None, count: int, follow: bool, as_js
     """Show who said what to whom."""
     import asyncio
 
-    from prompt_objects.journal.views.bus import recent_events
-
-    journal = journal_of(find(env))
-    thread_id = None if session is None else journal.read.thread(session).id
-    cursor = journal.log.cursor()
-    recent = recent_events(journal.log, count, None if thread_id is None else [thread_id])
+    read = journal_of(find(env))
+    thread_id = None if session is None else read.thread(session).id
+    cursor = read.log.cursor()
+    recent = read.recent_events(count, None if thread_id is None else [thread_id])
     if as_json and not follow:
         return say_json(recent)
     for event in recent:
@@ -46,30 +40,18 @@ def events(env: str | None, session: str | None, count: int, follow: bool, as_js
     if follow:
         with suppress(KeyboardInterrupt):
             cursor = max([cursor, *(event.id for event in recent)])
-            asyncio.run(_follow(journal, cursor, thread_id, as_json))
+            asyncio.run(_follow(read.follow_bus(cursor, thread_id), as_json))
     elif not recent:
         note("No events yet.")
     return None
 
 
-async def _follow(journal: "Journal", cursor: int, thread_id: str | None, as_json: bool) -> None:
-    from functools import lru_cache
-
-    from prompt_objects.core.events import Entry
-    from prompt_objects.journal.views.bus import bus_event
-
-    @lru_cache(maxsize=4096)
-    def is_wanted(thread: str | None) -> bool:
-        if thread_id is None or thread == thread_id:
-            return True
-        return thread is not None and is_wanted(journal.read.thread(thread).parent_session_id)
-
-    async for item in journal.follow(cursor):
-        if isinstance(item, Entry) and (event := bus_event(item)) and is_wanted(event.session_id):
-            _say_event(event, as_json)
+async def _follow(events: AsyncIterator["app.BusEvent"], as_json: bool) -> None:
+    async for event in events:
+        _say_event(event, as_json)
 
 
-def _say_event(event: "BusEvent", as_json: bool) -> None:
+def _say_event(event: "app.BusEvent", as_json: bool) -> None:
     if as_json:
         say_json(event, indent=None)
     else:
@@ -89,7 +71,7 @@ def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
     The list has the runs that a message started, newest first; their figures include all that they
     delegated. With RUN, each run of that tree has a line with its own figures.
     """
-    read = journal_of(find(env)).read
+    read = journal_of(find(env))
     if run is None:
         listed = read.runs(count, roots_only=True)
         if as_json:
@@ -116,11 +98,11 @@ def requests(env: str | None, as_json: bool) -> None:
     from prompt_objects.interfaces.terminal.asking import show_with_command
 
     location = find(env)
-    waiting = journal_of(location).read.requests()
+    waiting = journal_of(location).requests()
     if as_json:
         return say_json({"requests": waiting})
     for index, request in enumerate(waiting):
         if index:
             say()
-        show_with_command(request.model_dump(), spelled(location), say)
+        show_with_command(request.model_dump(), app.command_name(location), say)
     return None if waiting else note("No requests are waiting.")

@@ -1,12 +1,12 @@
 """One run from the command line: where it goes, what is printed, and the exit code."""
 
-import os
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
-from prompt_objects.environment.location import Location
-from prompt_objects.interfaces.cli.options import environment, spelled
+from prompt_objects import app
+from prompt_objects.app import Location
+from prompt_objects.interfaces.cli.options import environment
 from prompt_objects.interfaces.terminal.asking import show_with_command
 from prompt_objects.interfaces.terminal.exit_codes import DONE, FAILED, WAITING
 from prompt_objects.interfaces.terminal.following import Follower
@@ -15,21 +15,16 @@ from prompt_objects.interfaces.terminal.listings import event_line
 from prompt_objects.interfaces.terminal.output import complain, has_terminal, note, say_json
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.interfaces.terminal.signals import Terminated, terminable
-from prompt_objects.interfaces.terminal.transport import Door, InProcess, Json, Served
+from prompt_objects.interfaces.terminal.transport import InProcess, Json, ThroughServer, Transport
 from prompt_objects.interfaces.web.client import find_server
 
 
-def model_override(flag: str | None) -> str | None:
-    """A server has variables of its own, so ours is sent along."""
-    return flag or os.environ.get("PROMPT_OBJECTS_MODEL", "").strip() or None
-
-
 @asynccontextmanager
-async def door_to(
+async def transport_to(
     location: Location, *, model: str | None = None, needs_model_for: str | None = None
-) -> AsyncIterator[Door]:
+) -> AsyncIterator[Transport]:
     if client := find_server(location):
-        yield Served(client)
+        yield ThroughServer(client)
         return
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
@@ -39,12 +34,12 @@ async def door_to(
         yield InProcess(env)
 
 
-async def attend(
-    door: Door, start: Awaitable[Json], location: Location, *, events: bool, as_json: bool
+async def show_run(
+    transport: Transport, start: Awaitable[Json], location: Location, *, events: bool, as_json: bool
 ) -> int:
     began, screen = datetime.now(UTC), open_screen(remarks=events)
     follower = Follower(
-        door,
+        transport,
         screen,
         Keyboard() if has_terminal() else None,
         (lambda event, _: screen.line(event_line(event))) if events else None,
@@ -67,10 +62,10 @@ async def attend(
         )
         return FAILED
     if as_json:
-        say_json(run | {"event_count": door.event_count(run["run_id"])})
+        say_json(run | {"event_count": transport.event_count(run["run_id"])})
     elif run["status"] == "completed" and not is_told:
         _say_answer(run, began)
-    return _exit_code(run, spelled(location))
+    return _exit_code(run, app.command_name(location))
 
 
 def _say_answer(run: Json, began: datetime) -> None:

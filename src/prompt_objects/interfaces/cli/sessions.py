@@ -2,10 +2,11 @@
 
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from prompt_objects import app
+from prompt_objects.core.errors import NoModel, NotFound
 from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli.mcp import approvals_option, serve_stdio
 from prompt_objects.interfaces.cli.options import (
@@ -17,18 +18,11 @@ from prompt_objects.interfaces.cli.options import (
     find,
     host_option,
     model_option,
-    object_names,
     optional_env,
     port_option,
-    source_for,
-    spelled,
-    working_directory,
     workspace_option,
 )
-from prompt_objects.interfaces.terminal.output import has_terminal, note, say
-
-if TYPE_CHECKING:
-    from prompt_objects.app.app import Environment
+from prompt_objects.interfaces.terminal.output import has_terminal, note, note_problems, say
 
 
 @click.command()
@@ -66,7 +60,7 @@ def serve(
     location = find(env, create=True)
     options = {"model": model, "workdir": workdir, "background": True}
     if mcp:
-        return asyncio.run(serve_stdio(environment(location, **options), mcp_approvals))
+        return asyncio.run(serve_stdio(location, mcp_approvals, **options))
     from prompt_objects.interfaces.web.server import listen
 
     served = environment(location, **options)
@@ -81,9 +75,8 @@ def serve(
     return listen(served, host, port, on_ready, mcp_approvals=mcp_approvals)
 
 
-async def _prepare(env: "Environment", *, in_browser: bool) -> None:
+async def _prepare(env: "app.App", *, in_browser: bool) -> None:
     """Without a model a server still starts: the UI or `setup` can choose one while it runs."""
-    from prompt_objects.core.errors import NoModel
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
     try:
@@ -96,15 +89,13 @@ async def _prepare(env: "Environment", *, in_browser: bool) -> None:
         else:
             note(str(error), fg="yellow")
     finally:
-        await env.host.models.aclose()
+        await env.models.pool.aclose()
 
 
-def _introduce(env: "Environment") -> None:
-    registry, name = env.registry, spelled(env.location)
-    objects = registry.definitions.objects
+def _introduce(env: "app.App") -> None:
+    objects, name = env.registry.definitions.objects, app.command_name(env.location)
     note(f"{counted(len(objects), 'object')} in {env.location.root}. Ctrl-C stops the server.")
-    for problem in registry.problems:
-        note(f"{problem.severity}: {problem}", fg="yellow")
+    note_problems(env.problems.of_files())
     for timer in env.timers.list():
         if timer.paused:
             note(
@@ -114,7 +105,7 @@ def _introduce(env: "Environment") -> None:
             )
         else:
             note(f"{timer.po_name} runs by itself: {timer.schedule}.")
-    if waiting := env.journal.read.requests():
+    if waiting := env.read.requests():
         note(f"{counted(len(waiting), 'request')} to answer: prompt_objects requests {name}")
 
 
@@ -155,7 +146,7 @@ async def repl(
     """
     from prompt_objects.interfaces.repl import sandbox
     from prompt_objects.interfaces.repl.loop import converse
-    from prompt_objects.interfaces.repl.session import Session
+    from prompt_objects.interfaces.repl.session import ReplSession
     from prompt_objects.interfaces.terminal.keyboard import Keyboard
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
     from prompt_objects.interfaces.terminal.signals import Terminated, terminable
@@ -165,13 +156,15 @@ async def repl(
     if po is not None and _names_an_environment(po, env):
         po, env = env, po
     location, keyboard = find(env, create=True), Keyboard()
-    folder, workdir = working_directory(location, workdir)
+    folder, workdir = app.working_directory(location, workdir)
     copies = sandbox.sandbox(location, folder, keyboard) if in_sandbox else nullcontext(None)
     with suppress(Terminated), terminable():
         async with copies as trial:
             place, files = (trial.location, trial.workdir) if trial else (location, workdir)
             async with environment(place, model=model, workdir=files) as opened:
-                session = Session(opened, source_for(folder), spelled(location), keyboard, trial)
+                session = ReplSession(
+                    opened, app.source_for(folder), app.command_name(location), keyboard, trial
+                )
                 session.begin(po, workspace, thread_id, new_thread)
                 await ensure_model(opened, session.po_name)
                 return await converse(session)
@@ -181,15 +174,12 @@ async def repl(
 
 def _names_an_environment(first: str, second: str | None) -> bool:
     """Other commands take the environment first, so that order works here too."""
-    from prompt_objects.core.errors import NotFound
-    from prompt_objects.environment.home import Home
-
-    names = Home().names()
+    names = app.Home().names()
     if second is not None and (second in names or Path(second).is_dir()):
         return False
     if first in names or "/" in first:
         return True
     try:
-        return Path(first).is_dir() and first not in object_names(find(None))
+        return Path(first).is_dir() and first not in app.object_names(find(None))
     except NotFound:
         return True

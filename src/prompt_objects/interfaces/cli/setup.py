@@ -1,17 +1,16 @@
 """`setup` and `doctor`: choosing a model, and checking that everything works."""
 
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput, NoModel
+from prompt_objects.core.providers import PROVIDERS, parse_model
 from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli.options import (
     asynchronous,
     complete_model,
-    environment,
     find,
     json_option,
     optional_env,
@@ -23,10 +22,6 @@ from prompt_objects.interfaces.terminal.output import (
     say,
     say_json,
 )
-
-if TYPE_CHECKING:
-    from prompt_objects.environment.home import Home
-    from prompt_objects.models.pool import Models
 
 _LONGEST_KEY = 4096
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
@@ -46,13 +41,11 @@ async def setup(model: str | None, key_stdin: bool, base_url: str | None, as_jso
     With no terminal and no --model, it takes the first provider that has a key or is running.
     Naming a `local:` model agrees to its download.
     """
-    from prompt_objects.environment.home import Home
     from prompt_objects.interfaces.terminal.model_setup import interview
-    from prompt_objects.models.pool import Models
 
     reserve_stdout()
-    entered, home = _from_flags(model, key_stdin, base_url), Home()
-    models = Models(home.variables)
+    entered, home = _from_flags(model, key_stdin, base_url), app.Home()
+    models = app.ModelPool(home.variables)
     try:
         if has_terminal() and not entered:
             saved = await interview(home, models, model)
@@ -72,11 +65,10 @@ async def setup(model: str | None, key_stdin: bool, base_url: str | None, as_jso
 
 
 async def _try_with_flags(
-    home: "Home", models: "Models", spec: str, entered: dict[str, str]
+    home: "app.Home", models: "app.ModelPool", spec: str, entered: dict[str, str]
 ) -> str:
     """A model's own errors send a person to `setup`, so here they have to name its flags."""
     from prompt_objects.core.model import ModelError
-    from prompt_objects.core.providers import PROVIDERS, parse_model
     from prompt_objects.interfaces.terminal.model_setup import try_and_save
 
     name = parse_model(spec)[0]
@@ -93,7 +85,6 @@ async def _try_with_flags(
 
 
 def _from_flags(model: str | None, key_stdin: bool, base_url: str | None) -> dict[str, str]:
-    from prompt_objects.core.providers import PROVIDERS, parse_model
 
     if not (key_stdin or base_url):
         return {}
@@ -146,16 +137,9 @@ async def doctor(env: str | None, full: bool, model: str | None, port: int, as_j
     It tests each key with one small call, and loads every environment. Exits with 1 on an error.
     --full takes about a minute and a few cents. With ENV, it checks that environment's model.
     """
-    from prompt_objects.app.doctor import Checkup
-    from prompt_objects.core.definitions import Manifest
-    from prompt_objects.environment.home import Home
-
     reserve_stdout()
-    findings, here = [], [Path("objects").resolve()] if Path("objects").is_dir() else []
-    manifest = Manifest()
-    if env:
-        manifest = environment(find(env), model=model).registry.definitions.manifest
-    async for each in Checkup(Home(), port, here, manifest, model).findings(full):
+    findings = []
+    async for each in app.Doctor(port, find(env) if env else None, model).findings(full):
         findings.append(each)
         if not as_json:
             line = f"{each.status:8} {each.name:12} {each.message}"

@@ -7,17 +7,13 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from prompt_objects.app.app import Environment
-from prompt_objects.app.session import Seat
+from prompt_objects.app import App, ChatSession, Home, create_environment, template_path
 from prompt_objects.core.errors import NoModel
-from prompt_objects.environment.copies.create import create_environment
-from prompt_objects.environment.home import Home
 from prompt_objects.interfaces.demos.recording import recording
 from prompt_objects.interfaces.demos.replies import reply_to
 from prompt_objects.interfaces.demos.script import DEMOS
 from prompt_objects.interfaces.demos.stage import Stage
 from prompt_objects.interfaces.terminal.model_setup import ensure_model
-from prompt_objects.templates import template_path
 from prompt_objects.testing import ScriptedModel
 
 _HERE = Path(__file__).parent
@@ -30,14 +26,14 @@ async def present(first: int, *, scripted: bool, model: str | None, record: Path
         number: int | None = first
         driver = None
         while number:
-            async with clean_copy(number, model) as seat:
+            async with clean_copy(number, model) as session:
                 try:
-                    await ensure_model(seat.env, seat.po_name)
+                    await ensure_model(session.env, session.po_name)
                 except NoModel as error:
                     raise NoModel(f"{error} `demo --scripted` needs no model.") from None
                 if record and not driver:
                     driver = stack.enter_context(recording(record))
-                stage = Stage(seat, number, scripted, driver)
+                stage = Stage(session, number, scripted, driver)
                 number = await stage.run_async()
     return stage.return_code or 0
 
@@ -52,7 +48,7 @@ def scripted_model() -> Iterator[str]:
 
 
 @asynccontextmanager
-async def clean_copy(number: int, model: str | None) -> AsyncIterator[Seat]:
+async def clean_copy(number: int, model: str | None) -> AsyncIterator[ChatSession]:
     demo = DEMOS[number - 1]
     with TemporaryDirectory(prefix="demo-") as top:
         template, files = Path(top, "template"), Path(top, "files")
@@ -67,8 +63,8 @@ async def clean_copy(number: int, model: str | None) -> AsyncIterator[Seat]:
             for source in sources:
                 shutil.copyfile(source, folder / source.name)
         location = create_environment(Home(Path(top, "home")), "demo", template)
-        async with Environment(location.root, model=model, workdir=files) as env:
+        async with App(location.root, model=model, workdir=files) as env:
             try:
-                yield Seat(env, "human", po_name=demo.cues[0].po_name)
+                yield ChatSession(env, "human", po_name=demo.cues[0].po_name)
             finally:
                 await env.aclose(grace=0)

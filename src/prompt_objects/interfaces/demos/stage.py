@@ -8,12 +8,13 @@ from textual.binding import Binding, BindingType
 from textual.driver import Driver
 from textual.widgets import Static
 
-from prompt_objects.app.session import Seat
+from prompt_objects.app import ChatSession
 from prompt_objects.core.errors import InvalidInput, NotFound
 from prompt_objects.interfaces.demos.script import DEMOS
 from prompt_objects.interfaces.terminal.slash_commands import Commands
 from prompt_objects.interfaces.tui.app import Tui
 from prompt_objects.interfaces.tui.rendering import hints, plain
+from prompt_objects.interfaces.tui.window import Window
 
 _NUMBERS = [str(number) for number in range(1, len(DEMOS) + 1)]
 
@@ -28,9 +29,13 @@ class Stage(Tui):
     commands = Commands(Tui.commands)
 
     def __init__(
-        self, seat: Seat, number: int, scripted: bool, driver_class: type[Driver] | None = None
+        self,
+        session: ChatSession,
+        number: int,
+        scripted: bool,
+        driver_class: type[Driver] | None = None,
     ) -> None:
-        super().__init__(seat, driver_class)
+        super().__init__(session, driver_class)
         self.number, self._demo, self._cue = number, DEMOS[number - 1], -1
         self._prompter = Static(id="prompter")
         self.title = f"Demo {number}/{len(DEMOS)}: {self._demo.title}"
@@ -64,7 +69,7 @@ class Stage(Tui):
 
 
 @Stage.commands.register("demo", "[1-5]", lambda _: _NUMBERS)
-async def _demo(app: Tui, number: str) -> None:
+async def _demo(app: Window, number: str) -> None:
     """Start this demo again, or another."""
     assert isinstance(app, Stage)
     if number and number not in _NUMBERS:

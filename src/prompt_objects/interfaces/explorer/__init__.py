@@ -10,9 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from prompt_objects.app import Node
 from prompt_objects.core.text import counted, one_line, storable
 from prompt_objects.interfaces.explorer.outline import Outline
-from prompt_objects.journal.views.export import Node
 
 # Some markdown takes more than linear time to parse, and a reply this long is seldom prose.
 _LONGEST_MARKDOWN = 20_000

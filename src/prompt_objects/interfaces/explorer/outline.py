@@ -9,8 +9,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from prompt_objects.journal.views.export import Node, Session
-from prompt_objects.journal.views.transcript import Message, ToolCall
+from prompt_objects.app import Node, Session, ToolCall, TranscriptMessage
 
 # The Ruby gem's, or ours.
 _HEADER = re.compile(r"---\n(?:\[Delegation Context\]\n|From: ).*?\n---\n*", re.DOTALL)
@@ -34,7 +33,7 @@ class Turn:
     """`header` is what a delegation put before the message."""
 
     anchor: str
-    message: Message
+    message: TranscriptMessage
     speaker: str
     header: str
     text: str
@@ -113,7 +112,7 @@ class Outline:
         thread.loose = [child for rest in unclaimed.values() for child in rest]
         return thread
 
-    def _turn(self, message: Message, session: Session) -> Turn:
+    def _turn(self, message: TranscriptMessage, session: Session) -> Turn:
         text, is_received = message.content or "", message.role == "user"
         speaker = (message.from_po or "human") if is_received else session.po_name
         is_delegated = is_received and speaker == session.parent_po

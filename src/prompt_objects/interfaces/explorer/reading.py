@@ -4,10 +4,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from prompt_objects.app import Fault, Node, decode
 from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.files import Fault, decode
-from prompt_objects.journal.views.export import Node
 
 _LARGEST_MB = 100
 _WHAT_IT_TAKES = "Give an environment, or the JSON that `prompt_objects explore ENV --json` prints."

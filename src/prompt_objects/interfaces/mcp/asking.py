@@ -2,11 +2,10 @@
 
 from mcp import types
 
-from prompt_objects.app.app import Environment
+from prompt_objects import app
+from prompt_objects.app import App
+from prompt_objects.core.approvals import needs_a_person
 from prompt_objects.core.views import Request
-from prompt_objects.interfaces.cli.options import spelled
-
-_REFUSALS = ("refuse", "deny", "reject", "no")
 
 
 def can_be_asked(client: types.ClientCapabilities | None) -> bool:
@@ -39,18 +38,16 @@ def answer_in(result: object, request: Request) -> str | None:
     return answer if isinstance(answer, str) and answer.strip() else None
 
 
-def only_for_a_person(
-    env: Environment, request: Request, approves: bool, response: str = ""
-) -> str | None:
+def only_for_a_person(env: App, request: Request, approves: bool, response: str = "") -> str | None:
     """Why the client's model may not give this response, and where the person can."""
-    command = f"prompt_objects respond {spelled(env.location)} {request.id[:8]}"
-    ports = [each.port for each in env.host.presence.notices() if each.port]
+    command = f"prompt_objects respond {app.command_name(env.location)} {request.id[:8]}"
+    ports = [each.port for each in env.presence.processes() if each.port]
     web = f", or in the web UI at http://127.0.0.1:{ports[0]}" if ports else ""
     if request.secret:
         return (
             f"It asks for a secret, which no model should see. Ask the user to run `{command} -`."
         )
-    if request.kind != "confirm_action" or approves or response.strip().lower() in _REFUSALS:
+    if approves or not needs_a_person(dict(request), response):
         return None
     return (
         f"Only a person can approve this. Ask the user to run `{command} approve`{web}. "

@@ -10,12 +10,11 @@ from mcp import MCPError, types
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel
 
-from prompt_objects.app.app import Environment
+from prompt_objects.app import App
 from prompt_objects.core.errors import Conflict
 from prompt_objects.core.text import one_line
 from prompt_objects.core.views import Request, Run
 from prompt_objects.interfaces.mcp.asking import answer_in, can_be_asked, form_for
-from prompt_objects.journal.views.bus import run_events
 from prompt_objects.prompts.wire import Context
 
 # Clients commonly give up on a call after a minute.
@@ -38,7 +37,7 @@ class InputRequired(Exception):
 
 @dataclass
 class Call:
-    env: Environment
+    env: App
     context: Context
     params: types.CallToolRequestParams
     approves: bool
@@ -101,14 +100,14 @@ class Call:
     async def _closed(self, run_id: str, request: Request) -> None:
         """Until it has been answered elsewhere."""
         while True:
-            change = self.env.journal.next_change()
+            change = self.env.read.next_change()
             if request not in self.env.run(run_id).requests:
                 return
             await change.wait()
 
     async def _keep_reporting(self, run_id: str, reported: list[int]) -> None:
         while self._wants_progress:
-            change = self.env.journal.next_change()
+            change = self.env.read.next_change()
             await self._report(run_id, reported)
             await change.wait()
 
@@ -119,7 +118,7 @@ class Call:
     async def _report(self, run_id: str, reported: list[int]) -> None:
         """`reported` holds the ids of the events that were told."""
         if self._wants_progress:
-            for event in run_events(self.env.journal.log, run_id, reported[-1]):
+            for event in self.env.read.run_events(run_id, reported[-1]):
                 reported.append(event.id)
                 said = f"{event.sender} → {event.to}: {event.summary}"
                 await self.context.session.report_progress(len(reported) - 1, message=said)

@@ -6,7 +6,7 @@ from typing import get_type_hints
 
 from mcp import MCPError, types
 
-from prompt_objects.app.app import Environment
+from prompt_objects.app import App
 from prompt_objects.core.errors import PromptObjectsError, suggest
 from prompt_objects.core.primitive import primitive
 from prompt_objects.interfaces.mcp import tools
@@ -20,7 +20,7 @@ _INSTRUCTIONS = (
 )
 
 
-def mcp_server(env: Environment, *, approves: bool, stopping: asyncio.Event) -> McpServer:
+def mcp_server(env: App, *, approves: bool, stopping: asyncio.Event) -> McpServer:
     """`approves`: the client's model may approve. Once `stopping` is set, no call waits."""
 
     async def list_tools(*_: object) -> types.ListToolsResult:

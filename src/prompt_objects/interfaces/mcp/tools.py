@@ -6,14 +6,18 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from prompt_objects.app import (
+    ObjectDetail,
+    Objects,
+    Threads,
+    TranscriptMessage,
+    describe_object,
+    describe_objects,
+)
 from prompt_objects.core.errors import Denied
-from prompt_objects.core.views import Request, Run
+from prompt_objects.core.views import DEFAULT_WORKSPACE, Request, Run
 from prompt_objects.interfaces.mcp.asking import only_for_a_person
 from prompt_objects.interfaces.mcp.call import Call
-from prompt_objects.interfaces.web import objects
-from prompt_objects.interfaces.web.threads import Threads
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE
-from prompt_objects.journal.views.transcript import Message
 
 ObjectName = Annotated[str, Field(description="As list_prompt_objects gives it.")]
 
@@ -26,7 +30,7 @@ class Followed(Run, frozen=True):
 class Conversation(BaseModel):
     po_name: str
     session_id: str | None
-    history: list[Message]
+    history: list[TranscriptMessage]
 
 
 class Pending(Request, frozen=True, serialize_by_alias=True):
@@ -44,14 +48,14 @@ class Responded(BaseModel):
     run: Followed
 
 
-async def list_prompt_objects(ctx: Call) -> objects.Objects:
+async def list_prompt_objects(ctx: Call) -> Objects:
     """List the objects (agents) that take messages, with what each is for."""
-    return await asyncio.to_thread(objects.list_objects, ctx.env)
+    return await asyncio.to_thread(describe_objects, ctx.env)
 
 
-async def inspect_po(ctx: Call, po_name: ObjectName) -> objects.ObjectDetail:
+async def inspect_po(ctx: Call, po_name: ObjectName) -> ObjectDetail:
     """Show an object's prompt, settings, capabilities and threads."""
-    return await asyncio.to_thread(objects.get_object, po_name, ctx.env)
+    return await asyncio.to_thread(describe_object, ctx.env, po_name)
 
 
 async def send_message(
@@ -105,7 +109,7 @@ async def get_conversation(
     ctx: Call, po_name: ObjectName, session_id: str | None = None, thread_id: str | None = None
 ) -> Conversation:
     """Get the messages of a thread: by default your last with this object, or else its latest."""
-    own = ctx.env.journal.read.last_thread_id(ctx.source, po_name, DEFAULT_WORKSPACE)
+    own = ctx.env.read.last_thread_id(ctx.source, po_name, DEFAULT_WORKSPACE)
     chosen = thread_id or session_id or own
     return Conversation(**await asyncio.to_thread(ctx.env.prompts.conversation, po_name, chosen))
 
@@ -130,7 +134,7 @@ async def get_pending_requests(ctx: Call) -> PendingRequests:
 
 async def respond_to_request(ctx: Call, request_id: str, response: str) -> Responded:
     """Pass on the user's answer to a pending request, and wait for its run to go on."""
-    request = ctx.env.journal.read.request(request_id)
+    request = ctx.env.read.request(request_id)
     if reason := only_for_a_person(ctx.env, request, ctx.approves, response):
         raise Denied(reason)
     run = ctx.resumed or await ctx.env.respond(request.id, response)
@@ -138,7 +142,7 @@ async def respond_to_request(ctx: Call, request_id: str, response: str) -> Respo
 
 
 def _followed(ctx: Call, run: Run) -> Followed:
-    length = ctx.env.journal.read.thread(run.thread_id).message_count
+    length = ctx.env.read.thread(run.thread_id).message_count
     return Followed(**dict(run), history_length=length, next_step=_next_step(ctx, run))
 
 

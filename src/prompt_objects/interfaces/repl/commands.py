@@ -3,9 +3,10 @@
 import re
 
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.providers import offered_specs
 from prompt_objects.core.text import counted, one_line
 from prompt_objects.interfaces.repl import sandbox
-from prompt_objects.interfaces.repl.session import Session
+from prompt_objects.interfaces.repl.session import ReplSession
 from prompt_objects.interfaces.terminal import local_setup
 from prompt_objects.interfaces.terminal.exit_codes import FAILED, WAITING
 from prompt_objects.interfaces.terminal.listings import (
@@ -14,12 +15,17 @@ from prompt_objects.interfaces.terminal.listings import (
     say_runs,
     say_workspaces,
 )
-from prompt_objects.interfaces.terminal.output import note, say, say_table, spent, when
+from prompt_objects.interfaces.terminal.output import (
+    note,
+    note_problems,
+    say,
+    say_table,
+    spent,
+    when,
+)
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.interfaces.terminal.signals import interruptible
-from prompt_objects.interfaces.terminal.slash_commands import Commands, known_models
-from prompt_objects.journal.views.bus import recent_events
-from prompt_objects.journal.views.transcript import messages
+from prompt_objects.interfaces.terminal.slash_commands import Commands
 
 # The Ruby gem's commands have no slash.
 _BARE = re.compile(r"exit|quit|history|sandbox|log( +(on|off))?", re.I)
@@ -30,21 +36,21 @@ class Leave(Exception):
     pass
 
 
-COMMANDS: Commands[Session] = Commands()
+COMMANDS: Commands[ReplSession] = Commands()
 command = COMMANDS.register
 
 
-async def obey(session: Session, line: str) -> bool:
+async def run_command(session: ReplSession, line: str) -> bool:
     """False if the line is a message."""
-    return await COMMANDS.obey(
+    return await COMMANDS.run_command(
         session, f"/{line.lower()}" if _BARE.fullmatch(line) else line, session.env.prompts
     )
 
 
-def say_place(session: Session) -> None:
+def say_place(session: ReplSession) -> None:
     where = "" if session.workspace == "default" else f" in the workspace {session.workspace}"
     if session.thread_id:
-        thread = session.env.journal.read.thread(session.thread_id)
+        thread = session.env.read.thread(session.thread_id)
         size = counted(thread.message_count, "message")
         note(
             f"Continuing thread {thread.id[:8]} with {session.po_name}{where} ({size}). "
@@ -56,47 +62,46 @@ def say_place(session: Session) -> None:
 
 
 @command("objects")
-async def _objects(session: Session, _: str) -> None:
+async def _objects(session: ReplSession, _: str) -> None:
     """List the objects and what each is doing."""
-    states, registry = session.env.journal.read.object_states(), session.env.registry
+    states, registry = session.env.read.object_states(), session.env.registry
     rows = [
         (f"{name}{' *' * (name == session.po_name)}", states.get(name, "idle"), po.description)
         for name, po in registry.definitions.objects.items()
     ]
     say_table(("OBJECT", "STATE", "DESCRIPTION"), rows)
-    for problem in registry.problems:
-        note(f"{problem.severity}: {problem}", fg="yellow")
+    note_problems(session.env.problems.of_files())
 
 
 @command("use", "OBJECT", lambda session: session.env.registry.definitions.objects)
-async def _use(session: Session, name: str) -> None:
+async def _use(session: ReplSession, name: str) -> None:
     """Talk to another object."""
     session.use(name)
     say_place(session)
 
 
 @command("prompt", "[NAME KEY=VALUE…]", lambda session: session.env.prompts.prompts)
-async def _prompt(session: Session, _: str) -> None:
+async def _prompt(session: ReplSession, _: str) -> None:
     """List the prompts, or send one. /NAME sends it too."""
     say_prompts(session.env.prompts.prompts.values())
 
 
 @command("new")
-async def _new(session: Session, _: str) -> None:
+async def _new(session: ReplSession, _: str) -> None:
     """Start a new thread."""
     session.thread_id = None
     say_place(session)
 
 
-def _thread_ids(session: Session) -> list[str]:
-    threads = session.env.journal.read.threads(_LISTED, po_name=session.po_name)
+def _thread_ids(session: ReplSession) -> list[str]:
+    threads = session.env.read.threads(_LISTED, po_name=session.po_name)
     return [each.id[:8] for each in threads]
 
 
 @command("thread", "[ID]", _thread_ids)
-async def _thread(session: Session, thread_id: str) -> None:
+async def _thread(session: ReplSession, thread_id: str) -> None:
     """List this object's threads, or go on in one."""
-    read = session.env.journal.read
+    read = session.env.read
     if thread_id:
         session.resume(thread_id)
     elif threads := read.threads(_LISTED, po_name=session.po_name):
@@ -112,31 +117,30 @@ async def _thread(session: Session, thread_id: str) -> None:
     return say_place(session)
 
 
-@command("workspace", "[NAME]", lambda s: (each.id for each in s.env.journal.read.workspaces()))
-async def _workspace(session: Session, name: str) -> None:
+@command("workspace", "[NAME]", lambda s: (each.id for each in s.env.read.workspaces()))
+async def _workspace(session: ReplSession, name: str) -> None:
     """List workspaces, or switch to one, old or new."""
     if not name:
-        return say_workspaces(session.env.journal.read, session.workspace)
+        return say_workspaces(session.env.read, session.workspace)
     await session.env.create_workspace(name)
     session.enter(name)
     return say_place(session)
 
 
-@command("model", "[PROVIDER:MODEL]", known_models)
-async def _model(session: Session, spec: str) -> None:
+@command("model", "[PROVIDER:MODEL]", lambda _: offered_specs())
+async def _model(session: ReplSession, spec: str) -> None:
     """Show the model, or use another until you leave."""
     if spec:
         with interruptible():
             await local_setup.fetch(spec)
-            await session.env.host.models.get(spec)
-        session.model = session.env.host.models.id_of(spec)
+            await session.use_model(spec)
     say(await session.model_in_use())
 
 
 @command("history")
-async def _history(session: Session, _: str) -> None:
+async def _history(session: ReplSession, _: str) -> None:
     """Show this thread's messages."""
-    said = messages(session.env.journal.log.thread(session.thread_id)) if session.thread_id else []
+    said = session.env.read.messages(session.thread_id) if session.thread_id else []
     for message in said:
         if message.content:
             speaker = message.from_po if message.role == "user" else session.po_name
@@ -151,20 +155,20 @@ async def _history(session: Session, _: str) -> None:
 
 
 @command("log", "[on|off]", lambda _: ("on", "off"))
-async def _log(session: Session, switch: str) -> None:
+async def _log(session: ReplSession, switch: str) -> None:
     """Show the latest events, or turn the live ones on or off."""
     if switch.lower() not in ("", "on", "off"):
         raise InvalidInput("Write it as: /log, /log on or /log off")
     if switch:
         session.shows_cascade = switch.lower() == "on"
         return note(f"The live log is {switch.lower()}.")
-    for event in (recent := recent_events(session.env.journal.log, _LISTED)):
+    for event in (recent := session.env.read.recent_events(_LISTED)):
         say(event_line(event.model_dump(mode="json")))
     return None if recent else note("No events yet.")
 
 
 @command("usage")
-async def _usage(session: Session, _: str) -> None:
+async def _usage(session: ReplSession, _: str) -> None:
     """Show the tokens and cost of what you have sent."""
     if not (runs := [session.env.run(run_id) for run_id in session.run_ids]):
         return note("You have sent no message yet.")
@@ -175,7 +179,7 @@ async def _usage(session: Session, _: str) -> None:
 
 
 @command("requests")
-async def _requests(session: Session, _: str) -> None:
+async def _requests(session: ReplSession, _: str) -> None:
     """Answer waiting requests, from any process."""
     if not (waiting := await session.env.requests()):
         note("No requests are waiting.")
@@ -189,31 +193,30 @@ async def _requests(session: Session, _: str) -> None:
 
 
 @command("steer", "TEXT")
-async def _steer(session: Session, text: str) -> None:
+async def _steer(session: ReplSession, text: str) -> None:
     """Have the run that this thread is working on read TEXT at its next step."""
     await session.send(text, steer=True)
 
 
 @command("fork", "[STEP [TEXT]]")
-async def _fork(session: Session, argument: str) -> None:
+async def _fork(session: ReplSession, argument: str) -> None:
     """List the last run's steps, or go on from one with TEXT as its message or result."""
     from prompt_objects.interfaces.terminal.reports import say_side_by_side, say_steps
-    from prompt_objects.journal.views.timeline import timeline
 
-    journal, run_id = session.env.journal, session.last_run_id()
+    read, run_id = session.env.read, session.last_run_id()
     if not argument:
-        return say_steps(journal, run_id)
+        return say_steps(read, run_id)
     if not (given := re.fullmatch(r"([0-9]{1,9})(?:\s+(.+))?", argument, re.DOTALL)):
         raise InvalidInput("Write it as: /fork STEP, or /fork STEP TEXT. /fork lists the steps.")
-    at, steps = int(given[1]), timeline(journal, run_id).steps
+    at, steps = int(given[1]), read.timeline(run_id).steps
     edited = "result" if any(each.kind == "call" for each in steps[at - 1 : at]) else "message"
     run = await session.fork(run_id, at=at, **{edited: given[2]})
-    say_side_by_side(journal, run["run_id"])
+    say_side_by_side(read, run["run_id"])
     return say_place(session)
 
 
 @command("pin", "[NAME]")
-async def _pin(session: Session, name: str) -> None:
+async def _pin(session: ReplSession, name: str) -> None:
     """Keep the last run as a case."""
     from prompt_objects.interfaces.terminal.reports import say_pinned
 
@@ -221,7 +224,7 @@ async def _pin(session: Session, name: str) -> None:
 
 
 @command("test", "[OBJECT]", lambda session: session.env.registry.definitions.objects)
-async def _test(session: Session, name: str) -> None:
+async def _test(session: ReplSession, name: str) -> None:
     """Run the cases of this object, or of another."""
     from prompt_objects.interfaces.terminal.reports import say_report
 
@@ -235,7 +238,7 @@ async def _test(session: Session, name: str) -> None:
 
 
 @command("sandbox")
-async def _sandbox(session: Session, _: str) -> None:
+async def _sandbox(session: ReplSession, _: str) -> None:
     """Say what is isolated, and show what has changed so far."""
     if not session.trial:
         return note("This is no sandbox: changes are real. Start one with `repl --sandbox`.")
@@ -245,7 +248,7 @@ async def _sandbox(session: Session, _: str) -> None:
 
 
 @command("help")
-async def _help(_session: Session, _: str) -> None:
+async def _help(_session: ReplSession, _: str) -> None:
     """List these commands."""
     rows = [(f"/{name} {each.argument}", each.help) for name, each in COMMANDS.items()]
     say_table(("COMMAND", "DOES"), rows)
@@ -253,6 +256,6 @@ async def _help(_session: Session, _: str) -> None:
 
 
 @command("exit")
-async def _exit(_session: Session, _: str) -> None:
+async def _exit(_session: ReplSession, _: str) -> None:
     """Leave, as Ctrl-D does."""
     raise Leave

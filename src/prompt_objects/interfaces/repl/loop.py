@@ -1,19 +1,19 @@
-"""Read a line, obey it or send it, and again. No error and no Ctrl-C ends the conversation."""
+"""The REPL: each line is a command or a message. No error and no Ctrl-C ends the conversation."""
 
 import signal
 
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.interfaces.repl import sandbox
-from prompt_objects.interfaces.repl.commands import COMMANDS, Leave, obey, say_place
-from prompt_objects.interfaces.repl.session import Session
+from prompt_objects.interfaces.repl.commands import COMMANDS, Leave, run_command, say_place
+from prompt_objects.interfaces.repl.session import ReplSession
 from prompt_objects.interfaces.terminal.exit_codes import DONE, FAILED
-from prompt_objects.interfaces.terminal.output import complain, note
+from prompt_objects.interfaces.terminal.output import complain, note, note_problems
 from prompt_objects.interfaces.terminal.screens import open_screen
 from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
 from prompt_objects.interfaces.terminal.slash_commands import fill_prompt
 
 
-async def converse(session: Session) -> int:
+async def converse(session: ReplSession) -> int:
     """Gives the exit code, which for piped input is that of the worst line."""
     _welcome(session)
     if session.keyboard.is_terminal:
@@ -33,7 +33,7 @@ async def converse(session: Session) -> int:
     return DONE if session.keyboard.is_terminal else max(session.exit_codes, default=DONE)
 
 
-async def _take_turn(session: Session) -> None:
+async def _take_turn(session: ReplSession) -> None:
     if session.keyboard.is_terminal:
         from prompt_objects.interfaces.repl.prompt import read_line
 
@@ -45,11 +45,11 @@ async def _take_turn(session: Session) -> None:
         filled = await fill_prompt(line, COMMANDS, session.env.prompts)
     if filled:
         await session.send(*filled)
-    elif line and not await obey(session, line):
+    elif line and not await run_command(session, line):
         await session.send(line)
 
 
-def _welcome(session: Session) -> None:
+def _welcome(session: ReplSession) -> None:
     registry = session.env.registry
     if session.keyboard.is_terminal:
         po, others = registry.object(session.po_name), [*registry.definitions.objects]
@@ -59,16 +59,15 @@ def _welcome(session: Session) -> None:
             more = ", …" * (len(others) > 8)
             note(f"Also here: {', '.join(others[:8])}{more}. /use NAME switches.", dim=True)
         if not session.trial:
-            note(f"Working directory: {session.env.host.workdir()}", dim=True)
+            note(f"Working directory: {session.env.workdir()}", dim=True)
         say_place(session)
-        session.env.host.do_chore(session.warm_up())
-    for problem in registry.problems:
-        note(f"{problem.severity}: {problem}", fg="yellow")
+        session.env.tasks.start(session.warm_up())
+    note_problems(session.env.problems.of_files())
     if session.trial:
         sandbox.describe(session.trial)
 
 
-async def _finish_dispatched_work(session: Session) -> None:
+async def _finish_dispatched_work(session: ReplSession) -> None:
     screen = open_screen(remarks=False)
     screen.activity = "Finishing dispatched work"
     try:

@@ -14,13 +14,13 @@ from prompt_toolkit.styles import Style
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.text import counted, one_line
 from prompt_objects.interfaces.repl.commands import COMMANDS
-from prompt_objects.interfaces.repl.session import Session
+from prompt_objects.interfaces.repl.session import ReplSession
 from prompt_objects.interfaces.terminal.output import visible
 
 _STYLE = Style.from_dict({"bottom-toolbar": "noreverse ansibrightblack"})
 
 
-async def read_line(session: Session) -> str:
+async def read_line(session: ReplSession) -> str:
     model = "no model"
     with suppress(PromptObjectsError):
         model = await session.model_in_use()
@@ -41,12 +41,12 @@ async def read_line(session: Session) -> str:
         )
 
 
-def _status(session: Session, model: str) -> StyleAndTextTuples:
+def _status(session: ReplSession, model: str) -> StyleAndTextTuples:
     parts = [session.env.location.name, model, f"thread {(session.thread_id or 'new')[:8]}"]
     parts += [f"workspace {session.workspace}"] * (session.workspace != "default")
     alerts = ["sandbox"] * bool(session.trial)
     with suppress(PromptObjectsError):
-        if waiting := session.env.journal.read.requests():
+        if waiting := session.env.read.requests():
             alerts.append(f"{counted(len(waiting), 'request')} waiting: /requests")
     return [
         ("ansiyellow", "".join(f"{alert} · " for alert in alerts)),
@@ -55,7 +55,7 @@ def _status(session: Session, model: str) -> StyleAndTextTuples:
 
 
 class _Commands(Completer):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: ReplSession) -> None:
         self._session = session
 
     async def get_completions_async(

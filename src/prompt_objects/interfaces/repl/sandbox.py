@@ -4,10 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from prompt_objects.app import Difference, Home, Location, Trial
 from prompt_objects.core.text import counted
-from prompt_objects.environment.copies.trial import Difference, Trial
-from prompt_objects.environment.home import Home
-from prompt_objects.environment.location import Location
 from prompt_objects.interfaces.terminal.asking import confirm
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import note, say, say_diff

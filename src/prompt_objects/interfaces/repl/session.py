@@ -7,21 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from prompt_objects.app.session import Seat
+from prompt_objects.app import ChatSession, Trial
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import NotFound
-from prompt_objects.environment.copies.trial import Trial
 from prompt_objects.interfaces.terminal.asking import show_with_command
 from prompt_objects.interfaces.terminal.exit_codes import for_status
 from prompt_objects.interfaces.terminal.following import Follower
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import complain, note, spent
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
-from prompt_objects.interfaces.terminal.transport import Door, InProcess, Json
+from prompt_objects.interfaces.terminal.transport import InProcess, Json, Transport, run_json
 
 
 @dataclass
-class Session(Seat):
+class ReplSession(ChatSession):
     """`env_name` is how a command would name the environment."""
 
     env_name: str
@@ -37,28 +36,30 @@ class Session(Seat):
     async def send(
         self, text: str, attachments: Sequence[Attachment] = (), *, steer: bool = False
     ) -> Json:
-        door, began = InProcess(self.env), time.monotonic()
-        start = self.submit(text, attachments, steer=steer)
-        return self._report(await self._follower(door).follow(start), began)
+        transport, began = InProcess(self.env), time.monotonic()
+        start = run_json(self.submit(text, attachments, steer=steer))
+        return self._report(await self._follower(transport).follow(start), began)
 
     async def fork(self, run_id: str, **edits: Any) -> Json:
         """The conversation goes on in the fork."""
-        door, began = InProcess(self.env), time.monotonic()
-        run = await self._follower(door).follow(door.fork(run_id, model=self.model, **edits))
+        transport, began = InProcess(self.env), time.monotonic()
+        run = await self._follower(transport).follow(
+            transport.fork(run_id, model=self.model, **edits)
+        )
         self.resume(run["thread_id"])
         self.run_ids.append(run["run_id"])
         return self._report(run, began)
 
     def last_run_id(self) -> str:
-        if not (runs := self.thread_id and self.env.journal.read.runs(1, thread_id=self.thread_id)):
+        if not (runs := self.thread_id and self.env.read.runs(1, thread_id=self.thread_id)):
             raise NotFound("This thread has no run yet. Send a message first.")
         return runs[0].run_id
 
     async def answer(self, request: Json) -> None:
         """Ask a request, then follow its run if that is in this thread or started here."""
-        door = InProcess(self.env)
-        follower, root_id = self._follower(door), request["root_run_id"]
-        root = door.run(root_id)
+        transport = InProcess(self.env)
+        follower, root_id = self._follower(transport), request["root_run_id"]
+        root = transport.run(root_id)
         await follower.answer(request)
         if not root["ended_at"] and (
             root_id in self.run_ids or root["thread_id"] == self.thread_id
@@ -68,7 +69,7 @@ class Session(Seat):
         else:
             note(f"Run {request['run_id'][:8]} goes on. /log shows what it does.", dim=True)
 
-    def _follower(self, door: Door) -> Follower:
+    def _follower(self, transport: Transport) -> Follower:
         screen = open_screen(remarks=True)
 
         def cascade(event: Json, depth: int) -> None:
@@ -77,7 +78,7 @@ class Session(Seat):
                 route = f"{event['from']} → {event['to']}"
                 screen.line(f"{'│ ' * depth}{route}: {event['summary']}", dim=True)
 
-        return Follower(door, screen, self.keyboard, cascade)
+        return Follower(transport, screen, self.keyboard, cascade)
 
     def _report(self, run: Json, began: float) -> Json:
         self.exit_codes.add(for_status(run["status"]))

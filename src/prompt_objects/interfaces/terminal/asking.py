@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from prompt_objects.core.approvals import SHORT_FORMS, is_approval, refusal
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import diff_style, note, verbatim
 
@@ -11,16 +12,6 @@ MEANINGS = {
     "always": "this, and exactly the same from now on",
     "refuse": "with a reason, if you like",
 }
-_SHORT_FORMS = {"y": "approve", "yes": "approve", "n": "refuse", "no": "refuse"}
-
-
-def is_approval(request: Mapping[str, Any]) -> bool:
-    return request["kind"] == "confirm_action" and "approve" in request["options"]
-
-
-def refusal(reason: str) -> str:
-    """With this opening, no reason can be taken for an approval."""
-    return f"No: {reason}"
 
 
 def show_request(request: Mapping[str, Any], write: Callable[..., None] = note) -> None:
@@ -57,7 +48,7 @@ async def ask(request: Mapping[str, Any], keyboard: Keyboard) -> str:
         pass
     if not is_approval(request):
         return numbered.get(typed, typed)
-    short_forms = numbered | _SHORT_FORMS | {option.lower(): option for option in options}
+    short_forms = numbered | SHORT_FORMS | {option.lower(): option for option in options}
     answer = short_forms.get(typed.lower(), typed)
     if answer == "refuse" and keyboard.is_terminal:
         reason = (await keyboard.line("reason (optional)> ")).strip()
@@ -87,7 +78,7 @@ async def confirm(question: str, keyboard: Keyboard) -> bool:
         note(f"{question} [y/n]")
     while True:
         typed = (await keyboard.line(f"{question} [y/n] ")).strip().lower()
-        if typed in _SHORT_FORMS:
+        if typed in SHORT_FORMS:
             return typed.startswith("y")
 
 

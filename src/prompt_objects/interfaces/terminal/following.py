@@ -11,7 +11,7 @@ from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import note
 from prompt_objects.interfaces.terminal.screens import Screen
 from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
-from prompt_objects.interfaces.terminal.transport import Door, Json
+from prompt_objects.interfaces.terminal.transport import Json, Transport
 
 T = TypeVar("T")
 
@@ -25,9 +25,18 @@ class Follower:
     """With no keyboard, nothing is asked, and a run that waits for a person is left waiting."""
 
     def __init__(
-        self, door: Door, screen: Screen, keyboard: Keyboard | None, cascade: Cascade | None
+        self,
+        transport: Transport,
+        screen: Screen,
+        keyboard: Keyboard | None,
+        cascade: Cascade | None,
     ) -> None:
-        self._door, self._screen, self._keyboard, self._cascade = door, screen, keyboard, cascade
+        self._transport, self._screen, self._keyboard, self._cascade = (
+            transport,
+            screen,
+            keyboard,
+            cascade,
+        )
         self._depths: dict[str, int] = {}
         self.run_id: str | None = None
 
@@ -40,23 +49,23 @@ class Follower:
                 self.run_id = run_id = (await asyncio.shield(starting))["run_id"]
                 return await self._converse(run_id)
         except Interrupted:
-            return await self._door.cancel((await starting)["run_id"])
+            return await self._transport.cancel((await starting)["run_id"])
 
     async def settle(self, run_id: str) -> Json:
         """Finish what goes on beside a run that has ended or waits."""
         try:
             with interruptible():
                 while True:
-                    await self._showing(run_id, self._door.settle())
-                    if (run := self._door.run(run_id))["ended_at"] or run["requests"]:
+                    await self._showing(run_id, self._transport.settle())
+                    if (run := self._transport.run(run_id))["ended_at"] or run["requests"]:
                         return run
                     await self._converse(run_id)  # its request was answered elsewhere
         except Interrupted:
-            return await self._door.cancel(run_id)
+            return await self._transport.cancel(run_id)
 
     async def _converse(self, run_id: str) -> Json:
         while True:
-            run = await self._showing(run_id, self._door.wait(run_id))
+            run = await self._showing(run_id, self._transport.wait(run_id))
             if run["status"] == "queued":
                 note("This message is queued behind an earlier one, which waits for a person.")
             if run["ended_at"] or not self._keyboard:
@@ -64,34 +73,36 @@ class Follower:
             try:
                 await self.answer(run["requests"][0])
             except EOFError:
-                return self._door.run(run_id)
+                return self._transport.run(run_id)
 
     async def answer(self, request: Json) -> None:
         """Ask here, unless it is answered elsewhere first."""
         assert self._keyboard
         with suppress(Conflict):
             response = await _beside(ask(request, self._keyboard), self._watch(request))
-            await self._door.respond(request["id"], response)
+            await self._transport.respond(request["id"], response)
             return
         note("That was answered or withdrawn elsewhere.", fg="yellow")
 
     async def _watch(self, request: Json) -> NoReturn:
         while True:
-            change = self._door.change()
-            if all(r["id"] != request["id"] for r in self._door.run(request["run_id"])["requests"]):
+            change = self._transport.change()
+            if all(
+                r["id"] != request["id"] for r in self._transport.run(request["run_id"])["requests"]
+            ):
                 raise Conflict
             await change()
 
     async def _showing(self, run_id: str, work: Coroutine[Any, Any, T]) -> T:
         async def relay() -> NoReturn:
             while True:
-                change = self._door.change()
-                self._door.relay(run_id, self._tell, self._screen)
+                change = self._transport.change()
+                self._transport.relay(run_id, self._tell, self._screen)
                 await change()
 
         with self._screen.shown():
             outcome = await _beside(work, relay())
-            self._door.relay(run_id, self._tell, self._screen)
+            self._transport.relay(run_id, self._tell, self._screen)
         return outcome
 
     def _tell(self, event: Json) -> None:
@@ -106,7 +117,7 @@ class Follower:
 
     def _depth(self, run_id: str) -> int:
         if run_id not in self._depths:
-            parent = self._door.run(run_id)["parent_run_id"]
+            parent = self._transport.run(run_id)["parent_run_id"]
             self._depths[run_id] = self._depth(parent) + 1 if parent else 0
         return self._depths[run_id]
 

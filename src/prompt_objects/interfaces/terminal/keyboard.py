@@ -5,10 +5,10 @@ import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from prompt_objects.app import in_own_thread
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.terminal.output import has_terminal, visible
 from prompt_objects.interfaces.terminal.signals import Interrupted
-from prompt_objects.runtime.process.blocking import in_own_thread
 
 if TYPE_CHECKING:
     from prompt_toolkit import PromptSession

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from prompt_objects import app
 from prompt_objects.interfaces.terminal.output import cost, say_table, when
 
 if TYPE_CHECKING:
     from prompt_objects.core.prompt import Prompt
     from prompt_objects.core.views import Run, Timer
-    from prompt_objects.journal.reader import Reader
 
 
 def event_line(event: Mapping[str, Any]) -> str:
@@ -62,7 +62,7 @@ def say_timers(timers: Sequence["Timer"]) -> None:
     say_table(("OBJECT", "SCHEDULE", "STATE", "LAST", "NEXT", "NOTE"), rows)
 
 
-def say_workspaces(read: "Reader", current: str | None = None) -> None:
+def say_workspaces(read: "app.Queries", current: str | None = None) -> None:
     created = {"default": None} | {each.id: each.created_at for each in read.workspaces()}
     rows = [(f"{name}{' *' if name == current else ''}", when(at)) for name, at in created.items()]
     say_table(("WORKSPACE", "CREATED"), rows)

@@ -4,44 +4,41 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
 
-from prompt_objects.app.app import Environment
-from prompt_objects.app.model_setup import offered_models, prove_and_save, shadowed
+from prompt_objects.app import App, Home, ModelPool, offered_models, prove_and_save, shadowed
 from prompt_objects.core.errors import NoModel, PromptObjectsError
 from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, parse_model
 from prompt_objects.core.text import counted
-from prompt_objects.environment.home import Home
 from prompt_objects.interfaces.terminal import local_setup
 from prompt_objects.interfaces.terminal.asking import pick
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import complain, has_terminal, note
 from prompt_objects.interfaces.terminal.screens import open_screen
 from prompt_objects.interfaces.terminal.signals import Interrupted
-from prompt_objects.models.pool import Models
 
 _MENU = tuple(dict.fromkeys([*MAIN_PROVIDERS, "ollama", *PROVIDERS]))
 _MODELS_SHOWN = 15
 
 
-async def ensure_model(env: Environment, po_name: str | None, *, ask: bool = True) -> None:
+async def ensure_model(env: App, po_name: str | None, *, ask: bool = True) -> None:
     """Before a run starts. With no object named, for one that has no model of its own."""
-    host, objects = env.host, env.registry.definitions.objects.values()
+    models, objects = env.models, env.registry.definitions.objects.values()
     if po_name is None:
         po = min(objects, key=lambda each: bool(each.model), default=None)
     else:
         po = env.registry.object(po_name)
     try:
-        spec = await host.choose_model(po)
+        spec = await models.choose(po)
     except NoModel:
         if not (ask and has_terminal()):
             raise
         note("No model is set up yet.", bold=True)
-        await interview(host.home, host.models)
+        await interview(models.home, models.pool)
         note()
     else:
         await local_setup.fetch(spec)
 
 
-async def interview(home: Home, models: Models, spec: str | None = None) -> str:
+async def interview(home: Home, models: ModelPool, spec: str | None = None) -> str:
     """Asks for all that `spec` leaves open. After a failure it offers the choices again."""
     keyboard = Keyboard()
     while True:
@@ -63,7 +60,7 @@ async def interview(home: Home, models: Models, spec: str | None = None) -> str:
             note("Nothing was saved. Choose again, or leave with Ctrl-C.\n")
 
 
-async def try_and_save(home: Home, models: Models, spec: str, entered: Mapping[str, str]) -> str:
+async def try_and_save(home: Home, models: ModelPool, spec: str, entered: Mapping[str, str]) -> str:
     """`models` is used where it can be, so that a local model is loaded only once."""
     local_setup.install(parse_model(spec)[0])
     await local_setup.fetch(spec)
@@ -84,7 +81,7 @@ async def try_and_save(home: Home, models: Models, spec: str, entered: Mapping[s
     return spec
 
 
-async def _choose_provider(home: Home, models: Models, keyboard: Keyboard) -> str:
+async def _choose_provider(home: Home, models: ModelPool, keyboard: Keyboard) -> str:
     variables, on_ollama = home.variables(), None
     with suppress(PromptObjectsError):
         on_ollama = await models.served("ollama")
@@ -98,7 +95,7 @@ async def _choose_provider(home: Home, models: Models, keyboard: Keyboard) -> st
 async def _choose_model(provider: str, variables: Mapping[str, str], keyboard: Keyboard) -> str:
     if provider == "local":
         return f"local:{await local_setup.choose(keyboard)}"
-    async with aclosing(Models(lambda: variables)) as models:
+    async with aclosing(ModelPool(lambda: variables)) as models:
         try:
             offered = await offered_models(models, provider)
         except PromptObjectsError:

@@ -7,16 +7,19 @@ import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from prompt_objects.core.text import counted, one_line, spelled_out
 from prompt_objects.core.text import verbatim as verbatim
 
-_COMMANDS_A_TERMINAL = "\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
-_IN_PROSE = re.compile(f"[\x00-\x08\x0b-\x1f{_COMMANDS_A_TERMINAL}]")
-_IN_JSON = re.compile(f"[{_COMMANDS_A_TERMINAL}]")
+if TYPE_CHECKING:
+    from prompt_objects.core.definitions import Problem
+
+_CONTROL_CHARACTERS = "\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+_IN_PROSE = re.compile(f"[\x00-\x08\x0b-\x1f{_CONTROL_CHARACTERS}]")
+_IN_JSON = re.compile(f"[{_CONTROL_CHARACTERS}]")
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 _reserved: TextIO | None = None
@@ -115,3 +118,8 @@ def when(moment: datetime | str | None) -> str:
         return "-"
     local = (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).astimezone()
     return f"{local:%H:%M:%S}" if local.date() == datetime.now().date() else f"{local:%F %H:%M}"
+
+
+def note_problems(problems: Iterable["Problem"]) -> None:
+    for each in problems:
+        note(f"{each.severity}: {each}", fg="yellow")

@@ -6,13 +6,9 @@ from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
+from prompt_objects.app import Pinned, Queries, Report, Step
 from prompt_objects.core.text import as_text, counted
-from prompt_objects.features.evals.api import Pinned
-from prompt_objects.features.evals.report import Report, evidence
 from prompt_objects.interfaces.terminal.output import cost, say, say_table, spent, visible
-from prompt_objects.journal.store import Journal
-from prompt_objects.journal.views.steps import Step
-from prompt_objects.journal.views.timeline import timeline
 
 _MARKS = {"passed": ("pass", "green"), "failed": ("FAIL", "red"), "error": ("ERROR", "yellow")}
 
@@ -26,7 +22,7 @@ def say_report(report: Report) -> None:
         rate = f"{case.passed}/{tries}  " if tries > 1 else ""
         model = f"  [{case.model}]" if case.model and len(report.models) > 1 else ""
         say(f"{mark:5}  {rate}{worst.title}{model}", fg=colour)
-        for line in evidence(worst):
+        for line in worst.evidence():
             say(textwrap.indent(line, " " * 7))
     if report.models:
         say()
@@ -53,8 +49,8 @@ def say_pinned(pinned: Pinned) -> None:
         say("  only that the run completes")
 
 
-def say_steps(journal: Journal, run_id: str) -> None:
-    steps = timeline(journal, run_id).steps
+def say_steps(read: Queries, run_id: str) -> None:
+    steps = read.timeline(run_id).steps
     rows = [(n, each.po_name, each.kind, _said(each)) for n, each in enumerate(steps, 1)]
     say_table(("STEP", "OBJECT", "KIND", "WHAT"), rows)
 
@@ -64,11 +60,11 @@ def _said(step: Step) -> str:
     return f"{step.name}: {step.summary}{outcome}"
 
 
-def say_side_by_side(journal: Journal, fork_id: str) -> None:
+def say_side_by_side(read: Queries, fork_id: str) -> None:
     """From the step at which they part."""
-    fork = timeline(journal, fork_id)
+    fork = read.timeline(fork_id)
     assert fork.settings.fork
-    original, at = timeline(journal, fork.settings.fork.run_id), fork.settings.fork.step
+    original, at = read.timeline(fork.settings.fork.run_id), fork.settings.fork.step
     reused = sum(each.reused for each in fork.steps)
     # Where the step itself is kept, both columns start with it.
     kept = [

@@ -5,10 +5,9 @@ from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from prompt_objects.app.prompts import EnvironmentPrompts
+from prompt_objects.app import EnvironmentPrompts
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
-from prompt_objects.core.providers import offered_specs
 from prompt_objects.prompts.lines import Suggestion, as_one_message, parse_line, suggestions, usage
 
 T = TypeVar("T")
@@ -45,7 +44,7 @@ class Commands(dict[str, Command[T]]):
 
         return add
 
-    async def obey(self, subject: T, line: str, prompts: EnvironmentPrompts) -> bool:
+    async def run_command(self, subject: T, line: str, prompts: EnvironmentPrompts) -> bool:
         """False if the line is a message."""
         if not (found := _SLASHED.fullmatch(line)):
             return False
@@ -92,7 +91,3 @@ async def fill_prompt(
         return as_one_message(await prompt.render(**parse_line(prompt, found["text"] or "")))
     except InvalidInput as error:
         raise InvalidInput(f"{error} Write it as: /{usage(prompt)}") from None
-
-
-def known_models(_: object) -> Iterable[str]:
-    return offered_specs()

@@ -5,16 +5,16 @@ Runs and events are dicts with the keys of the REST API, which need no library t
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
+from prompt_objects import app
+from prompt_objects.app import in_own_thread
 from prompt_objects.interfaces.terminal.screens import Screen
-from prompt_objects.runtime.process.blocking import in_own_thread
 
 if TYPE_CHECKING:
-    from prompt_objects.app.app import Environment
     from prompt_objects.core.views import Run
     from prompt_objects.interfaces.web.client import Client
 
@@ -23,7 +23,7 @@ Json = dict[str, Any]
 _SERVER_POLL_SECONDS = 0.3
 
 
-class Door(Protocol):
+class Transport(Protocol):
     async def submit(self, po_name: str, content: str, **options: Any) -> Json: ...
 
     async def respond(self, request_id: str, response: str) -> Json: ...
@@ -46,55 +46,52 @@ class Door(Protocol):
         """What to call and await for the next news. Take it before reading, so as to miss none."""
 
     def relay(self, run_id: str, tell: Callable[[Json], None], screen: Screen) -> None:
-        """Pass on what has happened in a tree since the last call, or since the door opened."""
+        """Pass on what has happened in a tree since the last call, or since we connected."""
 
 
-def plain(run: "Run") -> Json:
-    return run.model_dump(mode="json")
+async def run_json(run: Awaitable["Run"]) -> Json:
+    return (await run).model_dump(mode="json")
 
 
 class InProcess:
-    def __init__(self, env: "Environment") -> None:
+    def __init__(self, env: "app.App") -> None:
         self._env = env
-        self._cursor, self._delta_cursor = env.journal.log.cursor(), 0
+        self._cursor, self._delta_cursor = env.read.log.cursor(), 0
 
     async def submit(self, po_name: str, content: str, **options: Any) -> Json:
-        return plain(await self._env.submit(po_name, content, **options))
+        return await run_json(self._env.submit(po_name, content, **options))
 
     async def respond(self, request_id: str, response: str) -> Json:
-        return plain(await self._env.respond(request_id, response))
+        return await run_json(self._env.respond(request_id, response))
 
     async def cancel(self, run_id: str) -> Json:
-        return plain(await self._env.cancel(run_id))
+        return await run_json(self._env.cancel(run_id))
 
     async def fork(self, run_id: str, **edits: Any) -> Json:
-        return plain(await self._env.fork(run_id, **edits))
+        return await run_json(self._env.fork(run_id, **edits))
 
     async def wait(self, run_id: str) -> Json:
-        return plain(await self._env.wait(run_id))
+        return await run_json(self._env.wait(run_id))
 
     async def settle(self) -> None:
         await self._env.settle()
 
     def run(self, run_id: str) -> Json:
-        return plain(self._env.run(run_id))
+        return self._env.run(run_id).model_dump(mode="json")
 
     def event_count(self, run_id: str) -> int:
-        from prompt_objects.journal.views.bus import run_events
-
-        return len(run_events(self._env.journal.log, run_id))
+        return len(self._env.read.run_events(run_id))
 
     def change(self) -> Callable[[], Any]:
-        return self._env.journal.next_change().wait
+        return self._env.read.next_change().wait
 
     def relay(self, run_id: str, tell: Callable[[Json], None], screen: Screen) -> None:
         from prompt_objects.core import events as ev
         from prompt_objects.core.conversation import AssistantTurn
-        from prompt_objects.journal.views.bus import bus_event
 
         more = True
         while more:
-            page = self._env.journal.log.page(self._cursor, self._delta_cursor, run_id, None)
+            page = self._env.read.log.page(self._cursor, self._delta_cursor, run_id, None)
             self._cursor, self._delta_cursor, more = page.cursor, page.delta_cursor, page.more
             for item in page.items:
                 is_root = item.place.run_id == run_id
@@ -108,11 +105,11 @@ class InProcess:
                     if turn.calls:
                         screen.streamed = ""
                         screen.remark(turn.text)
-                if event := bus_event(item):
+                if event := app.bus_event(item):
                     tell(event.model_dump(mode="json"))
 
 
-class Served:
+class ThroughServer:
     def __init__(self, client: "Client") -> None:
         self._client, self._opened_at, self._after = client, time.time(), 0
 

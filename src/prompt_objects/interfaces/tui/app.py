@@ -12,9 +12,7 @@ from textual.containers import Container
 from textual.driver import Driver
 from textual.widgets import Static
 
-from prompt_objects.app.app import Environment
-from prompt_objects.app.session import Seat
-from prompt_objects.app.status import Overview
+from prompt_objects.app import ChatSession
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.views import Request, Run
 from prompt_objects.interfaces.terminal.slash_commands import fill_prompt
@@ -22,7 +20,6 @@ from prompt_objects.interfaces.tui import rendering
 from prompt_objects.interfaces.tui.bar import CapabilityBar, Chosen, neighbour
 from prompt_objects.interfaces.tui.commands import COMMANDS, help_page
 from prompt_objects.interfaces.tui.composer import Composer
-from prompt_objects.interfaces.tui.conversation import Conversation
 from prompt_objects.interfaces.tui.editor import Editor
 from prompt_objects.interfaces.tui.feeds import MessageLog
 from prompt_objects.interfaces.tui.inspector import Inspector, described
@@ -57,13 +54,10 @@ class Tui(Window):
     ]
     commands = COMMANDS
 
-    def __init__(self, seat: Seat, driver_class: type[Driver] | None = None) -> None:
-        super().__init__(seat.env.journal, driver_class)
-        self.env: Environment = seat.env
-        self.seat, self._overview = seat, Overview(seat.env)
+    def __init__(self, session: ChatSession, driver_class: type[Driver] | None = None) -> None:
+        super().__init__(session, driver_class)
         self.headline, self.bar, self.status = Headline(), CapabilityBar(), Status()
-        self.conversation = Conversation(self.env.journal.log)
-        self.message_log = MessageLog(self.env.journal.log)
+        self.message_log = MessageLog(self.env.read.log)
         history = FileHistory(self.env.location.state / "repl_history")
         self.composer = Composer(history, self._entered, self._suggest)
         self._hints = Static(classes="hints")
@@ -77,18 +71,18 @@ class Tui(Window):
 
     def on_mount(self) -> None:
         self.message_log.display = self.size.width >= _WIDE
-        self.bar.point_at(self.seat.po_name)
+        self.bar.point_at(self.session.po_name)
         self.keep_drawing(self._draw_feeds)
         self.keep_drawing(self._draw_state)
-        self.env.host.do_chore(self.seat.warm_up())
+        self.env.tasks.start(self.session.warm_up())
 
     def on_descendant_focus(self) -> None:
         self._hints.update(rendering.hints(*(_BROWSING if self.bar.has_focus else _WRITING)))
 
     async def _draw_feeds(self) -> None:
-        seat, objects = self.seat, self.env.host.registry().definitions.objects
-        po_name, thread_id = seat.po_name, seat.thread_id
-        where = "" if seat.workspace == "default" else f" · workspace {seat.workspace}"
+        session, objects = self.session, self.env.recent_registry().definitions.objects
+        po_name, thread_id = session.po_name, session.thread_id
+        where = "" if session.workspace == "default" else f" · workspace {session.workspace}"
         thread = f"thread {thread_id[:8]}" if thread_id else "new thread"
         self.conversation.border_title = rendering.plain(po_name, "bold")
         self.conversation.border_subtitle = rendering.brief(f"{thread}{where}")
@@ -97,10 +91,10 @@ class Tui(Window):
         await self.message_log.catch_up()
 
     async def _draw_state(self) -> None:
-        state, model = await self._overview.state(), "no model"
+        state, model = await self.env.status.state(), "no model"
         with suppress(PromptObjectsError):
-            model = await self.seat.model_in_use()
-        read, thread_id = self.env.journal.read, self.seat.thread_id
+            model = await self.session.model_in_use()
+        read, thread_id = self.env.read, self.session.thread_id
         latest = next(iter(read.runs(1, thread_id=thread_id)), None) if thread_id else None
         if latest and not latest.ended and latest.run_id != self._attended:
             # If the process that had this run is gone, waiting for it takes it over.
@@ -108,21 +102,19 @@ class Tui(Window):
             self.run_worker(self.env.wait(latest.run_id), exit_on_error=False)
         self.headline.show(self.title, model, state)
         self.status.show(state, latest, self._request_here() if state.requests else None)
-        await self.bar.show(state, self.env.host.registry())
+        await self.bar.show(state, self.env.recent_registry())
         if isinstance(self.screen, Sheet):
             self.screen.notice(state)
 
     def _current_run(self) -> Run | None:
-        with self.env.journal.ledger() as ledger:
-            head = ledger.head(self.seat.thread_id or "")
-        return self.env.run(head.place.run_id or "") if head else None
+        return self.env.read.current_run(self.session.thread_id or "")
 
     def _request_here(self) -> Request | None:
         """One that holds up this thread or, if nothing runs in it, one of this object's."""
         if run := self._current_run():
             return next(iter(run.requests), None)
-        waiting = self.env.journal.read.requests()
-        return next((each for each in waiting if each.po_name == self.seat.po_name), None)
+        waiting = self.env.read.requests()
+        return next((each for each in waiting if each.po_name == self.session.po_name), None)
 
     def _answer_here(self) -> None:
         if not isinstance(self.screen, Sheet) and (request := self._request_here()):
@@ -132,21 +124,21 @@ class Tui(Window):
         return await self.commands.suggest(self, line, self.env.prompts)
 
     def _entered(self, text: str) -> None:
-        self.act(partial(self._obey_or_send, text) if text else self._answer_here)
+        self.act(partial(self._run_or_send, text) if text else self._answer_here)
 
-    async def _obey_or_send(self, line: str) -> None:
+    async def _run_or_send(self, line: str) -> None:
         try:
             filled = await fill_prompt(line, self.commands, self.env.prompts)
-            if filled or not await self.commands.obey(self, line, self.env.prompts):
-                await self.seat.submit(*filled or (line, ()))
+            if filled or not await self.commands.run_command(self, line, self.env.prompts):
+                await self.session.submit(*filled or (line, ()))
                 self.conversation.anchor()
         except PromptObjectsError:
             self.composer.put(self.composer.text or line)
             raise
-        self.turn_to(self.seat.po_name)
+        self.turn_to(self.session.po_name)
 
     def turn_to(self, po_name: str) -> None:
-        self.seat.po_name = po_name
+        self.session.po_name = po_name
         self.bar.point_at(po_name)
         self.redraw()
 
@@ -168,13 +160,13 @@ class Tui(Window):
 
     def _step(self, step: int) -> None:
         if names := [*self.env.registry.definitions.objects]:
-            self.turn_to(neighbour(names, self.seat.po_name, step))
+            self.turn_to(neighbour(names, self.session.po_name, step))
 
     def action_browse(self) -> None:
         self.screen.set_focus(self.bar)
 
     def action_write(self, text: str = "") -> None:
-        self.bar.point_at(self.seat.po_name)
+        self.bar.point_at(self.session.po_name)
         self.screen.set_focus(self.composer)
         if not self.composer.text:
             self.composer.put(text)
@@ -193,24 +185,24 @@ class Tui(Window):
 
     def action_inspect(self) -> None:
         with self.reporting():
-            self.push_screen(Inspector(self.env, self.seat.po_name))
+            self.push_screen(Inspector(self.env, self.session.po_name))
 
     def action_edit(self) -> None:
         with self.reporting():
-            self.push_screen(Editor(self.env, self.seat.po_name, self.seat.model))
+            self.push_screen(Editor(self.env, self.session.po_name, self.session.model))
 
     def action_help(self) -> None:
         self.push_screen(help_page(self))
 
     def action_threads(self) -> None:
-        self.push_screen(ThreadPicker(self.seat, self._open_thread))
+        self.push_screen(ThreadPicker(self.session, self._open_thread))
 
     def _open_thread(self, thread_id: str | None) -> None:
         with self.reporting():
             if thread_id:
-                self.seat.resume(thread_id)
+                self.session.resume(thread_id)
             else:
-                self.seat.thread_id = None
+                self.session.thread_id = None
         self.action_write()
         self.redraw()
 

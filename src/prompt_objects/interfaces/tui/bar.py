@@ -11,8 +11,7 @@ from textual.containers import Horizontal, HorizontalScroll
 from textual.message import Message
 from textual.widgets import Static
 
-from prompt_objects.app.status import State
-from prompt_objects.capabilities.registry import Registry
+from prompt_objects.app import Registry, State
 from prompt_objects.interfaces.tui.rendering import STATES, plain
 
 

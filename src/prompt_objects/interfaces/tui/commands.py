@@ -1,19 +1,16 @@
 """The slash commands, and the help. Each docstring is its command's line there."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
 
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.interfaces.terminal.slash_commands import Commands, known_models
+from prompt_objects.core.providers import offered_specs
+from prompt_objects.interfaces.terminal.slash_commands import Commands
 from prompt_objects.interfaces.tui.rendering import STATES, brief, plain
 from prompt_objects.interfaces.tui.sheet import Page
+from prompt_objects.interfaces.tui.window import Window
 from prompt_objects.prompts.lines import usage
 
-if TYPE_CHECKING:
-    from prompt_objects.interfaces.tui.app import Tui
-
-COMMANDS: "Commands[Tui]" = Commands()
+COMMANDS: Commands[Window] = Commands()
 command = COMMANDS.register
 
 _KEYS = {
@@ -38,7 +35,7 @@ _KEYS = {
 }
 
 
-def help_page(app: "Tui") -> Page:
+def help_page(app: Window) -> Page:
     meanings = ("idle", "working for another", "working for you", "waiting for you")
     marks = (
         Text.assemble(mark, f" {meaning}")
@@ -55,48 +52,47 @@ def help_page(app: "Tui") -> Page:
 
 
 @command("use", "OBJECT", lambda app: app.env.registry.definitions.objects)
-async def _use(app: "Tui", name: str) -> None:
+async def _use(app: Window, name: str) -> None:
     """Talk to another object."""
-    app.seat.use(name)
+    app.session.use(name)
 
 
 @command("new")
-async def _new(app: "Tui", _: str) -> None:
+async def _new(app: Window, _: str) -> None:
     """Start a new thread."""
-    app.seat.thread_id = None
+    app.session.thread_id = None
 
 
 @command("thread", "[ID]")
-async def _thread(app: "Tui", thread_id: str) -> None:
+async def _thread(app: Window, thread_id: str) -> None:
     """Choose one of this object's threads."""
     if thread_id:
-        app.seat.resume(thread_id)
+        app.session.resume(thread_id)
     else:
-        app.action_threads()
+        await app.run_action("threads")
 
 
 @command("steer", "TEXT")
-async def _steer(app: "Tui", text: str) -> None:
+async def _steer(app: Window, text: str) -> None:
     """Have the run in this thread read TEXT at its next step."""
-    await app.seat.submit(text, steer=True)
+    await app.session.submit(text, steer=True)
 
 
-@command("workspace", "NAME", lambda app: (each.id for each in app.env.journal.read.workspaces()))
-async def _workspace(app: "Tui", name: str) -> None:
+@command("workspace", "NAME", lambda app: (each.id for each in app.env.read.workspaces()))
+async def _workspace(app: Window, name: str) -> None:
     """Switch to a workspace, old or new."""
     await app.env.create_workspace(name)
-    app.seat.enter(name)
+    app.session.enter(name)
 
 
-@command("model", "PROVIDER:MODEL", known_models)
-async def _model(app: "Tui", spec: str) -> None:
+@command("model", "PROVIDER:MODEL", lambda _: offered_specs())
+async def _model(app: Window, spec: str) -> None:
     """Use another model until you leave."""
-    await app.env.host.models.get(spec)
-    app.seat.model = app.env.host.models.id_of(spec)
+    await app.session.use_model(spec)
 
 
 @command("prompt", "[NAME KEY=VALUE…]", lambda app: app.env.prompts.prompts)
-async def _prompt(app: "Tui", _: str) -> None:
+async def _prompt(app: Window, _: str) -> None:
     """List the prompts, or send one, as /NAME does."""
     lines = [
         Text.assemble(plain(f"/{usage(each)}\n", "blue"), "  ", brief(each.description))
@@ -107,7 +103,7 @@ async def _prompt(app: "Tui", _: str) -> None:
 
 
 def _opens(name: str, action: str, does: str) -> None:
-    async def run(app: "Tui", _: str) -> None:
+    async def run(app: Window, _: str) -> None:
         await app.run_action(action)
 
     run.__doc__ = does
@@ -121,14 +117,14 @@ _opens("edit", "edit", "Change what this object holds.")
 
 
 @command("problems")
-async def _problems(app: "Tui", _: str) -> None:
+async def _problems(app: Window, _: str) -> None:
     """List what is wrong in the environment's files."""
-    lines = (f"{each.severity}: {each}" for each in app.env.host.problems(max_age=0))
+    lines = (f"{each.severity}: {each}" for each in app.env.problems.all(max_age=0))
     app.push_screen(Page("Problems", plain("\n\n".join(lines) or "Every file loads.")))
 
 
 @command("copy")
-async def _copy(app: "Tui", _: str) -> None:
+async def _copy(app: Window, _: str) -> None:
     """Copy the last answer, if the terminal allows it."""
     if not app.conversation.last_answer:
         raise InvalidInput("This thread has no answer yet.")

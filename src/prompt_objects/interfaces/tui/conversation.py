@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import Static
 
+from prompt_objects.app import HUMAN, Log, bus_event, speaker
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import AssistantTurn
 from prompt_objects.core.definitions import PromptObject
@@ -14,8 +15,6 @@ from prompt_objects.core.text import clip
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.tui.feeds import KEPT, Feed
 from prompt_objects.interfaces.tui.rendering import brief, plain
-from prompt_objects.journal.log import Log
-from prompt_objects.journal.views.bus import HUMAN, bus_event, speaker
 
 _LONGEST = 40_000
 _ENDS_A_STREAM = (ev.ModelStarted, ev.ModelReplied, ev.ModelFailed, ev.RunEnded)

@@ -13,11 +13,9 @@ from textual.containers import VerticalScroll
 from textual.widgets import OptionList, Static, TabbedContent, TabPane
 from textual.widgets.option_list import Option
 
-from prompt_objects.app.app import Environment
-from prompt_objects.capabilities.stdlib import CATEGORIES
+from prompt_objects.app import CATEGORIES, App
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.features.editing.drafts import Outfitter
 from prompt_objects.interfaces.tui.composer import Field
 from prompt_objects.interfaces.tui.rendering import brief, exact, hints, plain
 from prompt_objects.interfaces.tui.sheet import TabbedSheet, turn_page
@@ -43,10 +41,10 @@ class Editor(TabbedSheet):
         Binding("pagedown", "page(1)", priority=True),
     ]
 
-    def __init__(self, env: Environment, po_name: str, model: str | None) -> None:
+    def __init__(self, env: App, po_name: str, model: str | None) -> None:
         self._po = env.registry.object(po_name)
         super().__init__(f"What {po_name} holds")
-        self._env, self._model, self._outfitter = env, model, Outfitter(env.host, po_name)
+        self._env, self._model, self._edits = env, model, env.draft(po_name)
         self._primitives, self._delegates = Checklist(), Checklist()
         self._field = Field("What should it do?")
         self._code, self._unsaved = Static(plain(_INVITATION, "dim")), Static(classes="note")
@@ -76,7 +74,7 @@ class Editor(TabbedSheet):
         others = [name for name in registry.definitions.objects if name != self._po.name]
         self._fill(self._primitives, {**({"Custom": own} if own else {}), **CATEGORIES})
         self._fill(self._delegates, {"Objects" if others else "There is no other object.": others})
-        unsaved = self._outfitter.unsaved
+        unsaved = self._edits.unsaved
         listed = " ".join(f"{'+' if held else '-'}{name}" for name, held in unsaved.items())
         self._unsaved.update(
             brief(f"For this visit only: {listed}", "yellow")
@@ -109,7 +107,7 @@ class Editor(TabbedSheet):
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         po, name = self._env.registry.definitions.objects.get(self._po.name), event.option_id
         if po and name:
-            self._outfitter.set_held(name, name not in po.capabilities)
+            self._edits.set_held(name, name not in po.capabilities)
             self._draw()
 
     def on_field_entered(self, event: Field.Entered) -> None:
@@ -124,7 +122,7 @@ class Editor(TabbedSheet):
         self._draft = None
         self._code.update(plain("The model is writing…", "cyan"))
         try:
-            primitive = await self._outfitter.draft(description, self._model)
+            primitive = await self._edits.draft(description, self._model)
         except PromptObjectsError as error:
             self._code.update(plain(str(error), "red"))
         else:
@@ -135,7 +133,7 @@ class Editor(TabbedSheet):
     def _add(self, primitive: LearnedPrimitive) -> None:
         self._draft = None
         try:
-            self._outfitter.add(primitive)
+            self._edits.add(primitive)
         except PromptObjectsError as error:
             self._code.update(plain(str(error), "red"))
         else:
@@ -145,7 +143,7 @@ class Editor(TabbedSheet):
 
     async def action_save(self) -> None:
         try:
-            commit = await asyncio.to_thread(self._outfitter.save)
+            commit = await asyncio.to_thread(self._edits.save)
         except PromptObjectsError as error:
             self.notify(str(error), severity="error")
         else:
@@ -159,5 +157,5 @@ class Editor(TabbedSheet):
         turn_page(self.query_one(VerticalScroll), step)
 
     def action_discard(self) -> None:
-        self._outfitter.discard()
+        self._edits.discard()
         self._draw()

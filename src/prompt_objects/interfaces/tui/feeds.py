@@ -7,9 +7,8 @@ from textual.containers import VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Static
 
+from prompt_objects.app import BusEvent, BusKind, Log, bus_event
 from prompt_objects.interfaces.tui.rendering import brief
-from prompt_objects.journal.log import Log
-from prompt_objects.journal.views.bus import BusEvent, BusKind, bus_event
 
 KEPT = 200
 _EVENTS_READ = 2 * KEPT

@@ -11,16 +11,13 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import OptionList, Static, TabPane
 from textual.widgets.option_list import Option
 
-from prompt_objects.app.app import Environment
-from prompt_objects.core.capability import Capability
+from prompt_objects.app import App, Capability
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.environment.versioning.history import History
 from prompt_objects.interfaces.terminal.output import when
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.tui.feeds import log_line
 from prompt_objects.interfaces.tui.rendering import brief, plain
 from prompt_objects.interfaces.tui.sheet import TabbedSheet
-from prompt_objects.journal.views.bus import recent_events
 
 _GROUPS = {
     "Delegates": ("object",),
@@ -41,7 +38,7 @@ class Inspector(TabbedSheet):
         Binding("i,ctrl+o", "close"),
     ]
 
-    def __init__(self, env: Environment, po_name: str) -> None:
+    def __init__(self, env: App, po_name: str) -> None:
         self._env, self._registry = env, env.registry
         self._po = self._registry.object(po_name)
         super().__init__(f"{po_name} · {self._po.path}", "←→ section", "↑↓ move", "e edit")
@@ -79,9 +76,9 @@ class Inspector(TabbedSheet):
 
     @work
     async def _load_history(self) -> None:
-        journal, lines = self._env.journal, [plain("Changes to its file", "bold")]
+        read, lines = self._env.read, [plain("Changes to its file", "bold")]
         try:
-            commits = await asyncio.to_thread(History(self._env.location).log, self._po.name)
+            commits = await asyncio.to_thread(self._env.files.history.log, self._po.name)
             lines += [
                 Text.assemble(
                     (f"{each.hash[:8]} {when(each.date)} ", "dim"),
@@ -89,8 +86,8 @@ class Inspector(TabbedSheet):
                 )
                 for each in commits[:_CHANGES]
             ] or [plain("None yet.", "dim")]
-            threads = [each.id for each in journal.read.threads(_THREADS, po_name=self._po.name)]
-            events = recent_events(journal.log, _EVENTS, threads)
+            threads = [each.id for each in read.threads(_THREADS, po_name=self._po.name)]
+            events = read.recent_events(_EVENTS, threads)
             own = [log_line(each) for each in events if self._po.name in (each.sender, each.to)]
             lines += [plain("\nLatest messages", "bold"), *(own or [plain("None yet.", "dim")])]
         except PromptObjectsError as error:

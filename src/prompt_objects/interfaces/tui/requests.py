@@ -9,8 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import DataTable, Static
 
-from prompt_objects.app.app import Environment
-from prompt_objects.app.status import State
+from prompt_objects.app import App, State
 from prompt_objects.core.views import Request
 from prompt_objects.interfaces.tui.rendering import KINDS, age, brief, plain
 from prompt_objects.interfaces.tui.responder import Responder
@@ -27,12 +26,12 @@ _LONGEST_NAME = 20
 class RequestPanel(Sheet):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("s", "sort"), Binding("n,ctrl+r", "close")]
 
-    def __init__(self, env: Environment) -> None:
+    def __init__(self, env: App) -> None:
         super().__init__("Requests", "↑↓ choose", "enter answer", "s sort")
         self._env, self._order = env, "age"
         self._table: DataTable[Text] = DataTable(cursor_type="row")
         self._empty = Static("Nothing waits for you. Questions and approvals show here.")
-        self._requests = env.journal.read.requests()
+        self._requests = env.read.requests()
         self._rows: list[Request] = []
         self._drawn: object = None
 

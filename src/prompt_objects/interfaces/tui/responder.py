@@ -9,11 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Input, OptionList, Static
 
-from prompt_objects.app.app import Environment
-from prompt_objects.app.status import State
+from prompt_objects.app import App, State
+from prompt_objects.core.approvals import is_approval, refusal
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.views import Request
-from prompt_objects.interfaces.terminal.asking import MEANINGS, is_approval, refusal
+from prompt_objects.interfaces.terminal.asking import MEANINGS
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.tui.composer import Field
 from prompt_objects.interfaces.tui.rendering import exact, plain
@@ -36,7 +36,7 @@ class Responder(Sheet):
         Binding("pagedown", "page(1)", priority=True),
     ]
 
-    def __init__(self, env: Environment, request: Request) -> None:
+    def __init__(self, env: App, request: Request) -> None:
         self._env, self._request = env, request
         self._is_approval = is_approval(request.model_dump())
         self._options = request.options or ["approve"] * (request.kind == "review_output")
@@ -90,7 +90,7 @@ class Responder(Sheet):
         return plain(option)
 
     def notice(self, state: State) -> None:
-        is_open = any(each.id == self._request.id for each in self._env.journal.read.requests())
+        is_open = any(each.id == self._request.id for each in self._env.read.requests())
         if not is_open and not self._is_sent:
             self.notify("That was answered or withdrawn elsewhere.", severity="warning")
             self.action_close()

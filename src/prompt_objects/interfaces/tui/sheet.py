@@ -9,7 +9,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static, TabbedContent, Tabs
 
-from prompt_objects.app.status import State
+from prompt_objects.app import State
 from prompt_objects.interfaces.tui.rendering import brief, hints
 
 

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from prompt_objects.app.status import State
+from prompt_objects.app import State
 from prompt_objects.core.text import counted
 from prompt_objects.core.views import Request, Run
 from prompt_objects.interfaces.terminal.output import spent

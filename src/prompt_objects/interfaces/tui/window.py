@@ -8,16 +8,18 @@ import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from textual.app import App
 from textual.driver import Driver
 
-from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.app import ChatSession
+from prompt_objects.core.errors import PromptObjectsError, log
 from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.terminal.output import visible
+from prompt_objects.interfaces.terminal.slash_commands import Commands
 from prompt_objects.interfaces.tui import rendering
-from prompt_objects.journal.store import Journal
+from prompt_objects.interfaces.tui.conversation import Conversation
 
 # Edits to files, and the passing of time, are in no journal.
 _LONGEST_GAP, _SHORTEST_GAP = 1, 0.05
@@ -25,8 +27,9 @@ _LONGEST_GAP, _SHORTEST_GAP = 1, 0.05
 
 class Window(App[int]):
     ENABLE_COMMAND_PALETTE = False
+    commands: ClassVar[Commands[Any]]
 
-    def __init__(self, journal: Journal, driver_class: type[Driver] | None) -> None:
+    def __init__(self, session: ChatSession, driver_class: type[Driver] | None) -> None:
         # Without `ansi_color`, Textual would answer NO_COLOR with shades of grey.
         styles, ansi_color = Path(__file__).with_name("style.tcss"), "NO_COLOR" in os.environ
         super().__init__(driver_class, css_path=styles, ansi_color=ansi_color)
@@ -34,15 +37,16 @@ class Window(App[int]):
         self.register_theme(theme)
         self.theme, self.ansi_theme_dark = theme.name, rendering.PALETTE
         self.animation_level = "none"
-        self._journal, self._stale, self._undo = journal, list[asyncio.Event](), ExitStack()
+        self.session, self.env = session, session.env
+        self.conversation = Conversation(self.env.read.log)
+        self._stale, self._undo = list[asyncio.Event](), ExitStack()
         self._in_turn = asyncio.Lock()
 
     def on_load(self) -> None:
         # Textual makes tasks start eagerly, and the engine counts on their starting later.
         asyncio.get_running_loop().set_task_factory(None)
-        logger, handler = logging.getLogger("prompt_objects"), _Notices(self)
-        logger.addHandler(handler)
-        self._undo.callback(logger.removeHandler, handler)
+        log.addHandler(handler := _Notices(self))
+        self._undo.callback(log.removeHandler, handler)
         loop = asyncio.get_running_loop()
         before = signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(self.exit))
         self._undo.callback(signal.signal, signal.SIGTERM, before)
@@ -102,7 +106,7 @@ class Window(App[int]):
 
     async def _follow(self) -> None:
         while True:
-            change = self._journal.next_change()
+            change = self.env.read.next_change()
             self.redraw()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LONGEST_GAP):

@@ -7,9 +7,8 @@ from fastapi import FastAPI
 from pydantic import TypeAdapter
 from starlette.routing import Route
 
-from prompt_objects import __version__
-from prompt_objects.app.app import Environment
-from prompt_objects.app.status import Overview
+from prompt_objects.app import App
+from prompt_objects.core.version import __version__
 from prompt_objects.interfaces.web import (
     artifacts,
     cases,
@@ -57,7 +56,7 @@ class _App(FastAPI):
 
 
 def create_app(
-    env: Environment,
+    env: App,
     *,
     loopback: bool = True,
     token: str | None = None,
@@ -77,7 +76,6 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.env, app.state.token, app.state.stopping = env, token, stopping or asyncio.Event()
-    app.state.overview = Overview(env)
     app.add_middleware(Guards, loopback=loopback, token=token, authorize=authorize)
     explain_failures(app)
     for module in (
@@ -100,7 +98,7 @@ def create_app(
     return app
 
 
-def create_worker_app(env: Environment, *, loopback: bool, token: str | None) -> FastAPI:
+def create_worker_app(env: App, *, loopback: bool, token: str | None) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.env = env
     app.add_middleware(Guards, loopback=loopback, token=token, pages=False)

@@ -6,11 +6,10 @@ from fastapi import APIRouter, Path, Query, Request
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, JsonValue
 
+from prompt_objects.app import ArtifactHead, Listing, Paging
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.frame import frame_response
-from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line, Listing
-from prompt_objects.journal.artifacts import ArtifactHead, Gallery
-from prompt_objects.journal.paging import Paging
+from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line
 
 router = APIRouter(tags=["artifacts"])
 
@@ -70,8 +69,7 @@ def list_artifacts(
 ) -> Artifacts:
     """Most recently rendered first."""
     page = Paging(count, cursor)
-    with env.journal.database.connect() as connection:
-        heads = Gallery(connection).latest(page, workspace_session_id, po_name)
+    heads = env.artifacts.latest(page, workspace_session_id, po_name)
     return Artifacts(
         artifacts=[Artifact(**dict(h), html=env.artifacts.html(h)) for h in heads],
         next_cursor=page.next_cursor,
@@ -83,9 +81,7 @@ def get_artifact(
     artifact_id: Line, env: Env, revision: InRevision = None, count: Count = 100
 ) -> ArtifactDetail:
     head = env.artifacts.head(artifact_id, revision)
-    with env.journal.database.connect() as connection:
-        gallery = Gallery(connection)
-        revisions, sent = gallery.revisions(head.id, count), gallery.actions(head.id, count)
+    revisions, sent = env.artifacts.history(head, count)
     actions = [
         Action(revision=a.revision, by_person=a.by_person, run=env.run(a.run_id)) for a in sent
     ]

@@ -3,11 +3,9 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from prompt_objects.app import Pinned, Refusal, Report
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import Run
-from prompt_objects.features.evals.api import Pinned
-from prompt_objects.features.evals.refusals import Refusal
-from prompt_objects.features.evals.report import Report
 from prompt_objects.interfaces.web.definitions import Draft
 from prompt_objects.interfaces.web.routing import STILL_GOING, Body, Count, Env, Line, RunReply
 

@@ -3,7 +3,6 @@
 import json
 import os
 from base64 import b64encode
-from collections.abc import Sequence
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from ipaddress import ip_address
@@ -15,8 +14,7 @@ from prompt_objects.core.errors import Denied, PromptObjectsError, TooLarge
 from prompt_objects.interfaces.web import protocol
 
 if TYPE_CHECKING:
-    from prompt_objects.core.capability import Attachment
-    from prompt_objects.environment.location import Location
+    from prompt_objects.app import Location
 
 Json = dict[str, Any]
 
@@ -54,41 +52,15 @@ class Client:
     def __init__(self, host: str, port: int) -> None:
         self._host, self._port = host, port
 
-    def submit(
-        self,
-        po_name: str,
-        content: str,
-        *,
-        source: str | None = None,
-        thread_id: str | None = None,
-        new_thread: bool = False,
-        workspace: str | None = None,
-        client_request_id: str | None = None,
-        attachments: Sequence["Attachment"] = (),
-        model: str | None = None,
-        workdir: str | Path | None = None,
-        output_schema: Json | None = None,
-        steer: bool = False,
-    ) -> Json:
+    def submit(self, po_name: str, content: str, **options: Any) -> Json:
         """As `Environment.submit`."""
-        message = {
-            "target_po": po_name,
-            "content": content,
-            "from_source": source,
-            "thread_id": thread_id,
-            "new_thread": new_thread,
-            "workspace_session_id": workspace,
-            "client_request_id": client_request_id,
-            "attachments": [
-                {"name": a.name, "media_type": a.media_type, "data": b64encode(a.data).decode()}
-                for a in attachments
-            ],
-            "model": model,
-            "output_schema": output_schema,
-            "workdir": _absolute(workdir),
-            "steer": steer,
-            "wait": False,
-        }
+        options["workdir"] = _absolute(options.get("workdir"))
+        options["attachments"] = [
+            vars(each) | {"data": b64encode(each.data).decode()}
+            for each in options.get("attachments", ())
+        ]
+        message = {protocol.REST_NAMES.get(name, name): value for name, value in options.items()}
+        message |= {"target_po": po_name, "content": content, "wait": False}
         return self._request("POST", "/api/messages", message)
 
     def wait(self, run_id: str) -> Json:

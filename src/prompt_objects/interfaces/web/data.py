@@ -5,12 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from prompt_objects.app.app import Environment
-from prompt_objects.core.errors import NotFound, suggest
-from prompt_objects.core.views import DataEntry, Workspace
-from prompt_objects.interfaces.web.routing import AnyCount, Body, Cursor, Env, Line, Listing
-from prompt_objects.journal.paging import Paging
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE
+from prompt_objects.app import App, Listing, Paging
+from prompt_objects.core.errors import NotFound
+from prompt_objects.core.views import DEFAULT_WORKSPACE, DataEntry, Workspace
+from prompt_objects.interfaces.web.routing import AnyCount, Body, Cursor, Env, Line
 
 router = APIRouter(tags=["data"])
 
@@ -45,7 +43,7 @@ async def list_workspaces(env: Env, count: AnyCount = None, cursor: Cursor = Non
     if DEFAULT_WORKSPACE not in _workspaces(env):
         await env.create_workspace(DEFAULT_WORKSPACE)
     page = Paging(count, cursor)
-    return Workspaces(workspaces=env.journal.read.workspaces(page), next_cursor=page.next_cursor)
+    return Workspaces(workspaces=env.read.workspaces(page), next_cursor=page.next_cursor)
 
 
 @router.post("/workspaces")
@@ -64,14 +62,14 @@ def list_data(
     cursor: Cursor = None,
 ) -> Entries:
     page = Paging(count, cursor)
-    if not (entries := env.journal.read.data(workspace, prefix, page)):
-        _require_workspace(env, workspace)
+    if not (entries := env.read.data(workspace, prefix, page)):
+        env.read.require_workspace(workspace)
     return Entries(entries=entries, next_cursor=page.next_cursor)
 
 
 @router.get("/env_data/{key:path}")
 def get_data(key: Line, env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE) -> DataEntry:
-    if not (entry := env.journal.read.data_entry(workspace, key)):
+    if not (entry := env.read.data_entry(workspace, key)):
         raise _no_key(env, workspace, key)
     return entry
 
@@ -92,17 +90,12 @@ async def delete_data(key: Line, env: Env, workspace: InWorkspace = DEFAULT_WORK
     return Deleted(key=key)
 
 
-def _workspaces(env: Environment) -> dict[str, Workspace]:
-    return {each.id: each for each in env.journal.read.workspaces()}
+def _workspaces(env: App) -> dict[str, Workspace]:
+    return {each.id: each for each in env.read.workspaces()}
 
 
-def _require_workspace(env: Environment, workspace: str) -> None:
-    if workspace not in (known := {DEFAULT_WORKSPACE, *_workspaces(env)}):
-        raise NotFound(f"There is no workspace {workspace[:80]!r}. {suggest(workspace, known)}")
-
-
-def _no_key(env: Environment, workspace: str, key: str) -> NotFound:
-    _require_workspace(env, workspace)
+def _no_key(env: App, workspace: str, key: str) -> NotFound:
+    env.read.require_workspace(workspace)
     return NotFound(
         f"The workspace {workspace!r} has no key {key[:80]!r}. GET /api/env_data lists its keys."
     )

@@ -1,28 +1,26 @@
 """Routes by which a person changes definitions, undoes changes, and arranges the Floor."""
 
 from itertools import dropwhile
-from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from prompt_objects.capabilities.universal import OFFERED
+from prompt_objects.app import (
+    OFFERED,
+    Box,
+    Commit,
+    Layout,
+    Listing,
+    Offer,
+    Paging,
+    Source,
+    version_of,
+)
 from prompt_objects.core.events import CapabilityKind
-from prompt_objects.environment.versioning.history import Commit, History
-from prompt_objects.features.editing.files import Source, Workbench, version_of
-from prompt_objects.interfaces.web.objects import Offer, Problems
-from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line, Listing
-from prompt_objects.journal.paging import Paging
-from prompt_objects.journal.views.floor import Box, Layout, move_stations, read_layout
+from prompt_objects.interfaces.web.objects import Problems
+from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line
 
 router = APIRouter(tags=["definitions"])
-
-
-def _workbench(env: Env) -> Workbench:
-    return Workbench(env.host)
-
-
-Bench = Annotated[Workbench, Depends(_workbench)]
 
 
 class Draft(Body):
@@ -66,37 +64,37 @@ class Moves(Body):
 
 
 @router.get("/source")
-def get_source(path: Line, bench: Bench) -> Source:
-    return bench.open(path)
+def get_source(path: Line, env: Env) -> Source:
+    return env.files.open(path)
 
 
 @router.post("/source/validate")
-def validate_source(draft: Draft, bench: Bench) -> Problems:
+def validate_source(draft: Draft, env: Env) -> Problems:
     """Nothing is written, and no code runs."""
-    return Problems(problems=bench.problems(draft.path, draft.text))
+    return Problems(problems=env.files.problems(draft.path, draft.text))
 
 
 @router.put("/source")
-def save_source(new: Revision, bench: Bench) -> Source:
+def save_source(new: Revision, env: Env) -> Source:
     """409 if the file has changed since `version`; 400 if the text would not load."""
-    return bench.save(new.path, new.text, new.version, new.summary, new.check)
+    return env.files.save(new.path, new.text, new.version, new.summary, new.check)
 
 
 @router.delete("/source", status_code=204)
-def delete_source(path: Line, version: Line, bench: Bench) -> None:
-    bench.delete(path, version)
+def delete_source(path: Line, version: Line, env: Env) -> None:
+    env.files.delete(path, version)
 
 
 @router.post("/prompt_objects")
-def create_object(new: NewObject, bench: Bench) -> Source:
-    return bench.create(new.name, new.description, new.prompt, new.capabilities)
+def create_object(new: NewObject, env: Env) -> Source:
+    return env.files.create(new.name, new.description, new.prompt, new.capabilities)
 
 
 @router.delete("/prompt_objects/{po_name}", status_code=204)
-def delete_object(po_name: str, env: Env, bench: Bench) -> None:
+def delete_object(po_name: str, env: Env) -> None:
     """Its threads stay, and reverting the commit brings it back."""
     po = env.registry.object(po_name)
-    bench.delete(po.path, version_of(po.source))
+    env.files.delete(po.path, version_of(po.source))
 
 
 @router.get("/capabilities")
@@ -117,13 +115,13 @@ def list_capabilities(env: Env, po_name: str | None = None) -> Capabilities:
 
 
 @router.put("/prompt_objects/{po_name}/capabilities/{name}")
-def add_capability(po_name: str, name: str, bench: Bench) -> Source:
-    return bench.set_capability(po_name, name, held=True)
+def add_capability(po_name: str, name: str, env: Env) -> Source:
+    return env.files.set_capability(po_name, name, held=True)
 
 
 @router.delete("/prompt_objects/{po_name}/capabilities/{name}")
-def remove_capability(po_name: str, name: str, bench: Bench) -> Source:
-    return bench.set_capability(po_name, name, held=False)
+def remove_capability(po_name: str, name: str, env: Env) -> Source:
+    return env.files.set_capability(po_name, name, held=False)
 
 
 @router.get("/history")
@@ -131,7 +129,7 @@ def list_commits(
     env: Env, po_name: Line | None = None, count: Count = 200, cursor: Cursor = None
 ) -> Commits:
     """Newest first. For an object: the changes to its file, and those that it made."""
-    page, commits = Paging(count, cursor), History(env.location).log(po_name)
+    page, commits = Paging(count, cursor), env.files.history.log(po_name)
     if last := page.after(str):
         commits = list(dropwhile(lambda commit: commit.hash != last[0], commits))[1:]
     return Commits(
@@ -141,22 +139,21 @@ def list_commits(
 
 @router.get("/history/{commit}")
 def get_diff(commit: str, env: Env) -> Diff:
-    return Diff(diff=History(env.location).diff(commit))
+    return Diff(diff=env.files.history.diff(commit))
 
 
 @router.post("/history/{commit}/revert")
-def revert_commit(commit: str, bench: Bench) -> Commit:
+def revert_commit(commit: str, env: Env) -> Commit:
     """Undo one commit in a new one."""
-    return bench.revert(commit)
+    return env.files.history.revert(commit)
 
 
 @router.get("/layout")
 def get_layout(env: Env) -> Layout:
-    with env.journal.database.connect() as connection:
-        return read_layout(connection)
+    return env.read.layout()
 
 
 @router.patch("/layout")
 async def change_layout(moves: Moves, env: Env) -> Layout:
     """Stations that are left out stay where they are; null forgets one's place."""
-    return await env.journal.write(lambda tx: move_stations(tx.connection, moves.stations))
+    return await env.move_stations(moves.stations)

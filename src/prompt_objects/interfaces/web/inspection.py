@@ -5,12 +5,20 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
+from prompt_objects.app import (
+    Edge,
+    EdgeKind,
+    Hit,
+    Listing,
+    Paging,
+    RunRef,
+    StepDetail,
+    Timeline,
+    TitledThread,
+    TranscriptPage,
+)
 from prompt_objects.core.views import Thread
-from prompt_objects.interfaces.web.routing import Count, Cursor, Env, Line, Listing
-from prompt_objects.journal.paging import Paging
-from prompt_objects.journal.views import threads as recorded
-from prompt_objects.journal.views.loom import Edge, EdgeKind, RunRef, edges_around, runs_of_edge
-from prompt_objects.journal.views.timeline import StepDetail, Timeline, step_detail, timeline
+from prompt_objects.interfaces.web.routing import Count, Cursor, Env, Line
 
 router = APIRouter(tags=["inspecting"])
 
@@ -26,11 +34,11 @@ _IMAGES = {
 
 
 class TitledThreads(Listing):
-    sessions: list[recorded.TitledThread]
+    sessions: list[TitledThread]
 
 
 class Hits(Listing):
-    hits: list[recorded.Hit]
+    hits: list[Hit]
 
 
 class Loom(BaseModel):
@@ -52,21 +60,21 @@ def list_all_threads(
 ) -> TitledThreads:
     """Most recently used first."""
     page = Paging(count, cursor)
-    found = recorded.titled_threads(env.journal, page, po_name, workspace_session_id, roots_only)
+    found = env.read.titled_threads(page, po_name, workspace_session_id, roots_only)
     return TitledThreads(sessions=found, next_cursor=page.next_cursor)
 
 
 @router.get("/sessions/{thread_id}")
 def get_thread_summary(thread_id: str, env: Env) -> Thread:
-    return env.journal.read.thread(thread_id)
+    return env.read.thread(thread_id)
 
 
 @router.get("/sessions/{thread_id}/transcript")
 def get_transcript(
     thread_id: str, env: Env, count: Count = 200, before: EventId = None, after: EventId = None
-) -> recorded.TranscriptPage:
+) -> TranscriptPage:
     """The last page, or the one before or after an event."""
-    return recorded.transcript_page(env.journal, thread_id, count, before, after)
+    return env.read.transcript_page(thread_id, count, before, after)
 
 
 @router.get("/search")
@@ -80,14 +88,14 @@ def search_threads(
 ) -> Hits:
     """Messages and replies that hold the phrase, in any letter case. Newest first."""
     page = Paging(count, cursor)
-    found = recorded.search(env.journal, q, page, po_name or None, workspace_session_id or None)
+    found = env.read.search(q, page, po_name or None, workspace_session_id or None)
     return Hits(hits=found, next_cursor=page.next_cursor)
 
 
 @router.get("/blobs/{blob}", response_class=Response)
 def get_blob(blob: Line, env: Env) -> Response:
     """A picture, or else plain text: never anything that a browser would run."""
-    data = env.journal.log.blob(blob)
+    data = env.read.log.blob(blob)
     media_type = next((t for start, t in _IMAGES.items() if data.startswith(start)), "text/plain")
     return Response(
         data, 200, {"cache-control": "private, max-age=31536000, immutable"}, media_type
@@ -97,21 +105,20 @@ def get_blob(blob: Line, env: Env) -> Response:
 @router.get("/runs/{run_id}/timeline")
 def get_timeline(run_id: str, env: Env) -> Timeline:
     """The steps of the whole tree that the run is in."""
-    return timeline(env.journal, run_id)
+    return env.read.timeline(run_id)
 
 
 @router.get("/runs/{run_id}/steps/{step_id}")
 def get_step(run_id: str, step_id: int, env: Env, context: bool = True) -> StepDetail:
     """Rebuilding the `context` reads the whole thread, so it can be left out."""
-    return step_detail(env.journal, run_id, step_id, context)
+    return env.read.step_detail(run_id, step_id, context)
 
 
 @router.get("/prompt_objects/{po_name}/loom")
 def get_loom(po_name: Line, env: Env) -> Loom:
     """What the object has done, who delegates to it, and who shares its keys and artifacts."""
-    with env.journal.database.snapshot() as connection:
-        if not (edges := edges_around(connection, po_name)):
-            env.registry.object(po_name)
+    if not (edges := env.read.edges(po_name)):
+        env.registry.object(po_name)
     return Loom(edges=edges)
 
 
@@ -119,5 +126,4 @@ def get_loom(po_name: Line, env: Env) -> Loom:
 def list_edge_runs(
     po_name: Line, kind: EdgeKind, target: Line, env: Env, count: Count = 50
 ) -> EdgeRuns:
-    with env.journal.database.connect() as connection:
-        return EdgeRuns(runs=runs_of_edge(connection, po_name, kind, target, count))
+    return EdgeRuns(runs=env.read.edge_runs(po_name, kind, target, count))

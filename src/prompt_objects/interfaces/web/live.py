@@ -12,18 +12,15 @@ from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, create_model
 from pydantic_core import from_json
 
-from prompt_objects.app.app import Environment
-from prompt_objects.app.status import Overview, State
+from prompt_objects.app import App, BusEvent, Recorded, State, bus_event
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.events import Delta, Entry, Event
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.failures import status_of
 from prompt_objects.interfaces.web.json_shape import check_shape
-from prompt_objects.interfaces.web.routing import Body, Line, Looking
+from prompt_objects.interfaces.web.routing import Body, Env, Line
 from prompt_objects.interfaces.web.runs import NewMessage, submit
-from prompt_objects.journal.views.bus import BusEvent, bus_event
-from prompt_objects.journal.views.threads import Recorded
 
 router = APIRouter(tags=["live"])
 
@@ -127,9 +124,9 @@ SCHEMAS: dict[str, Any] = {
 
 
 @router.get("/api/state")
-async def get_state(overview: Looking) -> State:
+async def get_state(env: Env) -> State:
     """As in the snapshot that the socket `/ws` opens with."""
-    return await overview.state()
+    return await env.status.state()
 
 
 @router.websocket("/ws")
@@ -142,17 +139,16 @@ async def follow(socket: WebSocket, after: Annotated[int | None, Query(ge=0)] = 
 class _Client:
     def __init__(self, socket: WebSocket) -> None:
         self._socket = socket
-        self._env: Environment = socket.app.state.env
-        self._overview: Overview = socket.app.state.overview
+        self._env: App = socket.app.state.env
         self._sending = asyncio.Lock()
 
     async def serve(self, after: int | None) -> None:
         tasks: list[asyncio.Task[None]] = []
         try:
-            cursor, state = self._env.journal.log.cursor(), await self._overview.state()
+            cursor, state = self._env.read.log.cursor(), await self._env.status.state()
             await self._send(SnapshotMessage(cursor=cursor, state=state))
             start = cursor if after is None else min(after, cursor)
-            work = (self._pass_events(start), self._pass_state(state), self._obey())
+            work = (self._pass_events(start), self._pass_state(state), self._take_commands())
             tasks += map(asyncio.create_task, work)
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
@@ -175,10 +171,10 @@ class _Client:
                 raise WebSocketDisconnect from None
 
     async def _pass_events(self, cursor: int) -> None:
-        journal, delta_cursor = self._env.journal, 0
+        read, delta_cursor = self._env.read, 0
         while True:
-            change = journal.next_change()
-            page = await asyncio.to_thread(journal.log.page, cursor, delta_cursor, None, None)
+            change = read.next_change()
+            page = await asyncio.to_thread(read.log.page, cursor, delta_cursor, None, None)
             cursor, delta_cursor = page.cursor, page.delta_cursor
             for item in page.items:
                 await self._send(_message(item))
@@ -187,8 +183,8 @@ class _Client:
 
     async def _pass_state(self, sent: State) -> None:
         while True:
-            change = self._env.journal.next_change()
-            state = await self._overview.state()
+            change = self._env.read.next_change()
+            state = await self._env.status.state()
             if changed := {name: part for name, part in state if part != getattr(sent, name)}:
                 message = StateMessage(changed=StateChange.model_construct(**changed))
                 shown: Any = {"type": True, "changed": set(changed)}
@@ -198,7 +194,7 @@ class _Client:
                 async with asyncio.timeout(_LOOK_SECONDS):
                     await change.wait()
 
-    async def _obey(self) -> None:
+    async def _take_commands(self) -> None:
         while (received := await self._socket.receive())["type"] != "websocket.disconnect":
             await self._send(
                 await self._answer(received.get("text") or received.get("bytes") or "")

@@ -19,7 +19,7 @@ class McpEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not self._started:
             state, self._started = scope["app"].state, asyncio.get_running_loop().create_future()
-            state.env.host.do_chore(self._serve(state, self._started))
+            state.env.tasks.start(self._serve(state, self._started))
         await (await asyncio.shield(self._started))(scope, receive, send)
 
     async def _serve(self, state: State, started: "asyncio.Future[ASGIApp]") -> None:

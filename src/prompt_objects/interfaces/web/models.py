@@ -4,12 +4,17 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from prompt_objects.app import model_setup as setup
-from prompt_objects.app.status import ModelChoice
+from prompt_objects.app import (
+    LOCAL_CAVEAT,
+    LocalChoice,
+    ModelChoice,
+    SetupProgress,
+    installer,
+    is_installed,
+    local_choices,
+)
 from prompt_objects.core.providers import PROVIDERS
-from prompt_objects.interfaces.web.definitions import Bench
-from prompt_objects.interfaces.web.routing import Body, Line, Looking
-from prompt_objects.models import local
+from prompt_objects.interfaces.web.routing import Body, Env, Line
 
 router = APIRouter(tags=["models"])
 
@@ -28,39 +33,39 @@ class LocalModels(BaseModel):
     installed: bool = Field(description="Whether the engine is. Without it, no size is known.")
     installable: bool = Field(description="Whether setting up a model would install it.")
     caveat: str
-    models: list[setup.LocalChoice]
+    models: list[LocalChoice]
 
 
 @router.get("/model")
-async def get_model(overview: Looking) -> ModelChoice:
-    return await overview.model()
+async def get_model(env: Env) -> ModelChoice:
+    return await env.status.model()
 
 
 @router.put("/model")
-async def pick_model(picked: PickedModel, bench: Bench, overview: Looking) -> ModelChoice:
+async def pick_model(picked: PickedModel, env: Env) -> ModelChoice:
     """Saved in the manifest."""
-    await run_in_threadpool(bench.set_model, picked.model)
-    return await overview.model()
+    await run_in_threadpool(env.files.set_model, picked.model)
+    return await env.status.model()
 
 
 @router.get("/setup")
-async def get_setup(overview: Looking) -> setup.SetupProgress:
-    return overview.setup.progress
+async def get_setup(env: Env) -> SetupProgress:
+    return env.setup.progress
 
 
 @router.post("/setup", status_code=202)
-async def start_setup(new: NewSetup, overview: Looking) -> setup.SetupProgress:
+async def start_setup(new: NewSetup, env: Env) -> SetupProgress:
     """As the `setup` command: test a model with one call, and save it for every environment."""
-    return overview.setup.start(new.model, new.key or "", new.base_url or "")
+    return env.setup.start(new.model, new.key or "", new.base_url or "")
 
 
 @router.get("/setup/local")
 async def list_local_models() -> LocalModels:
-    is_installed = local.is_installed()
-    unsized = [setup.LocalChoice(id=repo) for repo in PROVIDERS["local"].models]
+    has_engine = is_installed("local")
+    unsized = [LocalChoice(id=repo) for repo in PROVIDERS["local"].models]
     return LocalModels(
-        installed=is_installed,
-        installable=bool(setup.installer()),
-        caveat=" ".join(setup.LOCAL_CAVEAT.split()),
-        models=await setup.local_choices() if is_installed else unsized,
+        installed=has_engine,
+        installable=bool(installer()),
+        caveat=" ".join(LOCAL_CAVEAT.split()),
+        models=await local_choices() if has_engine else unsized,
     )

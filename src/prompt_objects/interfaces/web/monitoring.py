@@ -2,10 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
-from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.errors import PromptObjectsError, log
 from prompt_objects.interfaces.web.failures import failure
 from prompt_objects.interfaces.web.routing import Env
-from prompt_objects.runtime.host import log
 
 router = APIRouter(include_in_schema=False)
 
@@ -20,10 +19,10 @@ async def health() -> dict[str, str]:
 
 @router.get("/readyz", response_model=None)
 async def readiness(env: Env, request: Request) -> dict[str, str] | Response:
-    if env.host.draining:
+    if env.presence.draining:
         return failure(503, "This process is stopping.")
     try:
-        await env._open_engine().check()
+        await env.check_ready()
     except PromptObjectsError as error:
         # Its whole text names hosts and files, so it goes to the log, and not at every probe.
         if str(error) != getattr(request.app.state, "unready", None):
@@ -37,9 +36,5 @@ async def readiness(env: Env, request: Request) -> dict[str, str] | Response:
 
 @router.get("/metrics")
 def metrics(env: Env, request: Request) -> Response:
-    from prometheus_client.exposition import choose_encoder
-
-    from prompt_objects.features.monitoring.metrics import registry_of
-
-    encode, media_type = choose_encoder(request.headers.get("accept", ""))
-    return Response(encode(registry_of(env.host)), media_type=media_type)
+    body, media_type = env.metrics(request.headers.get("accept", ""))
+    return Response(body, media_type=media_type)

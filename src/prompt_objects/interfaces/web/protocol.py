@@ -9,10 +9,12 @@ from prompt_objects.core import errors
 from prompt_objects.core.text import digest
 
 if TYPE_CHECKING:
-    from prompt_objects.environment.location import Location
+    from prompt_objects.app import Location
 
 TOKEN_VARIABLE = "PROMPT_OBJECTS_TOKEN"
 IDENTITY_HEADER = "prompt-objects-server"
+REST_NAMES = {"source": "from_source", "workspace": "workspace_session_id"}
+"""The options of a message that have another name in the API."""
 
 ERRORS: dict[int, type[errors.PromptObjectsError]] = {
     400: errors.InvalidInput,

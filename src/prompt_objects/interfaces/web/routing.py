@@ -5,25 +5,18 @@ from collections.abc import Collection
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, model_validator
 
-from prompt_objects.app.app import Environment
-from prompt_objects.app.status import Overview
+from prompt_objects.app import MAX_LABEL, App
 from prompt_objects.core.errors import Unreachable, suggest
 from prompt_objects.core.views import Run
-from prompt_objects.runtime.intake import MAX_LABEL
 
 MAX_COUNT = 10_000
 
 
-async def _environment(request: Request) -> Environment:
-    env: Environment = request.app.state.env
+async def _environment(request: Request) -> App:
+    env: App = request.app.state.env
     return env
-
-
-async def _overview(request: Request) -> Overview:
-    overview: Overview = request.app.state.overview
-    return overview
 
 
 def _printable(text: str) -> str:
@@ -32,8 +25,7 @@ def _printable(text: str) -> str:
     return text
 
 
-Env = Annotated[Environment, Depends(_environment)]
-Looking = Annotated[Overview, Depends(_overview)]
+Env = Annotated[App, Depends(_environment)]
 Line = Annotated[str, AfterValidator(_printable)]
 Count = Annotated[int, Query(ge=0, le=MAX_COUNT)]
 AnyCount = Annotated[int | None, Query(ge=0, le=MAX_COUNT, description="By default, all.")]
@@ -41,12 +33,6 @@ Cursor = Annotated[str | None, Query(max_length=8000, description="The last `nex
 STILL_GOING: dict[int | str, dict[str, Any]] = {
     202: {"model": Run, "description": "The run has not ended."}
 }
-
-
-class Listing(BaseModel):
-    next_cursor: str | None = Field(
-        default=None, exclude_if=lambda cursor: not cursor, description="Only if there is more."
-    )
 
 
 class Body(BaseModel, extra="forbid"):
@@ -74,7 +60,7 @@ class _Runs:
     async def wait(
         self, run: Run, past: Collection[str] | None = (), timeout: float | None = None
     ) -> Run:
-        """As `Environment.wait`, but no longer than the client stays and the server runs."""
+        """As `App.wait`, but no longer than the client stays and the server runs."""
         state = self._request.app.state
         waiting = asyncio.create_task(state.env.wait(run.run_id, past=past))
         tasks = [waiting, *map(asyncio.create_task, (state.stopping.wait(), self._client_left()))]

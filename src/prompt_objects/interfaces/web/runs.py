@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from prompt_objects.app.app import Environment
+from prompt_objects.app import App, BusEvent, Listing, Paging
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.message_options import MessageOptions
 from prompt_objects.core.views import Request, Run
+from prompt_objects.interfaces.web.protocol import REST_NAMES
 from prompt_objects.interfaces.web.routing import (
     STILL_GOING,
     AnyCount,
@@ -18,11 +20,8 @@ from prompt_objects.interfaces.web.routing import (
     Cursor,
     Env,
     Line,
-    Listing,
     RunReply,
 )
-from prompt_objects.journal.paging import Paging
-from prompt_objects.journal.views.bus import BusEvent, run_events
 
 router = APIRouter(tags=["runs"])
 
@@ -74,21 +73,14 @@ class Events(Listing):
     events: list[BusEvent]
 
 
-async def submit(env: Environment, message: NewMessage) -> Run:
-    return await env.submit(
-        message.target_po,
-        message.content,
-        source=message.from_source,
-        thread_id=message.session_id if message.thread_id is None else message.thread_id,
-        new_thread=message.new_thread,
-        workspace=message.workspace_session_id,
-        client_request_id=message.client_request_id,
-        attachments=[each.decoded() for each in message.attachments],
-        model=message.model,
-        workdir=message.workdir,
-        output_schema=message.output_schema,
-        steer=message.steer,
-    )
+async def submit(env: App, message: NewMessage) -> Run:
+    options: Any = {
+        n: getattr(message, REST_NAMES.get(n, n)) for n in MessageOptions.__annotations__
+    }
+    options["attachments"] = [each.decoded() for each in message.attachments]
+    if message.thread_id is None:
+        options["thread_id"] = message.session_id
+    return await env.submit(message.target_po, message.content, **options)
 
 
 @router.post("/messages", responses=STILL_GOING)
@@ -110,7 +102,7 @@ def list_runs(
     roots_only: bool = False,
 ) -> Runs:
     """The latest, newest first."""
-    read = env.journal.read
+    read = env.read
     if po_name and not read.threads(1, po_name=po_name):
         env.registry.object(po_name)
     page = Paging(count, cursor)
@@ -148,7 +140,7 @@ def list_run_events(
     run_id: str, env: Env, after: Annotated[int, Query(ge=0, le=2**53)] = 0
 ) -> Events:
     """Of the run and its descendants, from after the event with the id `after`."""
-    return Events(events=run_events(env.journal.log, env.run(run_id).run_id, after))
+    return Events(events=env.read.run_events(env.run(run_id).run_id, after))
 
 
 @router.post("/runs/{run_id}/cancel")
@@ -161,7 +153,7 @@ async def cancel_run(run_id: str, env: Env) -> Run:
 def list_requests(env: Env, count: AnyCount = None, cursor: Cursor = None) -> Requests:
     """The questions and approvals that wait for a person, oldest first."""
     page = Paging(count, cursor)
-    return Requests(requests=env.journal.read.requests(page), next_cursor=page.next_cursor)
+    return Requests(requests=env.read.requests(page), next_cursor=page.next_cursor)
 
 
 @router.post("/requests/{request_id}/respond", responses=STILL_GOING)

@@ -15,7 +15,7 @@ from types import FrameType
 import uvicorn
 from fastapi import FastAPI
 
-from prompt_objects.app.app import Environment
+from prompt_objects.app import App
 from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.interfaces.web import protocol
 from prompt_objects.interfaces.web.app import create_app, create_worker_app
@@ -26,7 +26,7 @@ _ADVERTISE_SECONDS = 1
 
 
 def listen(
-    env: Environment,
+    env: App,
     host: str,
     port: int,
     on_ready: Callable[[str], None],
@@ -102,8 +102,8 @@ def _on_signals(handler: Callable[[int, FrameType | None], None]) -> Iterator[No
 class _Advertisement:
     """The `.server` file. A folder that cannot be written is served without one."""
 
-    def __init__(self, env: Environment, host: str, port: int) -> None:
-        self._location, self._presence = env.location, env.host.presence
+    def __init__(self, env: App, host: str, port: int) -> None:
+        self._location, self._presence = env.location, env.presence
         self._file = protocol.server_file(env.location)
         self._own = {
             "pid": os.getpid(),
@@ -125,7 +125,7 @@ class _Advertisement:
             await asyncio.sleep(_ADVERTISE_SECONDS)
             said = protocol.advertised(self._location)
             if said != self._own:
-                servers = [(each.pid, each.port) for each in self._presence.notices()]
+                servers = [(each.pid, each.port) for each in self._presence.processes()]
                 if (said.get("pid"), said.get("port")) not in servers:
                     self.write()
 
@@ -138,7 +138,7 @@ class _Advertisement:
 class _Server(uvicorn.Server):
     def __init__(
         self,
-        env: Environment,
+        env: App,
         app: FastAPI,
         listener: socket.socket,
         on_ready: Callable[[str], None],
@@ -150,7 +150,7 @@ class _Server(uvicorn.Server):
         self._host, self._port = listener.getsockname()[:2]
         self._advertisement = _Advertisement(env, self._host, self._port)
         self._stopping, self._advertises = stopping, advertises
-        identity = protocol.identity(env.location, env.host.presence.id)
+        identity = protocol.identity(env.location, env.presence.id)
         config = uvicorn.Config(
             app,
             headers=[(protocol.IDENTITY_HEADER, identity)],
@@ -174,11 +174,9 @@ class _Server(uvicorn.Server):
         return nullcontext()
 
     async def serve_environment(self) -> None:
-        self._env.host.port = self._port
         async with self._env:
             # Before anything is awaited, so that no resumed run can reach this port.
-            with suppress(OSError):
-                self._env.host.publish()
+            self._env.presence.publish(port=self._port)
             await self.serve([self._listener])
 
     async def main_loop(self) -> None:
@@ -196,7 +194,7 @@ class _Server(uvicorn.Server):
             self._advertisement.withdraw()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._env.host.draining = True
+        self._env.presence.drain()
         self._stopping.set()
         hanging_up = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._hang_up)
         await super().shutdown(sockets)

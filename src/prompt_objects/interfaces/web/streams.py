@@ -7,11 +7,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, HTTPException, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
+from prompt_objects.app import BusEvent, Delta
 from prompt_objects.core.errors import InvalidInput, PromptObjectsError
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.routing import Env
-from prompt_objects.journal.views.bus import BusEvent
-from prompt_objects.runtime.follow import Delta
 
 router = APIRouter(tags=["runs"])
 

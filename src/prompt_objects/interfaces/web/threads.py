@@ -8,34 +8,23 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, computed_field
 from starlette.concurrency import run_in_threadpool
 
-from prompt_objects.app.app import Environment
-from prompt_objects.core.errors import NotFound
-from prompt_objects.core.views import DataEntry, Run, Thread
-from prompt_objects.interfaces.web.routing import (
-    Body,
-    Count,
-    Cursor,
-    Env,
-    Line,
+from prompt_objects.app import (
+    HUMAN,
+    THREADS_LISTED,
+    BusEvent,
     Listing,
-    RunReply,
-)
-from prompt_objects.interfaces.web.runs import Events
-from prompt_objects.journal.paging import Paging
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE
-from prompt_objects.journal.views.bus import HUMAN, BusEvent, recent_events, run_events
-from prompt_objects.journal.views.export import (
     Node,
+    Paging,
+    Threads,
     ThreadUsage,
+    TranscriptMessage,
     as_markdown,
-    export_thread,
-    thread_usage,
 )
-from prompt_objects.journal.views.transcript import Message, messages
+from prompt_objects.core.views import DEFAULT_WORKSPACE, DataEntry, Run
+from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line, RunReply
+from prompt_objects.interfaces.web.runs import Events
 
 router = APIRouter(tags=["threads"])
-
-THREADS_LISTED = 1000
 
 
 class DirectMessage(Body):
@@ -59,15 +48,11 @@ class CreatedThread(BaseModel):
     name: str | None
 
 
-class Threads(Listing):
-    sessions: list[Thread]
-
-
 class Conversation(BaseModel):
     id: str
     name: str | None
     po_name: str
-    messages: list[Message]
+    messages: list[TranscriptMessage]
     created_at: datetime
     updated_at: datetime
 
@@ -93,15 +78,6 @@ class Markdown(BaseModel):
     content: str
 
 
-def current_thread(env: Environment, po_name: str) -> Thread | None:
-    """The gem's "latest thread", but never a delegation's or that of a named source."""
-    for thread in env.journal.read.threads(THREADS_LISTED, po_name=po_name):
-        place = (thread.thread_type, thread.workspace_session_id, thread.source or HUMAN)
-        if place == ("root", DEFAULT_WORKSPACE, HUMAN):
-            return thread
-    return None
-
-
 @router.post(
     "/prompt_objects/{po_name}/message",
     responses={202: {"model": CountedRun, "description": "The run has not ended."}},
@@ -112,13 +88,13 @@ async def message_object(
     """The Ruby gem's way to send a message. It continues the object's latest thread."""
     thread_id = direct.session_id
     if thread_id is None and not direct.new_thread:
-        current = await run_in_threadpool(current_thread, env, po_name)
+        current = await run_in_threadpool(env.read.current_thread, po_name)
         thread_id = current.id if current else None
     submitted = await env.submit(
         po_name, direct.message, source=HUMAN, thread_id=thread_id, new_thread=direct.new_thread
     )
     run = await reply.wait(submitted)
-    events = await run_in_threadpool(run_events, env.journal.log, run.run_id)
+    events = await run_in_threadpool(env.read.run_events, run.run_id)
     return CountedRun(**dict(run), event_count=len(events))
 
 
@@ -128,7 +104,7 @@ def list_threads(
 ) -> Threads:
     """Most recently used first."""
     page = Paging(count, cursor)
-    if not (found := env.journal.read.threads(page, po_name=po_name)):
+    if not (found := env.read.threads(page, po_name=po_name)):
         env.registry.object(po_name)
     return Threads(sessions=found, next_cursor=page.next_cursor)
 
@@ -142,19 +118,13 @@ async def create_thread(po_name: str, env: Env, new: NewThread | None = None) ->
 
 @router.get("/prompt_objects/{po_name}/sessions/{thread_id}")
 def get_thread(po_name: str, thread_id: str, env: Env) -> Conversation:
-    thread = env.journal.read.thread(thread_id)
-    if thread.po_name != po_name:
-        raise NotFound(
-            f"Thread {thread.id[:8]} is with {thread.po_name}, not {po_name[:80]!r}. "
-            f"Ask for it under {thread.po_name}."
-        )
-    said = messages(env.journal.log.thread(thread.id))
-    return Conversation.model_validate(dict(thread, messages=said))
+    thread = env.read.thread_of(po_name, thread_id)
+    return Conversation.model_validate(dict(thread, messages=env.read.messages(thread.id)))
 
 
 @router.get("/sessions/{thread_id}/env_data")
 def get_thread_data(thread_id: str, env: Env) -> ThreadData:
-    read = env.journal.read
+    read = env.read
     root = read.thread(thread_id)
     while root.parent_session_id:
         root = read.thread(root.parent_session_id)
@@ -164,7 +134,7 @@ def get_thread_data(thread_id: str, env: Env) -> ThreadData:
 @router.get("/sessions/{thread_id}/usage")
 def get_thread_usage(thread_id: str, env: Env, tree: bool = False) -> ThreadUsage:
     """With `tree`, its delegations count too."""
-    return thread_usage(env.journal, thread_id, tree=tree)
+    return env.read.thread_usage(thread_id, tree=tree)
 
 
 @router.get("/sessions/{thread_id}/export")
@@ -172,7 +142,7 @@ def export(
     thread_id: str, env: Env, format: Literal["markdown", "json"] = "markdown"
 ) -> Markdown | Node:
     """The thread with all its delegations."""
-    node = export_thread(env.journal, thread_id)
+    node = env.read.export_thread(thread_id)
     return node if format == "json" else Markdown(content=as_markdown(node))
 
 
@@ -182,7 +152,7 @@ def explore_thread(thread_id: str, env: Env) -> HTMLResponse:
     from prompt_objects.interfaces.explorer import POLICY, explorer_page
 
     policy = f"{POLICY}; sandbox allow-scripts; frame-ancestors 'none'"
-    page = explorer_page(export_thread(env.journal, thread_id))
+    page = explorer_page(env.read.export_thread(thread_id))
     return HTMLResponse(page, headers={"content-security-policy": policy})
 
 
@@ -190,7 +160,7 @@ def explore_thread(thread_id: str, env: Env) -> HTMLResponse:
 def list_events(env: Env, count: Count = 50, cursor: Cursor = None) -> Events:
     """The latest on the message bus, oldest first."""
     page = Paging(count, cursor)
-    return Events(events=recent_events(env.journal.log, page), next_cursor=page.next_cursor)
+    return Events(events=env.read.recent_events(page), next_cursor=page.next_cursor)
 
 
 @router.get("/events/session/{thread_id}")
@@ -198,18 +168,16 @@ def list_thread_events(
     thread_id: str, env: Env, count: Count = 1000, cursor: Cursor = None
 ) -> Events:
     """The latest of a thread and its delegations, oldest first."""
-    thread = env.journal.read.thread(thread_id)
+    thread = env.read.thread(thread_id)
     page = Paging(count, cursor)
-    return Events(
-        events=recent_events(env.journal.log, page, [thread.id]), next_cursor=page.next_cursor
-    )
+    return Events(events=env.read.recent_events(page, [thread.id]), next_cursor=page.next_cursor)
 
 
 @router.get("/bus/recent")
 def list_bus_messages(env: Env, count: Count = 50, cursor: Cursor = None) -> BusMessages:
     """As `/api/events`, with each text under `content` too."""
     page = Paging(count, cursor)
-    recent = recent_events(env.journal.log, page)
+    recent = env.read.recent_events(page)
     return BusMessages(
         messages=[BusMessage(**dict(event)) for event in recent], next_cursor=page.next_cursor
     )

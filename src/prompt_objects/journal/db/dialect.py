@@ -1,21 +1,14 @@
-"""Has PostgreSQL treat our statements as SQLite does, so that each is written once."""
+"""Makes PostgreSQL store and sort text as SQLite does, so that each query is written once."""
 
 from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import String, Text
 from sqlalchemy.dialects import registry
-from sqlalchemy.dialects.postgresql.base import PGCompiler, PGTypeCompiler
+from sqlalchemy.dialects.postgresql.base import PGTypeCompiler
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
 DIALECT = "postgresql+prompt_objects"
-
-
-class _Statements(PGCompiler):
-    def _on_conflict_target(self, clause: Any, **_: Any) -> str:
-        """The SQL of an upsert is the same in both, but SQLAlchemy's classes for it differ."""
-        columns = clause.inferred_target_elements
-        return f"({', '.join(map(self.preparer.quote, columns))})" if columns else ""
 
 
 class _Types(PGTypeCompiler):
@@ -34,7 +27,6 @@ class _Text(String):
 
 class Dialect(PGDialect_psycopg):
     supports_statement_cache = True
-    statement_compiler = _Statements  # type: ignore[assignment]
     type_compiler_cls = _Types
     colspecs = {**PGDialect_psycopg.colspecs, String: _Text}  # noqa: RUF012
 

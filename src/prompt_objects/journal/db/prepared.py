@@ -27,29 +27,31 @@ class _Compiled(NamedTuple):
 class Prepared:
     """Compiled once for each set of parameters, which must be plain values, as the rows' are."""
 
-    def __init__(self, statement: Executable) -> None:
-        self._statement = statement
+    def __init__(self, statement: Executable | Callable[[Connection], Executable]) -> None:
+        """An upsert is given as a function, because it depends on the connection's dialect."""
+        self._build = statement if callable(statement) else lambda _: statement
         self._compiled: dict[tuple[str, ...], _Compiled] = {}
 
     def __call__(self, connection: Connection, /, **values: Any) -> list[Any]:
         if not (driver := sqlite_driver(connection)):
-            result = connection.execute(self._statement, values)
+            result = connection.execute(self._build(connection), values)
             return list(result) if result.returns_rows else []
         names = tuple(values)
-        sql, constants, make_row = self._compiled.get(names) or self._compile(names)
+        sql, constants, make_row = self._compiled.get(names) or self._compile(connection, names)
         try:
             return list(map(make_row, driver.execute(sql, constants | values).fetchall()))
         except sqlite3.Error as error:
             raise DBAPIError.instance(sql, None, error, sqlite3.Error) from error
 
-    def _compile(self, names: tuple[str, ...]) -> _Compiled:
-        assert isinstance(self._statement, ClauseElement)
-        compiled = self._statement.compile(dialect=_DIALECT, column_keys=list(names))
+    def _compile(self, connection: Connection, names: tuple[str, ...]) -> _Compiled:
+        statement = self._build(connection)
+        assert isinstance(statement, ClauseElement)
+        compiled = statement.compile(dialect=_DIALECT, column_keys=list(names))
         assert isinstance(compiled, SQLCompiler)
         constants = {name: bind.value for bind, name in compiled.bind_names.items()}
         for column in compiled.insert_prefetch:
             assert isinstance(column.default, ColumnDefault)
             constants[column.key] = column.default.arg
-        columns = [each.key for each in getattr(self._statement, "exported_columns", ())]
+        columns = [each.key for each in getattr(statement, "exported_columns", ())]
         row = namedtuple("Row", columns, rename=True)  # type: ignore[misc]
         return self._compiled.setdefault(names, _Compiled(compiled.string, constants, row._make))

@@ -1,6 +1,5 @@
 """Bringing in the Ruby gem's sessions.db, once. Only a copy of it is ever opened."""
 
-import logging
 import shutil
 import sqlite3
 import time
@@ -12,6 +11,7 @@ from tempfile import TemporaryDirectory
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from prompt_objects.core.errors import log
 from prompt_objects.core.text import storable
 from prompt_objects.journal.db.database import Database
 from prompt_objects.journal.ledger import Ledger
@@ -20,8 +20,6 @@ from prompt_objects.journal.transaction import Transaction
 
 _KIND = "brought_in"
 _KNOWN_VERSION = 7
-
-log = logging.getLogger("prompt_objects")
 
 
 class Report(BaseModel, frozen=True):

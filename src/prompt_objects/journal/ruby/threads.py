@@ -16,9 +16,8 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import Call, Text
 from prompt_objects.core.definitions import Limits
 from prompt_objects.core.model import Tokens
-from prompt_objects.core.views import RunError
+from prompt_objects.core.views import DEFAULT_WORKSPACE, RunError
 from prompt_objects.journal.db.schema import threads
-from prompt_objects.journal.reader import DEFAULT_WORKSPACE
 from prompt_objects.journal.ruby.values import Row, as_count, as_json, as_objects, as_text, as_time
 from prompt_objects.journal.transaction import Transaction
 

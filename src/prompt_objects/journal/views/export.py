@@ -12,7 +12,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.model import Tokens
 from prompt_objects.core.views import DataEntry, Thread
 from prompt_objects.journal.store import Journal
-from prompt_objects.journal.views.transcript import Message, messages
+from prompt_objects.journal.views.transcript import TranscriptMessage, messages
 
 _Charged = ev.ModelReplied | ev.ModelFailed | ev.ModelInterrupted | ev.Compacted
 _CHARGED = ("model_replied", "model_failed", "model_interrupted", "compacted")
@@ -31,7 +31,7 @@ class Node(BaseModel, frozen=True):
     """Only the top node has `env_data`, that of its workspace, and only if there is any."""
 
     session: Session
-    messages: list[Message]
+    messages: list[TranscriptMessage]
     children: list["Node"]
     env_data: list[DataEntry] = Field([], exclude_if=lambda entries: not entries)
 

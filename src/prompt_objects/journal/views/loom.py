@@ -1,34 +1,15 @@
-"""What each object has been seen to do, as edges. They are counted as the events are stored, so
-reading them costs the same however long the journal is.
-"""
+"""The Semantic Loom: an object's edges to other objects, keys, artifacts and files."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Literal
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, bindparam, case, select
-from sqlalchemy.dialects.sqlite import insert
 
-from prompt_objects.core import events as ev
-from prompt_objects.core.text import one_line
-from prompt_objects.journal.db.prepared import Prepared
 from prompt_objects.journal.db.schema import edge_runs, edges, requests, runs
-
-EdgeKind = Literal["delegates", "calls", "reads", "writes", "renders", "changes"]
+from prompt_objects.journal.edges import EdgeKind
 
 _EDGES_OF_A_KIND = 40
 _RUNS_SHOWN = 5
-_LONGEST_TARGET = 1000
-_count_edge = Prepared(
-    insert(edges)
-    .on_conflict_do_update(
-        index_elements=["po_name", "kind", "target"],
-        set_={"count": edges.c.count + 1, "last_at": insert(edges).excluded.last_at},
-    )
-    .returning(edges.c.id)
-)
-_add_run = Prepared(insert(edge_runs).on_conflict_do_nothing())
 _asker = runs.alias()
 _IS_HELD_UP = (
     select(requests.c.id)
@@ -66,34 +47,6 @@ class Edge(BaseModel, frozen=True):
     count: int
     last_at: datetime
     runs: list[RunRef]
-
-
-def project_edges(connection: Connection, entry: ev.Entry) -> None:
-    place = entry.place
-    for kind, target in _facts(entry.event) if place.run_id else ():
-        edge = {"po_name": place.po_name, "kind": kind, "target": target, "last_at": entry.at}
-        [[edge_id]] = _count_edge(connection, count=1, **edge)
-        _add_run(connection, edge_id=edge_id, run_id=place.run_id, position=entry.cursor)
-
-
-def _facts(event: ev.Event) -> Iterator[tuple[EdgeKind, str]]:
-    match event:
-        case ev.Delegated():
-            yield "delegates", event.po_name
-        case ev.CallStarted(resumed=False, capability_kind="stdlib" | "custom" | "learned"):
-            yield "calls", event.name
-        case ev.CallStarted(resumed=False, name="get_env_data"):
-            yield "reads", one_line(str(event.arguments.get("key")), _LONGEST_TARGET)
-        case ev.CallStarted(resumed=False, name="list_env_data"):
-            if event.arguments.get("include_values"):
-                yield "reads", one_line(f"{event.arguments.get('prefix') or ''}*", _LONGEST_TARGET)
-        case ev.DataChanged():
-            yield "writes", event.key
-        case ev.ArtifactRendered():
-            yield "renders", event.title
-        case ev.ChangeIntended():
-            for edit in event.change.edits:
-                yield "changes", edit.path
 
 
 def edges_around(connection: Connection, po_name: str) -> list[Edge]:

@@ -46,7 +46,7 @@ class MessageUsage(BaseModel, frozen=True):
     provider: _Text = ""
 
 
-class Message(BaseModel, frozen=True):
+class TranscriptMessage(BaseModel, frozen=True):
     """Only the last message of a run that failed or was cancelled has `error`."""
 
     role: Literal["user", "assistant", "tool"]
@@ -59,14 +59,14 @@ class Message(BaseModel, frozen=True):
     error: str | None = Field(None, exclude_if=lambda error: error is None)
 
 
-def messages(entries: Iterable[ev.Entry]) -> list[Message]:
+def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
     """Of one thread's events. A message that was queued stands where its turn came."""
-    said: list[Message] = []
-    queued: dict[str | None, Message] = {}
+    said: list[TranscriptMessage] = []
+    queued: dict[str | None, TranscriptMessage] = {}
     calls: list[ToolCall] = []
     results: dict[str, str] = {}
     results_at = None
-    steering: list[Message] = []
+    steering: list[TranscriptMessage] = []
 
     def close_calls() -> None:
         if results_at and (known := [call for call in calls if call.id in results]):
@@ -74,7 +74,7 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
                 ToolResult(tool_call_id=call.id, name=call.name, content=results[call.id])
                 for call in known
             ]
-            said.append(Message(role="tool", tool_results=listed, created_at=results_at))
+            said.append(TranscriptMessage(role="tool", tool_results=listed, created_at=results_at))
         calls.clear()
         results.clear()
 
@@ -83,7 +83,7 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
         match event := entry.event:
             case ev.RunQueued():
                 content, sender = event.header + event.content, speaker(event.sender)
-                queued[run_id] = Message(
+                queued[run_id] = TranscriptMessage(
                     role="user", content=content, from_po=sender, created_at=at
                 )
             case ev.RunStarted() if run_id in queued:
@@ -93,7 +93,9 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
             case ev.Steered():
                 sender = speaker(event.sender)
                 steering.append(
-                    Message(role="user", content=event.content, from_po=sender, created_at=at)
+                    TranscriptMessage(
+                        role="user", content=event.content, from_po=sender, created_at=at
+                    )
                 )
             case ev.SteeringRead():
                 close_calls()
@@ -105,7 +107,9 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
                 calls += reply.tool_calls or []
             case ev.AnswerRejected():
                 told = correction(event.cause)
-                said.append(Message(role="user", content=told, from_po=SCHEMA, created_at=at))
+                said.append(
+                    TranscriptMessage(role="user", content=told, from_po=SCHEMA, created_at=at)
+                )
             case ev.CallFinished():
                 results[event.call_id], results_at = event.text, at
             case ev.RunEnded() if run_id not in queued:
@@ -123,29 +127,31 @@ def messages(entries: Iterable[ev.Entry]) -> list[Message]:
     return [*said, *queued.values(), *steering]
 
 
-def _inherited(turn: Turn, at: datetime) -> Message:
+def _inherited(turn: Turn, at: datetime) -> TranscriptMessage:
     if isinstance(turn, UserTurn):
-        return Message(role="user", content=turn.text, from_po=HUMAN, created_at=at)
+        return TranscriptMessage(role="user", content=turn.text, from_po=HUMAN, created_at=at)
     if isinstance(turn, AssistantTurn):
         calls = [tool_call(call) for call in turn.calls] or None
-        return Message(role="assistant", content=turn.text or None, tool_calls=calls, created_at=at)
+        return TranscriptMessage(
+            role="assistant", content=turn.text or None, tool_calls=calls, created_at=at
+        )
     results = [
         ToolResult(tool_call_id=r.call_id, name=r.name, content=r.text) for r in turn.results
     ]
-    return Message(role="tool", tool_results=results, created_at=at)
+    return TranscriptMessage(role="tool", tool_results=results, created_at=at)
 
 
-def _ended(last: Message, event: ev.RunEnded) -> Message:
+def _ended(last: TranscriptMessage, event: ev.RunEnded) -> TranscriptMessage:
     if event.status == "completed":
         return last
     cause = event.error.message if event.error else "The run was cancelled."
     return last.model_copy(update={"error": cause})
 
 
-def _reply(event: ev.ModelReplied, at: datetime) -> Message:
+def _reply(event: ev.ModelReplied, at: datetime) -> TranscriptMessage:
     turn, tokens = AssistantTurn(event.model, event.parts), event.tokens
     provider, _, model = event.model.partition(":")
-    return Message(
+    return TranscriptMessage(
         role="assistant",
         content=turn.text or None,
         tool_calls=[tool_call(call) for call in turn.calls] or None,

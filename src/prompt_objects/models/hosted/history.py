@@ -23,7 +23,7 @@ class _Stretch(NamedTuple):
     json: bytes
 
 
-class History:
+class EncodedHistory:
     """The encoded turns of one model's hot threads, for as long as the runtime holds the turns."""
 
     def __init__(self, field: str) -> None:
@@ -34,7 +34,7 @@ class History:
 class Splice:
     """One request: `turns` go to the library, and `rewrite` completes the body that it makes."""
 
-    def __init__(self, history: History, turns: Sequence[Turn]) -> None:
+    def __init__(self, history: EncodedHistory, turns: Sequence[Turn]) -> None:
         self.has_failed = False
         self._history = history
         self._known: list[bytes] = []

@@ -23,7 +23,7 @@ from prompt_objects.core.text import storable
 from prompt_objects.models import failures, portable
 from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.hosted.errors import classified
-from prompt_objects.models.hosted.history import History, Splice
+from prompt_objects.models.hosted.history import EncodedHistory, Splice
 from prompt_objects.models.hosted.messages import Encoder, parts_of
 from prompt_objects.models.hosted.settings import lacking
 from prompt_objects.models.http import rewrite_body
@@ -64,7 +64,7 @@ class HostedModel:
 
     def __init__(self, endpoint: Endpoint, model: Model, traits: Traits) -> None:
         self._model, self._endpoint, self._traits = model, endpoint, traits
-        self._history = History(traits.history_field) if traits.history_field else None
+        self._history = EncodedHistory(traits.history_field) if traits.history_field else None
         self._tools: WeakKeyDictionary[Tool, ToolDefinition] = WeakKeyDictionary()
         self._profile = _profile_of(model)
         self.id = endpoint.id

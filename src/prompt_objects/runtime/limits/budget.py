@@ -11,6 +11,7 @@ from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.events import TreeSettings
 from prompt_objects.core.text import counted
 from prompt_objects.journal.ledger import Spend
+from prompt_objects.journal.transaction import Transaction
 
 DAILY_SPENT = "Timers, services, webhooks and artifacts reached today's limit of"
 
@@ -27,7 +28,7 @@ def _tree_spent(what: str, limit: str) -> LimitReached:
     )
 
 
-def tree_overrun(spend: Spend, settings: TreeSettings) -> LimitReached | None:
+def _tree_overrun(spend: Spend, settings: TreeSettings) -> LimitReached | None:
     if spend.model_calls >= settings.model_calls:
         return _tree_spent(counted(settings.model_calls, "model call"), "model_calls")
     if spend.cost_usd and spend.cost_usd >= settings.cost_usd:
@@ -43,6 +44,14 @@ def daily_overrun(spend: Spend, limits: Limits) -> LimitReached | None:
     if spend.cost_usd and spend.cost_usd >= limits.daily_cost_usd:
         return _spent(f"{today} ${limits.daily_cost_usd:g}", "daily_cost_usd", reset)
     return None
+
+
+def overrun(
+    tx: Transaction, tree_id: str, tree: TreeSettings, limits: Limits
+) -> LimitReached | None:
+    """The budget that forbids a tree's next model call. The daily one binds unattended trees."""
+    spent = _tree_overrun(tx.ledger.tree_spend(tree_id), tree)
+    return spent if spent or tree.attended else daily_overrun(tx.ledger.daily_spend(tx.now), limits)
 
 
 def deadline_passed(settings: TreeSettings) -> LimitReached:

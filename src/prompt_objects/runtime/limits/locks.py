@@ -1,7 +1,7 @@
 """Resource keys: calls with the same key run one at a time, in order, across processes too."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -14,7 +14,7 @@ _POLL_SECONDS = 0.01
 _NAME_LENGTH = 4
 
 
-class Resources:
+class Locks:
     def __init__(self, state: Path) -> None:
         self._folder = state / "locks"
         self._lines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -24,10 +24,8 @@ class Resources:
         for name in sorted({digest(key)[:_NAME_LENGTH] for key in keys}):
             await until.enter_async_context(self._held(name))
 
-    def share(
-        self, key: str, size: Callable[[], int], tree_id: str
-    ) -> AbstractAsyncContextManager[None]:
-        """One of a whole cluster's `size` permits. With no cluster, each process has its own."""
+    def provider_slot(self, provider: str, tree_id: str) -> AbstractAsyncContextManager[None]:
+        """One of the calls that a cluster may have in flight. Alone, a process's permits do."""
         return nullcontext()
 
     @asynccontextmanager

@@ -1,17 +1,18 @@
 """A bound on work in flight that is fair: people go first, and sources take turns."""
 
 import asyncio
-from collections import OrderedDict, deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from prompt_objects.core.definitions import Limits
 from prompt_objects.core.events import TreeSettings
 from prompt_objects.runtime.process.presence import PermitUse
 
 _Lanes = OrderedDict[str, deque[asyncio.Future[None]]]
 
 
-class Permits:
+class PermitPool:
     def __init__(self, size: Callable[[], int]) -> None:
         self._size = size
         self._in_use = 0
@@ -47,3 +48,17 @@ class Permits:
             if not turn.cancelled():
                 self._in_use += 1
                 turn.set_result(None)
+
+
+class Permits:
+    """The pools of one process: one for steps, and one for the calls to each provider."""
+
+    def __init__(self, limits: Callable[[], Limits], shares_with: "Permits | None" = None) -> None:
+        self.workers = PermitPool(lambda: limits().workers)
+        own = defaultdict[str, PermitPool](lambda: PermitPool(lambda: limits().provider_calls))
+        self.providers: dict[str, PermitPool] = shares_with.providers if shares_with else own
+        # Runs that were in flight at several crashes go one at a time, to find the one at fault.
+        self.quarantine = asyncio.Lock()
+
+    def use(self) -> dict[str, PermitUse]:
+        return {"workers": self.workers.use} | {n: p.use for n, p in self.providers.items()}

@@ -20,7 +20,7 @@ from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.loop.answers import judge_answer
 from prompt_objects.runtime.loop.calls import make_call
 from prompt_objects.runtime.loop.execution import Execution
-from prompt_objects.runtime.loop.model_step import ask_model, learn_room
+from prompt_objects.runtime.loop.model_step import ask_model, load_context_budget
 from prompt_objects.runtime.process.children import end_children_of_calls
 
 _CRASHES_BEFORE_QUARANTINE = 2
@@ -29,7 +29,7 @@ _CRASHES_BEFORE_QUARANTINE = 2
 async def advance(execution: Execution) -> None:
     """Take steps until the run ends or must wait."""
     host, run = execution.host, execution.run
-    while not run.ended and not host.draining:
+    while not run.ended and not host.presence.draining:
         step = decide(execution.thread, run, host.clock(), partial(_is_repeatable, execution))
         if step is None:
             if await _park(execution):
@@ -40,8 +40,8 @@ async def advance(execution: Execution) -> None:
             is_suspect = max(run.crashes.values(), default=0) >= _CRASHES_BEFORE_QUARANTINE
             # A permit lasts one step and no step waits for another run, so permits cannot deadlock.
             async with (
-                host.quarantine if is_suspect else nullcontext(),
-                host.workers.held(execution.settings),
+                host.permits.quarantine if is_suspect else nullcontext(),
+                host.permits.workers.held(execution.settings),
             ):
                 with execution.stopwatch.running():
                     await _perform(execution, step)
@@ -56,7 +56,7 @@ async def _perform(execution: Execution, step: Step) -> None:
         case AskModel():
             await ask_model(execution)
         case MakeCalls():
-            await learn_room(execution)
+            await load_context_budget(execution)
             async with asyncio.TaskGroup() as group:
                 for call in step.calls:
                     group.create_task(make_call(execution, call.id, call.name, call.arguments))

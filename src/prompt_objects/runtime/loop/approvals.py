@@ -8,6 +8,7 @@ import json
 from uuid import uuid4
 
 from prompt_objects.core import events as ev
+from prompt_objects.core.approvals import approves
 from prompt_objects.core.capability import Question, Result, Wait
 from prompt_objects.core.text import digest
 from prompt_objects.runtime.loop.execution import Execution
@@ -33,6 +34,6 @@ async def seek_approval(
         paused = ev.CallPaused(call_id=call_id, wait=wait, for_approval=True)
         await execution.record(*new, paused, sync=True)
         return wait
-    if answer.strip().lower() in ("approve", "always"):
+    if approves(answer):
         return None
     return Result.error(f"A person refused this, so nothing was done. Their answer: {answer}")

@@ -15,12 +15,12 @@ from prompt_objects.capabilities.sandbox import LearnedCapability, run_learned
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Question, Result, Wait
 from prompt_objects.core.context import Boundaries, EnvData
-from prompt_objects.core.definitions import Definitions, PromptObject
+from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import Denied, NotFound, suggest
 from prompt_objects.core.text import digest
 from prompt_objects.core.views import Run
 from prompt_objects.runtime.artifacts import Rendering
-from prompt_objects.runtime.env_data import SharedData
+from prompt_objects.runtime.env_data import WorkspaceData
 from prompt_objects.runtime.loop.delegation import delegate
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.process.blocking import in_own_thread, must_be_awaited
@@ -40,15 +40,26 @@ class RunningCall:
         self.threads: list[asyncio.Future[Any]] = []
         self.caller: PromptObject = execution.po
         self.source = execution.po.name
-        self.definitions: Definitions = execution.host.registry().definitions
+        self.registry = execution.host.registry()
+        self.definitions = self.registry.definitions
         self.workdir = Path(execution.settings.workdir)
         self.resumed = execution.run.call(call_id).resumed
         self.called_by_code = "/" in call_id
-        self.env_data: EnvData = SharedData(self._host, execution.workspace_id, self._store_data)
+        self.env_data: EnvData = WorkspaceData(self._host, execution.workspace_id, self._store_data)
 
     @cached_property
     def boundaries(self) -> Boundaries:
-        return self._host.boundaries(self.workdir)
+        location, secrets = self._host.location, self._host.secrets()
+        return Boundaries(
+            workdir=self.workdir,
+            protected=location.protected,
+            plain_folder=location.root if location.plain else None,
+            case_folders=tuple(each.resolve() for each in location.tests),
+            allow_hosts=self._host.manifest.allow_hosts,
+            own_ports=self._host.server_ports(),
+            secrets=secrets.usable,
+            withheld=secrets.withheld,
+        )
 
     @property
     def scratch(self) -> Path:
@@ -64,11 +75,11 @@ class RunningCall:
         return self._host.clock()
 
     def secret(self, name: str) -> str:
-        return self._host.secrecy().value(name)
+        return self._host.secrets().value(name)
 
     def child_environment(self) -> dict[str, str]:
         mark = call_mark(self._execution.run_id, self._call_id)
-        return self._host.secrecy().child_variables() | {MARK: mark}
+        return self._host.secrets().child_variables() | {MARK: mark}
 
     async def run_blocking(self, function: Callable[[], T]) -> T:
         self.threads.append(thread := in_own_thread(function))

@@ -22,7 +22,7 @@ async def store_result(
 ) -> Result:
     """Gives the result masked but not cut, for a call that made this one."""
     text = clip(execution.host.scrub(result.text), _LONGEST_STORED)
-    room = execution.room or execution.settings.context_tokens
+    room = execution.context_budget or execution.settings.context_tokens
     # In characters, so about a quarter of the room.
     limit = max(min(room, _LONGEST_SHOWN), _SHORTEST_SHOWN)
     shown, blobs, full_text = text, [each.data for each in result.images], None

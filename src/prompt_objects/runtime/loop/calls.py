@@ -13,8 +13,9 @@ from typing import Any
 from pydantic_core import from_json
 
 from prompt_objects.capabilities.policy import approval_for_call
+from prompt_objects.capabilities.protocols import Capability
 from prompt_objects.core import events as ev
-from prompt_objects.core.capability import Capability, Change, Outcome, Result, Wait
+from prompt_objects.core.capability import Change, Outcome, Result, Wait
 from prompt_objects.core.errors import InvalidInput, Unreachable, explain
 from prompt_objects.core.text import MAX_NESTING, nests_deeper
 from prompt_objects.journal.transaction import StaleWriter
@@ -51,7 +52,7 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
         if state.intent:
             outcome: Result | Wait = await finish_change(execution, state.intent)
         else:
-            capability = await execution.host.capability(execution.po, name, execution.workspace_id)
+            capability = await _resolve(execution, name)
             given = _parse(arguments)
             call = _Call(execution, call_id, capability, given, capability.bind(given))
             outcome = await _attempt(call)
@@ -71,9 +72,15 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
     return outcome
 
 
+async def _resolve(execution: Execution, name: str) -> Capability:
+    host = execution.host
+    found = await host.mcp.resolve(host.registry().require(execution.po, name))
+    return execution.runtime.hooks.wrap_capability(found, execution.workspace_id)
+
+
 async def _attempt(call: _Call) -> Result | Wait:
     execution, host, capability = call.execution, call.execution.host, call.capability
-    ctx = _context(call)
+    ctx, locks = _context(call), execution.runtime.locks
     manifest = ctx.definitions.manifest
     question = approval_for_call(
         manifest, ctx.caller, capability, call.bound, ctx.workdir, ctx.definitions.trusted
@@ -92,18 +99,18 @@ async def _attempt(call: _Call) -> Result | Wait:
         resumed=execution.run.call(call.id).started is not None,
     )
     async with AsyncExitStack() as keys:
-        await host.resources.take(capability.resources(call.bound, ctx), keys, execution.tree_id)
+        await locks.take(capability.resources(call.bound, ctx), keys, execution.tree_id)
         await execution.record(started, sync=not resumable)
         try:
             outcome = await _within_timeout(call, ctx)
         finally:
             # A thread cannot be stopped, so the keys stay taken for as long as it runs.
             if threads := [thread for thread in ctx.threads if not thread.done()]:
-                host.do_chore(_release_after(threads, keys.pop_all()))
+                host.tasks.start(_release_after(threads, keys.pop_all()))
 
     if isinstance(outcome, Change):
         async with AsyncExitStack() as keys:
-            await host.resources.take([DEFINITIONS_KEY], keys, execution.tree_id)
+            await locks.take([DEFINITIONS_KEY], keys, execution.tree_id)
             # Planning has no effects, so it is done again if the files have changed meanwhile.
             if host.registry(max_age=0).definitions is not ctx.definitions:
                 outcome = await _within_timeout(call, _context(call))

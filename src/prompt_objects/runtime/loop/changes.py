@@ -2,7 +2,6 @@
 intent, write, commit. Until the intent is stored, no file has changed.
 """
 
-from pathlib import Path
 from uuid import uuid4
 
 from prompt_objects.capabilities.policy import approval_for_change
@@ -11,10 +10,11 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Change, Question, Result, Wait
 from prompt_objects.core.definitions import Definitions
 from prompt_objects.core.verdicts import Verdict
-from prompt_objects.environment.versioning.history import History
+from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.runtime.definitions import Overlay
 from prompt_objects.runtime.loop.approvals import seek_approval
 from prompt_objects.runtime.loop.execution import Execution
-from prompt_objects.runtime.overlay import Visit
+from prompt_objects.runtime.loop.hooks import ProposedChange
 from prompt_objects.runtime.process.blocking import in_own_thread
 
 # Held from planning to commit: two changes that are harmless alone could grant something together.
@@ -24,8 +24,8 @@ _CASES_SHOWN = 5
 
 async def apply_change(execution: Execution, call_id: str, change: Change) -> Result | Wait:
     host = execution.host
-    changed = host.library.preview(change.edits)
-    before, after = host.registry(), host.registry_of(host.visit.over(changed))
+    changed = (live := host.definitions).loader.preview(change.edits)
+    before, after = host.registry(), live.registry_of(live.overlay.apply(changed))
     if new_cases := change.cases:
         from prompt_objects.environment.loading.cases import adding
 
@@ -54,11 +54,11 @@ async def apply_change(execution: Execution, call_id: str, change: Change) -> Re
 
 
 def _approval(execution: Execution, change: Change, changed: Definitions) -> Question | None:
-    """What was lent for a visit is a power to guard, but none that its holder may pass on."""
-    host = execution.host
-    written = host.library.current()
-    for visit in (Visit(), host.visit):
-        before, after = (host.registry_of(visit.over(each)) for each in (written, changed))
+    """A capability from an unsaved edit counts as a power, but its holder may not pass it on."""
+    live = execution.host.definitions
+    written = live.loader.current()
+    for overlay in (Overlay(), live.overlay):
+        before, after = (live.registry_of(overlay.apply(each)) for each in (written, changed))
         if question := approval_for_change(before, after, execution.po, change):
             return question
     return None
@@ -67,14 +67,11 @@ def _approval(execution: Execution, change: Change, changed: Definitions) -> Que
 async def _check(
     execution: Execution, call_id: str, change: Change, before: Registry, after: Registry
 ) -> Verdict | None:
-    from prompt_objects.features.evals.budget import budget_for_a_check
-    from prompt_objects.features.evals.gate import check_change
-
-    host, settings = execution.host, execution.settings
     if (earlier := execution.run.call(call_id).checked) and earlier.change == change:
         return earlier.verdict
-    budget, workdir = budget_for_a_check(execution), Path(settings.workdir)
-    if verdict := await check_change(host, before, after, budget, workdir, settings.model):
+    check, locks = execution.runtime.hooks.check_change, execution.runtime.locks
+    proposed = ProposedChange(before, after, execution.tree_id, execution.settings, locks)
+    if verdict := await check(proposed) if check else None:
         checked = ev.ChangeChecked(
             call_id=call_id, check_id=str(uuid4()), change=change, verdict=verdict
         )
@@ -83,11 +80,9 @@ async def _check(
 
 
 def _refused(verdict: Verdict) -> Result:
-    from prompt_objects.features.evals.report import evidence
-
     lines = [f"Nothing was changed. With this change, {verdict.summary}."]
     for case in verdict.blocking[:_CASES_SHOWN]:
-        lines += ["", f"Case {case.title!r} ({case.path}):", *evidence(case)]
+        lines += ["", f"Case {case.title!r} ({case.path}):", *case.evidence()]
     advice = (
         "Make a change that keeps the cases passing, or tell the person, who can overrule this."
     )
@@ -99,7 +94,7 @@ async def finish_change(execution: Execution, intent: ev.ChangeIntended) -> Resu
     change = intent.change
 
     def commit() -> str:
-        history = History(execution.host.location)
+        history = GitHistory(execution.host.location)
         with history.lock():
             return history.apply(
                 change.edits,

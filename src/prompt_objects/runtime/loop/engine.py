@@ -12,7 +12,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from prompt_objects.core.decide import End
-from prompt_objects.core.errors import PromptObjectsError, StorageError, Unreachable
+from prompt_objects.core.errors import PromptObjectsError, StorageError, Unreachable, log
 from prompt_objects.core.events import Place
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.retries import LONGEST_WAIT
@@ -21,12 +21,14 @@ from prompt_objects.core.views import RunError
 from prompt_objects.journal.ledger import Head
 from prompt_objects.journal.log import UnreadableEvent
 from prompt_objects.journal.transaction import StaleWriter, Transaction
-from prompt_objects.runtime.host import Host, log
+from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import stop
 from prompt_objects.runtime.limits.budget import Stopwatch, deadline_passed
+from prompt_objects.runtime.limits.locks import Locks
 from prompt_objects.runtime.loop.advance import advance, cut_off, end
 from prompt_objects.runtime.loop.alarms import Alarms
-from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.loop.execution import Execution, Runtime
+from prompt_objects.runtime.loop.hooks import Hooks
 from prompt_objects.runtime.loop.waiters import Waiters
 
 _WAKING = ("run_queued", "run_ended", "answered", "child_ended")
@@ -37,7 +39,13 @@ _HOT_THREADS = 256
 
 
 class Engine:
-    def __init__(self, host: Host, *, adopts_all: bool) -> None:
+    """Starts a task for each run that can go on. With `adopts_all`, also for dead processes'."""
+
+    def __init__(
+        self, host: Host, hooks: Hooks, *, adopts_all: bool, locks: Locks | None = None
+    ) -> None:
+        locks = locks or Locks(host.location.state)
+        self.runtime = Runtime(host, hooks, locks, self._on_storage_error)
         self._host, self._journal, self._adopts_all = host, host.journal, adopts_all
         self.waiters = Waiters(host.journal)
         self._alarms = Alarms(host.clock)
@@ -55,12 +63,12 @@ class Engine:
             for loop in (self._listen, self._ring_alarms, self._sweep)
         ]
 
-    def take_interest(self, thread_id: str) -> None:
+    def watch_thread(self, thread_id: str) -> None:
         self._wanted.add(thread_id)
 
-    async def take_up(self, place: Place) -> None:
+    async def watch_message(self, place: Place) -> None:
         """For a message that this process has just stored."""
-        self.take_interest(place.thread_id)
+        self.watch_thread(place.thread_id)
 
     async def settle(self) -> None:
         """Wait until all that is left of our work is waiting for a person, or for a long time."""
@@ -83,7 +91,7 @@ class Engine:
 
     async def drain(self, grace: float) -> None:
         """Start nothing more, and give what is in flight some seconds to finish."""
-        self._host.draining = True
+        self._host.presence.drain()
         for execution, task in self._advancing.values():
             if not execution.in_flight:
                 task.cancel()
@@ -123,8 +131,7 @@ class Engine:
     async def _sweep(self) -> None:
         async with self._adopting:
             await self._adopt()
-        with suppress(OSError):  # a full disk is reported where it matters, by the journal
-            self._host.publish()
+        self._host.presence.publish(permits=self._host.permits.use())
         await asyncio.sleep(_SWEEP_SECONDS)
 
     def _catch_up(self) -> None:
@@ -145,7 +152,7 @@ class Engine:
 
     async def _adopt(self) -> None:
         presence = self._host.presence
-        if self._host.draining or not (self._adopts_all or self._wanted):
+        if self._host.presence.draining or not (self._adopts_all or self._wanted):
             return
         with self._journal.ledger() as ledger:
             dead = [o for o in ledger.owners() if o != presence.id and not presence.is_alive(o)]
@@ -165,7 +172,7 @@ class Engine:
             await asyncio.sleep(0)
 
     def _wake(self, thread_id: str) -> None:
-        if thread_id in self._advancing or self._host.draining:
+        if thread_id in self._advancing or self._host.presence.draining:
             return  # a task looks at its thread again when it ends
         try:
             with self._journal.ledger() as ledger:
@@ -195,8 +202,7 @@ class Engine:
             return
         if head.place.run_id not in thread.runs:
             return  # it has just been ended, and that event will wake the thread
-        stopwatch = self._stopwatch(head)
-        execution = Execution(self._host, head, thread, stopwatch, self._on_storage_error)
+        execution = Execution(self.runtime, head, thread, self._stopwatch(head))
         task = asyncio.create_task(self._advance(execution))
         self._advancing[thread_id] = (execution, task)
         task.add_done_callback(partial(self._after_advance, execution))
@@ -208,7 +214,7 @@ class Engine:
         return self._stopwatches.setdefault(tree_id, fresh)
 
     def _fail(self, run_id: str, error: Exception) -> None:
-        self._host.do_chore(stop(self._host, run_id, "failed", self._explain(error)))
+        self._host.tasks.start(stop(self._host, run_id, "failed", self._explain(error)))
 
     async def _advance(self, execution: Execution) -> None:
         try:
@@ -219,14 +225,14 @@ class Engine:
             except* Exception as group:
                 await end(execution, End(error=self._explain(group.exceptions[0])))
         except* asyncio.CancelledError:
-            await _leave_off(execution)
+            await _record_interruption(execution)
         except* StaleWriter:
             pass
         except* StorageError as group:
             self._on_storage_error(group.exceptions[0])
             if group.subgroup(Unreachable):
-                await _leave_off(execution)
-            await asyncio.sleep(0 if self._host.draining else _RETRY_SECONDS)
+                await _record_interruption(execution)
+            await asyncio.sleep(0 if self._host.presence.draining else _RETRY_SECONDS)
 
     def _after_advance(self, execution: Execution, _task: "asyncio.Task[None]") -> None:
         thread_id = execution.place.thread_id
@@ -250,7 +256,7 @@ class Engine:
         self._last_trouble = str(error)
 
 
-async def _leave_off(execution: Execution) -> None:
+async def _record_interruption(execution: Execution) -> None:
     """Note what was in flight, which whoever goes on would otherwise take for a crash."""
     with suppress(StaleWriter, StorageError):
         await execution.writes_landed()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from prompt_objects.core.definitions import PromptObject
@@ -14,6 +15,8 @@ from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import stop
 from prompt_objects.runtime.limits.budget import Stopwatch
+from prompt_objects.runtime.limits.locks import Locks
+from prompt_objects.runtime.loop.hooks import Hooks
 
 T = TypeVar("T")
 
@@ -21,24 +24,32 @@ _STORAGE_RETRY_SECONDS = 1
 _UNSAVED_SECONDS = 1
 
 
+@dataclass(frozen=True)
+class Runtime:
+    """What the executions of one engine share. It lasts from an `open` to its close."""
+
+    host: Host
+    hooks: Hooks
+    locks: Locks
+    on_storage_error: Callable[[StorageError], None]
+    stored_blobs: set[str] = field(default_factory=set)
+
+
 class Execution:
+    """One run, from when this process picks it up until it ends or has to wait."""
+
     def __init__(
-        self,
-        host: Host,
-        head: Head,
-        thread: ThreadState,
-        stopwatch: Stopwatch,
-        on_storage_error: Callable[[StorageError], None],
+        self, runtime: Runtime, head: Head, thread: ThreadState, stopwatch: Stopwatch
     ) -> None:
         assert head.place.run_id
         assert head.place.tree_id
-        self.host, self.thread, self.stopwatch = host, thread, stopwatch
+        self.runtime, self.host = runtime, runtime.host
+        self.thread, self.stopwatch = thread, stopwatch
         self.place, self.workspace_id, self.settings = head.place, head.workspace_id, head.settings
         self.run_id, self.tree_id = head.place.run_id, head.place.tree_id
         self.run = thread.runs[self.run_id]
         # The tokens that a request may hold, once the run's model is known.
-        self.room: int | None = None
-        self._on_storage_error = on_storage_error
+        self.context_budget: int | None = None
         self._writing = asyncio.Lock()
         self._pending_writes = 0
 
@@ -99,8 +110,8 @@ class Execution:
                     result, tx = await self.host.journal.write(guarded, sync=sync, brief=True)
                 except StorageError as error:
                     # Hold on to the result: with the disk freed, no finished call is made again.
-                    self._on_storage_error(error)
-                    if self.host.draining:
+                    self.runtime.on_storage_error(error)
+                    if self.host.presence.draining:
                         raise
                     await asyncio.sleep(_STORAGE_RETRY_SECONDS)
                 else:

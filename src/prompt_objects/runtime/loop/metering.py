@@ -40,7 +40,7 @@ def silence_reported(execution: Execution, model_id: str, meter: Meter) -> Itera
         left = meter.heard_at + SILENCE_SECONDS - time.monotonic()
         if left <= 0 and reported != meter.heard_at:
             reported = meter.heard_at
-            execution.host.do_chore(report())
+            execution.host.tasks.start(report())
         timer = loop.call_later(left if left > 0 else SILENCE_SECONDS, look)
 
     timer = loop.call_later(SILENCE_SECONDS, look)

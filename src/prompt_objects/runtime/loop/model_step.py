@@ -9,26 +9,19 @@ from functools import lru_cache
 from uuid import uuid4
 
 from prompt_objects.core import events as ev
-from prompt_objects.core.compaction import SUMMARY_PROMPT, Round, plan_round, room_for
+from prompt_objects.core.compaction import SUMMARY_PROMPT, Round, context_budget_for, plan_round
 from prompt_objects.core.conversation import AssistantTurn, Call, Part, ResultsTurn, UserTurn
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import LimitReached, PromptObjectsError
 from prompt_objects.core.history import CHARACTERS_PER_TOKEN, size_of
-from prompt_objects.core.model import (
-    Model,
-    ModelError,
-    ModelReply,
-    ModelRequest,
-    Tokens,
-    Tool,
-    provider_of,
-)
+from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest, Tokens, Tool
 from prompt_objects.core.output import instruction
+from prompt_objects.core.providers import provider_of
 from prompt_objects.core.retries import plan_retry
 from prompt_objects.core.text import clip, digest, storable
 from prompt_objects.core.views import RunError
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.limits.budget import tree_overrun
+from prompt_objects.runtime.limits.budget import overrun
 from prompt_objects.runtime.loop.answers import schema_of
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.metering import charged_if_interrupted, silence_reported
@@ -43,17 +36,17 @@ async def ask_model(execution: Execution) -> None:
     host, po = execution.host, execution.po
     spec = await _model_in_use(execution)
     try:
-        model = await host.model_for(po, spec)
+        model = execution.runtime.hooks.wrap_model(await host.models.pool.get(spec))
     except ModelError as failure:
         await execution.record(*await _after_failure(execution, spec, failure))
         return
     request, tokens, summarising = await _next_request(execution, po, model)
     _give_up_if_it_cannot_shrink(execution, model, tokens)
 
-    provider, meter = provider_of(model), request.meter
+    provider, meter = provider_of(model.id), request.meter
     async with (
-        host.providers[provider].held(execution.settings),
-        host.provider_share(provider, execution.tree_id),
+        host.permits.providers[provider].held(execution.settings),
+        execution.runtime.locks.provider_slot(provider, execution.tree_id),
     ):
         try:
             await _start(execution, po, model, request, summarising)
@@ -78,7 +71,7 @@ async def ask_model(execution: Execution) -> None:
 
 async def _model_in_use(execution: Execution) -> str:
     chosen = execution.run.fallback or execution.settings.model
-    return await execution.host.choose_model(execution.po, chosen)
+    return await execution.host.models.choose(execution.po, chosen)
 
 
 async def _next_request(
@@ -93,9 +86,11 @@ async def _next_request(
     if (schema := schema_of(execution)) is not None:
         system += f"\n\n{instruction(schema)}"
     overhead = len(system) + len(_as_json(tools))
-    settings, read_blob = host.model_settings(po), host.journal.log.blob
+    settings, read_blob = host.manifest.model_settings_for(po), host.journal.log.blob
 
-    if summarising := plan_round(thread.history, run, overhead, _note_room(execution, model)):
+    if summarising := plan_round(
+        thread.history, run, overhead, _set_context_budget(execution, model)
+    ):
         turn = UserTurn(summarising.transcript)
         # A limit that suits the object's answers may be far too low for a summary.
         unlimited = settings.model_copy(update={"max_tokens": None})
@@ -116,7 +111,8 @@ async def _after_failure(
 ) -> list[ev.Event]:
     """The failure, and what changes so that the next attempt can go better."""
     host, po, settings = execution.host, execution.po, execution.settings
-    models = [await host.choose_model(po, settings.model), *host.fallbacks(po)]
+    fallbacks = host.models.fallbacks(po) if execution.runtime.hooks.uses_fallbacks else []
+    models = [await host.models.choose(po, settings.model), *fallbacks]
     # An attempt that was paid for is no outage to ride out.
     patient = not (settings.attended or used)
     retry = plan_retry(
@@ -142,18 +138,18 @@ async def _after_failure(
     return events
 
 
-async def learn_room(execution: Execution) -> None:
+async def load_context_budget(execution: Execution) -> None:
     """A run that has waited gets results before it asks its model, and they have to fit too."""
-    if execution.room is None:
+    if execution.context_budget is None:
         with suppress(PromptObjectsError):  # the next model call meets it again, and fails the run
-            model = await execution.host.model_for(execution.po, await _model_in_use(execution))
-            _note_room(execution, model)
+            model = await execution.host.models.get(execution.po, await _model_in_use(execution))
+            _set_context_budget(execution, model)
 
 
-def _note_room(execution: Execution, model: Model) -> int:
+def _set_context_budget(execution: Execution, model: Model) -> int:
     most = execution.settings.context_tokens
-    execution.room = room_for(execution.run, most, model.context_window)
-    return execution.room
+    execution.context_budget = context_budget_for(execution.run, most, model.context_window)
+    return execution.context_budget
 
 
 def _system_prompt(po: PromptObject, settings: ev.TreeSettings, small: bool) -> str:
@@ -191,7 +187,7 @@ async def _start(
     request: ModelRequest,
     summarising: Round | None,
 ) -> None:
-    host, shared_overrun = execution.host, execution.host.shared_budget(execution.settings)
+    runtime, limits = execution.runtime, execution.host.manifest.limits
     seen = {
         "definition": po.source,
         "system": request.system,
@@ -200,9 +196,9 @@ async def _start(
     if summarising:
         seen["transcript"] = summarising.transcript
     blobs = {role: digest(text) for role, text in seen.items()}
-    unstored = [text for role, text in seen.items() if blobs[role] not in host.stored_blobs]
+    unstored = [text for role, text in seen.items() if blobs[role] not in runtime.stored_blobs]
     started = ev.ModelStarted(
-        process=host.presence.id,
+        process=runtime.host.presence.id,
         model=model.id,
         definition=blobs["definition"],
         system=blobs["system"],
@@ -212,15 +208,15 @@ async def _start(
     )
 
     def write(tx: Transaction) -> None:
-        overrun = tree_overrun(tx.ledger.tree_spend(execution.tree_id), execution.settings)
-        if overrun := overrun or shared_overrun(tx):
-            raise overrun
+        spent = overrun(tx, execution.tree_id, execution.settings, limits)
+        if spent := spent or runtime.hooks.check_budget(tx):
+            raise spent
         for text in unstored:
             tx.put_blob(text.encode(errors="replace"))
         tx.append(execution.place, started)
 
     await execution.write(write)
-    host.stored_blobs.update(blobs.values())
+    runtime.stored_blobs.update(blobs.values())
 
 
 def _outcome(

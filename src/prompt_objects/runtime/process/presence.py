@@ -1,5 +1,6 @@
 """Which processes are alive. Each holds an OS lock, which the OS frees however the process ends."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
@@ -13,7 +14,7 @@ class PermitUse(BaseModel, frozen=True):
     waiting: int
 
 
-class Notice(BaseModel, frozen=True):
+class ProcessInfo(BaseModel, frozen=True):
     """What a process tells the others about itself."""
 
     pid: int
@@ -23,7 +24,7 @@ class Notice(BaseModel, frozen=True):
     permits: dict[str, PermitUse] = {}
 
 
-def listening_ports(pid: int) -> set[int]:
+def _listening_ports(pid: int) -> set[int]:
     import psutil
 
     with suppress(psutil.Error):  # it has just left
@@ -46,16 +47,23 @@ def _new_id() -> str:
 
 
 class Presence:
+    """This process as the environment's other processes see it, and theirs as it sees them."""
+
     def __init__(self, state: Path) -> None:
-        self.id = _new_id()
+        self.id, self.info, self.draining = _new_id(), ProcessInfo(pid=os.getpid()), False
         self._folder = state / "processes"
         self._lock: BaseFileLock | None = None
-        self._published: Notice | None = None
+        self._published: ProcessInfo | None = None
 
     def arrive(self) -> None:
+        self.draining = False
         # Another process may take a new file for a dead one's and remove it before we lock it.
         while not (self._lock and Path(self._lock.lock_file).exists()):
             self._lock = try_lock(self._folder / f"{self.id}.lock")
+
+    def drain(self) -> None:
+        """From now on, this process starts no new step."""
+        self.draining = True
 
     def leave(self) -> None:
         if self._lock:
@@ -78,20 +86,31 @@ class Presence:
     def is_anyone_alive(self) -> bool:
         return any(self.is_alive(path.stem) for path in self._folder.glob("*.lock"))
 
-    def publish(self, notice: Notice) -> None:
-        if notice != self._published:
-            draft = self._folder / f"{self.id}.draft"
-            draft.write_text(notice.model_dump_json())
-            draft.replace(draft.with_suffix(".json"))
-            self._published = notice
+    def publish(self, **changes: object) -> None:
+        """Update `info`. The others can read it from the first call after `arrive`."""
+        self.info = self.info.model_copy(update={"pid": os.getpid(), **changes})
+        if self._lock and self.info != self._published:
+            with suppress(OSError):  # The journal reports a full disk, where it matters.
+                draft = self._folder / f"{self.id}.draft"
+                draft.write_text(self.info.model_dump_json())
+                draft.replace(draft.with_suffix(".json"))
+                self._published = self.info
 
-    def notices(self) -> list[Notice]:
+    def server_ports(self) -> frozenset[int]:
+        """Where this environment's API is served. A mounted app may be on any of its ports."""
+        processes = [*self.processes(), self.info]
+        mounted = {each.pid for each in processes if each.is_mounted_openly}
+        return frozenset(each.port for each in processes if each.port).union(
+            *map(_listening_ports, mounted)
+        )
+
+    def processes(self) -> list[ProcessInfo]:
         """Of the processes that are alive."""
         found = []
         for path in self._folder.glob("*.json"):
             with suppress(FileNotFoundError, ValidationError):  # it has just left
                 if self.is_alive(path.stem):
-                    found.append(Notice.model_validate_json(path.read_bytes()))
+                    found.append(ProcessInfo.model_validate_json(path.read_bytes()))
         return found
 
     def _forget(self, process: str) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from prompt_objects.testing.replies import Failure, Reply, ToolCall
-from prompt_objects.testing.seen import Message, Refused, Seen
+from prompt_objects.testing.seen import Refused, Seen, SeenMessage
 from prompt_objects.testing.wires import anthropic_rules as rules
 from prompt_objects.testing.wires import wire
 from prompt_objects.testing.wires.wire import Json, Wire, sse
@@ -57,17 +57,17 @@ class Anthropic(Wire):
         rules.check_tools(seen)
         rules.check_images(seen)
 
-    def _messages(self, raw: Json, seen: Seen) -> Iterator[Message]:
+    def _messages(self, raw: Json, seen: Seen) -> Iterator[SeenMessage]:
         content = wire.blocks(raw["content"])
         results = [block for block in content if block["type"] == "tool_result"]
         if content[: len(results)] != results:
             raise Refused("`tool_result` blocks must come first in their message.")
         for result in results:
             inner = wire.blocks(result.get("content"))
-            yield Message("tool", _text(inner), [], _images(inner), result["tool_use_id"])
+            yield SeenMessage("tool", _text(inner), [], _images(inner), result["tool_use_id"])
         if results and results == content:
             return
-        message = Message(raw["role"], _text(content), images=_images(content))
+        message = SeenMessage(raw["role"], _text(content), images=_images(content))
         for block in content:
             if block["type"] == "tool_use":
                 arguments = json.dumps(block["input"])

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from prompt_objects.core.text import digest
-from prompt_objects.testing.seen import Message, Refused, Seen
+from prompt_objects.testing.seen import Refused, Seen, SeenMessage
 from prompt_objects.testing.wires.wire import Json
 
 _PROPERTY = "^[a-zA-Z0-9_.-]{1,64}$"
@@ -21,7 +21,7 @@ def version_of(model: str) -> tuple[int, int]:
     return major, minor
 
 
-def binding(seen: Seen, earlier: list[Message]) -> str:
+def binding(seen: Seen, earlier: list[SeenMessage]) -> str:
     """What a thinking block after these messages is bound to. Empty for a model that binds none."""
     if version_of(seen.model) < (5, 1):
         return ""

@@ -9,7 +9,7 @@ from email.message import Message as Headers
 from itertools import pairwise
 
 from prompt_objects.testing.replies import Failure, Reply, ToolCall
-from prompt_objects.testing.seen import Message, Refused, Seen
+from prompt_objects.testing.seen import Refused, Seen, SeenMessage
 from prompt_objects.testing.wires import wire
 from prompt_objects.testing.wires.wire import Json, Wire
 
@@ -53,14 +53,14 @@ class Bedrock(Wire):
         system, schemas = wire.text_of(body.get("system")), wire.schemas_of(tools, "schema")
         return Seen(self.provider, model, system, schemas, messages, body)
 
-    def _messages(self, raw: Json) -> Iterator[Message]:
+    def _messages(self, raw: Json) -> Iterator[SeenMessage]:
         content = [block for block in raw["content"] if "cachePoint" not in block]
         for result in _all(content, "toolResult"):
             inner = result["content"]
-            yield Message("tool", wire.text_of(inner), [], _images(inner), result["toolUseId"])
+            yield SeenMessage("tool", wire.text_of(inner), [], _images(inner), result["toolUseId"])
         if content and all("toolResult" in block for block in content):
             return
-        message = Message(raw["role"], wire.text_of(content), images=_images(content))
+        message = SeenMessage(raw["role"], wire.text_of(content), images=_images(content))
         for call in _all(content, "toolUse"):
             message.calls.append(
                 ToolCall(call["name"], json.dumps(call["input"]), call["toolUseId"])

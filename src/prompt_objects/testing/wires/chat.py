@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from prompt_objects.testing.replies import Failure, Reply, ToolCall
-from prompt_objects.testing.seen import Message, Refused, Seen
+from prompt_objects.testing.seen import Refused, Seen, SeenMessage
 from prompt_objects.testing.wires import wire
 from prompt_objects.testing.wires.wire import Json, Wire, sse
 
@@ -39,7 +39,7 @@ class Chat(Wire):
             raise Refused("Function call is missing a thought_signature in functionCall parts.")
         return seen
 
-    def _message(self, raw: Json) -> Message:
+    def _message(self, raw: Json) -> SeenMessage:
         content = wire.blocks(raw.get("content"))
         images = [wire.decode(each["image_url"]["url"]) for each in content if "image_url" in each]
         if images and raw["role"] != "user":
@@ -56,7 +56,7 @@ class Chat(Wire):
             if "extra_content" in each
         ]
         thoughts = [inner for block in content for inner in block.get("thinking", [])]
-        return Message(
+        return SeenMessage(
             raw["role"],
             wire.text_of(content),
             calls,

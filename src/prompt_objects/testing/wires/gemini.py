@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
 from prompt_objects.testing.replies import Failure, Reply, ToolCall
-from prompt_objects.testing.seen import Message, Refused, Seen
+from prompt_objects.testing.seen import Refused, Seen, SeenMessage
 from prompt_objects.testing.wires import wire
 from prompt_objects.testing.wires.wire import Json, Wire, sse
 
@@ -63,11 +63,11 @@ class Gemini(Wire):
             ]
         }
 
-    def _messages(self, turn: Json) -> Iterator[Message]:
+    def _messages(self, turn: Json) -> Iterator[SeenMessage]:
         for result in _all(turn, "functionResponse"):
             [value, *more] = result["response"].values()
             text = value if isinstance(value, str) and not more else json.dumps(result["response"])
-            yield Message("tool", text, [], _images(result), result["id"])
+            yield SeenMessage("tool", text, [], _images(result), result["id"])
         parts = [part for part in turn["parts"] if "functionResponse" not in part]
         if turn["parts"] and not parts:
             return
@@ -77,7 +77,7 @@ class Gemini(Wire):
                 self.verify(signature, part.get("functionCall", {}).get("name", ""))
         calls = _all(turn, "functionCall")
         signature = _first_call(turn).get("thoughtSignature")
-        yield Message(
+        yield SeenMessage(
             "assistant" if turn["role"] == "model" else "user",
             wire.text_of([part for part in parts if not part.get("thought")]),
             [

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from email.message import Message as Headers
 
 from prompt_objects.testing.replies import Failure, Reply, ToolCall
-from prompt_objects.testing.seen import Message, Seen
+from prompt_objects.testing.seen import Seen, SeenMessage
 from prompt_objects.testing.wires import wire
 from prompt_objects.testing.wires.wire import Json, Wire
 
@@ -84,12 +84,12 @@ def show(window: int | None, vision: bool) -> Json:
     }
 
 
-def _message(raw: Json) -> Message:
+def _message(raw: Json) -> SeenMessage:
     calls = [
         ToolCall(each["function"]["name"], json.dumps(each["function"]["arguments"]), each["id"])
         for each in raw.get("tool_calls", [])
     ]
     images = [wire.decode(each) for each in raw.get("images", [])]
-    return Message(
+    return SeenMessage(
         raw["role"], raw["content"], calls, images, raw.get("tool_call_id"), raw.get("thinking", "")
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from prompt_objects.testing.replies import Failure, Reply, ToolCall
-from prompt_objects.testing.seen import Message, Refused, Seen
+from prompt_objects.testing.seen import Refused, Seen, SeenMessage
 from prompt_objects.testing.wires import wire
 from prompt_objects.testing.wires.wire import Json, Wire, sse
 
@@ -27,22 +27,24 @@ class Responses(Wire):
     def read(self, path: str, body: Json) -> Seen:
         wire.require_streaming(body)
         prompts = [body["instructions"]] if body.get("instructions") else []
-        messages: list[Message] = []
+        messages: list[SeenMessage] = []
         for item in body["input"]:
             if item.get("role") in ("system", "developer"):
                 prompts.append(wire.text_of(item["content"]))
             elif item.get("role") == "user":
-                messages.append(_input(Message("user"), item["content"]))
+                messages.append(_input(SeenMessage("user"), item["content"]))
             elif item.get("type") == "function_call_output":
-                messages.append(_input(Message("tool", call_id=item["call_id"]), item["output"]))
+                messages.append(
+                    _input(SeenMessage("tool", call_id=item["call_id"]), item["output"])
+                )
             else:
                 if not messages or messages[-1].role != "assistant":
-                    messages.append(Message("assistant"))
+                    messages.append(SeenMessage("assistant"))
                 self._add_output(messages[-1], item)
         schemas = wire.schemas_of(body.get("tools", []), "parameters")
         return Seen(self.provider, body["model"], "\n".join(prompts), schemas, messages, body)
 
-    def _add_output(self, turn: Message, item: Json) -> None:
+    def _add_output(self, turn: SeenMessage, item: Json) -> None:
         if item.get("type") == "reasoning":
             turn.signed = self.verify(item.get("encrypted_content"), item["id"])
             turn.reasoning += wire.text_of(item["summary"])
@@ -155,7 +157,7 @@ class Azure(Responses):
     models_route = None
 
 
-def _input(message: Message, content: str | list[Json]) -> Message:
+def _input(message: SeenMessage, content: str | list[Json]) -> SeenMessage:
     message.text = wire.text_of(content)
     message.images = [wire.decode(b["image_url"]) for b in wire.blocks(content) if "image_url" in b]
     return message

@@ -1,0 +1,64 @@
+"""Building the `Host` of an environment from its parts."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from prompt_objects.app.journals import open_journal
+from prompt_objects.capabilities.mcp.servers import McpServers
+from prompt_objects.core.definitions import Manifest
+from prompt_objects.core.message_options import GivenModel
+from prompt_objects.core.primitive import Primitive
+from prompt_objects.environment.home import Home
+from prompt_objects.environment.loading.loader import Loader
+from prompt_objects.environment.location import Location
+from prompt_objects.models.pool import ModelPool
+from prompt_objects.runtime.definitions import LiveDefinitions
+from prompt_objects.runtime.host import Host, existing_folder
+from prompt_objects.runtime.limits.permits import Permits
+from prompt_objects.runtime.model_choice import ModelChooser
+from prompt_objects.runtime.process.presence import Presence
+from prompt_objects.runtime.secrets import Secrets, credentials_named
+
+
+def create_host(
+    location: Location,
+    model: GivenModel = None,
+    workdir: str | Path | None = None,
+    default_workdir: Path | None = None,
+    primitives: Sequence[Primitive] = (),
+    clock: Callable[[], float] = time.time,
+) -> Host:
+    home, definitions = Home(), LiveDefinitions(Loader(location), primitives)
+
+    def manifest() -> Manifest:
+        return definitions.registry().definitions.manifest
+
+    def secrets() -> Secrets:
+        current = definitions.registry().definitions
+        in_use = pool.secrets_in_use | credentials_named(current, models.override)
+        return Secrets(home, location, current.manifest, in_use)
+
+    pool = ModelPool(home.variables, providers=lambda: manifest().providers)
+    models, presence = ModelChooser(pool, home, manifest, model), Presence(location.state)
+    return Host(
+        location,
+        clock,
+        definitions,
+        definitions.registry,
+        secrets,
+        models,
+        McpServers(
+            lambda: manifest().mcp_servers,
+            lambda: home.variables().over(location.secrets()),
+            lambda text: secrets().scrub(text),
+            location.root,
+            location.state / "mcp",
+        ),
+        Permits(lambda: manifest().limits),
+        presence,
+        presence.server_ports,
+        open_journal=lambda: open_journal(location, clock),
+        fixed_workdir=existing_folder(workdir) if workdir else None,
+        default_workdir=default_workdir or Path.cwd(),
+    )

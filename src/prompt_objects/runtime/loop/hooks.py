@@ -1,0 +1,36 @@
+"""The points at which a feature takes part in a run. With the defaults, the kernel runs alone."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from prompt_objects.capabilities.protocols import Capability
+from prompt_objects.capabilities.registry import Registry
+from prompt_objects.core.errors import LimitReached
+from prompt_objects.core.events import TreeSettings
+from prompt_objects.core.model import Model
+from prompt_objects.core.verdicts import Verdict
+from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.limits.locks import Locks
+
+
+@dataclass(frozen=True)
+class ProposedChange:
+    """The definitions before and after a change, and the tree that pays for checking it."""
+
+    before: Registry
+    after: Registry
+    tree_id: str
+    settings: TreeSettings
+    locks: Locks
+
+
+@dataclass(frozen=True)
+class Hooks:
+    check_change: Callable[[ProposedChange], Awaitable[Verdict | None]] | None = None
+    """Called before an object's change is written. A verdict with blocking cases refuses it."""
+    check_budget: Callable[[Transaction], LimitReached | None] = lambda _: None
+    """A further budget, checked in the write that starts a model call."""
+    wrap_capability: Callable[[Capability, str], Capability] = lambda capability, _: capability
+    """Gets the capability that is about to be called, and the workspace's id."""
+    wrap_model: Callable[[Model], Model] = lambda model: model
+    uses_fallbacks: bool = True
