@@ -2,6 +2,7 @@ import gc
 import os
 import signal
 
+import certifi
 import pytest
 from support.chat import AWS_LOGIN
 from support.project import Project
@@ -58,8 +59,22 @@ def home(tmp_path_factory, monkeypatch):
     return path
 
 
+@pytest.fixture(scope="session")
+def one_certificate(tmp_path_factory):
+    file = tmp_path_factory.mktemp("certificates") / "one.pem"
+    file.write_text("".join(certifi.contents().partition("-----END CERTIFICATE-----")[:2]))
+    return file
+
+
 @pytest.fixture
-def model(monkeypatch):
+def few_certificates(one_certificate, monkeypatch):
+    """The scripted model needs no TLS, and each new HTTP client would read every certificate."""
+    for name in ("SSL_CERT_FILE", "AWS_CA_BUNDLE"):
+        monkeypatch.setenv(name, str(one_certificate))
+
+
+@pytest.fixture
+def model(monkeypatch, few_certificates):
     """The scripted model, which this process and its children use for every provider."""
     with ScriptedModel() as scripted:
         for name, value in scripted.environ().items():

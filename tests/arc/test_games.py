@@ -73,6 +73,7 @@ async def test_an_action_that_the_rate_limit_turned_away_is_made_once(model, arc
     assert arcade.x == 1
 
 
+@pytest.mark.process
 def test_a_crash_during_an_action_does_not_repeat_it(model, arcade):
     with Server("arc") as server:
         model.script(calls("start_game", game_id="dot"), says("Begun."))

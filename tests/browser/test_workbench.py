@@ -156,6 +156,7 @@ class TestWithNoModel:
         with Server(project, PROMPT_OBJECTS_TOKEN="open-sesame") as running:
             yield running
 
+    @pytest.mark.process
     def test_opening_the_browser_leaves_the_choice_to_it(self, project):
         opener = {"BROWSER": "echo Opened %s"}
         with terminal("serve", project, "--open", "--port", "0", env=opener) as screen:

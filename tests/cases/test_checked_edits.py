@@ -173,6 +173,7 @@ async def test_an_outdated_refusal_is_not_applied(reader):
             await env.cases.overrule(refusal.id)
 
 
+@pytest.mark.process
 def test_a_crash_during_a_check_leaves_the_old_definition_live(reader, model, tmp_path):
     gate, before = threading.Event(), prompt(reader)
     model.respond(

@@ -60,6 +60,7 @@ def test_stdin_and_attachments_reach_the_model_and_a_retry_runs_once(clerk, mode
     assert [seen.last.images for seen in model.requests] == [[b"\x89PNG"]]
 
 
+@pytest.mark.process
 def test_only_the_result_is_on_stdout_and_it_cannot_drive_a_terminal(project, model):
     project.primitives("""
         import os
@@ -143,6 +144,7 @@ def test_cancel_withdraws_a_request(clerk, model):
     assert prompt_objects("requests", clerk, "--json").json == {"requests": []}
 
 
+@pytest.mark.process
 def test_dispatched_work_ends_before_the_command_does(project, model):
     project.object("boss", "worker")
     project.object("worker")
@@ -165,6 +167,7 @@ def test_ctrl_c_cancels_the_run(clerk, model):
     assert [run.status for run in runs(clerk)] == ["cancelled"]
 
 
+@pytest.mark.process
 def test_sigterm_lets_the_step_finish_and_leaves_the_run_to_be_resumed(clerk, model):
     gate = threading.Event()
     model.script(calls("think", thought="Hm").until(gate))
@@ -180,6 +183,7 @@ def test_sigterm_lets_the_step_finish_and_leaves_the_run_to_be_resumed(clerk, mo
     assert len(model.requests) == 3
 
 
+@pytest.mark.process
 def test_requests_are_asked_on_a_terminal(clerk, model):
     gate = threading.Event()
     model.script(

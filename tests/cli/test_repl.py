@@ -8,6 +8,7 @@ from support.terminal import CTRL_C, CTRL_D, UP, terminal
 from prompt_objects.testing import calls, says
 
 
+@pytest.mark.process
 def test_a_conversation_shows_its_cascade_and_a_second_process_continues_it(team):
     with terminal("repl", "coordinator", team) as screen:
         screen.enter("coordinator>", "When is it?")
@@ -36,6 +37,7 @@ def test_a_conversation_shows_its_cascade_and_a_second_process_continues_it(team
     assert "│" not in screen.text
 
 
+@pytest.mark.process
 def test_streamed_text_shows_once_and_stays_text(project, model):
     project.object("poet")
     items = "\n".join(f"- item {n}." for n in range(60))
@@ -56,6 +58,7 @@ def test_streamed_text_shows_once_and_stays_text(project, model):
     assert "Bold [red]x[/red] <tag> ⟨U+001B⟩]0;t⟨U+0007⟩ ⟨U+202E⟩ a (http://b.test)" in text
 
 
+@pytest.mark.process
 def test_ctrl_c_cancels_the_run_and_requests_come_from_other_processes(project, model):
     project.object("clerk")
     project.object("other")
@@ -129,6 +132,7 @@ def test_a_piped_command_gives_the_exit_code_of_its_outcome(line, code, project,
     prompt_objects("repl", project, input=f"Hi\n{line}\n", expect=code)
 
 
+@pytest.mark.process
 def test_the_default_environment_is_made_on_first_use(model, home, tmp_path):
     model.script(says("Welcome."))
     assert prompt_objects("repl", "greeter", input="Hi", cwd=tmp_path).out == "Welcome.\n"
@@ -168,6 +172,7 @@ def test_a_sandbox_changes_nothing_unless_it_is_kept(answer, copies_left, change
     assert len(list((tmp_path / "tmp").iterdir())) == copies_left
 
 
+@pytest.mark.process
 def test_keeping_a_sandbox_makes_one_commit_and_overwrites_no_edit(changer):
     with terminal("repl", "-s", changer) as screen:
         screen.enter("changer>", "Go")

@@ -75,8 +75,9 @@ def test_timers_and_diagnostics(project, model):
 
 
 def damage(project, table):
-    prompt_objects("diagnostics", project)
-    journal = project.open().location.journal
+    env = project.open()
+    env.journal.database.close()
+    journal = env.location.journal
     with closing(sqlite3.connect(journal)) as connection:
         pages = dict(connection.execute("SELECT name, rootpage - 1 FROM sqlite_master"))
     with journal.open("r+b") as file:

@@ -3,12 +3,14 @@
 import signal
 import threading
 
+import pytest
 from support.cli import finish, imported_by, prompt_objects, serving, start
 from support.waiting import wait_until
 
 from prompt_objects.testing import calls, fails, says
 
 
+@pytest.mark.process
 def test_ten_messages_at_once_beside_a_server_that_writes(project, model):
     project.object("clerk")
     project.write(
@@ -62,6 +64,7 @@ def test_a_message_goes_through_the_server_with_its_own_folder_and_model(team, m
         assert busy.startswith(f"Error: Port {port} is in use.")
 
 
+@pytest.mark.process
 def test_serve_names_paused_timers_and_broken_files_and_opens_the_browser(project, model, tmp_path):
     project.object("watcher", autonomous={"interval": "5m"})
     project.write("objects/broken.md", "---\nname: broken\n")

@@ -12,6 +12,7 @@ from prompt_objects.testing import says
 from prompt_objects.testing.server import KEY
 
 
+@pytest.mark.process
 def test_setup_starts_by_itself_and_goes_on_after_a_wrong_key(project, model, no_model, home):
     project.object("clerk")
     model.listed_models = ["claude-next", "claude-haiku-5-5"]
@@ -32,6 +33,7 @@ def test_setup_starts_by_itself_and_goes_on_after_a_wrong_key(project, model, no
     assert (home / "keys.yml").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.process
 def test_setup_offers_a_running_ollama_first_and_can_be_left(model, no_model):
     with terminal("setup", env={"OLLAMA_HOST": model.environ()["OLLAMA_HOST"]}) as screen:
         screen.enter("provider [ollama]>", "")
@@ -66,6 +68,7 @@ def test_setup_passes_over_a_default_that_is_gone_and_warns_of_no_price(model, n
     assert done.err.count("dollar limits do not bind it") == 1
 
 
+@pytest.mark.process
 def test_a_missing_engine_is_installed_only_by_a_checkout(no_model, tmp_path):
     marker, installer = tmp_path / "ran", tmp_path / "install"
     installer.write_text(f'#!/bin/sh\necho "$@" > {marker}\n')
@@ -80,6 +83,7 @@ def test_a_missing_engine_is_installed_only_by_a_checkout(no_model, tmp_path):
     assert marker.read_text() == "local\n"
 
 
+@pytest.mark.process
 def test_a_failed_download_is_one_message_and_the_menu_again(no_model, closed_port, tmp_path):
     require_engine()
     offline = {"HF_ENDPOINT": f"http://127.0.0.1:{closed_port}", "HF_HUB_CACHE": str(tmp_path)}

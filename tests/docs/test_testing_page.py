@@ -3,10 +3,12 @@
 import subprocess
 import sys
 
+import pytest
 from support.cli import prompt_objects
 from support.pages import blocks
 
 
+@pytest.mark.process
 def test_the_example(tmp_path, home):
     prompt_objects("env", "create", "my-project", "--template", "demo")
     [example] = (each.text for each in blocks("docs/testing.md") if each.language == "python")

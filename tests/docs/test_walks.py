@@ -71,6 +71,7 @@ def test_the_readme(reader, model):
     assert "notes.txt:1: The launch is on Friday." in model.requests[-1].results[0]
 
 
+@pytest.mark.process
 def test_the_tutorial(reader, model):
     stock = calls("read_file", path="stock.csv")
     teapots = stock, says("We have 3 teapots.")

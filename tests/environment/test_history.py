@@ -223,6 +223,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.process
 def test_a_change_is_made_once_wherever_it_was_cut_off(monkeypatch):
     monkeypatch.setattr(commits, "_LOCK_PATIENCE", 0)
     edits = (

@@ -153,6 +153,7 @@ async def test_a_broken_server_disables_only_itself(project, model, monkeypatch)
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.process
 async def test_one_environment_calls_another(project, model, tmp_path, monkeypatch, transport):
     (tmp_path / "far").mkdir()
     far = Project(tmp_path / "far")

@@ -55,6 +55,7 @@ def test_stdout_carries_only_the_protocol(project, model, tmp_path):
     assert "no_such_tool" in (tmp_path / "log").read_text()
 
 
+@pytest.mark.process
 def test_the_printed_entry_works_with_no_other_variables(project, model, monkeypatch):
     project.object("writer", "write_file")
     model.script(calls("write_file", path="note.txt", content="Hello"), says("Written."))
@@ -82,6 +83,7 @@ def test_a_path_that_leads_nowhere_is_named(project):
 
 
 @pytest.mark.anyio
+@pytest.mark.process
 async def test_the_ruby_gems_desktop_entry_works_before_a_model_is_chosen():
     prompt_objects("env", "create", "my-assistant", "--template", "minimal")
     variables = {
@@ -95,6 +97,7 @@ async def test_the_ruby_gems_desktop_entry_works_before_a_model_is_chosen():
 
 
 @pytest.mark.anyio
+@pytest.mark.process
 async def test_a_server_loads_the_sdk_for_its_first_client_and_stops_while_one_listens(office):
     with Server(office, "--mcp-approvals", PYTHONPROFILEIMPORTTIME="1") as server:
         server.send("clerk", "Hi")

@@ -99,6 +99,7 @@ async def test_everything_over_http(office, mode):
 
 
 @pytest.mark.parametrize(("mode", "flag_first"), [("auto", True), ("legacy", False)])
+@pytest.mark.process
 async def test_everything_over_stdio(office, mode, flag_first):
     arguments = ("--mcp", office) if flag_first else (office, "--mcp")
     async with client(over_stdio("serve", *arguments), mode) as mcp:

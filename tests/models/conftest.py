@@ -6,7 +6,7 @@ from prompt_objects.testing.wires import WIRES
 
 
 @pytest.fixture
-def server():
+def server(few_certificates):
     with ScriptedModel() as scripted:
         yield scripted
         assert scripted.refusals == []

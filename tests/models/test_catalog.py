@@ -152,12 +152,13 @@ def test_a_model_is_opened_once_and_tested_with_one_small_call(server, chat):
 @pytest.mark.parametrize(
     ("code", "absent"),
     [
-        ("import prompt_objects.models.catalog", "pydantic httpx2 asyncio"),
-        ("from prompt_objects.models.pool import Models", "httpx2 pydantic_ai"),
+        ("import prompt_objects.core.providers", "pydantic httpx2 asyncio"),
+        ("from prompt_objects.models.pool import ModelPool", "httpx2 pydantic_ai"),
         ("import prompt_objects.models.ollama", "pydantic_ai"),
         ("import prompt_objects.models.hosted.anthropic", "openai google.genai"),
     ],
 )
+@pytest.mark.process
 def test_only_what_is_used_is_imported(code, absent):
     script = f"{code}; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

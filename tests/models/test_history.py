@@ -97,6 +97,8 @@ def test_forks_of_one_history_do_not_mix(server, chat):
 
 def test_the_cache_does_not_keep_a_thread_alive(server, chat):
     server.respond(lambda _: says("Yes."))
+    assert chat.model
+    gc.freeze()  # Or each collection below would read every provider's library.
     for _ in range(3):
         chat.say("Again")
     alive = weakref.WeakSet(chat.turns)

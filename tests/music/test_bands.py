@@ -2,13 +2,15 @@
 
 import asyncio
 import re
+import time
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import pytest
 from pythonosc.osc_message import OscMessage
 from support.band import PIECES, contract, create, opening, play, steps
 from support.project import InspectedEnvironment
-from support.waiting import until
+from support.waiting import Clock, until
 
 pytestmark = pytest.mark.usefixtures("sockets")
 ONE_BAR = [{"name": "only", "chords": [1]}]
@@ -41,12 +43,12 @@ class Band:
 
 
 @asynccontextmanager
-async def served(template, **settings):
+async def served(template, clock=time.time, **settings):
     root = create(template).root
     for key, value in settings.items():
         style = root / "band.yml"
         style.write_text(re.sub(rf"(?m)^{key}:.*", f"{key}: {value}", style.read_text()))
-    async with InspectedEnvironment(root, background=True) as env:
+    async with InspectedEnvironment(root, background=True, clock=clock) as env:
         band = Band(env, root)
         await until(lambda: band.value("stage"))
         yield band
@@ -203,13 +205,26 @@ async def test_beginner_keeps_its_model_range_loudness_and_pace(model, monkeypat
 
 @pytest.mark.parametrize(("template", "ticking"), [("chiptune", "lead"), ("music", "conductor")])
 async def test_timers_take_turns_only_while_it_plays(template, ticking):
-    async with served(template, turn_seconds=1) as band:
+    async with served(template, clock := Clock(), turn_seconds=1) as band:
+        stage, readings = band.env.registry.definitions.services["stage"].function.__globals__, []
+
+        def read_clock():
+            """The stage reads it in every round, and each time more than a turn has passed."""
+            readings.append(clock.advance(2))
+            return clock()
+
+        stage |= {"time": SimpleNamespace(monotonic=read_clock, time=clock), "_POLL_SECONDS": 0.02}
+
+        async def let_turns_pass():
+            for _ in range(3):
+                await until(lambda enough=len(readings) + 2: len(readings) >= enough)  # noqa: B008
+                await band.env.timers.fire_due()
 
         def ticked():
             runs = band.env.journal.read.runs()
             return {run.po_name for run in runs if run.source.startswith("timer:")}
 
-        await asyncio.sleep(2.5)
+        await let_turns_pass()
         assert ticked() == set()
         await band.env.send("conductor", opening(template))
         await until(lambda: ticking in ticked())
@@ -218,5 +233,5 @@ async def test_timers_take_turns_only_while_it_plays(template, ticking):
         assert "stopped" in await band.tell("conductor", contract())
         await until(lambda: band.value("stage")["state"] == "stopped")
         turns = await band.env.env_data.list("turn:")
-        await asyncio.sleep(1.5)
+        await let_turns_pass()
         assert await band.env.env_data.list("turn:") == turns and not band.is_sounding

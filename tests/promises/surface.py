@@ -23,7 +23,7 @@ MODULES = {
     "prompt_objects.testing": ["testing", "prompts"],
 }
 # Only the runtime and its tests make or pass these.
-NOT_CONSTRUCTED = ("Context", "PromptResponse", "Reply", "Seen")
+NOT_CONSTRUCTED = ("Cases", "Context", "EnvData", "PromptResponse", "Reply", "Seen")
 NOT_PASSED = re.compile("self|clock|_.*")
 
 
@@ -75,7 +75,7 @@ def _defines(kind, member):
 def _signature(thing):
     if inspect.isclass(thing) and issubclass(thing, BaseModel):
         return [f"{name}?" for name in (*thing.model_fields, *thing.model_computed_fields)]
-    if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception)):
+    if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception | dict)):
         return []
     found = []
     parameters = (

@@ -116,6 +116,7 @@ async def test_no_object_can_write_a_prompt_since_it_would_run_in_process(projec
     assert not (project.root / "prompts").exists()
 
 
+@pytest.mark.process
 def test_slash_commands_in_the_repl(greeter):
     greeter.write("prompts/history.md", "Tell the history of {{ thing }}.")
     with terminal("repl", greeter) as screen:

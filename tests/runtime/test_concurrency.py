@@ -78,14 +78,18 @@ async def test_a_call_that_timed_out_keeps_its_key_until_its_thread_ends(project
         release.wait(30)
 
     project.object("clerk", "hang")
+    project.object("thinker")
+    model.script(calls("think", thought="Hm"), says("Thought."), when="You are thinker.")
     model.respond(
         lambda seen: says(seen.results[0]) if seen.results else calls("hang", name=seen.last.text)
     )
     async with project.open(primitives=[hang]) as env:
         first = await env.send("clerk", "first")
         second = await env.submit("clerk", "second")
-        await until(lambda: len(model.requests) == 3)
-        await asyncio.sleep(0.2)
+        await until(lambda: env.journal.log.of_run(second.run_id, ["model_replied"]))
+        # A later run takes every step that the second would have taken, had its key been free.
+        assert (await env.send("thinker", "Hm")).status == "completed"
+        assert not env.journal.log.of_run(second.run_id, ["call_started"])
         assert entered == ["first"]
         release.set()
         await env.wait(second.run_id)

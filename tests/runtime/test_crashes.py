@@ -15,6 +15,8 @@ from support.waiting import PATIENCE, wait_until
 from prompt_objects.core import events as ev
 from prompt_objects.testing import call, calls, says
 
+pytestmark = pytest.mark.process
+
 TOOLS = """
 import time
 

@@ -1,10 +1,12 @@
 import asyncio
 import threading
+from types import SimpleNamespace
 
 import pytest
 from support.waiting import Clock
 
 from prompt_objects import PromptObjectsError, primitive
+from prompt_objects.runtime.limits import budget
 from prompt_objects.testing import call, calls, says
 
 PRICED = "anthropic:claude-haiku-4-5"
@@ -86,17 +88,19 @@ async def test_depth_is_bounded(project, model):
     assert "limits: depth" in run.response
 
 
-async def test_the_deadline_stops_work_and_does_not_count_waiting(project, model):
+async def test_the_deadline_stops_work_and_does_not_count_waiting(project, model, monkeypatch):
     project.object("clerk")
-    model.script(says("Warm."), calls("ask_human", question="?"), says("In time."))
+    project.manifest(limits={"deadline": 60})
+    model.script(calls("ask_human", question="?"), says("In time."))
     model.script(says("Never.").until(threading.Event()))
-    async with project.open(model="ollama:scripted") as env:
-        await env.send("clerk", "Load the provider")
-        project.manifest(limits={"deadline": 2})
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=(clock := Clock())))
+    async with project.open(model="ollama:scripted", clock=clock) as env:
         patient = await env.send("clerk", "Ask")
-        await asyncio.sleep(2.1)
+        await env.settle()
+        clock.advance(3600)
         await env.respond(patient.requests[0].id, "Yes")
         assert (await env.wait(patient.run_id)).response == "In time."
+        project.manifest(limits={"deadline": 0.3})
         late = await env.send("clerk", "Hang")
     assert late.error.code == "limit"
     assert "limits: deadline" in late.error.message

@@ -1,6 +1,5 @@
 """`notify_url`, against a receiver on loopback."""
 
-import asyncio
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support.waiting import Clock, until
 
-from prompt_objects.features.automation import notifications
+from prompt_objects.features.automation import leader, notifications
 from prompt_objects.testing import call, calls, fails, says
 
 
@@ -110,17 +109,14 @@ async def test_spent_budgets_are_told_and_the_daily_one_once(project, model, rec
     assert "daily_model_calls" in daily["message"] and "limits: model_calls" in tree["message"]
 
 
-async def test_a_timer_that_pauses_itself_is_told(project, model, receiver):
+async def test_a_timer_that_pauses_itself_is_told(project, model, receiver, monkeypatch):
+    monkeypatch.setattr(leader, "_ROUND_SECONDS", 0.02)
     project.manifest(notify_url=receiver.url)
     project.object("watcher", autonomous="1m")
     model.respond(lambda seen: fails(400, "No such thing"))
     clock = Clock()
     async with project.open(background=True, clock=clock):
-        for _ in range(600):
-            if receiver.got:
-                break
-            clock.advance(3600)
-            await asyncio.sleep(0.1)
+        await until(lambda: receiver.got or clock.advance(3600))
     [told] = receiver.got
     assert (told["kind"], told["po_name"]) == ("timer_paused", "watcher")
     assert "No such thing" in told["message"]

@@ -13,6 +13,8 @@ from support.waiting import wait_until
 
 from prompt_objects.testing import call, calls, says
 
+pytestmark = pytest.mark.process
+
 TOOLS = """
 import os, signal, subprocess, time
 

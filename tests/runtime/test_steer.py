@@ -75,6 +75,7 @@ async def test_it_needs_a_thread(env):
         await env.submit("a", "Left!", steer=True)
 
 
+@pytest.mark.process
 async def test_the_command_steers_a_run_of_another_process(env, model):
     run, gate = await held(env, model, says("Too soon."))
     model.respond(lambda seen: says(f"After {seen.last.text}"))

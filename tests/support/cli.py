@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
@@ -63,9 +64,10 @@ def prompt_objects(*arguments, input=b"", expect=0, **options):
 
 
 def _call_main(arguments, input, env=None, cwd="."):
-    stdin, out, err = (io.TextIOWrapper(io.BytesIO(data), "utf-8") for data in (input, b"", b""))
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8") for _ in range(2))
     argv = ["prompt_objects", *map(os.fsdecode, arguments)]
     with (
+        _file_of(input) as stdin,
         mock.patch.multiple(sys, argv=argv, stdin=stdin, stdout=out, stderr=err),
         mock.patch.dict(os.environ, env or {}),
         mock.patch.object(output, "_reserved", out),
@@ -76,6 +78,13 @@ def _call_main(arguments, input, env=None, cwd="."):
     ):
         main()
     return exit.value.code or 0, out.detach().getvalue(), err.detach().getvalue()
+
+
+def _file_of(data):
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(data)
+    file.seek(0)
+    return io.TextIOWrapper(file, "utf-8")
 
 
 def _encoded(input):

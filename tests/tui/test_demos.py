@@ -107,6 +107,7 @@ def test_the_page_is_the_script():
         assert all(cue.message in page for cue in demo.cues)
 
 
+@pytest.mark.process
 def test_the_command_records_a_run_and_leaves_nothing_behind(tmp_path, home):
     cast, temporary = tmp_path / "backup.cast", tmp_path / "tmp"
     temporary.mkdir()
@@ -126,6 +127,7 @@ def test_the_command_records_a_run_and_leaves_nothing_behind(tmp_path, home):
     assert "exists" in prompt_objects("demo", "--record", cast, expect=1).err
 
 
+@pytest.mark.process
 def test_a_real_terminal_gets_no_colour_and_no_escape_from_a_model(project, model):
     project.object("a")
     project.object("b")

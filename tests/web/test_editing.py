@@ -106,6 +106,7 @@ def test_the_layout_is_changed_a_station_at_a_time(studio):
     assert studio.get("/state")["layout"] == {"stations": {"lead": box, "helper": box}}
 
 
+@pytest.mark.process
 def test_the_first_run_and_the_picker(project, model):
     project.object("clerk")
     project.write("manifest.yml", "name: project  # mine\n")

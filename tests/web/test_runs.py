@@ -4,6 +4,7 @@ import socket
 from base64 import b64encode
 
 import httpx2
+import pytest
 from support.server import Server
 from support.waiting import until, wait_until
 
@@ -77,6 +78,7 @@ def test_retries_that_arrive_together_run_once(project, model, server, pool, gat
     assert "used for another message" in other.json()["error"]
 
 
+@pytest.mark.process
 def test_a_grandchilds_question_is_answered_after_a_restart(project, model, server):
     project.object("head", "middle")
     project.object("middle", "leaf")

@@ -41,6 +41,7 @@ def test_it_does_not_start_off_loopback_without_a_token(project, monkeypatch):
 
 
 @pytest.mark.parametrize("signal_number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.process
 def test_a_signal_answers_waiting_requests_and_drains(
     project, model, server, gate, pool, signal_number
 ):
@@ -62,6 +63,7 @@ def test_a_signal_answers_waiting_requests_and_drains(
     assert len(model.requests) == 1
 
 
+@pytest.mark.process
 def test_a_second_signal_exits_at_once_and_loses_nothing(project, model, server, gate):
     project.object("clerk")
     model.script(says("Never.").until(gate), says("Done."))
@@ -73,6 +75,7 @@ def test_a_second_signal_exits_at_once_and_loses_nothing(project, model, server,
     assert server.start().get(f"/runs/{run['run_id']}/wait")["response"] == "Done."
 
 
+@pytest.mark.process
 def test_a_client_that_stalls_does_not_hold_up_the_exit(server):
     head = b"POST /api/messages HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
     with socket.create_connection(("127.0.0.1", server.port)) as connection:
@@ -81,6 +84,7 @@ def test_a_client_that_stalls_does_not_hold_up_the_exit(server):
         assert server.stop() == 0
 
 
+@pytest.mark.process
 def test_two_servers_share_an_environment(project, model, server):
     project.object("clerk")
     model.script(says("Done."))
@@ -99,6 +103,7 @@ def test_two_servers_share_an_environment(project, model, server):
         assert advertised_pid() == second.process.pid
 
 
+@pytest.mark.usefixtures("real_processes")
 def test_the_client_sends_waits_answers_and_cancels(project, model, monkeypatch, gate):
     monkeypatch.setenv("PROMPT_OBJECTS_TOKEN", "open-sesame")
     project.object("clerk")
@@ -133,6 +138,7 @@ def test_the_client_sends_waits_answers_and_cancels(project, model, monkeypatch,
             client.run(run_id)
 
 
+@pytest.mark.process
 def test_only_the_environments_own_server_is_found(project, server, tmp_path, pool, monkeypatch):
     file, location = project.root / ".server", server.location
     said = json.loads(file.read_text())

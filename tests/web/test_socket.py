@@ -71,6 +71,7 @@ def test_joining_in_a_busy_moment_gives_each_newer_event_once(studio, listen, po
         assert listener.ids == list(range(listener.snapshot["cursor"] + 1, end + 1))
 
 
+@pytest.mark.process
 def test_a_client_that_was_away_misses_nothing_across_a_restart(project, model, listen):
     project.object("clerk")
     model.respond(obey)
