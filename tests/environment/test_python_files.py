@@ -112,7 +112,7 @@ def pick(items: list[str], mode: Literal["a", "b"] = "a", *, top: int | None = N
     some."""
 '''
     library = library_of(project)
-    path = library.learned_path("pick")
+    path = library.current().learned_path("pick")
     previewed = library.preview([Edit(path=path, old=None, new=source)]).learned["pick"]
     assert library.current().learned == {}
     project.write(path, source)

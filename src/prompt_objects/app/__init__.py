@@ -41,13 +41,11 @@ if TYPE_CHECKING:
     from prompt_objects.app.journals import local_cluster_script, open_journal
     from prompt_objects.app.model_setup import (
         LOCAL_CAVEAT,
-        LocalChoice,
+        LocalModels,
         ProviderOffer,
         SetupProgress,
         install_extra,
-        installer,
-        is_installed,
-        local_choices,
+        local_models,
         offered_models,
         prove_and_save,
         provider_offer,

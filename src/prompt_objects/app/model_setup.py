@@ -37,6 +37,13 @@ class LocalChoice(BaseModel):
     problem: str | None = None
 
 
+class LocalModels(BaseModel):
+    installed: bool = Field(description="Whether the engine is. Without it, no size is known.")
+    installable: bool = Field(description="Whether setting up a model would install it.")
+    caveat: str
+    models: list[LocalChoice]
+
+
 class ProviderOffer(BaseModel):
     name: str
     models: list[str] = Field(description="Any other id is accepted too.")
@@ -113,17 +120,19 @@ async def provider_offer(models: ModelChooser, name: str, provider: Provider) ->
     return offer
 
 
-async def local_choices() -> list[LocalChoice]:
+async def local_models() -> LocalModels:
     """The largest first. Asks Hugging Face for the sizes of those that are not here."""
-    from prompt_objects.models.local.weights import download_size
-
     choices = [LocalChoice(id=repo) for repo in PROVIDERS["local"].models]
-    for choice in choices:
-        try:
-            choice.download_bytes = await in_own_thread(partial(download_size, choice.id))
-        except PromptObjectsError as error:
-            choice.problem = str(error)
-    return choices
+    if has_engine := local.is_installed():
+        from prompt_objects.models.local.weights import download_size
+
+        for choice in choices:
+            try:
+                choice.download_bytes = await in_own_thread(partial(download_size, choice.id))
+            except PromptObjectsError as error:
+                choice.problem = str(error)
+    caveat, installable = " ".join(LOCAL_CAVEAT.split()), bool(installer())
+    return LocalModels(installed=has_engine, installable=installable, caveat=caveat, models=choices)
 
 
 async def prove_and_save(

@@ -29,17 +29,17 @@ class ChatSession:
     _threads: dict[tuple[str, str], str | None] = field(default_factory=dict)
 
     def begin(
-        self, po_name: str | None, workspace: str | None, thread_id: str | None, new_thread: bool
+        self, po: str | None, workspace: str | None, thread_id: str | None, new_thread: bool = False
     ) -> None:
         self.enter(DEFAULT_WORKSPACE if workspace is None else workspace)
         if thread_id is not None:
             self.resume(thread_id)
-            if po_name not in (None, self.po_name):
+            if po not in (None, self.po_name):
                 raise InvalidInput(
-                    f"That thread is with {self.po_name}, not {po_name}. Leave one of them out."
+                    f"That thread is with {self.po_name}, not {po}. Leave one of them out."
                 )
         else:
-            self.use(self._first_object() if po_name is None else po_name)
+            self.use(self._first_object() if po is None else po)
         if new_thread:
             self.thread_id = None
 

@@ -151,10 +151,8 @@ class StatusMonitor:
         registry, states, counts = host.registry(), read.object_states(), read.thread_counts()
         with host.journal.database.snapshot() as connection:
             artifacts = ArtifactReader(connection).latest(_ARTIFACTS_SHOWN)
-            spend, layout = (
-                _budget(connection, host.clock(), host.manifest.limits),
-                read_layout(connection),
-            )
+            spend = _budget(connection, host.clock(), host.manifest.limits)
+            layout = read_layout(connection)
         state = State(
             objects=[
                 Station(

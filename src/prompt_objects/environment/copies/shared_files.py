@@ -6,27 +6,15 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from prompt_objects.environment.layout import (
-    AGENTS,
-    ENV_FILE,
-    GEM_SESSIONS,
-    JOURNAL,
-    MANIFEST,
-    OBJECTS,
-    PRIMITIVES,
-    PROMPTS,
-    SERVICES,
-    STATE,
-    TESTS,
-    is_case_file,
-    object_files,
-)
+from prompt_objects.environment import layout
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.versioning.history import GitHistory
 
-_SECRET = re.compile(rf"(.*/)?({ENV_FILE})|{re.escape(STATE)}(/.*)?", re.IGNORECASE | re.DOTALL)
+_SECRET = re.compile(
+    rf"(.*/)?({layout.ENV_FILE})|{re.escape(layout.STATE)}(/.*)?", re.IGNORECASE | re.DOTALL
+)
 _LOCAL = re.compile(
-    rf"({re.escape(JOURNAL)}|{re.escape(GEM_SESSIONS)}|\.server(/|$)).*"
+    rf"({re.escape(layout.JOURNAL)}|{re.escape(layout.GEM_SESSIONS)}|\.server(/|$)).*"
     r"|(.*/)?(\.git|__pycache__|\.DS_Store)(/.*)?",
     re.IGNORECASE | re.DOTALL,
 )
@@ -56,8 +44,8 @@ def copy_files(location: Location, target: Path) -> list[str]:
             if file.stat().st_mode & 0o100:
                 (target / path).chmod(0o755)
             copied.append(path)
-    if MANIFEST not in copied:
-        (target / MANIFEST).touch()
+    if layout.MANIFEST not in copied:
+        (target / layout.MANIFEST).touch()
     return copied
 
 
@@ -88,19 +76,19 @@ def _files(location: Location) -> Iterator[tuple[str, Path]]:
         yield from ((path, root / path) for path in listed)
     else:
         # The rest of this folder is somebody's project, and not ours to pass on.
-        folders = [root / each for each in (PRIMITIVES, SERVICES)] + location.skills
+        folders = [root / each for each in (layout.PRIMITIVES, layout.SERVICES)] + location.skills
         for folder in folders:
             yield from ((_within(folder.parent, f), f) for f in folder.rglob("*"))
         for pattern in _SHARED_FOLDERS:
             yield from ((_within(root, file), file) for file in root.glob(pattern))
         for folder in location.tests:
-            files = (each for each in folder.glob("*") if is_case_file(each.name))
-            yield from ((f"{TESTS}/{each.name}", each) for each in files)
-        top = f"{OBJECTS}/{AGENTS}" if location.holds_agents else OBJECTS
-        for file in object_files(location.objects):
-            if file.parent != root / PROMPTS:
+            files = (each for each in folder.glob("*") if layout.is_case_file(each.name))
+            yield from ((f"{layout.TESTS}/{each.name}", each) for each in files)
+        top = f"{layout.OBJECTS}/{layout.AGENTS}" if location.holds_agents else layout.OBJECTS
+        for file in layout.object_files(location.objects):
+            if file.parent != root / layout.PROMPTS:
                 yield f"{top}/{_within(location.objects, file)}", file
-    yield MANIFEST, location.manifest
+    yield layout.MANIFEST, location.manifest
 
 
 def _within(folder: Path, file: Path) -> str:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from hashlib import file_digest
 from pathlib import Path
 from tempfile import mkdtemp
-from uuid import uuid4
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import InvalidInput, TooLarge
@@ -109,10 +108,7 @@ class Trial:
                 if each.is_definition
             ]
             if edits:
-                summary, change_id = "Keep the changes from a sandbox", str(uuid4())
-                commit = history.apply(
-                    edits, author=None, summary=summary, reason="", run_id=None, change_id=change_id
-                )
+                commit = history.apply(edits, summary="Keep the changes from a sandbox")
         # Deletions first: a file may have made way for a folder.
         for each in sorted(kept, key=lambda each: each.copy.is_file()):
             if each.is_definition:

@@ -59,12 +59,6 @@ class Loader:
         """The files of Python that would run in process, as of the last `current`."""
         return list(filter(is_python, self._files))
 
-    def object_path(self, name: str) -> str:
-        return self._definitions.object_path(name)
-
-    def learned_path(self, name: str) -> str:
-        return self._definitions.learned_path(name)
-
     def current(self, max_age: float = 0) -> Definitions:
         """The same value for as long as no file has changed."""
         with self._lock:

@@ -76,7 +76,7 @@ class ClusterEngine(Engine):
             if place.tree_id in self._offers and not self._adopts_all:
                 given = self._awaited.setdefault(place.tree_id, asyncio.Event())
                 async with asyncio.timeout(self.temporal.failover):
-                    await self.waiters.unless_trouble(given.wait())
+                    await self.waiters.unless_failed(given.wait())
 
     async def check(self) -> None:
         await super().check()

@@ -100,7 +100,9 @@ class CapabilityDraft:
         if not (public := [name for name in names if not name.startswith("_")]):
             raise InvalidInput("The reply defines no function.")
         self._check_free(public[-1])
-        primitive = parse_learned(self._definitions.loader.learned_path(public[-1]), source)
+        primitive = parse_learned(
+            self._definitions.loader.current().learned_path(public[-1]), source
+        )
         await check_source(primitive.name, source)
         return primitive
 

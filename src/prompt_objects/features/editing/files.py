@@ -102,7 +102,7 @@ class DefinitionFiles:
             raise InvalidInput(
                 f"{name[:80]!r} cannot name an object. Use a name like word_counter."
             )
-        path = self._definitions.loader.object_path(name)
+        path = self._definitions.loader.current().object_path(name)
         with self.history.lock():
             if kind := self._definitions.registry(max_age=0).kind(name):
                 raise Conflict(f"The name {name!r} is taken ({kind}). Choose another.")

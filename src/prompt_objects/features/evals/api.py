@@ -1,25 +1,27 @@
 """`Environment.cases`: what a person does with cases."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from prompt_objects.core.capability import Edit, NewCases
-from prompt_objects.core.errors import Conflict
+from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.core.text import as_items
 from prompt_objects.core.verdicts import Verdict
-from prompt_objects.environment.loading.cases import adding
+from prompt_objects.environment.loading.cases import adding, load_cases
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.evals.budget import CaseBudget
 from prompt_objects.features.evals.gate import check_change
 from prompt_objects.features.evals.pinning import case_from
 from prompt_objects.features.evals.refusals import Refusal, RefusalLog
-from prompt_objects.features.evals.report import Report
-from prompt_objects.features.evals.suite import run_cases
+from prompt_objects.features.evals.report import CaseReport
+from prompt_objects.features.evals.runner import open_runner
+from prompt_objects.features.evals.suite import case_problems, select_cases
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import check_label, check_type, checked_text
 from prompt_objects.runtime.process.blocking import in_own_thread
+
+MAX_REPEAT = 100
 
 
 class Pinned(BaseModel, frozen=True):
@@ -46,10 +48,38 @@ class Cases:
         workdir: str | Path | None = None,
     ) -> Report:
         """Run the cases of one object or primitive, or all of them."""
-        folder = self._host.workdir(workdir)
-        return await run_cases(
-            self._host, subject, as_items(models), judge_model, repeat, max_calls, max_cost, folder
+        host = self._host
+        folder, models = host.workdir(workdir), as_items(models)
+        if not 1 <= repeat <= MAX_REPEAT:
+            raise InvalidInput(f"Repeat the cases from 1 to {MAX_REPEAT} times.")
+        registry = host.registry(max_age=0)
+        suite = select_cases(
+            await in_own_thread(lambda: load_cases(host.location)), subject, registry
         )
+        problems = [*case_problems(suite, registry)]
+        chosen: list[str | None] = [*dict.fromkeys(map(host.models.pool.id_of, models))] or [None]
+        tries = [
+            (each, model)
+            for each in suite.cases
+            if registry.kind(each.subject)
+            for model in (chosen if each.kind == "object" else chosen[:1])
+        ]
+        # A missing key is one error, and not one for each case.
+        for name, model in {(each.subject, model) for each, model in tries}:
+            if po := registry.definitions.objects.get(name):
+                await host.models.get(po, model)
+        # Models are compared fairly only under one judge.
+        judge = host.models.pool.id_of(judge_model) if judge_model else chosen[0]
+        limits = host.manifest.limits
+        budget = CaseBudget(
+            limits.model_calls * repeat * len(chosen) if max_calls is None else max_calls,
+            limits.cost_usd if max_cost is None else max_cost,
+            has_flags=True,
+        )
+        async with open_runner(host, budget, folder, judge) as runner:
+            results = await runner.try_all(registry, tries * repeat)
+            cases = [CaseReport.of(results[index :: len(tries)]) for index in range(len(tries))]
+            return Report(cases=cases, problems=problems, **vars(runner.spend))
 
     async def pin(
         self,

@@ -7,26 +7,21 @@ import click
 
 from prompt_objects import app
 from prompt_objects.core.text import counted
-from prompt_objects.interfaces.cli.options import (
-    complete_environment,
-    env_argument,
-    find,
-    json_option,
-    optional_env,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find
 from prompt_objects.interfaces.terminal.output import note, say, say_json, verbatim
 
 as_option = click.option("--as", "name", metavar="NAME", help="Give it another name.")
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.option(
     "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Default: NAME.dump."
 )
 @click.option("--no-history", is_flag=True, help="The definitions alone: no commits, no threads.")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
-@json_option
+@params.json_option
 def export(env: str, output: Path | None, no_history: bool, force: bool, as_json: bool) -> None:
     """Write a bundle: definitions, commits, threads, runs, data and artifacts. It holds no key."""
     location = find(env)
@@ -45,7 +40,7 @@ def export(env: str, output: Path | None, no_history: bool, force: bool, as_json
 @click.argument("file", type=click.Path(path_type=Path))
 @as_option
 @click.option("--trust", "is_trusted", is_flag=True, help="Switch on its code, timers and grants.")
-@json_option
+@params.json_option
 def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool) -> None:
     """Make an environment from a .dump or .poenv bundle. It is untrusted until you say so."""
     location, left_out = app.import_environment(app.Home(), file, name)
@@ -61,8 +56,8 @@ def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool)
 
 
 @click.command("trust")
-@click.argument("name", shell_complete=complete_environment)
-@json_option
+@click.argument("name", shell_complete=params.complete_environment)
+@params.json_option
 def trust_environment(name: str, as_json: bool) -> None:
     """Switch on an imported environment's Python, servers, timers and grants."""
     location = find(name)
@@ -75,8 +70,8 @@ def trust_environment(name: str, as_json: bool) -> None:
 
 
 @click.command()
-@optional_env
-@json_option
+@params.optional_env
+@params.json_option
 def info(env: str | None, as_json: bool) -> None:
     """Show what an environment holds and what it may do. None of its code runs."""
     location = find(env)

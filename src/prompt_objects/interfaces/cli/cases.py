@@ -6,36 +6,26 @@ from typing import Any
 import click
 
 from prompt_objects import app
-from prompt_objects.interfaces.cli.options import (
-    asynchronous,
-    complete_model,
-    dir_option,
-    env_argument,
-    environment,
-    find,
-    journal_of,
-    json_option,
-    optional_env,
-    optional_po,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_app, open_queries
 from prompt_objects.interfaces.terminal.output import note, say, say_diff, say_json
 
 
 @click.command("test")
-@optional_env
-@optional_po
+@params.optional_env
+@params.optional_po
 @click.option(
     "--model",
     "models",
     multiple=True,
     metavar="PROVIDER:MODEL",
-    shell_complete=complete_model,
+    shell_complete=params.complete_model,
     help="The model for every object. Repeat it to compare models.",
 )
 @click.option(
     "--judge-model",
     metavar="PROVIDER:MODEL",
-    shell_complete=complete_model,
+    shell_complete=params.complete_model,
     help="The model for `judge`. Default: the first --model, else the environment's.",
 )
 @click.option(
@@ -49,9 +39,9 @@ from prompt_objects.interfaces.terminal.output import note, say, say_diff, say_j
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write the results as JUnit XML.",
 )
-@dir_option
-@json_option
-@asynchronous
+@params.dir_option
+@params.json_option
+@params.asynchronous
 async def run_tests(
     env: str | None, po: str | None, junit: Path | None, as_json: bool, **options: Any
 ) -> int:
@@ -68,7 +58,7 @@ async def run_tests(
         junit.parent.mkdir(parents=True, exist_ok=True)
     screen = open_screen(remarks=False)
     screen.activity = "Running the cases"
-    async with environment(find(env)) as opened:
+    async with open_app(find(env)) as opened:
         with screen.shown():
             report = await opened.cases.test(po, **options)
     if as_json:
@@ -81,15 +71,15 @@ async def run_tests(
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("run")
 @click.option("--name", metavar="TEXT", help="The case's name. Default: its message.")
 @click.option(
     "--contains", multiple=True, metavar="TEXT", help="What the answer must hold. May be repeated."
 )
 @click.option("--judge", metavar="TEXT", help="What a judging model must find true of the answer.")
-@json_option
-@asynchronous
+@params.json_option
+@params.asynchronous
 async def pin(env: str, run: str, as_json: bool, **options: Any) -> None:
     """Make a case from a run that went well.
 
@@ -98,7 +88,7 @@ async def pin(env: str, run: str, as_json: bool, **options: Any) -> None:
     """
     from prompt_objects.interfaces.terminal.reports import say_pinned
 
-    opened = environment(find(env))
+    opened = open_app(find(env))
     pinned = await opened.cases.pin(run, **options)
     if as_json:
         return say_json(pinned)
@@ -110,16 +100,16 @@ async def pin(env: str, run: str, as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("refusal", metavar="ID")
-@json_option
+@params.json_option
 def overrule(env: str, refusal: str, as_json: bool) -> None:
     """Apply a change that the cases refused.
 
     `history --diff` shows such changes, each with its id and the cases that it breaks.
     """
     location = find(env)
-    refusals = app.RefusalLog(location, journal_of(location).log)
+    refusals = app.RefusalLog(location, open_queries(location).log)
     refused, commit = refusals.get(refusal), refusals.overrule(refusal)
     if as_json:
         return say_json({"hash": commit})

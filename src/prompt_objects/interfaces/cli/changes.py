@@ -3,15 +3,8 @@
 import click
 
 from prompt_objects import app
-from prompt_objects.interfaces.cli.options import (
-    count_option,
-    env_argument,
-    find,
-    journal_of,
-    json_option,
-    optional_env,
-    optional_po,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_queries
 from prompt_objects.interfaces.terminal.output import (
     note,
     reserve_stdout,
@@ -24,11 +17,11 @@ from prompt_objects.interfaces.terminal.output import (
 
 
 @click.command()
-@optional_env
-@optional_po
+@params.optional_env
+@params.optional_po
 @click.option("-p", "--diff", "with_diff", is_flag=True, help="Show what each commit changed.")
-@count_option(50)
-@json_option
+@params.count_option(50)
+@params.json_option
 def history(env: str | None, po: str | None, with_diff: bool, count: int, as_json: bool) -> None:
     """List changes to definitions, newest first.
 
@@ -68,7 +61,7 @@ def _refusals(location: "app.Location", count: int, po: str | None) -> list["app
     if not any(each.is_dir() for each in location.tests):
         return []  # and the journal's libraries need not load
 
-    return app.RefusalLog(location, journal_of(location).log).latest(count, po)
+    return app.RefusalLog(location, open_queries(location).log).latest(count, po)
 
 
 def _say_refusals(refused: list["app.Refusal"], env: str, with_diff: bool) -> None:
@@ -86,9 +79,9 @@ def _say_refusals(refused: list["app.Refusal"], env: str, with_diff: bool) -> No
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("commit")
-@json_option
+@params.json_option
 def revert(env: str, commit: str, as_json: bool) -> None:
     """Undo one change, and keep those that came after it."""
     made = app.GitHistory(find(env)).revert(commit)
@@ -99,9 +92,9 @@ def revert(env: str, commit: str, as_json: bool) -> None:
 
 
 @click.command("promote")
-@env_argument
+@params.env_argument
 @click.argument("primitive")
-@json_option
+@params.json_option
 def promote(env: str, primitive: str, as_json: bool) -> None:
     """Take a primitive that a model wrote out of the sandbox.
 

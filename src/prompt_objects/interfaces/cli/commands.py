@@ -18,6 +18,7 @@ from prompt_objects.interfaces.cli import (
     mcp,
     messages,
     nodes,
+    params,
     porting,
     prompts,
     reports,
@@ -25,7 +26,6 @@ from prompt_objects.interfaces.cli import (
     sessions,
     setup,
 )
-from prompt_objects.interfaces.cli.options import AliasedGroup
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Talk to objects": [
@@ -56,7 +56,7 @@ SECTIONS: dict[str, list[click.Command]] = {
 }
 
 
-class _SectionedGroup(AliasedGroup):
+class _SectionedGroup(params.AliasedGroup):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):

@@ -4,13 +4,9 @@ import click
 
 from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.bundles import as_option
-from prompt_objects.interfaces.cli.options import (
-    complete_environment,
-    env_argument,
-    find,
-    json_option,
-)
+from prompt_objects.interfaces.cli.opening import find
 from prompt_objects.interfaces.terminal.output import note, say, say_json
 
 
@@ -23,9 +19,9 @@ archived_argument = click.argument("archived", shell_complete=_complete_archived
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("name")
-@json_option
+@params.json_option
 def clone(env: str, name: str, as_json: bool) -> None:
     """Copy an environment's files, without its commits and threads."""
     location = app.clone_environment(app.Home(), find(env), name)
@@ -38,8 +34,8 @@ def clone(env: str, name: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("name", shell_complete=complete_environment)
-@json_option
+@click.argument("name", shell_complete=params.complete_environment)
+@params.json_option
 def archive(name: str, as_json: bool) -> None:
     """Put an environment aside, with all that it holds."""
     path = app.archive_environment(app.Home(), name)
@@ -52,7 +48,7 @@ def archive(name: str, as_json: bool) -> None:
 @click.command()
 @archived_argument
 @as_option
-@json_option
+@params.json_option
 def restore(archived: str, name: str | None, as_json: bool) -> None:
     """Bring back an archived environment; by its plain name, the latest."""
     location = app.restore_environment(app.Home(), archived, name)
@@ -65,7 +61,7 @@ def restore(archived: str, name: str | None, as_json: bool) -> None:
 @click.command()
 @archived_argument
 @click.option("--permanent", is_flag=True, help="Required, since this cannot be undone.")
-@json_option
+@params.json_option
 def delete(archived: str, permanent: bool, as_json: bool) -> None:
     """Delete an archived environment for good."""
     if not permanent:

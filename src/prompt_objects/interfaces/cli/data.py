@@ -8,16 +8,8 @@ import click
 
 from prompt_objects.core.errors import NotFound, suggest
 from prompt_objects.core.text import one_line
-from prompt_objects.interfaces.cli.options import (
-    asynchronous,
-    env_argument,
-    environment,
-    find,
-    journal_of,
-    json_option,
-    optional_env,
-    workspace_option,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_app, open_queries
 from prompt_objects.interfaces.terminal.listings import say_workspaces
 from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table, when
 
@@ -26,14 +18,14 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@optional_env
-@json_option
+@params.optional_env
+@params.json_option
 def workspaces(env: str | None, as_json: bool) -> None:
     """List the workspaces.
 
     A workspace is a group of threads that share env_data. Naming one with --workspace makes it.
     """
-    read = journal_of(find(env))
+    read = open_queries(find(env))
     if as_json:
         say_json({"workspaces": read.workspaces()})
     else:
@@ -41,14 +33,14 @@ def workspaces(env: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("key", required=False)
 @click.argument("value", required=False)
 @click.option("--description", metavar="TEXT", help="What the value is, for objects to read.")
 @click.option("--delete", is_flag=True, help="Remove KEY.")
-@workspace_option
-@json_option
-@asynchronous
+@params.workspace_option
+@params.json_option
+@params.asynchronous
 async def data(
     env: str,
     key: str | None,
@@ -68,7 +60,7 @@ async def data(
     if description is not None and value is None:
         raise click.UsageError("--description goes with a KEY and a VALUE.")
     workspace = workspace or "default"
-    async with environment(find(env)) as opened:
+    async with open_app(find(env)) as opened:
         shared = opened.workspace_data(workspace)
         if value is None:
             opened.read.require_workspace(workspace)

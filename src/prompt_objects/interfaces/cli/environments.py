@@ -5,12 +5,11 @@ import click
 from prompt_objects import app
 from prompt_objects.app import TEMPLATES
 from prompt_objects.core.errors import NotFound
-from prompt_objects.interfaces.cli import bundles, copies
-from prompt_objects.interfaces.cli.options import AliasedGroup, complete_environment, json_option
+from prompt_objects.interfaces.cli import bundles, copies, params
 from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table
 
 
-@click.group(cls=AliasedGroup)
+@click.group(cls=params.AliasedGroup)
 def env() -> None:
     """Create, list, share and archive environments."""
 
@@ -28,7 +27,7 @@ for command in (*bundles.COMMANDS, *copies.COMMANDS):
     shell_complete=lambda _ctx, _parameter, typed: [t for t in TEMPLATES if t.startswith(typed)],
     help=f"One of {', '.join(TEMPLATES)}. Without it there are no objects.",
 )
-@json_option
+@params.json_option
 def create(name: str, template: str | None, as_json: bool) -> None:
     """Make an environment, from a template if you name one."""
     location = app.create_environment(
@@ -48,7 +47,7 @@ def create(name: str, template: str | None, as_json: bool) -> None:
 
 @env.command("list")
 @click.option("--archived", is_flag=True, help="List the archived ones instead.")
-@json_option
+@params.json_option
 def list_environments(archived: bool, as_json: bool) -> None:
     """List the environments. A star marks the default."""
     entries = app.Home().environments()
@@ -69,8 +68,8 @@ def list_environments(archived: bool, as_json: bool) -> None:
 
 
 @env.command()
-@click.argument("name", required=False, shell_complete=complete_environment)
-@json_option
+@click.argument("name", required=False, shell_complete=params.complete_environment)
+@params.json_option
 def default(name: str | None, as_json: bool) -> None:
     """Show or set the environment that is used when none is named."""
     home = app.Home()
@@ -85,7 +84,7 @@ def default(name: str | None, as_json: bool) -> None:
 
 
 @env.command()
-@json_option
+@params.json_option
 def templates(as_json: bool) -> None:
     """List the templates."""
     if as_json:

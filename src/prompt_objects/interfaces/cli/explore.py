@@ -7,12 +7,13 @@ import click
 
 from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput, NotFound
-from prompt_objects.interfaces.cli.options import find, journal_of, optional_env
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_queries
 from prompt_objects.interfaces.terminal.output import note, say, say_json
 
 
 @click.command()
-@optional_env
+@params.optional_env
 @click.option("--session", "--thread", metavar="ID", help="Default: the root thread last used.")
 @click.option(
     "-o",
@@ -68,7 +69,7 @@ def _from_file(file: Path, session: str | None, output: Path | None) -> "app.Nod
 
 
 def _from_journal(env: str | None, session: str | None) -> "app.Node":
-    read = journal_of(location := find(env))
+    read = open_queries(location := find(env))
     if session is None:
         if not (latest := read.titled_threads(1, None, None, roots_only=True)):
             raise NotFound(

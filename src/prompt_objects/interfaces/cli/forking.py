@@ -5,21 +5,13 @@ from typing import Any
 import click
 
 from prompt_objects.core.providers import model_override
-from prompt_objects.interfaces.cli.options import (
-    asynchronous,
-    dir_option,
-    env_argument,
-    events_option,
-    find,
-    journal_of,
-    json_option,
-    model_option,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_queries
 from prompt_objects.interfaces.terminal.output import note, say_json
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("run")
 @click.option("--at", type=click.IntRange(1), metavar="STEP", help="Default: the run's message.")
 @click.option(
@@ -27,11 +19,8 @@ from prompt_objects.interfaces.terminal.output import note, say_json
 )
 @click.option("--message", metavar="TEXT", help="In place of the message at that step.")
 @click.option("--result", metavar="TEXT", help="In place of the result of the call at that step.")
-@model_option
-@dir_option
-@events_option
-@json_option
-@asynchronous
+@params.run_options
+@params.asynchronous
 async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) -> int:
     """Go on from a step of a run, with something changed.
 
@@ -43,7 +32,7 @@ async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) ->
     from prompt_objects.interfaces.terminal.reports import say_side_by_side, say_steps
 
     location = find(env)
-    read = journal_of(location)
+    read = open_queries(location)
     if all(each is None for each in edits.values()):
         if as_json:
             steps = enumerate(read.timeline(run).steps, 1)
@@ -58,7 +47,7 @@ async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) ->
     async with transport_to(location) as transport:
 
         async def start() -> dict[str, Any]:
-            forked.update(await transport.fork(run, **edits))
+            forked.update(await transport.call("fork", run, **edits))
             return forked
 
         code = await show_run(transport, start(), location, events=events, as_json=as_json)

@@ -2,40 +2,26 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
 from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.interfaces.cli.options import (
-    asynchronous,
-    dir_option,
-    environment,
-    find,
-    model_option,
-    optional_env,
-    optional_po,
-    workspace_option,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_app
 from prompt_objects.interfaces.terminal.output import has_terminal, note
 
 
 @click.command()
-@optional_env
-@optional_po
+@params.optional_env
+@params.optional_po
 @click.option("--thread", "thread_id", metavar="ID", help="Continue this thread.")
-@workspace_option
-@model_option
-@dir_option
-@asynchronous
-async def tui(
-    env: str | None,
-    po: str | None,
-    thread_id: str | None,
-    workspace: str | None,
-    model: str | None,
-    workdir: str | None,
-) -> int:
+@params.workspace_option
+@params.model_option
+@params.dir_option
+@params.asynchronous
+async def tui(env: str | None, model: str | None, workdir: str | None, **place: Any) -> int:
     """Watch and talk to all objects on one screen.
 
     With no ENV it uses ./objects if there is one, else the default environment, which is made on
@@ -47,9 +33,9 @@ async def tui(
 
     location = find(env, create=True)
     folder, workdir = app.working_directory(location, workdir)
-    async with environment(location, model=model, workdir=workdir) as opened:
+    async with open_app(location, model=model, workdir=workdir) as opened:
         session = app.ChatSession(opened, app.source_for(folder))
-        session.begin(po, workspace, thread_id, new_thread=False)
+        session.begin(**place)
         await ensure_model(opened, session.po_name)
         screen = Tui(session)
         await screen.run_async()
@@ -67,8 +53,8 @@ async def tui(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Record the screen in a new file, for `asciinema play`.",
 )
-@model_option
-@asynchronous
+@params.model_option
+@params.asynchronous
 async def demo(number: int, scripted: bool, record: Path | None, model: str | None) -> int:
     """Present five demos in eight minutes.
 

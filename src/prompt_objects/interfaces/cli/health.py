@@ -6,20 +6,21 @@ from typing import Any
 import click
 
 from prompt_objects.core.text import counted
-from prompt_objects.interfaces.cli.options import environment, find, json_option, optional_env
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_app
 from prompt_objects.interfaces.terminal.output import say, say_json, say_table
 
 
 @click.command()
-@optional_env
-@json_option
+@params.optional_env
+@params.json_option
 def check(env: str | None, as_json: bool) -> int:
     """Load every file and report what is wrong.
 
     Exits with 1 on an error, and with 0 if there are only warnings.
     """
     location = find(env)
-    opened = environment(location)
+    opened = open_app(location)
     objects = opened.registry.definitions.objects.values()
     problems = opened.problems.with_cases()
     errors = sum(each.severity == "error" for each in problems)
@@ -40,14 +41,14 @@ def check(env: str | None, as_json: bool) -> int:
 
 
 @click.command()
-@optional_env
-@json_option
+@params.optional_env
+@params.json_option
 def diagnostics(env: str | None, as_json: bool) -> int:
     """Report counts, queues and health, with no content.
 
     Exits with 1 if the journal is damaged.
     """
-    report = environment(find(env)).diagnostics()
+    report = open_app(find(env)).diagnostics()
     if as_json:
         say_json(report)
     else:

@@ -11,13 +11,8 @@ import click
 from prompt_objects import app
 from prompt_objects.core.errors import log
 from prompt_objects.core.providers import KEY_VARIABLES
-from prompt_objects.interfaces.cli.options import (
-    dir_option,
-    environment,
-    find,
-    model_option,
-    optional_env,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_app
 from prompt_objects.interfaces.terminal.output import note, say_json, stdout
 
 # Where programs and models are found. None of these is a key.
@@ -42,7 +37,7 @@ async def serve_stdio(location: "app.Location", approves: bool, **options: Any) 
         path = os.path.expanduser(file)  # noqa: PTH111 (Path's own raises for an unknown user)
         log.addHandler(logging.FileHandler(path, encoding="utf-8"))
     # A desktop client starts us in any folder, often the root of the disk.
-    env = environment(location, default_workdir=app.files_folder(location), **options)
+    env = open_app(location, default_workdir=app.files_folder(location), **options)
     log.setLevel(logging.INFO)
     log.info("Serving %s over MCP on stdin and stdout.", env.location.name)
     for problem in env.problems.of_files():
@@ -54,9 +49,9 @@ async def serve_stdio(location: "app.Location", approves: bool, **options: Any) 
 
 
 @click.command("mcp-config")
-@optional_env
-@model_option
-@dir_option
+@params.optional_env
+@params.model_option
+@params.dir_option
 @approvals_option
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def mcp_config(
@@ -69,7 +64,7 @@ def mcp_config(
     location, home = find(env, create=True), app.Home()
     # -P keeps the folder in which the client starts us off Python's path.
     arguments = ["-P", "-m", "prompt_objects", "serve", "--mcp", str(location.root)]
-    arguments += ["--model", environment(location).models.pool.id_of(model)] if model else []
+    arguments += ["--model", open_app(location).models.pool.id_of(model)] if model else []
     if workdir:
         arguments += ["--dir", str(app.working_directory(location, workdir)[0])]
     arguments += ["--mcp-approvals"] * mcp_approvals

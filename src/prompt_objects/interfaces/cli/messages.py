@@ -10,20 +10,8 @@ import click
 
 from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput, TooLarge
-from prompt_objects.core.providers import model_override
-from prompt_objects.interfaces.cli.options import (
-    asynchronous,
-    complete_object,
-    dir_option,
-    env_argument,
-    environment,
-    events_option,
-    find,
-    json_option,
-    model_option,
-    optional_po,
-    workspace_option,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_app
 from prompt_objects.interfaces.terminal.listings import say_timers
 from prompt_objects.interfaces.terminal.output import has_terminal, note, say, say_json
 
@@ -34,8 +22,8 @@ _LARGEST_INPUT = 5 * 1024 * 1024
 
 
 @click.command()
-@env_argument
-@click.argument("po", shell_complete=complete_object)
+@params.env_argument
+@click.argument("po", shell_complete=params.complete_object)
 @click.argument("text")
 @click.option("--thread", "--session", "thread_id", metavar="ID", help="Continue this thread.")
 @click.option("--new-thread", is_flag=True, help="Start a new thread.")
@@ -44,7 +32,7 @@ _LARGEST_INPUT = 5 * 1024 * 1024
     is_flag=True,
     help="If the thread is working, have that run read it at its next step.",
 )
-@workspace_option
+@params.workspace_option
 @click.option(
     "--client-request-id", metavar="ID", help="A retry with the same id gives the same run."
 )
@@ -60,53 +48,32 @@ _LARGEST_INPUT = 5 * 1024 * 1024
     metavar="SCHEMA",
     help="A JSON Schema, or a file with one, that the answer must fit.",
 )
-@model_option
-@dir_option
-@events_option
-@json_option
-@asynchronous
-async def message(
-    env: str,
-    po: str,
-    text: str,
-    attach: tuple[Path, ...],
-    model: str | None,
-    workdir: str | None,
-    events: bool,
-    as_json: bool,
-    **options: Any,
-) -> int:
+@params.run_options
+@params.asynchronous
+async def message(env: str, po: str, text: str, attach: tuple[Path, ...], **options: Any) -> int:
     """Send a message to an object and print its answer.
 
     It continues your last thread with that object in this working directory. A TEXT of `-` is read
     from stdin.
     """
-    from prompt_objects.interfaces.cli.run_output import show_run, transport_to
+    from prompt_objects.interfaces.cli.run_output import send_and_show
 
     if options["thread_id"] is not None and options["new_thread"]:
         raise click.UsageError("Give --thread or --new-thread, not both.")
-    location = find(env)
-    folder, workdir = app.working_directory(location, workdir)
-    content, attachments = text_or_stdin(text), [_attachment(path) for path in attach]
+    location, content = find(env), text_or_stdin(text)
+    options["attachments"] = [_attachment(path) for path in attach]
     if options["output_schema"] is not None:
         options["output_schema"] = _schema(options["output_schema"])
-    options |= {
-        "source": app.source_for(folder),
-        "workdir": workdir,
-        "model": model_override(model),
-    }
-    async with transport_to(location, model=model, needs_model_for=po) as transport:
-        start = transport.submit(po, content, attachments=attachments, **options)
-        return await show_run(transport, start, location, events=events, as_json=as_json)
+    return await send_and_show(location, po, content, **options)
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("request", metavar="ID")
 @click.argument("text")
-@events_option
-@json_option
-@asynchronous
+@params.events_option
+@params.json_option
+@params.asynchronous
 async def respond(env: str, request: str, text: str, events: bool, as_json: bool) -> int:
     """Answer a request, then follow its run.
 
@@ -119,21 +86,21 @@ async def respond(env: str, request: str, text: str, events: bool, as_json: bool
     is_typed = text == "-" and has_terminal()
     answer = click.prompt("Answer", hide_input=True, err=True) if is_typed else text_or_stdin(text)
     async with transport_to(location) as transport:
-        start = transport.respond(request, answer.strip())
+        start = transport.call("respond", request, answer.strip())
         return await show_run(transport, start, location, events=events, as_json=as_json)
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("run")
-@json_option
-@asynchronous
+@params.json_option
+@params.asynchronous
 async def cancel(env: str, run: str, as_json: bool) -> None:
     """End a run, with all that it has started."""
     from prompt_objects.interfaces.cli.run_output import transport_to
 
     async with transport_to(find(env)) as transport:
-        ended = await transport.cancel(run)
+        ended = await transport.call("cancel", run)
     if as_json:
         say_json(ended)
     elif ended["status"] == "cancelled":
@@ -143,19 +110,16 @@ async def cancel(env: str, run: str, as_json: bool) -> None:
 
 
 @click.command()
-@env_argument
-@optional_po
+@params.env_argument
+@params.optional_po
 @click.argument(
     "action",
     required=False,
     type=click.Choice(["run", "pause", "resume"], case_sensitive=False),
     metavar="[run|pause|resume]",
 )
-@model_option
-@dir_option
-@events_option
-@json_option
-@asynchronous
+@params.run_options
+@params.asynchronous
 async def timer(
     env: str, po: str | None, action: str | None, events: bool, as_json: bool, **options: Any
 ) -> int:
@@ -170,7 +134,7 @@ async def timer(
 
     if po is not None and action is None:
         raise click.UsageError("Say what to do with the timer: run, pause or resume.")
-    async with environment(find(env), **options) as opened:
+    async with open_app(find(env), **options) as opened:
         if po is None:
             listed = opened.timers.list()
         elif action == "run":

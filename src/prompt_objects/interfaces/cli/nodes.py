@@ -4,25 +4,17 @@ import click
 
 from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.interfaces.cli.options import (
-    dir_option,
-    env_argument,
-    environment,
-    find,
-    host_option,
-    model_option,
-    optional_env,
-    port_option,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_app
 from prompt_objects.interfaces.terminal.output import note, say
 
 
 @click.command()
-@env_argument
-@port_option(0)
-@host_option
-@model_option
-@dir_option
+@params.env_argument
+@params.port_option(0)
+@params.host_option
+@params.model_option
+@params.dir_option
 def worker(env: str, port: int, host: str, model: str | None, workdir: str | None) -> None:
     """Advance a cluster's runs, and serve no API.
 
@@ -37,7 +29,7 @@ def worker(env: str, port: int, host: str, model: str | None, workdir: str | Non
         )
     from prompt_objects.interfaces.web.server import listen
 
-    working = environment(location, model=model, workdir=workdir, background=True)
+    working = open_app(location, model=model, workdir=workdir, background=True)
 
     def on_ready(url: str) -> None:
         say(f"Working for {location.name}. Metrics are at {url}/metrics", bold=True)
@@ -46,7 +38,7 @@ def worker(env: str, port: int, host: str, model: str | None, workdir: str | Non
 
 
 @click.command()
-@optional_env
+@params.optional_env
 @click.option(
     "--workers",
     default=2,
@@ -55,9 +47,9 @@ def worker(env: str, port: int, host: str, model: str | None, workdir: str | Non
     metavar="N",
     help="Beside the server.",
 )
-@port_option(3000)
-@model_option
-@dir_option
+@params.port_option(3000)
+@params.model_option
+@params.dir_option
 def cluster(
     env: str | None, workers: int, port: int, model: str | None, workdir: str | None
 ) -> int:

@@ -3,25 +3,19 @@
 import click
 
 from prompt_objects import app
-from prompt_objects.interfaces.cli.options import (
-    asynchronous,
-    env_argument,
-    environment,
-    find,
-    json_option,
-    model_option,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_app
 from prompt_objects.interfaces.terminal.exit_codes import WAITING
 from prompt_objects.interfaces.terminal.output import has_terminal, note, say, say_json, verbatim
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("name")
 @click.option("--approve", is_flag=True, help="Write the draft that was shown last.")
-@model_option
-@json_option
-@asynchronous
+@params.model_option
+@params.json_option
+@params.asynchronous
 async def port(env: str, name: str, approve: bool, model: str | None, as_json: bool) -> int:
     """Have the model draft Python for a Ruby primitive or service.
 
@@ -30,7 +24,7 @@ async def port(env: str, name: str, approve: bool, model: str | None, as_json: b
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
     name_of_env = app.command_name(location := find(env))
-    runtime = environment(location, model=model)
+    runtime = open_app(location, model=model)
     porting = runtime.ruby_port(name)
     try:
         if not approve:

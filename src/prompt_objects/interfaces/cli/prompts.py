@@ -6,22 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from prompt_objects import app
-from prompt_objects.core.providers import model_override
 from prompt_objects.core.text import counted
+from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.messages import text_or_stdin
-from prompt_objects.interfaces.cli.options import (
-    asynchronous,
-    complete_object,
-    dir_option,
-    env_argument,
-    environment,
-    events_option,
-    find,
-    json_option,
-    model_option,
-    workspace_option,
-)
+from prompt_objects.interfaces.cli.opening import find, open_app
 from prompt_objects.interfaces.terminal.listings import say_prompts
 from prompt_objects.interfaces.terminal.output import note, say, say_json
 
@@ -30,37 +18,28 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@env_argument
+@params.env_argument
 @click.argument("name", required=False)
 @click.argument("pairs", nargs=-1, metavar="[KEY=VALUE]...")
-@click.option("--to", metavar="PO", shell_complete=complete_object, help="Send it to this object.")
+@click.option(
+    "--to", metavar="PO", shell_complete=params.complete_object, help="Send it to this object."
+)
 @click.option("--new-thread", is_flag=True, help="Send it in a new thread.")
-@workspace_option
-@model_option
-@dir_option
-@events_option
-@json_option
-@asynchronous
+@params.workspace_option
+@params.run_options
+@params.asynchronous
 async def prompt(
-    env: str,
-    name: str | None,
-    pairs: Sequence[str],
-    to: str | None,
-    model: str | None,
-    workdir: str | None,
-    events: bool,
-    as_json: bool,
-    **options: Any,
+    env: str, name: str | None, pairs: Sequence[str], to: str | None, as_json: bool, **options: Any
 ) -> int:
     """Print a prompt, or send it to an object.
 
     With no NAME it lists the prompts. A VALUE of `-` is read from stdin.
     """
-    from prompt_objects.interfaces.cli.run_output import show_run, transport_to
+    from prompt_objects.interfaces.cli.run_output import send_and_show
     from prompt_objects.prompts.lines import as_one_message
 
     location = find(env)
-    prompts = environment(location).prompts
+    prompts = open_app(location).prompts
     if name is None:
         if as_json:
             say_json({"prompts": [each.describe() for each in prompts.prompts.values()]})
@@ -70,15 +49,9 @@ async def prompt(
     messages = await prompts.get(name).render(**_values(pairs))
     content, images = as_one_message(messages)
     if to is not None:
-        folder, workdir = app.working_directory(location, workdir)
-        options |= {
-            "source": app.source_for(folder),
-            "workdir": workdir,
-            "model": model_override(model),
-        }
-        async with transport_to(location, model=model, needs_model_for=to) as transport:
-            start = transport.submit(to, content, attachments=images, **options)
-            return await show_run(transport, start, location, events=events, as_json=as_json)
+        return await send_and_show(
+            location, to, content, attachments=images, as_json=as_json, **options
+        )
     if as_json:
         listed = [{"role": each.role, "content": [*map(_block, each.content)]} for each in messages]
         say_json({"messages": listed})

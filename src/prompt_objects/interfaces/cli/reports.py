@@ -6,13 +6,8 @@ from contextlib import suppress
 import click
 
 from prompt_objects import app
-from prompt_objects.interfaces.cli.options import (
-    count_option,
-    find,
-    journal_of,
-    json_option,
-    optional_env,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find, open_queries
 from prompt_objects.interfaces.terminal.listings import event_line, say_runs
 from prompt_objects.interfaces.terminal.output import note, say, say_json, spent
 
@@ -20,16 +15,16 @@ _LARGEST_TREE = 100_000
 
 
 @click.command()
-@optional_env
+@params.optional_env
 @click.option("--session", "--thread", metavar="ID", help="Only this thread and its delegations.")
-@count_option(50)
+@params.count_option(50)
 @click.option("-f", "--follow", is_flag=True, help="Go on until Ctrl-C. JSON comes one a line.")
-@json_option
+@params.json_option
 def events(env: str | None, session: str | None, count: int, follow: bool, as_json: bool) -> None:
     """Show who said what to whom."""
     import asyncio
 
-    read = journal_of(find(env))
+    read = open_queries(find(env))
     thread_id = None if session is None else read.thread(session).id
     cursor = read.log.cursor()
     recent = read.recent_events(count, None if thread_id is None else [thread_id])
@@ -61,17 +56,17 @@ def _say_event(event: "app.BusEvent", as_json: bool) -> None:
 
 
 @click.command()
-@optional_env
+@params.optional_env
 @click.argument("run", required=False)
-@count_option(20)
-@json_option
+@params.count_option(20)
+@params.json_option
 def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
     """List runs with their tokens and cost, or show one run's tree.
 
     The list has the runs that a message started, newest first; their figures include all that they
     delegated. With RUN, each run of that tree has a line with its own figures.
     """
-    read = journal_of(find(env))
+    read = open_queries(find(env))
     if run is None:
         listed = read.runs(count, roots_only=True)
         if as_json:
@@ -91,14 +86,14 @@ def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
 
 
 @click.command()
-@optional_env
-@json_option
+@params.optional_env
+@params.json_option
 def requests(env: str | None, as_json: bool) -> None:
     """List the questions and approvals that wait for a person."""
     from prompt_objects.interfaces.terminal.asking import show_with_command
 
     location = find(env)
-    waiting = journal_of(location).requests()
+    waiting = open_queries(location).requests()
     if as_json:
         return say_json({"requests": waiting})
     for index, request in enumerate(waiting):

@@ -3,10 +3,12 @@
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from typing import Any
 
 from prompt_objects import app
 from prompt_objects.app import Location
-from prompt_objects.interfaces.cli.options import environment
+from prompt_objects.core.providers import model_override
+from prompt_objects.interfaces.cli.opening import open_app
 from prompt_objects.interfaces.terminal.asking import show_with_command
 from prompt_objects.interfaces.terminal.exit_codes import DONE, FAILED, WAITING
 from prompt_objects.interfaces.terminal.following import Follower
@@ -28,10 +30,22 @@ async def transport_to(
         return
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
-    async with environment(location, model=model) as env:
+    async with open_app(location, model=model) as env:
         if needs_model_for is not None:
             await ensure_model(env, needs_model_for)
         yield InProcess(env)
+
+
+async def send_and_show(
+    location: Location, po_name: str, content: str, *, events: bool, as_json: bool, **options: Any
+) -> int:
+    """It continues the last thread with that object in this working directory."""
+    folder, options["workdir"] = app.working_directory(location, options["workdir"])
+    async with transport_to(location, model=options["model"], needs_model_for=po_name) as transport:
+        # A server has variables of its own, so ours is sent along.
+        options |= {"source": app.source_for(folder), "model": model_override(options["model"])}
+        start = transport.call("submit", po_name, content, **options)
+        return await show_run(transport, start, location, events=events, as_json=as_json)
 
 
 async def show_run(

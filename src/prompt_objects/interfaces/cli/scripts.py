@@ -6,11 +6,12 @@ import sys
 import click
 
 from prompt_objects import app
-from prompt_objects.interfaces.cli.options import env_argument, find
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@env_argument
+@params.env_argument
 @click.argument("name")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def script(env: str, name: str, arguments: tuple[str, ...]) -> None:

@@ -2,49 +2,31 @@
 
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
 from prompt_objects import app
 from prompt_objects.core.errors import NoModel, NotFound
 from prompt_objects.core.text import counted
+from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.mcp import approvals_option, serve_stdio
-from prompt_objects.interfaces.cli.options import (
-    asynchronous,
-    complete_environment,
-    complete_object,
-    dir_option,
-    environment,
-    find,
-    host_option,
-    model_option,
-    optional_env,
-    port_option,
-    workspace_option,
-)
+from prompt_objects.interfaces.cli.opening import find, open_app
 from prompt_objects.interfaces.terminal.output import has_terminal, note, note_problems, say
 
 
 @click.command()
-@optional_env
-@port_option(3000)
-@host_option
+@params.optional_env
+@params.port_option(3000)
+@params.host_option
 @click.option("--web", is_flag=True, help="Serve HTTP, with MCP at /mcp. This is the default.")
 @click.option("--mcp", is_flag=True, help="Serve MCP on stdin and stdout instead.")
 @approvals_option
 @click.option("-o", "--open", "opens", is_flag=True, help="Open it in a browser.")
-@model_option
-@dir_option
+@params.model_option
+@params.dir_option
 def serve(
-    env: str | None,
-    port: int,
-    host: str,
-    web: bool,
-    mcp: bool,
-    mcp_approvals: bool,
-    opens: bool,
-    model: str | None,
-    workdir: str | None,
+    env: str | None, port: int, host: str, web: bool, mcp: bool, opens: bool, **options: Any
 ) -> None:
     """Serve the web interface and API; run timers and services.
 
@@ -58,12 +40,12 @@ def serve(
     if mcp and (web or opens):
         raise click.UsageError("--mcp serves no HTTP. Leave it out: the web server has /mcp too.")
     location = find(env, create=True)
-    options = {"model": model, "workdir": workdir, "background": True}
+    mcp_approvals, options["background"] = options.pop("mcp_approvals"), True
     if mcp:
         return asyncio.run(serve_stdio(location, mcp_approvals, **options))
     from prompt_objects.interfaces.web.server import listen
 
-    served = environment(location, **options)
+    served = open_app(location, **options)
     asyncio.run(_prepare(served, in_browser=opens))
 
     def on_ready(url: str) -> None:
@@ -113,9 +95,11 @@ def _introduce(env: "app.App") -> None:
 @click.argument(
     "po",
     required=False,
-    shell_complete=lambda *given: complete_object(*given) + complete_environment(*given),
+    shell_complete=lambda *given: (
+        params.complete_object(*given) + params.complete_environment(*given)
+    ),
 )
-@optional_env
+@params.optional_env
 @click.option(
     "-s",
     "--sandbox",
@@ -125,19 +109,17 @@ def _introduce(env: "app.App") -> None:
 )
 @click.option("--thread", "--session", "thread_id", metavar="ID", help="Continue this thread.")
 @click.option("--new-thread", is_flag=True, help="Start a new thread.")
-@workspace_option
-@model_option
-@dir_option
-@asynchronous
+@params.workspace_option
+@params.model_option
+@params.dir_option
+@params.asynchronous
 async def repl(
     po: str | None,
     env: str | None,
     in_sandbox: bool,
-    thread_id: str | None,
-    new_thread: bool,
-    workspace: str | None,
     model: str | None,
     workdir: str | None,
+    **place: Any,
 ) -> int:
     """Hold a conversation with objects.
 
@@ -151,7 +133,7 @@ async def repl(
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
     from prompt_objects.interfaces.terminal.signals import Terminated, terminable
 
-    if thread_id is not None and new_thread:
+    if place["thread_id"] is not None and place["new_thread"]:
         raise click.UsageError("Give --thread or --new-thread, not both.")
     if po is not None and _names_an_environment(po, env):
         po, env = env, po
@@ -161,11 +143,11 @@ async def repl(
     with suppress(Terminated), terminable():
         async with copies as trial:
             place, files = (trial.location, trial.workdir) if trial else (location, workdir)
-            async with environment(place, model=model, workdir=files) as opened:
+            async with open_app(place, model=model, workdir=files) as opened:
                 session = ReplSession(
                     opened, app.source_for(folder), app.command_name(location), keyboard, trial
                 )
-                session.begin(po, workspace, thread_id, new_thread)
+                session.begin(po, **place)
                 await ensure_model(opened, session.po_name)
                 return await converse(session)
     note("Stopped. A run that had not ended is stored, and goes on with its thread's next message.")

@@ -8,13 +8,8 @@ from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput, NoModel
 from prompt_objects.core.providers import PROVIDERS, parse_model
 from prompt_objects.core.text import counted
-from prompt_objects.interfaces.cli.options import (
-    asynchronous,
-    complete_model,
-    find,
-    json_option,
-    optional_env,
-)
+from prompt_objects.interfaces.cli import params
+from prompt_objects.interfaces.cli.opening import find
 from prompt_objects.interfaces.terminal.output import (
     has_terminal,
     note,
@@ -29,12 +24,12 @@ _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 @click.command()
 @click.option(
-    "--model", metavar="PROVIDER:MODEL", shell_complete=complete_model, help="Skip the menu."
+    "--model", metavar="PROVIDER:MODEL", shell_complete=params.complete_model, help="Skip the menu."
 )
 @click.option("--key-stdin", is_flag=True, help="Read the provider's key from stdin, and save it.")
 @click.option("--base-url", metavar="URL", help="The provider's address, to be saved too.")
-@json_option
-@asynchronous
+@params.json_option
+@params.asynchronous
 async def setup(model: str | None, key_stdin: bool, base_url: str | None, as_json: bool) -> None:
     """Choose a model, test it with one call, and save it.
 
@@ -112,14 +107,17 @@ def _key() -> str:
 
 
 @click.command()
-@optional_env
+@params.optional_env
 @click.option(
     "--full",
     is_flag=True,
     help="Also try streaming, calls, an image, a self-edit, a summary and the cache on the model.",
 )
 @click.option(
-    "--model", metavar="PROVIDER:MODEL", shell_complete=complete_model, help="The model to check."
+    "--model",
+    metavar="PROVIDER:MODEL",
+    shell_complete=params.complete_model,
+    help="The model to check.",
 )
 @click.option(
     "--port",
@@ -129,8 +127,8 @@ def _key() -> str:
     metavar="PORT",
     help="The port to check.",
 )
-@json_option
-@asynchronous
+@params.json_option
+@params.asynchronous
 async def doctor(env: str | None, full: bool, model: str | None, port: int, as_json: bool) -> int:
     """Check the whole set-up, and say how to fix what fails.
 

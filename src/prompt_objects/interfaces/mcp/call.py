@@ -1,10 +1,8 @@
 """One tool call, and its following of a run. A call never outlasts `PATIENCE`; its run goes on."""
 
 import asyncio
-from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from mcp import MCPError, types
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
@@ -12,6 +10,7 @@ from pydantic import BaseModel
 
 from prompt_objects.app import App
 from prompt_objects.core.errors import Conflict
+from prompt_objects.core.racing import first_of
 from prompt_objects.core.text import one_line
 from prompt_objects.core.views import Request, Run
 from prompt_objects.interfaces.mcp.asking import answer_in, can_be_asked, form_for
@@ -59,8 +58,9 @@ class Call:
     async def follow(self, run_id: str) -> Run:
         """Until the run ends, time is up, or it waits for a person whom this client cannot ask."""
         reporting = asyncio.create_task(self._keep_reporting(run_id, reported := [0]))
+        left = self._deadline - asyncio.get_running_loop().time()
         try:
-            await _first(self._see_through(run_id), self.stopping.wait(), until=self._deadline)
+            await first_of(self._see_through(run_id), self.stopping.wait(), timeout=left)
         finally:
             reporting.cancel()
         await self._report(run_id, reported)
@@ -84,7 +84,7 @@ class Call:
                 form.message, form.requested_schema, self.context.request_id
             )
             with suppress(MCPError):
-                return answer_in(await _first(asking, self._closed(run.run_id, request)), request)
+                return answer_in(await first_of(asking, self._closed(run.run_id, request)), request)
             return None
         rounds = self.resumed.rounds if self.resumed else 0
         given = self.params.input_responses or {}
@@ -122,16 +122,3 @@ class Call:
                 reported.append(event.id)
                 said = f"{event.sender} → {event.to}: {event.summary}"
                 await self.context.session.report_progress(len(reported) - 1, message=said)
-
-
-async def _first(wanted: Awaitable[Any], other: Awaitable[Any], until: float | None = None) -> Any:
-    """What `wanted` gives, or None if `other` or the time comes first."""
-    tasks = [asyncio.ensure_future(wanted), asyncio.ensure_future(other)]
-    timeout = until and until - asyncio.get_running_loop().time()
-    try:
-        await asyncio.wait(tasks, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
-        return tasks[0].result() if tasks[0].done() else None
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)

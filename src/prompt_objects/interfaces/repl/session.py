@@ -44,7 +44,7 @@ class ReplSession(ChatSession):
         """The conversation goes on in the fork."""
         transport, began = InProcess(self.env), time.monotonic()
         run = await self._follower(transport).follow(
-            transport.fork(run_id, model=self.model, **edits)
+            transport.call("fork", run_id, model=self.model, **edits)
         )
         self.resume(run["thread_id"])
         self.run_ids.append(run["run_id"])

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 from prompt_objects.core.errors import Conflict
+from prompt_objects.core.racing import first_of
 from prompt_objects.interfaces.terminal.asking import ask
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import note
@@ -49,7 +50,7 @@ class Follower:
                 self.run_id = run_id = (await asyncio.shield(starting))["run_id"]
                 return await self._converse(run_id)
         except Interrupted:
-            return await self._transport.cancel((await starting)["run_id"])
+            return await self._transport.call("cancel", (await starting)["run_id"])
 
     async def settle(self, run_id: str) -> Json:
         """Finish what goes on beside a run that has ended or waits."""
@@ -61,11 +62,11 @@ class Follower:
                         return run
                     await self._converse(run_id)  # its request was answered elsewhere
         except Interrupted:
-            return await self._transport.cancel(run_id)
+            return await self._transport.call("cancel", run_id)
 
     async def _converse(self, run_id: str) -> Json:
         while True:
-            run = await self._showing(run_id, self._transport.wait(run_id))
+            run = await self._showing(run_id, self._transport.call("wait", run_id))
             if run["status"] == "queued":
                 note("This message is queued behind an earlier one, which waits for a person.")
             if run["ended_at"] or not self._keyboard:
@@ -79,8 +80,8 @@ class Follower:
         """Ask here, unless it is answered elsewhere first."""
         assert self._keyboard
         with suppress(Conflict):
-            response = await _beside(ask(request, self._keyboard), self._watch(request))
-            await self._transport.respond(request["id"], response)
+            response = await first_of(ask(request, self._keyboard), self._watch(request))
+            await self._transport.call("respond", request["id"], response)
             return
         note("That was answered or withdrawn elsewhere.", fg="yellow")
 
@@ -101,7 +102,7 @@ class Follower:
                 await change()
 
         with self._screen.shown():
-            outcome = await _beside(work, relay())
+            outcome: T = await first_of(work, relay())
             self._transport.relay(run_id, self._tell, self._screen)
         return outcome
 
@@ -120,15 +121,3 @@ class Follower:
             parent = self._transport.run(run_id)["parent_run_id"]
             self._depths[run_id] = self._depth(parent) + 1 if parent else 0
         return self._depths[run_id]
-
-
-async def _beside(work: Coroutine[Any, Any, T], watch: Coroutine[Any, Any, NoReturn]) -> T:
-    """The outcome of `work`, unless `watch` raises first."""
-    working, watching = asyncio.create_task(work), asyncio.create_task(watch)
-    try:
-        await asyncio.wait([working, watching], return_when=asyncio.FIRST_COMPLETED)
-        return working.result() if working.done() else watching.result()
-    finally:
-        working.cancel()
-        watching.cancel()
-        await asyncio.gather(working, watching, return_exceptions=True)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from prompt_objects import app
-from prompt_objects.app import LOCAL_CAVEAT, in_own_thread, install_extra, local_choices
+from prompt_objects.app import LOCAL_CAVEAT, in_own_thread, install_extra, local_models
 from prompt_objects.core.errors import NoModel
 from prompt_objects.core.providers import PROVIDERS, parse_model, provider_of
 from prompt_objects.interfaces.terminal.asking import confirm, pick
@@ -15,7 +15,7 @@ async def choose(keyboard: Keyboard) -> str:
     """The repository of a model that is here, or whose download the person has agreed to."""
     note(LOCAL_CAVEAT)
     install("local")
-    choices = await local_choices()
+    choices = (await local_models()).models
     if not (sizes := {c.id: c.download_bytes for c in choices if c.download_bytes is not None}):
         raise NoModel(choices[-1].problem)
     for problem in filter(None, (each.problem for each in choices)):

@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from prompt_objects import app
 from prompt_objects.app import in_own_thread
@@ -19,21 +19,14 @@ if TYPE_CHECKING:
     from prompt_objects.interfaces.web.client import Client
 
 Json = dict[str, Any]
+Action = Literal["submit", "respond", "cancel", "fork", "wait"]
 
 _SERVER_POLL_SECONDS = 0.3
 
 
 class Transport(Protocol):
-    async def submit(self, po_name: str, content: str, **options: Any) -> Json: ...
-
-    async def respond(self, request_id: str, response: str) -> Json: ...
-
-    async def cancel(self, run_id: str) -> Json: ...
-
-    async def fork(self, run_id: str, **edits: Any) -> Json: ...
-
-    async def wait(self, run_id: str) -> Json:
-        """Until the run ends or waits for a person."""
+    async def call(self, action: Action, *arguments: str, **options: Any) -> Json:
+        """As the method of `Environment` with that name. Gives the run."""
 
     async def settle(self) -> None:
         """Finish the work that would stop when this process does."""
@@ -58,20 +51,8 @@ class InProcess:
         self._env = env
         self._cursor, self._delta_cursor = env.read.log.cursor(), 0
 
-    async def submit(self, po_name: str, content: str, **options: Any) -> Json:
-        return await run_json(self._env.submit(po_name, content, **options))
-
-    async def respond(self, request_id: str, response: str) -> Json:
-        return await run_json(self._env.respond(request_id, response))
-
-    async def cancel(self, run_id: str) -> Json:
-        return await run_json(self._env.cancel(run_id))
-
-    async def fork(self, run_id: str, **edits: Any) -> Json:
-        return await run_json(self._env.fork(run_id, **edits))
-
-    async def wait(self, run_id: str) -> Json:
-        return await run_json(self._env.wait(run_id))
+    async def call(self, action: Action, *arguments: str, **options: Any) -> Json:
+        return await run_json(getattr(self._env, action)(*arguments, **options))
 
     async def settle(self) -> None:
         await self._env.settle()
@@ -113,20 +94,9 @@ class ThroughServer:
     def __init__(self, client: "Client") -> None:
         self._client, self._opened_at, self._after = client, time.time(), 0
 
-    async def submit(self, po_name: str, content: str, **options: Any) -> Json:
-        return await in_own_thread(partial(self._client.submit, po_name, content, **options))
-
-    async def respond(self, request_id: str, response: str) -> Json:
-        return await in_own_thread(partial(self._client.respond, request_id, response))
-
-    async def cancel(self, run_id: str) -> Json:
-        return await in_own_thread(partial(self._client.cancel, run_id))
-
-    async def fork(self, run_id: str, **edits: Any) -> Json:
-        return await in_own_thread(partial(self._client.fork, run_id, **edits))
-
-    async def wait(self, run_id: str) -> Json:
-        return await in_own_thread(partial(self._client.wait, run_id))
+    async def call(self, action: Action, *arguments: str, **options: Any) -> Json:
+        send: Callable[..., Json] = getattr(self._client, action)
+        return await in_own_thread(partial(send, *arguments, **options))
 
     async def settle(self) -> None:
         """The server carries on by itself."""

@@ -15,6 +15,7 @@ from pydantic_core import from_json
 from prompt_objects.app import App, BusEvent, Recorded, State, bus_event
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.events import Delta, Entry, Event
+from prompt_objects.core.racing import first_of
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.failures import status_of
@@ -143,22 +144,14 @@ class _Client:
         self._sending = asyncio.Lock()
 
     async def serve(self, after: int | None) -> None:
-        tasks: list[asyncio.Task[None]] = []
         try:
             cursor, state = self._env.read.log.cursor(), await self._env.status.state()
             await self._send(SnapshotMessage(cursor=cursor, state=state))
             start = cursor if after is None else min(after, cursor)
-            work = (self._pass_events(start), self._pass_state(state), self._take_commands())
-            tasks += map(asyncio.create_task, work)
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            done.pop().result()
+            await first_of(self._pass_events(start), self._pass_state(state), self._take_commands())
         except PromptObjectsError as error:
             await self._send(ErrorMessage(id=None, status=status_of(error), error=str(error)))
             await self._socket.close(_SERVER_ERROR)
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _send(self, message: BaseModel) -> None:
         await self._send_text(message.model_dump_json())

@@ -1,19 +1,10 @@
 """Routes for choosing a model: the picker and the first run. A key is never sent back."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from prompt_objects.app import (
-    LOCAL_CAVEAT,
-    LocalChoice,
-    ModelChoice,
-    SetupProgress,
-    installer,
-    is_installed,
-    local_choices,
-)
-from prompt_objects.core.providers import PROVIDERS
+from prompt_objects.app import LocalModels, ModelChoice, SetupProgress, local_models
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 
 router = APIRouter(tags=["models"])
@@ -27,13 +18,6 @@ class NewSetup(Body):
     model: Line = Field(description="Naming a `local:` model agrees to its download.")
     key: str | None = Field(None, max_length=4096)
     base_url: Line | None = None
-
-
-class LocalModels(BaseModel):
-    installed: bool = Field(description="Whether the engine is. Without it, no size is known.")
-    installable: bool = Field(description="Whether setting up a model would install it.")
-    caveat: str
-    models: list[LocalChoice]
 
 
 @router.get("/model")
@@ -61,11 +45,4 @@ async def start_setup(new: NewSetup, env: Env) -> SetupProgress:
 
 @router.get("/setup/local")
 async def list_local_models() -> LocalModels:
-    has_engine = is_installed("local")
-    unsized = [LocalChoice(id=repo) for repo in PROVIDERS["local"].models]
-    return LocalModels(
-        installed=has_engine,
-        installable=bool(installer()),
-        caveat=" ".join(LOCAL_CAVEAT.split()),
-        models=await local_choices() if has_engine else unsized,
-    )
+    return await local_models()

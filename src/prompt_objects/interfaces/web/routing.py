@@ -1,7 +1,7 @@
 """What the routes share: the environment, the types of their inputs, and waiting for a run."""
 
-import asyncio
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, model_validator
 
 from prompt_objects.app import MAX_LABEL, App
 from prompt_objects.core.errors import Unreachable, suggest
+from prompt_objects.core.racing import first_of
 from prompt_objects.core.views import Run
 
 MAX_COUNT = 10_000
@@ -62,17 +63,13 @@ class _Runs:
     ) -> Run:
         """As `App.wait`, but no longer than the client stays and the server runs."""
         state = self._request.app.state
-        waiting = asyncio.create_task(state.env.wait(run.run_id, past=past))
-        tasks = [waiting, *map(asyncio.create_task, (state.stopping.wait(), self._client_left()))]
-        try:
-            await asyncio.wait(tasks, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
-            run = waiting.result() if waiting.done() else state.env.run(run.run_id)
-            return run if run.ended else self.accepted(run)
-        except Unreachable:  # it is stored, and a 503 would invite sending it again
-            return self.accepted(run)
-        finally:
-            for task in tasks:
-                task.cancel()
+        racers = (state.env.wait(run.run_id, past=past), state.stopping.wait(), self._client_left())
+        with suppress(Unreachable):  # It is stored, and a 503 would invite sending it again.
+            waited = await first_of(*racers, timeout=timeout)
+            run = waited if isinstance(waited, Run) else state.env.run(run.run_id)
+            if run.ended:
+                return run
+        return self.accepted(run)
 
     async def _client_left(self) -> None:
         while (await self._request.receive())["type"] != "http.disconnect":

@@ -48,10 +48,7 @@ events = Table(
 )
 
 blobs = Table(
-    "blobs",
-    metadata,
-    Column("hash", Text, primary_key=True),
-    _required("data", LargeBinary),
+    "blobs", metadata, Column("hash", Text, primary_key=True), _required("data", LargeBinary)
 )
 
 deltas = Table(
@@ -68,10 +65,7 @@ deltas = Table(
 )
 
 workspaces = Table(
-    "workspaces",
-    metadata,
-    Column("id", Text, primary_key=True),
-    _required("created_at", Double),
+    "workspaces", metadata, Column("id", Text, primary_key=True), _required("created_at", Double)
 )
 
 threads = Table(
@@ -168,17 +162,11 @@ requests = Table(
 
 # The changes that cases refused. `position` is the cursor of the event.
 refusals = Table(
-    "refusals",
-    metadata,
-    Column("id", Text, primary_key=True),
-    _required("position", BigInteger),
+    "refusals", metadata, Column("id", Text, primary_key=True), _required("position", BigInteger)
 )
 
 grants = Table(
-    "grants",
-    metadata,
-    Column("key", Text, primary_key=True),
-    _required("request_id", Text),
+    "grants", metadata, Column("key", Text, primary_key=True), _required("request_id", Text)
 )
 
 env_data = Table(

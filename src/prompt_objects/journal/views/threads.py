@@ -149,10 +149,7 @@ def search(
         query = query.where(events.c.id < before[0])
     newest_first = query.order_by(events.c.id.desc()).execution_options(yield_per=200)
     hits: list[Hit] = []
-    with (
-        journal.database.snapshot() as connection,
-        connection.execute(newest_first) as rows,
-    ):
+    with journal.database.snapshot() as connection, connection.execute(newest_first) as rows:
         for row in rows:
             if len(hits) == page.to_read:
                 break

@@ -77,9 +77,9 @@ class Engine:
         while True:
             self._catch_up()
             if tasks := [task for _, task in self._advancing.values()]:
-                await self.waiters.unless_trouble(asyncio.wait(tasks))
+                await self.waiters.unless_failed(asyncio.wait(tasks))
             elif self._expects_work():
-                await self.waiters.unless_trouble(asyncio.sleep(0.05))
+                await self.waiters.unless_failed(asyncio.sleep(0.05))
             else:
                 return
 

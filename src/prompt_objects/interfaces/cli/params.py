@@ -1,11 +1,9 @@
-"""Arguments and options that several commands take, and the environment that they name."""
+"""Arguments and options that several commands take, with their completions."""
 
-import gc
 import os
-import shlex
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from functools import cache, wraps
+from functools import wraps
 from typing import Any
 
 import click
@@ -14,7 +12,7 @@ from click.shell_completion import CompletionItem
 from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput, PromptObjectsError
 from prompt_objects.core.providers import offered_specs
-from prompt_objects.interfaces.terminal.output import note, reserve_stdout
+from prompt_objects.interfaces.cli.opening import find
 
 ALIASES = {"msg": "message", "ls": "list", "new": "create", "cp": "clone"}
 MAX_COUNT = 1_000_000
@@ -117,45 +115,6 @@ def count_option(default: int) -> Callable[[Any], Any]:
     )
 
 
-def find(env: str | None, *, create: bool = False) -> "app.Location":
-    def tell(made: app.Location) -> None:
-        note(f"Your default environment is in {made.root}.", dim=True)
-
-    return app.find_environment(env, tell if create else None)
-
-
-def environment(location: "app.Location", **options: Any) -> "app.App":
-    """Not yet opened. The user's Python may run from here on."""
-    make = app.App
-    _prepare(location)
-    reserve_stdout()
-    env = make(location.root, **options)
-    app.mark_all_children(env.presence.id)
-    return env
-
-
-def journal_of(location: "app.Location") -> "app.Queries":
-    """For reading, which needs none of the runtime."""
-    make = app.Queries
-    _prepare(location)
-    return make(app.open_journal(location))
-
-
-def _prepare(location: "app.Location") -> None:
-    """Call it once the libraries have loaded."""
-    _freeze_libraries()
-    if script := app.local_cluster_script(location):
-        note(
-            f"A local cluster has the runs of {location.name}, and this shell does not see them. "
-            f"To join it: . {shlex.quote(str(script))}",
-            fg="yellow",
-        )
-
-
-@cache
-def _freeze_libraries() -> None:
-    """Spares the collector all that is imported so far, which is a fifth of a command's time.
-
-    Only once, and before the user's Python runs: a frozen object's files are not flushed at exit.
-    """
-    gc.freeze()
+def run_options(command: Any) -> Any:
+    """For a command that starts a run and follows it."""
+    return model_option(dir_option(events_option(json_option(command))))

@@ -1,0 +1,53 @@
+"""Finding and opening the environment that a command names."""
+
+import gc
+import shlex
+from functools import cache
+from typing import Any
+
+from prompt_objects import app
+from prompt_objects.interfaces.terminal.output import note, reserve_stdout
+
+
+def find(env: str | None, *, create: bool = False) -> "app.Location":
+    def tell(made: app.Location) -> None:
+        note(f"Your default environment is in {made.root}.", dim=True)
+
+    return app.find_environment(env, tell if create else None)
+
+
+def open_app(location: "app.Location", **options: Any) -> "app.App":
+    """Not yet opened. The user's Python may run from here on."""
+    make = app.App
+    _prepare(location)
+    reserve_stdout()
+    env = make(location.root, **options)
+    app.mark_all_children(env.presence.id)
+    return env
+
+
+def open_queries(location: "app.Location") -> "app.Queries":
+    """For reading, which needs none of the runtime."""
+    make = app.Queries
+    _prepare(location)
+    return make(app.open_journal(location))
+
+
+def _prepare(location: "app.Location") -> None:
+    """Call it once the libraries have loaded."""
+    _freeze_libraries()
+    if script := app.local_cluster_script(location):
+        note(
+            f"A local cluster has the runs of {location.name}, and this shell does not see them. "
+            f"To join it: . {shlex.quote(str(script))}",
+            fg="yellow",
+        )
+
+
+@cache
+def _freeze_libraries() -> None:
+    """Spares the collector all that is imported so far, which is a fifth of a command's time.
+
+    Only once, and before the user's Python runs: a frozen object's files are not flushed at exit.
+    """
+    gc.freeze()
