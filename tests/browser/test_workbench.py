@@ -58,7 +58,7 @@ def test_editing_an_object(project, server, visitor):
 
     pane.get_by_role("tab", name="Data").click()
     pane.get_by_role("button", name="Add a value").click()
-    page.get_by_label("Key", exact=True).fill("shelf/a")
+    page.get_by_label("Key", exact=True).fill("folder/a")
     page.get_by_label("Value", exact=True).fill('{"jars": 3')
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("alert").filter(has_text="not valid JSON")).to_be_visible()
@@ -69,7 +69,7 @@ def test_editing_an_object(project, server, visitor):
     page.get_by_role("textbox", name="Value").fill('{"jars": 3}')
     page.get_by_role("button", name="Save").click()
     expect(pane).to_contain_text('{"jars":3}')
-    assert server.get("/env_data/shelf/a")["value"] == {"jars": 3}
+    assert server.get("/env_data/folder/a")["value"] == {"jars": 3}
     visitor.inspect("data")
 
     pane.get_by_role("button", name="Delete clerk").click()

@@ -8,9 +8,9 @@ from urllib.parse import quote
 import httpx2
 import pytest
 from support.folders import git
-from support.furnished import furnish, write_files
 from support.mutating import ODD_VALUES, SEEDS, altered, spliced
-from support.puppets import obey
+from support.obedient_model import obey
+from support.sample_environment import furnish, write_files
 
 from prompt_objects import Environment, PromptObjectsError
 from prompt_objects.app.admin.bundles import export_environment, import_environment

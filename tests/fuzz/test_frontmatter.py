@@ -10,7 +10,7 @@ from support.folders import library_of
 from support.mutating import ODD_VALUES, SEEDS, altered, spliced
 
 from prompt_objects.core.capability import Edit
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats import editing
 from prompt_objects.environment.formats.frontmatter import split
 from prompt_objects.environment.formats.object_file import parse_object
@@ -85,7 +85,7 @@ def check_edits(path, text):
     before, _ = parse_object(path, text)
     assert str(split(text)) == text
     assert json.dumps(before.config, ensure_ascii=False).encode()
-    with suppress(Fault):  # an edit may be refused, but must not do something else
+    with suppress(FileError):  # an edit may be refused, but must not do something else
         gained = editing.with_capability(text, "sleep")
         assert set(parse_object(path, gained)[0].capabilities) == {*before.capabilities, "sleep"}
         lost = editing.without_capability(gained, "sleep")

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.furnished import furnish, write_files
-from support.puppets import obey
+from support.obedient_model import obey
+from support.sample_environment import furnish, write_files
 from support.server import Server
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"  # noqa: E501

@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 from promises.surface import surface
 from support.cli import prompt_objects
 from support.folders import git
-from support.furnished import furnish, write_files
+from support.obedient_model import obey
 from support.pages import CHECKOUT
-from support.puppets import obey
+from support.sample_environment import furnish, write_files
 from support.server import Server
 
 from prompt_objects import __version__

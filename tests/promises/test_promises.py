@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from promises.surface import broken, surface
 from support.cli import prompt_objects
-from support.puppets import obey, orders
+from support.obedient_model import obey, orders
 from support.server import Server
 
 from prompt_objects import __version__

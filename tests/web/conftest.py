@@ -2,8 +2,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.obedient_model import obey
 from support.project import Project
-from support.puppets import obey
 from support.server import Server
 
 from prompt_objects.core.text import digest

@@ -1,5 +1,5 @@
 import pytest
-from support.puppets import obey, orders, render
+from support.obedient_model import obey, orders, render
 from support.server import Server
 
 from prompt_objects.runtime.artifacts import SENDS_A_MINUTE, UNATTENDED_SENDS

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.cli import prompt_objects
-from support.puppets import orders
+from support.obedient_model import orders
 
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.explorer import explorer_page

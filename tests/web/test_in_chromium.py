@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 from support.browser import PHONE, Visitor, chromium
-from support.puppets import obey, orders, render
+from support.obedient_model import obey, orders, render
 from support.server import Server
 
 from prompt_objects.interfaces.explorer import explorer_page

@@ -3,7 +3,7 @@
 from base64 import b64encode
 
 import pytest
-from support.puppets import orders, render
+from support.obedient_model import orders, render
 
 PNG = b"\x89PNG\r\n\x1a\n picture"
 

@@ -3,7 +3,7 @@ import socket
 from contextlib import ExitStack
 
 import pytest
-from support.puppets import obey, orders
+from support.obedient_model import obey, orders
 from support.server import Server
 from support.waiting import PATIENCE
 from websockets.exceptions import ConnectionClosed, InvalidStatus

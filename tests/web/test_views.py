@@ -22,7 +22,7 @@ def run(project, model, server):
     project.object("cataloguer", model="ollama:other")
     model.script(
         calls("cataloguer", message="Where is 雪国?").using(10, 1),
-        calls("set_env_data", key="shelf", value={"row": 14}, short_description="It").using(20, 2),
+        calls("set_env_data", key="folder", value={"row": 14}, short_description="It").using(20, 2),
         says("Row 14.").using(30, 3),
         says("It is in row 14.").using(40, 4),
     )
@@ -126,7 +126,7 @@ def test_events_usage_and_data_of_a_thread(model, server, run):
     data = server.get(f"/sessions/{events[1]['session_id']}/env_data")
     assert data["root_thread_id"] == thread
     assert [(e["key"], e["value"], e["stored_by"]) for e in data["entries"]] == [
-        ("shelf", {"row": 14}, "cataloguer")
+        ("folder", {"row": 14}, "cataloguer")
     ]
 
 

@@ -44,12 +44,13 @@ if TYPE_CHECKING:
         LocalModels,
         ProviderOffer,
         SetupProgress,
+        entered_variables,
         install_extra,
         local_models,
         offered_models,
-        prove_and_save,
         provider_offer,
         shadowed,
+        verify_and_save,
     )
     from prompt_objects.app.prompts import EnvironmentPrompts
     from prompt_objects.app.queries import THREADS_LISTED, Queries
@@ -61,7 +62,7 @@ if TYPE_CHECKING:
     from prompt_objects.capabilities.universal import OFFERED
     from prompt_objects.environment.copies.create import clone_environment, create_environment
     from prompt_objects.environment.copies.trial import Difference, Trial
-    from prompt_objects.environment.files import Fault, decode, read_text
+    from prompt_objects.environment.files import FileError, decode, read_text
     from prompt_objects.environment.formats.yaml_text import parse
     from prompt_objects.environment.home import Home
     from prompt_objects.environment.layout import object_files

@@ -53,10 +53,10 @@ DRAIN_SECONDS = 10
 
 
 class App:
-    """Reading works at once, and running needs `async with`. `Environment` documents the rest.
+    """One environment. Reading works at once, and running needs `async with`.
 
-    `default_workdir` serves if nothing names a working directory. `wrapper` is the `Environment`
-    around this, which is what prompts are shown.
+    `Environment` documents the options. `default_workdir` serves if nothing else names a folder,
+    and `wrapper` is the `Environment` around this, which prompts get as their `environment`.
     """
 
     def __init__(
@@ -189,7 +189,7 @@ class App:
         return follow(self._host, self._watched(run_id), after or 0)
 
     async def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> tuple[str, bool]:
-        """Take in a webhook's delivery. Gives its run's id, and whether it had come before."""
+        """Take in a webhook's delivery. Returns its run's id, and whether it had come before."""
         self._open_engine()
         place, duplicate = await webhooks.deliver(self._host, name, headers, body)
         return place.run_id or "", duplicate

@@ -24,10 +24,8 @@ def _whole_report(host: Host, timers: Timers, problems: Problems) -> dict[str, A
     stored = report(host.journal.database, now)
     with host.journal.ledger() as ledger:
         today = ledger.daily_spend(now)
-        orphaned = ledger.trees_of(
-            [o for o in ledger.owners() if not host.presence.is_alive(o)], None
-        )
-    stored["runs"]["trees_with_no_process"] = len(orphaned)
+        dead = [each for each in ledger.owners() if not host.presence.is_alive(each)]
+        stored["runs"]["trees_with_no_process"] = len(ledger.trees_of(dead, None))
     return stored | {
         "version": __version__,
         "objects": len(registry.definitions.objects),

@@ -100,7 +100,7 @@ class Doctor:
                 f"Cannot write in {home.path}: {error.strerror}. "
                 "Set PROMPT_OBJECTS_HOME to a folder that you can write."
             ) from None
-        _ = home.variables(), home.saved_model  # each raises if its file is broken
+        _ = home.variables(), home.saved_model  # Each raises if its file is broken.
         keys = home.path / "keys.yml"
         if os.name == "posix" and keys.exists() and keys.stat().st_mode & stat.S_IROTH:
             return "warning", f"Other users can read your keys. Run: chmod 600 {keys}"

@@ -8,17 +8,10 @@ from pathlib import Path
 
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.text import storable, verbatim
-from prompt_objects.environment.files import Fault, read_text
+from prompt_objects.environment import layout
+from prompt_objects.environment.files import FileError, read_text
 from prompt_objects.environment.formats.yaml_text import plain_key, read_settings
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.layout import (
-    OBJECTS,
-    PRIMITIVES,
-    SCRIPTS,
-    SERVICES,
-    files_in,
-    object_files,
-)
 from prompt_objects.environment.location import Location, locate
 
 
@@ -29,8 +22,8 @@ def find_environment(
     home = Home()
     if name is not None:
         return locate(name, home)
-    if Path(OBJECTS).is_dir():
-        return locate(Path(OBJECTS), home)
+    if Path(layout.OBJECTS).is_dir():
+        return locate(Path(layout.OBJECTS), home)
     if name := home.default_environment:
         return locate(name, home)
     if not on_create:
@@ -51,12 +44,12 @@ def command_name(location: Location) -> str:
 
 
 def object_names(location: Location) -> list[str]:
-    """Without running any of the environment's Python."""
+    """The objects' names, found without running any of the environment's Python."""
     from prompt_objects.environment.formats.object_file import parse_object
 
     names = []
-    for file in filter(Path.is_file, object_files(location.objects)):
-        with suppress(Fault):
+    for file in filter(Path.is_file, layout.object_files(location.objects)):
+        with suppress(FileError):
             names.append(parse_object(file.name, read_text(file))[0].name)
     return names
 
@@ -78,7 +71,7 @@ def working_directory(location: Location, given: str | None) -> tuple[Path, str 
 
 
 def source_for(folder: Path) -> str:
-    """Each working directory has its own threads."""
+    """The source of a terminal's messages. Each working directory has its own threads."""
     return f"cli:{' '.join(verbatim(str(folder)).split())[-900:]}"
 
 
@@ -92,8 +85,8 @@ def files_folder(location: Location) -> Path:
 
 def find_script(location: Location, name: str) -> tuple[Path, list[str]]:
     """A program in scripts/, and the folders that it may import from."""
-    folder = location.root / SCRIPTS
-    files = {each.stem: each for each in files_in(folder, ".py")}
+    folder = location.root / layout.SCRIPTS
+    files = {each.stem: each for each in layout.files_in(folder, ".py")}
     if not (file := files.get(name.removesuffix(".py"))):
         raise NotFound(f"There is no script {name[:80]!r} in {folder}. {suggest(name, files)}")
     if not location.trusted:
@@ -101,4 +94,6 @@ def find_script(location: Location, name: str) -> tuple[Path, list[str]]:
             f"{location.name} was imported and is not trusted, so its Python is off. "
             f"Read it, then run `prompt_objects env trust {command_name(location)}`."
         )
-    return file, [str(location.root / each) for each in (SCRIPTS, PRIMITIVES, SERVICES)]
+    return file, [
+        str(location.root / each) for each in (layout.SCRIPTS, layout.PRIMITIVES, layout.SERVICES)
+    ]

@@ -26,7 +26,7 @@ def open_database(cluster: Cluster | None, name: str, state: Path, file: Path) -
 
 
 def discard_database(state: Path) -> None:
-    """What PostgreSQL holds of a folder that is being deleted."""
+    """Drop the PostgreSQL schema of an environment that is being deleted."""
     if (state / SCHEMA).exists() and (cluster := configured_cluster()):
         from prompt_objects.features.cluster.schemas import open_schema
 
@@ -38,9 +38,9 @@ def open_journal(location: Location, clock: Callable[[], float] = time.time) -> 
     database = open_database(location.cluster, location.name, location.state, location.journal)
     journal = Journal(database, clock)
     if not location.plain and (sessions := location.root / GEM_SESSIONS).is_file():
-        from prompt_objects.journal.ruby.sessions import bring_in
+        from prompt_objects.journal.ruby.sessions import import_sessions
 
-        bring_in(journal.database, sessions, Secrets(Home(), location, Manifest()).mask)
+        import_sessions(journal.database, sessions, Secrets(Home(), location, Manifest()).mask)
     return journal
 
 

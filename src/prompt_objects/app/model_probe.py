@@ -44,9 +44,9 @@ You help to test a connection. Do exactly what each message asks, and answer bri
 _PADDING = "\nThe lines below only make this prompt long enough to be cached.\n" + "".join(
     f"Line {number} is here to take up room, and means nothing.\n" for number in range(1, 381)
 )
-# For each message. Together they bound what a dear or a confused model can spend.
+# Limits for each message, which bound what an expensive or confused model can spend.
 _LIMITS = {"model_calls": 8, "cost_usd": 0.25, "deadline": 600}
-_SMALL_ROOM = 1000
+_SMALL_CONTEXT = 1000
 _SUM = {"type": "object", "properties": {"sum": {"type": "integer"}}, "required": ["sum"]}
 
 
@@ -126,7 +126,7 @@ class _Probe:
         return run.response or ""
 
     def _saw(self, kind: type[E]) -> list[E]:
-        """In the latest run."""
+        """The events of this kind in the latest run."""
         return [each for each in self._events if isinstance(each, kind)]
 
     async def _stream(self) -> Verdict:
@@ -180,7 +180,7 @@ class _Probe:
         return "ok", "The first answer fitted its schema."
 
     async def _summary(self) -> Verdict:
-        self._limit(context_tokens=_SMALL_ROOM)
+        self._limit(context_tokens=_SMALL_CONTEXT)
         answer = await self._say("What was the password that I asked you to remember?")
         if not self._saw(ev.Compacted):
             return "warning", "The thread was too short for a summary, so this is untested."

@@ -61,7 +61,7 @@ class SetupProgress(BaseModel, frozen=True):
 
 
 def installer() -> str | None:
-    """Only a checkout's own virtual environment is ours to change."""
+    """The script that installs extras. Only a checkout has one, for its own virtualenv."""
     return os.environ.get("PROMPT_OBJECTS_INSTALLER")
 
 
@@ -135,14 +135,14 @@ async def local_models() -> LocalModels:
     return LocalModels(installed=has_engine, installable=installable, caveat=caveat, models=choices)
 
 
-async def prove_and_save(
+async def verify_and_save(
     home: Home,
     models: ModelPool,
     spec: str,
     entered: Mapping[str, str],
     on_test: Callable[[str], object],
 ) -> str:
-    """Gives the model's whole id. `models` is used where it can be, to load a local one once."""
+    """Test a model, save it and return its id. Reusing `models` loads a local one only once."""
     provider, model = parse_model(spec)
     trying = ModelPool(lambda: {**home.variables(), **entered}) if entered else models
     try:
@@ -158,6 +158,16 @@ async def prove_and_save(
         home.save_variable(name, value)
     home.save_model(spec)
     return spec
+
+
+def entered_variables(spec: str, key: str, base_url: str) -> dict[str, str]:
+    """A key and an address, by the variables under which the model's provider saves them."""
+    provider = PROVIDERS[name := parse_model(spec)[0]]
+    given = {"key": (provider.key_variable, key), "base_url": (provider.url_variable, base_url)}
+    for what, (variable, value) in given.items():
+        if value.strip() and not variable:
+            raise InvalidInput(f"{name} takes no `{what}`. Leave it out.")
+    return {each: value.strip() for each, value in given.values() if each and value.strip()}
 
 
 def shadowed(spec: str, entered: Mapping[str, str]) -> list[str]:
@@ -176,16 +186,7 @@ class SetupJob:
     def start(self, spec: str, key: str, base_url: str) -> SetupProgress:
         if self.progress.stage in ("installing", "downloading", "testing"):
             raise Conflict(f"{self.progress.model} is being set up. Wait until that has ended.")
-        name, entered = parse_model(spec)[0], {}
-        provider = PROVIDERS[name]
-        for what, variable, value in (
-            ("key", provider.key_variable, key.strip()),
-            ("base_url", provider.url_variable, base_url.strip()),
-        ):
-            if value and not variable:
-                raise InvalidInput(f"{name} takes no `{what}`. Leave it out.")
-            if value and variable:
-                entered[variable] = value
+        name, entered = parse_model(spec)[0], entered_variables(spec, key, base_url)
         stage: Literal["downloading", "testing"] = "downloading" if name == "local" else "testing"
         self.progress = SetupProgress(stage=stage, model=spec)
         self._host.tasks.start(self._run(spec, entered, key.strip()))
@@ -202,7 +203,7 @@ class SetupJob:
             )
             if provider == "local":
                 await self._download(model)
-            spec = await prove_and_save(
+            spec = await verify_and_save(
                 host.models.home,
                 host.models.pool,
                 spec,

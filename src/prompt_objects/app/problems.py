@@ -63,7 +63,7 @@ def _of_models(definitions: Definitions, models: ModelChooser) -> list[Problem]:
 
 
 def _faults(models: ModelPool, spec: str, settings: ModelSettings) -> Iterator[tuple[str, str]]:
-    """Each with the word in the file that it is about."""
+    """A model's problems, each with the word in the file that it is about."""
     try:
         provider, model = models.parse(spec)
     except InvalidInput as error:
@@ -79,7 +79,7 @@ def _faults(models: ModelPool, spec: str, settings: ModelSettings) -> Iterator[t
 
 
 def _lacking(provider: str, model: str, settings: ModelSettings) -> list[str]:
-    """Only a run can tell for a server of one's own, and it logs what the server refuses."""
+    """The settings that a model ignores. For a server of one's own, only a run can tell."""
     client = PROVIDERS[provider].client if provider in PROVIDERS and settings.given else None
     if client == "hosted":
         from prompt_objects.models.hosted.settings import lacking, profile_of

@@ -21,7 +21,7 @@ _EVENTS_LISTED = 50
 
 
 class EnvironmentPrompts(PromptServer):
-    """A prompt that was registered in code hides a file's of that name, and a file's an object."""
+    """An environment's prompts. One registered in code hides a file, which hides an object."""
 
     def __init__(
         self, registry: RegistrySource, read: Callable[[], Queries], owner: object
@@ -53,7 +53,7 @@ class EnvironmentPrompts(PromptServer):
         return super().get(name)
 
     def problem_with(self, name: str) -> Problem | None:
-        """That of a file which may have been meant to define this prompt."""
+        """The error of a file that may have been meant to define this prompt."""
         for problem in self._registry().definitions.problems:
             path = PurePosixPath(problem.path)
             is_broken = (str(path.parent), problem.severity) == (PROMPTS, "error")
@@ -84,7 +84,7 @@ class EnvironmentPrompts(PromptServer):
         return {**found, **super().resources}
 
     def sessions(self, po_name: str | None = None, source: str = "") -> dict[str, list[Thread]]:
-        """`source` is a whole one, or a kind such as `cli`."""
+        """The latest threads. `source` is a whole source, or a kind such as `cli`."""
         if po_name:
             self._registry().object(po_name)
         threads = self._read().threads(None if source else _THREADS_LISTED, po_name=po_name)

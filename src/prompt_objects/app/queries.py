@@ -20,6 +20,7 @@ class Queries(Reader):
     def __init__(self, journal: Journal) -> None:
         super().__init__(journal.database)
         self._journal, self.log, self.next_change = journal, journal.log, journal.next_change
+        self.follow = journal.follow
         self.recent_events = partial(bus.recent_events, journal.log)
         self.run_events = partial(bus.run_events, journal.log)
         self.timeline = partial(timeline.timeline, journal)
@@ -79,7 +80,7 @@ class Queries(Reader):
                 return True
             return thread is not None and is_wanted(self.thread(thread).parent_session_id)
 
-        async for item in self._journal.follow(cursor):
+        async for item in self.follow(cursor):
             if (
                 isinstance(item, Entry)
                 and (event := bus.bus_event(item))

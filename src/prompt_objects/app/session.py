@@ -83,7 +83,7 @@ class ChatSession:
     async def submit(
         self, text: str, attachments: Sequence[Attachment] = (), *, steer: bool = False
     ) -> Run:
-        key = (self.po_name, self.workspace)  # the person may move on before it is stored
+        key = (self.po_name, self.workspace)  # The person may switch objects meanwhile.
         run = await self.env.submit(
             self.po_name,
             text,

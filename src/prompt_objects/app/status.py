@@ -27,7 +27,7 @@ from prompt_objects.runtime.host import Host
 _RUNS_SHOWN = 200
 _ARTIFACTS_SHOWN = 500
 _SHORTEST_GAP = 0.1
-# However many watch, and however much there is to see, looking takes at most this share of time.
+# Reading the state takes at most this share of the time, however many clients watch.
 _TIME_SHARE = 0.2
 _DETECTION_LASTS, _DETECTION_TIMEOUT = 5, 5
 _DAY = 86400
@@ -105,7 +105,7 @@ class StatusMonitor:
         self._detected: tuple[float, str | None] = (-float("inf"), None)
 
     async def state(self) -> State:
-        """At least as new as this call. Those who ask at the same time share one look."""
+        """The state, at least as new as this call. Concurrent callers share one read."""
         asked = time.monotonic()
         async with self._reading:
             if not self._latest or self._latest[0] < asked:
@@ -123,7 +123,7 @@ class StatusMonitor:
             named["key"] = await self._detect()
         chosen_by = next((by for by, spec in named.items() if spec), None)
         current, missing = named[chosen_by] if chosen_by else None, None
-        with suppress(PromptObjectsError):  # a run would say what is wrong with the name
+        with suppress(PromptObjectsError):  # A run reports what is wrong with the name.
             current = current and pool.id_of(current)
             if current and (known := pool.known().get(provider_of(current))):
                 missing = known.missing(models.home.variables())

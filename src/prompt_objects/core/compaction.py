@@ -16,8 +16,8 @@ SUMMARY_PROMPT = (
     "alone. Keep the goals, decisions, names, paths, ids and figures, what has been done, and what "
     "is left to do. Be brief. Do not answer or continue the conversation."
 )
-_SMALLEST_ROOM = 200
-# Shares of the room: recent turns that stay verbatim, the summary, and one round's new material.
+_SMALLEST_BUDGET = 200
+# Shares of the budget: recent turns that stay verbatim, the summary, and one round's new material.
 _RECENT, _SUMMARY, _CHUNK = 0.25, 0.2, 0.7
 
 
@@ -30,38 +30,38 @@ class Round:
 
 def context_budget_for(run: RunState, context_tokens: int, window: int | None) -> int:
     """How many tokens a request may hold. Part of the model's window is left for its reply."""
-    room = min(context_tokens, int(window * 0.8)) if window else context_tokens
+    budget = min(context_tokens, int(window * 0.8)) if window else context_tokens
     if run.overflowed_at:
-        room = min(room, run.overflowed_at // 2)
-    return max(room, _SMALLEST_ROOM)
+        budget = min(budget, run.overflowed_at // 2)
+    return max(budget, _SMALLEST_BUDGET)
 
 
-def plan_round(history: ModelHistory, run: RunState, overhead: int, room: int) -> Round | None:
+def plan_round(history: ModelHistory, run: RunState, overhead: int, budget: int) -> Round | None:
     """None if the request fits, or if no more can go. The run's own message always stays."""
     tokens = history.tokens(overhead)
     refused = bool(run.failures) and run.failures[-1].error.code == "overflow"
-    if tokens <= room and not refused:
+    if tokens <= budget and not refused:
         return None
     # Where the provider counted more tokens than we estimate, fewer characters fit.
-    characters = room * min((history.size + overhead) / max(tokens, 1), CHARACTERS_PER_TOKEN)
+    characters = budget * min((history.size + overhead) / max(tokens, 1), CHARACTERS_PER_TOKEN)
     candidates = [unit for unit in history.units if unit is not run.message]
     recent = len(_leading(candidates[::-1], characters * _RECENT))
     old = candidates[: len(candidates) - recent]
     if refused:
         old = old or candidates
     elif sum(unit.size for unit in old) < characters * _RECENT:
-        # The prompt or the message is what fills the room; a summary would gain next to nothing.
+        # The prompt or the message is what fills the budget; a summary would gain next to nothing.
         return None
     if not old:
         return None
 
-    budget = int(room * CHARACTERS_PER_TOKEN * _CHUNK)
-    summary_characters = int(room * CHARACTERS_PER_TOKEN * _SUMMARY)
-    chunk = _leading(old, budget) or old[:1]
+    most = int(budget * CHARACTERS_PER_TOKEN * _CHUNK)
+    summary_characters = int(budget * CHARACTERS_PER_TOKEN * _SUMMARY)
+    chunk = _leading(old, most) or old[:1]
     lines = [_describe(turn) for unit in chunk for turn in unit.turns]
     earlier = clip(history.summary, summary_characters)
     transcript = f"Summary so far: {earlier}\n\n" if earlier else ""
-    return Round(transcript + clip("\n\n".join(lines), budget), chunk[-1].seq, summary_characters)
+    return Round(transcript + clip("\n\n".join(lines), most), chunk[-1].seq, summary_characters)
 
 
 def _leading(units: list[Unit], characters: float) -> list[Unit]:

@@ -22,7 +22,7 @@ _EXAMPLE = "{type: object, properties: {label: {type: string}}, required: [label
 _FENCED = re.compile(r"^```[a-z]*[ \t]*\r?\n(.*?)^```", re.DOTALL | re.MULTILINE | re.IGNORECASE)
 
 
-class Misfit(Exception):
+class SchemaMismatch(Exception):
     """Why an answer does not fit."""
 
 
@@ -68,7 +68,7 @@ def checked_schema(schema: object) -> Schema:
 
 
 def read_output(text: str, schema: Schema, python_type: TypeAdapter[Any] | None) -> JsonValue:
-    """Raises `Misfit`. `python_type` may have validators that no schema can express."""
+    """Raises `SchemaMismatch`. `python_type` may have validators that no schema can express."""
     from referencing import Registry
 
     from prompt_objects.core.timed_patterns import TooSlow, with_timed_patterns
@@ -82,11 +82,11 @@ def read_output(text: str, schema: Schema, python_type: TypeAdapter[Any] | None)
     try:
         faults = [f"{e.json_path}: {_short(e.message)}" for e in islice(errors, _FAULTS_SHOWN)]
     except TooSlow as error:
-        raise Misfit(_short(str(error))) from None
+        raise SchemaMismatch(_short(str(error))) from None
     except RecursionError:
         raise InvalidInput("`output_schema` has a `$ref` that leads back to itself.") from None
     if faults:
-        raise Misfit("; ".join(faults))
+        raise SchemaMismatch("; ".join(faults))
     if python_type:
         as_type(value, python_type)
     return value
@@ -100,7 +100,7 @@ def as_type(value: JsonValue, python_type: TypeAdapter[Any]) -> Any:
             f"{'.'.join(['$', *map(str, each['loc'])])}: {_short(each['msg'])}"
             for each in error.errors()[:_FAULTS_SHOWN]
         )
-        raise Misfit("; ".join(faults)) from None
+        raise SchemaMismatch("; ".join(faults)) from None
 
 
 def _short(message: str) -> str:
@@ -146,11 +146,11 @@ def _value_in(text: str, schema: Schema) -> JsonValue:
             first_fault = first_fault or error
             continue
         if nests_deeper(value):
-            raise Misfit(f"it nests more than {MAX_NESTING} deep")
+            raise SchemaMismatch(f"it nests more than {MAX_NESTING} deep")
         return text if wants_text and not isinstance(value, str) else value
     if wants_text or text in schema.get("enum", ()):
         return text
-    raise Misfit(f"it is not JSON ({first_fault})")
+    raise SchemaMismatch(f"it is not JSON ({first_fault})")
 
 
 def _candidates(text: str) -> Iterator[str]:

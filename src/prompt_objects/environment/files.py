@@ -11,7 +11,7 @@ from prompt_objects.core.errors import InvalidInput, StorageError
 MAX_DEFINITION_BYTES = 1024 * 1024
 
 
-class Fault(InvalidInput):
+class FileError(InvalidInput):
     """Why a file does not load."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
@@ -24,7 +24,7 @@ class Fault(InvalidInput):
 
 def check_size(data: bytes) -> None:
     if len(data) > MAX_DEFINITION_BYTES:
-        raise Fault("This file is over the limit of 1 MB. Keep data in a file of its own.")
+        raise FileError("This file is over the limit of 1 MB. Keep data in a file of its own.")
 
 
 def read_text(path: Path) -> str:
@@ -33,7 +33,7 @@ def read_text(path: Path) -> str:
         with path.open("rb") as file:
             data = file.read(MAX_DEFINITION_BYTES + 1)
     except OSError as error:
-        raise Fault(f"This file cannot be read: {error.strerror}.") from None
+        raise FileError(f"This file cannot be read: {error.strerror}.") from None
     check_size(data)
     return decode(data)
 
@@ -47,7 +47,7 @@ def decode(data: bytes) -> str:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Fault("This is not UTF-8 text. Save the file as UTF-8.", line) from None
+        raise FileError("This is not UTF-8 text. Save the file as UTF-8.", line) from None
 
 
 def changed_lines(old: str | None, new: str | None) -> list[str]:

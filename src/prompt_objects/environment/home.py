@@ -44,6 +44,8 @@ class EnvironmentEntry:
 
 
 class Home:
+    """Reads and writes the home folder, which PROMPT_OBJECTS_HOME can name."""
+
     def __init__(self, path: Path | str | None = None) -> None:
         chosen = path or os.environ.get("PROMPT_OBJECTS_HOME") or "~/.prompt_objects"
         self.path = Path(chosen).expanduser().resolve()
@@ -77,7 +79,7 @@ class Home:
 
     @property
     def default_environment(self) -> str | None:
-        """None also if the one that was chosen is gone."""
+        """The default's name, or None if none was chosen or it no longer exists."""
         name = self._setting("default_environment")
         return name if name in self.names() else None
 

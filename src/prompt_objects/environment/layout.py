@@ -1,11 +1,12 @@
 """Which files of a folder are definitions."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from prompt_objects.environment.files import Fault, read_text
+from prompt_objects.environment.files import FileError, read_text
 
 MANIFEST = "manifest.yml"
 MISNAMED_MANIFEST = "manifest.yaml"
@@ -30,9 +31,24 @@ THROWAWAY = "throwaway"
 ENV_FILE = r"\.envrc|\.env(?!\.(example|sample|template)$)(\.[^/]*)?"
 """A regular expression for the names of files that hold keys."""
 
-# Markdown that sits beside objects and is written for someone else.
+# Markdown files that may sit beside objects and are not objects.
 _DOCUMENTS = {"AGENTS", "CHANGELOG", "CLAUDE", "CODE_OF_CONDUCT", "CONTRIBUTING", "LICENSE"}
 _FOREIGN_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
+_SECRET = re.compile(rf"(.*/)?({ENV_FILE})|{re.escape(STATE)}(/.*)?", re.IGNORECASE | re.DOTALL)
+_LOCAL = re.compile(
+    rf"({re.escape(JOURNAL)}|{re.escape(GEM_SESSIONS)}|\.server(/|$)).*"
+    r"|(.*/)?(\.git|__pycache__|\.DS_Store)(/.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def is_secret(path: str) -> bool:
+    return bool(_SECRET.fullmatch(path))
+
+
+def is_private(path: str) -> bool:
+    """Whether a file belongs to one machine, and so is neither exported nor imported."""
+    return is_secret(path) or bool(_LOCAL.fullmatch(path))
 
 
 def is_object_file(name: str) -> bool:
@@ -93,9 +109,9 @@ def is_environment(folder: Path) -> bool:
 
 
 def _serves(folder: Path) -> bool:
-    """Many projects have a services/ folder that has nothing to do with us."""
+    """Whether services/ is ours. Many projects have a folder of that name for other uses."""
     for file in files_in(folder / SERVICES, ".py"):
-        with suppress(Fault):
+        with suppress(FileError):
             if file.is_file() and is_ours(read_text(file)):
                 return True
     return False

@@ -31,6 +31,8 @@ _KEPT_INSIDE = {TESTS: "*.y*ml", SKILLS: f"*/{SKILL}", **dict.fromkeys(CODE_FOLD
 
 @dataclass(frozen=True)
 class Location:
+    """The paths of one environment: its definitions, its journal and its private state."""
+
     name: str
     root: Path
     state: Path
@@ -58,14 +60,14 @@ class Location:
 
     @property
     def skills(self) -> list[Path]:
-        return _shelves(self.root, self.plain, SKILLS)
+        return _folders_named(self.root, self.plain, SKILLS)
 
     @property
     def tests(self) -> list[Path]:
-        return _shelves(self.root, self.plain, TESTS)
+        return _folders_named(self.root, self.plain, TESTS)
 
     def closes(self, path: Path) -> bool:
-        """Whether file primitives keep off a resolved path."""
+        """Whether a resolved path is closed to file primitives."""
         is_object = self.plain and path.is_relative_to(self.root) and could_be_object(path.name)
         is_case = path.parent in self.tests and is_case_file(path.name)
         return is_object or is_case or any(map(path.is_relative_to, self.protected))
@@ -79,8 +81,8 @@ class Location:
         own = self.root / MANIFEST
         return self.sidecar / MANIFEST if self.plain and not own.exists() else own
 
-    def stranded(self) -> dict[Path, Path]:
-        """What was read while `objects` was a plain folder and is not now, and where it belongs."""
+    def misplaced(self) -> dict[Path, Path]:
+        """Files that were read while `objects` was a plain folder, and where they belong now."""
         if self.plain:
             return {}
         objects = self.objects
@@ -127,7 +129,7 @@ def locate(name_or_path: str | Path, home: Home) -> Location:
 
 
 def journal_path(root: Path) -> Path:
-    """In the state folder, which ignores itself, where git could not be kept from it otherwise."""
+    """The journal is at the root, unless git might track it there. Then it is in .state/."""
     usual, hidden = root / JOURNAL, root / STATE / JOURNAL
     if usual.exists() or hidden.exists():
         return hidden if hidden.exists() else usual
@@ -138,7 +140,7 @@ def journal_path(root: Path) -> Path:
 
 
 def _keep_out_of_git(root: Path) -> None:
-    """Without a change to .gitignore, which is the user's."""
+    """Exclude the journal in .git/info/exclude, because .gitignore is the user's."""
     exclude, lines = root / ".git/info/exclude", f"\n/{JOURNAL}*\n/.server\n".encode()
     if (root / ".git").is_dir() and not (exclude.exists() and lines in exclude.read_bytes()):
         exclude.parent.mkdir(exist_ok=True)
@@ -146,7 +148,7 @@ def _keep_out_of_git(root: Path) -> None:
             file.write(lines)
 
 
-def _shelves(root: Path, plain: bool, name: str) -> list[Path]:
+def _folders_named(root: Path, plain: bool, name: str) -> list[Path]:
     """Claude Code keeps skills beside its agents' folder, and cases may be there too."""
     has_sibling = plain and root.name in (AGENTS, OBJECTS)
     return [root / name, root.parent / name] if has_sibling else [root / name]
@@ -190,7 +192,10 @@ def _protected(root: Path, plain: bool, home: Home) -> tuple[Path, ...]:
     else:
         paths.append(home.environments_folder)
     layout = [MANIFEST, *CODE_FOLDERS]
-    paths += [*_shelves(root, plain, SKILLS), *(root / each for each in (*layout, OBJECTS, STATE))]
+    paths += [
+        *_folders_named(root, plain, SKILLS),
+        *(root / each for each in (*layout, OBJECTS, STATE)),
+    ]
     if plain:
         # Any of these would turn the folder above into an environment that runs them.
         paths += [root.parent / each for each in layout if root.name == OBJECTS]

@@ -13,7 +13,7 @@ from prompt_objects.app import DRAIN_SECONDS, App, BusEvent, Delta
 from prompt_objects.core.context import EnvData
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.message_options import GivenModel, MessageOptions
-from prompt_objects.core.output import Misfit, Schema, as_type
+from prompt_objects.core.output import Schema, SchemaMismatch, as_type
 from prompt_objects.core.text import one_line
 from prompt_objects.core.views import Request, Run
 from prompt_objects.prompts import PromptServer
@@ -235,9 +235,9 @@ def _typed(run: Run, output: Any) -> Run:
         return run
     try:
         value = as_type(run.output, _adapt(output)[0])
-    except Misfit as misfit:
+    except SchemaMismatch as mismatch:
         raise InvalidInput(
-            f"The output of run {run.run_id[:8]} is not of that type: {misfit}. "
+            f"The output of run {run.run_id[:8]} is not of that type: {mismatch}. "
             "`env.run(run_id).output` has it as JSON."
         ) from None
     return TypedRun[Any](**dict(run, output=value))

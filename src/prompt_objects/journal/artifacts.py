@@ -23,7 +23,7 @@ _CURRENT = _REVISIONS.where(revisions.c.revision == artifacts.c.revision)
 
 
 class ArtifactHead(BaseModel, frozen=True):
-    """One revision. Its owner is the object that rendered it; `error` is what a browser met."""
+    """One revision. Its owner is the object that rendered it; `error` came from a browser."""
 
     id: str
     title: str
@@ -63,7 +63,7 @@ def project_artifact(connection: Connection, entry: ev.Entry) -> None:
 
 
 class ArtifactReader:
-    """Wraps one connection, so the same questions can be asked inside a write or outside one."""
+    """Queries on artifacts. It wraps one connection, so it also works inside a write."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -116,7 +116,7 @@ class ArtifactReader:
         return self._connection.execute(query).scalar_one()
 
     def sent_unattended(self, workspace_id: str, count: int) -> bool:
-        """Whether the last `count` messages of its artifacts came with no sign of a person."""
+        """Whether a workspace's last `count` artifact messages all came with no click or key."""
         query = select(actions).filter_by(workspace_id=workspace_id).order_by(actions.c.at.desc())
         last = self._connection.execute(query.limit(count)).all()
         if len(last) < count or any(each.by_person for each in last):

@@ -53,7 +53,7 @@ class Ready:
 
 
 class Claims:
-    """Wraps one connection, so the same questions can be asked inside a write or outside one."""
+    """A cluster's queries. It wraps one connection, so it also works inside a write."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -72,7 +72,7 @@ class Claims:
         return self._trees(_HOLDERS)
 
     def claim(self, tree_id: str, process: str, turn: float) -> list[str]:
-        """Shut out the tree's earlier owner, and free its keys. Gives the threads to look at."""
+        """Take a tree from its earlier owner, and free its keys. Returns its live threads."""
         live_runs = self._connection.scalar(_CLAIM, {"tree": tree_id, "turn": turn})
         if live_runs is not None:
             self._connection.execute(_VOID, {"tree": tree_id, "heir": process})
@@ -86,14 +86,14 @@ class Claims:
         return self._lease()[0]
 
     def lead(self, process: str, turn: float) -> str | None:
-        """Gives the leader before."""
+        """Become the leader. Returns the previous one."""
         earlier, its_turn = self._lease()
         if its_turn <= turn:
             Ledger(self._connection).set_background_state(_LEADER, "", json.dumps([process, turn]))
         return earlier
 
     def join(self, key: str, ticket: str, tree_id: str, process: str) -> int:
-        """Gives the number of tickets ahead."""
+        """Join the queue for a key. Returns the number of tickets ahead."""
         ahead = self._connection.execute(_LINE, {"key": key}).scalar_one()
         row = {"id": ticket, "key": key, "tree_id": tree_id, "process": process}
         self._connection.execute(_JOIN, row)

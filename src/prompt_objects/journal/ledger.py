@@ -105,7 +105,7 @@ class Ledger:
         return list(self._connection.scalars(query))
 
     def threads_held_up(self, tree_id: str) -> set[str]:
-        """Those of its live runs, and those that dispatched one and so may join it."""
+        """The threads that a tree's question may block: its own, and those that dispatched it."""
         query = select(runs.c.thread_id, runs.c.parent_thread_id)
         rows = self._connection.execute(query.where(runs.c.tree_id == tree_id, _LIVE))
         return {thread_id for row in rows for thread_id in row if thread_id}
@@ -151,7 +151,7 @@ class Ledger:
         return Spend(row.model_calls, row.cost_usd) if row else Spend()
 
     def charge(self, tree_id: str, now: float, spend: Spend) -> None:
-        """For model calls that a tree pays for, and whose events are in another journal."""
+        """Charge a tree for model calls whose events are in another journal, as a check's are."""
         charge_tree(self._connection, tree_id, now, spend.model_calls, spend.cost_usd)
 
     def is_granted(self, key: str) -> bool:

@@ -30,7 +30,7 @@ _headlines = Prepared(
 
 
 class UnreadableEvent(StorageError):
-    """Spoils one thread; the rest of the journal is sound."""
+    """An event that cannot be parsed. It affects one thread, and no other."""
 
 
 @dataclass(frozen=True)

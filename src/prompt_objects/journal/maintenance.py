@@ -12,9 +12,9 @@ _PRUNE_BATCH = 5000
 
 
 def prune(connection: Connection, before: float, cursor: int) -> int | None:
-    """Delete old telemetry from one batch of events. Gives the next cursor, or None at the end.
+    """Delete old telemetry from one batch of events. Returns the next cursor, or None.
 
-    Runs that did not complete keep theirs: it tells which of their calls had started.
+    Runs that did not complete keep theirs, because it shows which of their calls had started.
     """
     batch = select(events.c.id, events.c.at).where(events.c.id > cursor).order_by(events.c.id)
     old = [row.id for row in connection.execute(batch.limit(_PRUNE_BATCH)) if row.at < before]
@@ -64,7 +64,7 @@ def _runs(connection: Connection, now: float) -> dict[str, Any]:
 
 
 def _queues(connection: Connection) -> list[dict[str, Any]]:
-    """The ten threads with the most runs in line."""
+    """The ten threads with the most queued runs."""
     depth = func.count().label("depth")
     query = (
         select(runs.c.thread_id, runs.c.po_name, depth)

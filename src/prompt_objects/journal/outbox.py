@@ -1,7 +1,7 @@
-"""What a person has not been told of yet, and the outbox of what is being sent.
+"""Which notifications are new, and the outbox of those that are being sent.
 
-Both are rows of `background`: a mark for each notice that was ever taken up, and one with its
-state for as long as it is being tried.
+Both are rows of `background`: a permanent mark for each notification, and a row with its state for
+as long as it is being retried.
 """
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, literal, select, update

@@ -212,7 +212,7 @@ def _charge(connection: Connection, entry: ev.Entry, tokens: Tokens) -> None:
 
 
 def _note_check(connection: Connection, entry: ev.Entry, event: ev.ChangeChecked) -> None:
-    """What the cases used is the run's own usage. Its budgets have paid already, call by call."""
+    """Add the cases' usage to the run's. Its budgets were charged already, call by call."""
     verdict = event.verdict
     usage = {
         name: getattr(verdict.usage, name)

@@ -27,7 +27,7 @@ REBUILT_FROM_EVENTS = (
     *("artifacts", "artifact_revisions", "artifact_actions", "edges", "edge_runs", "refusals"),
 )
 COPIED = ("workspaces", "stations")
-# These have effect only where they were written: an approval, above all, must not travel.
+# These tables are not exported. Above all, an approval must not move to another machine.
 LEFT_BEHIND = ("grants", "background", "deltas", "tickets")
 
 Mask = Callable[[str], str]
@@ -68,7 +68,7 @@ class _Event(BaseModel):
 
 
 def _row_model(table: Table) -> type[BaseModel]:
-    """SQLite would store a value of any type, and fail only when it is read."""
+    """Checks imported rows, as SQLite would store any type and fail only when it is read."""
     fields: dict[str, Any] = {}
     for column in table.c:
         kind: Any = _Time if column.name.endswith("_at") else column.type.python_type
@@ -83,7 +83,7 @@ _EVENT_COLUMNS = [name for name in _Event.model_fields if name not in ("type", "
 
 
 def dump(connection: Connection, mask: Mask) -> Iterator[str]:
-    """Give it a fresh snapshot. It tells of the moment of this call, however late it is read."""
+    """The journal as of this call, however late it is iterated. Pass a fresh snapshot."""
     return _lines(connection, mask, _deletions(connection))
 
 
@@ -132,7 +132,7 @@ def _without_deleted(row: Row[Any], deleted_at: dict[object, int]) -> str:
 
 
 def load(tx: Transaction, lines: IO[bytes]) -> None:
-    """Into an empty journal. Nothing in it is left running or waiting for an answer."""
+    """Load a dump into an empty journal. No run is left running or waiting for an answer."""
     number, order = 0, _Order()
     try:
         while line := lines.readline(MAX_LINE_BYTES):
@@ -149,7 +149,7 @@ def load(tx: Transaction, lines: IO[bytes]) -> None:
 
 
 class _Order:
-    """Events that are each valid may still tell of no conversation that a model would accept."""
+    """Checks the events' order, since valid events can still form an invalid conversation."""
 
     def __init__(self) -> None:
         self._last_seq: dict[str, int] = {}

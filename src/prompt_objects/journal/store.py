@@ -1,4 +1,4 @@
-"""The journal of one environment: reads at once, writes in order, and word of changes."""
+"""The journal of one environment: immediate reads, ordered writes, and change notifications."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
@@ -27,13 +27,15 @@ class Observer(Protocol):
 
 
 class Journal:
+    """Joins a database with its reader, its event log and its one writer."""
+
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self.database = database
         self.read = Reader(self.database)
         self.log = Log(self.database)
         self._clock = clock
         self.observer: Observer | None = None
-        # Set in a task, it may refuse each write of that task and of those that it starts.
+        # A check that may refuse each write of the task that sets it, and of tasks that it starts.
         self.fence: ContextVar[_Fence | None] = ContextVar("fence", default=None)
         self._writer: Writer | None = None
         self._poller: asyncio.Task[None] | None = None
@@ -65,9 +67,9 @@ class Journal:
         return await done
 
     def next_change(self, kinds: frozenset[str] | None = None) -> asyncio.Event:
-        """Set at the next commit of any process. Take it before reading, so as to miss none.
+        """An event that is set at any process's next commit. Get it before reading, to miss none.
 
-        With `kinds`, word of our own commits that hold no such event may come a little later.
+        With `kinds`, this process's commits of other kinds of event may set it a little later.
         """
         if not self._poller:
             self._poller = asyncio.create_task(self.database.watch(self._announce))
@@ -78,7 +80,7 @@ class Journal:
         delta_cursor = 0
         while True:
             change = self.next_change()
-            page = self.log.page(cursor, delta_cursor, None, None)
+            page = await asyncio.to_thread(self.log.page, cursor, delta_cursor, None, None)
             cursor, delta_cursor = page.cursor, page.delta_cursor
             for item in page.items:
                 yield item

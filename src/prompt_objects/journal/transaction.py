@@ -25,6 +25,8 @@ class StaleWriter(Exception):
 
 
 class Transaction:
+    """One atomic write. It appends events, and updates the tables that they change."""
+
     def __init__(self, connection: Connection, now: float) -> None:
         self.connection = connection
         self.ledger = Ledger(connection)
@@ -60,7 +62,7 @@ class Transaction:
         return _last_seq(self.connection, thread_id=thread_id)[0][0] or 0
 
     def replay(self, place: ev.Place, at: float, event: ev.Event, seq: int | None = None) -> None:
-        """Append an event of another journal, with its time and, as pruning leaves gaps, number."""
+        """Append another journal's event with its own time and number, as pruning leaves gaps."""
         if seq:
             self._last_seq[place.thread_id] = seq - 1
         now, self.now = self.now, at
@@ -85,7 +87,7 @@ class Transaction:
     def end_subtree(self, run_id: str, status: Ending, error: RunError | None) -> list[str]:
         """End a run and all its descendants at once. Their writers can store nothing further.
 
-        Gives the ids of the whole subtree, or none if all of it had ended already.
+        Returns the ids of the whole subtree, or none if all of it had ended already.
         """
         top = self.connection.execute(select(runs).where(runs.c.id == run_id)).one()
         tree = {

@@ -46,7 +46,7 @@ class Writer:
         self._thread.start()
 
     def add(self, write: Write, brief: bool) -> None:
-        # While the thread has work it gets the rest too, or it might never find the database free.
+        # While the thread has work, all writes go to it, or it might never get the lock.
         if write.sync or self._handed_over or not brief:
             self._hand_over([write])
             return

@@ -1,4 +1,4 @@
-"""Rendering artifacts, and taking in what they send back."""
+"""Storing artifacts, and handling the messages, values and errors that their pages send back."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -100,7 +100,7 @@ class Artifacts:
         return self._host.journal.log.blob(blob).decode()
 
     def data(self, head: ArtifactHead) -> dict[str, JsonValue]:
-        """The values that it named, and no others. A key that ends in `*` is a prefix."""
+        """The `env_data` values that its `data_keys` name. A key that ends in `*` is a prefix."""
         read, workspace = self._host.journal.read, head.workspace_session_id
         entries = [
             entry
@@ -116,7 +116,7 @@ class Artifacts:
     async def send(
         self, head: ArtifactHead, text: str, *, by_person: bool, client_request_id: str | None
     ) -> Run:
-        """To the object and thread that rendered it. `by_person` means on a click or a key."""
+        """Send a message to the thread that rendered it. `by_person` means on a click or a key."""
         submission = Submission(
             self._host,
             head.owner_po,
@@ -134,7 +134,7 @@ class Artifacts:
 
         def store(tx: Transaction) -> ev.Place:
             place = submission.store(tx)
-            if tx.entries:  # a retry adds nothing
+            if tx.entries:  # A retried request has stored nothing new.
                 _check_rate(ArtifactReader(tx.connection), acted, tx.now)
                 tx.append(place, acted)
             return place
@@ -144,7 +144,7 @@ class Artifacts:
         return self._host.journal.read.run(place.run_id or "")
 
     async def set(self, head: ArtifactHead, key: str, value: JsonValue, *, by_person: bool) -> None:
-        """A control that needs no model. The prefix keeps a page from what objects have stored."""
+        """Store a page's value. Only `ui:` keys may be set, so objects' own data is safe."""
         is_named = any(
             key.startswith(each[:-1]) if each.endswith("*") else key == each
             for each in head.data_keys
@@ -163,7 +163,7 @@ class Artifacts:
         await data.put(key, value)
 
     async def report_error(self, head: ArtifactHead, error: str) -> None:
-        """A revision keeps its first error. It starts no run: the next message carries it."""
+        """Keep a revision's first error. The model reads it with the thread's next message."""
         failed = ev.ArtifactFailed(
             artifact_id=head.id,
             title=head.title,
@@ -184,9 +184,9 @@ class Artifacts:
 
 
 def _check_rate(reader: ArtifactReader, acted: ev.ArtifactActed, now: float) -> None:
-    """For the workspace, since a loop may run through new titles, threads and objects.
+    """Stop a loop of artifact messages, which may pass through new titles, threads and objects.
 
-    A limit by time alone would let a loop go on for ever if the model is slow.
+    So the limits are for the whole workspace. A rate alone would not stop a slow model's loop.
     """
     if reader.sent_since(acted.workspace_id, now - 60) >= SENDS_A_MINUTE:
         raise QueueFull(

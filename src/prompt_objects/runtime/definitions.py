@@ -24,7 +24,7 @@ class Overlay:
     learned: Mapping[str, LearnedPrimitive] = field(default_factory=dict)
 
     def apply(self, definitions: Definitions) -> Definitions:
-        """An object's `source` stays its file's, which is what later edits start from."""
+        """An object's `source` stays that of its file, because later edits start from it."""
         if not (self.held or self.learned):
             return definitions
         objects = dict(definitions.objects)

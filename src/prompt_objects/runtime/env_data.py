@@ -30,7 +30,7 @@ class WorkspaceData:
             if change.deleted and not present:
                 return False
             if present and not change.deleted and _is_same(present, change, writer):
-                return False  # a service that stores the same again and again adds no events
+                return False  # So a service that repeats a value adds no events.
             place = Place(f"workspace:{workspace_id}", writer)
             await host.journal.write(lambda tx: tx.append(place, change), sync=True)
             return True

@@ -17,7 +17,7 @@ _NOTICE_CLOSING_SECONDS = 0.5
 
 
 class Delta(BaseModel, frozen=True):
-    """Text of a reply. `first` begins one, in place of any that this run had not finished."""
+    """Streamed text. `first` starts a new reply, and discards any unfinished one of this run."""
 
     run_id: str
     thread_id: str
@@ -27,7 +27,7 @@ class Delta(BaseModel, frozen=True):
 
 
 class _Replies:
-    """Makes a reply's deltas add up to its text, though the journal drops them as it is stored."""
+    """Completes each streamed reply, because the journal deletes its deltas when it is stored."""
 
     def __init__(self) -> None:
         self._told: dict[str | None, list[str]] = {}
@@ -59,9 +59,9 @@ def _awaited_in(entry: ev.Entry) -> tuple[str, ...]:
 
 
 async def follow(host: Host, run: Run | None, after: int) -> AsyncIterator[BusEvent | Delta | Run]:
-    """A run with its descendants until it ends, or with no run all there is, for ever.
+    """Yield the events of a run and its descendants until it ends, or with no run, of all runs.
 
-    The run itself is given each time that a new request holds it up, and last of all.
+    The run itself is yielded whenever a new request makes it wait, and once more at the end.
     """
     journal, replies = host.journal, _Replies()
     family: set[str | None] = set()
@@ -78,8 +78,8 @@ async def follow(host: Host, run: Run | None, after: int) -> AsyncIterator[BusEv
     asked: set[str] = set()
     while not host.presence.draining:
         change = journal.next_change()
-        # Read before the page, so that no event that led to its state is still to be given.
-        # Another tree can hold it up too: one that is ahead of it, or that it has joined.
+        # Read the run before the events, so that it is never yielded ahead of their cause.
+        # It can also wait for another tree: one ahead of it in the thread, or one that it joined.
         if run and (has_moved or run.status == "queued" or not awaited <= family):
             run = journal.read.run(run.run_id)
         page = await asyncio.to_thread(journal.log.page, cursor, delta_cursor, tree_id, None)

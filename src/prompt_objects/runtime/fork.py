@@ -1,6 +1,6 @@
-"""A new tree that goes on from a step of another, which is only read.
+"""Forking: a new tree that continues from a step of another, which stays unchanged.
 
-What came before the step is copied as events, so the loop finds it done and repeats none of it.
+The events before that step are copied, so the loop finds them done and repeats nothing.
 """
 
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ class Edits:
 
 
 class Fork:
-    """Making one reads much of the journal, and blocks."""
+    """A fork, ready to store. The constructor reads much of the journal, and blocks."""
 
     def __init__(self, host: Host, run_id: str, at: int | None, edits: Edits) -> None:
         self._host, run = host, host.journal.read.run(run_id)
@@ -70,7 +70,7 @@ class Fork:
     def store(self, tx: Transaction) -> ev.Place:
         tree_id = self._copies[0].new_run_id
         workspace = f"fork-{tree_id[:8]}"
-        # First, so that a fork of this fork finds it before any of its steps.
+        # The data goes first, so that a fork of this fork finds it before any step.
         for writer, change in self._data:
             stored = change.model_copy(update={"workspace_id": workspace, "effect": None})
             tx.append(ev.Place(f"workspace:{workspace}", writer), stored)
@@ -96,7 +96,7 @@ class Fork:
     ) -> None:
         before, edits = copy.before(), self._edits if is_edited else Edits()
         thread = ev.Place(place.thread_id, place.po_name)
-        # Events keep their numbers, to which a summary refers.
+        # Copied events keep their sequence numbers, because a summary refers to them.
         copied = [
             (unit.seq, thread, ev.Inherited(turns=unit.turns)) for unit in before.history.units
         ]

@@ -63,15 +63,15 @@ class Host:
         """Become a process that may own trees."""
         self.journal.log.cursor()  # An unreadable journal fails here, before others can see us.
         with self._storage_errors():
-            self.presence.arrive()
+            self.presence.register()
 
     async def close(self) -> None:
         await self.tasks.cancel()
         await self.journal.aclose()
-        self.presence.leave()
+        self.presence.unregister()
 
     def check_owner(self, tx: Transaction, tree_id: str) -> None:
-        """A cluster can take a tree from a process that is only slow, and that writes later."""
+        """Refuse a write by a slow process whose tree the cluster has given to another."""
         if self.location.cluster and tx.ledger.owner(tree_id) != self.presence.id:
             raise StaleWriter
 

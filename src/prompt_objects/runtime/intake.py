@@ -1,4 +1,4 @@
-"""The ways in which anyone, in any process, adds work or stops it: submit, respond, cancel."""
+"""How work is added or stopped, from any process: submit, respond and cancel."""
 
 import asyncio
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def check_label(what: str, label: Any) -> None:
 
 
 def checked_text(host: Host, text: str, what: str) -> str:
-    """As it may be stored."""
+    """Check a text's type and size, and return it with secrets masked."""
     check_type(what, text, str)
     text = storable(text)
     if not text.strip():

@@ -48,16 +48,12 @@ class Secrets:
             for source in (stored, variables.saved, os.environ)
             for name in private | CREDENTIALS
             if len(value := source.get(name, "").strip()) >= _SHORTEST_MASKED
-            for spelling in (
-                value,
-                quote(value, safe="", errors="replace"),
-                json.dumps(value)[1:-1],
-            )
+            for spelling in (value, quote(value, "", errors="replace"), json.dumps(value)[1:-1])
         }
         self._masked = sorted(spellings.items(), key=lambda each: -len(each[0]))
 
     def value(self, name: str) -> str:
-        """For the runtime's own use. Empty if it is not set."""
+        """The value of a variable or a stored secret, or else an empty string."""
         return self._values.get(name, "").strip()
 
     def mask(self, text: str) -> str:

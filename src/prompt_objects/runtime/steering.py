@@ -7,7 +7,7 @@ from prompt_objects.journal.transaction import Transaction
 
 
 def steer(tx: Transaction, thread_id: str, queued: ev.RunQueued, most: int) -> ev.Place | None:
-    """The run that takes it. None if the thread is idle."""
+    """Returns the run that will read the message, or None if the thread is idle."""
     request_id = queued.client_request_id
     earlier = entries_of_kind(tx.connection, "steered", thread_id)
     for entry in earlier if request_id else ():

@@ -13,7 +13,7 @@ import psutil
 from prompt_objects.app.journals import discard_database
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, suggest
-from prompt_objects.environment.copies.create import changing, check_free, settle
+from prompt_objects.environment.copies.create import check_free, home_lock, move_into_place
 from prompt_objects.environment.files import read_text
 from prompt_objects.environment.formats.yaml_text import edited
 from prompt_objects.environment.home import Home
@@ -39,7 +39,7 @@ def is_in_use(location: Location) -> bool:
 
 
 def archive_environment(home: Home, name: str) -> Path:
-    with changing(home):
+    with home_lock(home):
         if name not in home.names():
             raise NotFound(f"There is no environment {name!r}. {suggest(name, home.names())}")
         if is_in_use(locate(name, home)):
@@ -56,15 +56,15 @@ def archive_environment(home: Home, name: str) -> Path:
 
 
 def restore_environment(home: Home, archived: str, name: str | None) -> Location:
-    """By its plain name, the one that was archived last."""
-    with changing(home):
+    """Given a name with no timestamp, it restores the one that was archived last."""
+    with home_lock(home):
         stamped = _matching(home, archived)[-1]
         own_name = _STAMP.sub("", stamped)
         if name is None and own_name in home.names():
             raise Conflict(f"{own_name!r} already exists. Restore it with --as NAME.")
         name = name or own_name
         check_free(home, name)
-        location = settle(home, home.archive_folder / stamped, name)
+        location = move_into_place(home, home.archive_folder / stamped, name)
         if (location.root / _SIDECAR).exists():
             location.sidecar.parent.mkdir(exist_ok=True)
             (location.root / _SIDECAR).rename(location.sidecar)
@@ -85,8 +85,8 @@ def _rename(location: Location) -> None:
 
 
 def delete_environment(home: Home, archived: str) -> str:
-    """Gives its stamped name."""
-    with changing(home):
+    """Delete an archived environment. Returns its name with the timestamp."""
+    with home_lock(home):
         stamped, *others = _matching(home, archived)
         if others:
             raise Conflict(
@@ -101,7 +101,7 @@ def delete_environment(home: Home, archived: str) -> str:
 
 
 def _matching(home: Home, name: str) -> list[str]:
-    """Oldest first."""
+    """The archived environments that a name means, oldest first."""
     names = home.archived()
     if found := [name] if name in names else [n for n in names if _STAMP.sub("", n) == name]:
         return found

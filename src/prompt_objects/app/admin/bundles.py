@@ -9,8 +9,8 @@ from prompt_objects.app.journals import discard_database, open_database, open_jo
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.cluster import configured_cluster
-from prompt_objects.environment.copies.bundle import Bundle, Packing, deliver
-from prompt_objects.environment.copies.create import check_free, identify, now, settle, staging
+from prompt_objects.environment.copies import create
+from prompt_objects.environment.copies.bundle import Bundle, BundleBuilder, save_bundle
 from prompt_objects.environment.formats.yaml_text import read_settings
 from prompt_objects.environment.home import ENVIRONMENT_NAME, Home
 from prompt_objects.environment.layout import MANIFEST, STATE
@@ -35,22 +35,22 @@ def export_environment(
     manifest = Loader(location, only_reading=True).current().manifest
     mask = Secrets(home, location, manifest).mask
     with TemporaryDirectory(prefix="prompt-objects-") as scratch, ExitStack() as stack:
-        packing = Packing(location, Path(scratch), lambda text: mask(text) != text)
+        builder = BundleBuilder(location, Path(scratch), lambda text: mask(text) != text)
         database = stack.enter_context(closing(open_journal(location).database))
         connection = stack.enter_context(database.snapshot())
-        # Under one lock, so that the journal tells of no change that the definitions lack.
+        # Under one lock, so that the journal has no change that the definitions lack.
         with GitHistory(location).lock():
             journal = snapshot.dump(connection, mask) if with_history else None
-            packing.add_definitions(with_history=with_history)
-        deliver(packing.finish(journal), output)
+            builder.add_definitions(with_history=with_history)
+        save_bundle(builder.finish(journal), output)
 
 
 def import_environment(home: Home, file: Path, name: str | None) -> tuple[Location, list[str]]:
-    """It arrives untrusted. Also gives the paths that were left out."""
+    """The new environment is untrusted. Also returns the paths that were left out."""
     if name is not None:
-        check_free(home, name)
-    with staging(home) as root, ExitStack() as stack:
-        stack.callback(discard_database, root / STATE)  # unless the folder has been moved by then
+        create.check_free(home, name)
+    with create.staging(home) as root, ExitStack() as stack:
+        stack.callback(discard_database, root / STATE)  # This does nothing after a success.
         bundle = Bundle(file, root.parent)
         left_out = bundle.check_out(root)
         own_name = bundle.name or _name_in_manifest(root) or file.stem
@@ -62,8 +62,8 @@ def import_environment(home: Home, file: Path, name: str | None) -> tuple[Locati
         if name is None and own_name in home.names():
             raise Conflict(f"{own_name!r} already exists. Import it with --as NAME.")
         name = name or own_name
-        if name != own_name and identify(
-            root, name=name, imported_from=own_name, imported_at=now()
+        if name != own_name and create.set_manifest_keys(
+            root, name=name, imported_from=own_name, imported_at=create.now()
         ):
             repository = Repository(root / ".git", root)
             repository.run("add", "--force", MANIFEST)
@@ -73,7 +73,7 @@ def import_environment(home: Home, file: Path, name: str | None) -> tuple[Locati
             database = open_database(configured_cluster(), name, root / STATE, journal_path(root))
             with closing(database), database.writing(sync=True) as connection, journal as lines:
                 snapshot.load(Transaction(connection, time.time()), lines)
-        return settle(home, root, name), left_out
+        return create.move_into_place(home, root, name), left_out
 
 
 def _name_in_manifest(root: Path) -> str:

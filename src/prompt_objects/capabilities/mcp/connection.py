@@ -14,7 +14,7 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
 
-from prompt_objects.capabilities.mcp.replies import ToolSieve, as_result
+from prompt_objects.capabilities.mcp.replies import ToolFilter, as_result
 from prompt_objects.core.capability import Result
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.mcp_servers import McpSettings
@@ -102,7 +102,7 @@ class Connection:
                 Client(
                     self._over_http() if self.settings.url else self._over_stdio(),
                     client_info=about,
-                    middleware=[ToolSieve(self.name, self._mask)],
+                    middleware=[ToolFilter(self.name, self._mask)],
                     message_handler=self._hear,
                     validate_tool_results=False,
                 ) as client,

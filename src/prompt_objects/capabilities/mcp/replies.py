@@ -14,7 +14,7 @@ from prompt_objects.core.errors import log
 from prompt_objects.core.text import as_text, one_line
 
 
-class ToolSieve:
+class ToolFilter:
     """Middleware. For one bad tool, the SDK would refuse the list, or a provider every request."""
 
     def __init__(self, server: str, mask: Callable[[str], str]) -> None:

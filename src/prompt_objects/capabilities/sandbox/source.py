@@ -12,7 +12,7 @@ from prompt_objects.capabilities.sandbox.interpreter import (
     printed,
 )
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.learned import main_function, parse_source, undefined_names
 
 MODULES = (
@@ -41,8 +41,8 @@ async def check_source(name: str, source: str) -> None:
     try:
         main_function(tree := parse_source(source), name)
         for number, cause in sorted(_unsupported(tree, undefined_names(source))):
-            raise Fault(cause, number)
-    except Fault as fault:
+            raise FileError(cause, number)
+    except FileError as fault:
         line = "".join(source.split("\n")[fault.line - 1 : fault.line]) if fault.line else ""
         raise InvalidInput(at_line(name, fault.line, line, str(fault))) from None
     imports = [each for each in ast.walk(tree) if isinstance(each, ast.ImportFrom)]
@@ -73,5 +73,5 @@ def reaches_outside(source: str) -> bool:
     """Whether the source names anything that could be a capability."""
     try:
         return bool(undefined_names(source) - _BUILTINS)
-    except Fault:  # the interpreter will report it
+    except FileError:  # the interpreter will report it
         return True

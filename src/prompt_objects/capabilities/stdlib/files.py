@@ -9,14 +9,7 @@ from typing import Annotated, TextIO
 from pydantic import Field
 
 from prompt_objects.capabilities.protocols import CallContext
-from prompt_objects.capabilities.stdlib import paths
-from prompt_objects.capabilities.stdlib.bounds import (
-    MAX_TEXT,
-    Deadline,
-    check_size,
-    cut,
-    result_limit,
-)
+from prompt_objects.capabilities.stdlib import bounds, paths
 from prompt_objects.core.capability import Attachment, Result
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, TooLarge
 from prompt_objects.core.primitive import primitive
@@ -47,7 +40,7 @@ def read_file(
         if ctx.called_by_code:
             raise InvalidInput(f"{path} is a binary file; code can read only text files.")
         return other
-    limit = result_limit(ctx)
+    limit = bounds.result_limit(ctx)
     with real.open(encoding="utf-8-sig", errors="replace") as file:
         line = _skip(file, start_line, start_column)
         text = file.read(limit + 1)
@@ -61,9 +54,9 @@ def read_file(
         return text
     if whole_lines := text[: text.rfind("\n", 0, limit) + 1]:
         following = start_line + whole_lines.count("\n")
-        return cut(ctx, whole_lines[:-1], f"Read on with start_line={following}.")
+        return bounds.cut(ctx, whole_lines[:-1], f"Read on with start_line={following}.")
     following = start_column + limit
-    return cut(
+    return bounds.cut(
         ctx, text[:limit], f"Read on with start_line={start_line}, start_column={following}."
     )
 
@@ -85,7 +78,7 @@ def _not_text(real: Path, path: str) -> Result | None:
 
 def _skip(file: TextIO, line: int, column: int) -> int:
     """Move to a place in the file, a piece at a time. Gives the last line that was passed."""
-    deadline = Deadline(20, "That place is too far into the file; use run_command.")
+    deadline = bounds.Deadline(20, "That place is too far into the file; use run_command.")
     ended, piece = 0, "\n"
     while ended < line - 1 and deadline.left() and (more := file.readline(65536)):
         piece = more
@@ -105,8 +98,8 @@ def list_files(ctx: CallContext, path: str = ".", hidden: bool = False) -> str:
         raise InvalidInput(f"{path} is not a folder. Use read_file to read it.")
     shown = (each for each in paths.entries(ctx, folder) if hidden or each.name[0] != ".")
     text = "\n".join(each.name + "/" * os.path.isdir(each) for each in shown)  # noqa: PTH112
-    if len(text) > (limit := result_limit(ctx)):
-        return cut(
+    if len(text) > (limit := bounds.result_limit(ctx)):
+        return bounds.cut(
             ctx, text[:limit].rpartition("\n")[0], "Use find_files with a pattern for the rest."
         )
     return text if text or ctx.called_by_code else f"{path} is empty."
@@ -121,7 +114,7 @@ def file_exists(ctx: CallContext, path: str) -> bool:
 @primitive(resource=paths.file_keys("path"))
 def write_file(ctx: CallContext, path: str, content: str) -> str:
     """Create or replace a text file, and any missing folders."""
-    check_size(content, "content")
+    bounds.check_size(content, "content")
     with paths.replacing(ctx, path) as file:
         size = file.write(content.encode())
     return f"Wrote {size:,} bytes to {path}."
@@ -135,8 +128,10 @@ def edit_file(
     real = paths.regular_file(ctx, path)
     if not old_text:
         raise InvalidInput("old_text is empty. Give the text to replace, or use write_file.")
-    if real.stat().st_size > MAX_TEXT:
-        raise TooLarge(f"{path} is over {MAX_TEXT:,} bytes, too large to edit. Use run_command.")
+    if real.stat().st_size > bounds.MAX_TEXT:
+        raise TooLarge(
+            f"{path} is over {bounds.MAX_TEXT:,} bytes, too large to edit. Use run_command."
+        )
     # Bytes that are not UTF-8, a BOM and each line's ending all come back as they were.
     before = real.read_bytes().decode(errors="surrogateescape")
     old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
@@ -148,8 +143,8 @@ def edit_file(
             f"old_text occurs {len(leading)} times in {path}. "
             "Include more of the lines around it, or set replace_all."
         )
-    if len(before) + len(leading) * (len(new_text) - len(old_text)) > MAX_TEXT:
-        raise TooLarge(f"That would make {path} longer than {MAX_TEXT:,} characters.")
+    if len(before) + len(leading) * (len(new_text) - len(old_text)) > bounds.MAX_TEXT:
+        raise TooLarge(f"That would make {path} longer than {bounds.MAX_TEXT:,} characters.")
     if before.count("\r\n") * 2 > before.count("\n"):
         new_text = new_text.replace("\n", "\r\n")
     after = new_text.join(_as_written(pieces, old_text, before))

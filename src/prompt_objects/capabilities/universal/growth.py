@@ -28,7 +28,11 @@ from prompt_objects.core.capability import Change, Edit
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.formats.editing import new_object, spelled_out, without_capability
+from prompt_objects.environment.formats.editing import (
+    new_object,
+    with_explicit_capabilities,
+    without_capability,
+)
 
 _PRIMITIVES = ("stdlib", "custom", "learned", "mcp")
 
@@ -114,7 +118,7 @@ async def remove_capability(
             f"{suggest(capability, po.capabilities)}"
         )
     return Change(
-        edits=(edit_of(po, without_capability(spelled_out(po), capability)),),
+        edits=(edit_of(po, without_capability(with_explicit_capabilities(po), capability)),),
         summary=f"Remove {capability} from {po.name}",
         result=f"{po.name} no longer has {capability}.",
         reason=reason,

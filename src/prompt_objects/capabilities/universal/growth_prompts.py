@@ -15,7 +15,7 @@ from prompt_objects.capabilities.universal.growth_support import (
 from prompt_objects.core.capability import Change
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
-from prompt_objects.environment.files import Fault, check_size
+from prompt_objects.environment.files import FileError, check_size
 from prompt_objects.environment.formats.editing import with_body, with_settings
 from prompt_objects.environment.formats.frontmatter import split, unix_lines
 from prompt_objects.environment.formats.object_file import CAPABILITY_KEYS, parse_object
@@ -65,7 +65,7 @@ def _rewritten(ctx: CallContext, po: PromptObject, content: str) -> str:
         source = with_settings(po.source, given) if given else po.source
         source = with_body(source, parts.body)
         new, _ = parse_object(po.path, source)
-    except Fault as fault:
+    except FileError as fault:
         raise InvalidInput(f"Nothing was changed. {fault}") from None
     if new.name != po.name:
         raise InvalidInput(f"Nothing was changed. Keep `name: {po.name}`, as others call it so.")

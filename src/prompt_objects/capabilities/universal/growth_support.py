@@ -12,7 +12,7 @@ from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import Conflict, Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import with_policy
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.formats.editing import spelled_out, with_capability
+from prompt_objects.environment.formats.editing import with_capability, with_explicit_capabilities
 from prompt_objects.environment.formats.object_file import parse_object
 
 plans_change = with_policy(Policy(guarded=False, journaled=True))
@@ -57,7 +57,7 @@ def edit_of(po: PromptObject, source: str) -> Edit:
 def grant(po: PromptObject, name: str) -> tuple[Edit, ...]:
     if name in po.capabilities:
         return ()
-    source = with_capability(spelled_out(po), name)
+    source = with_capability(with_explicit_capabilities(po), name)
     if name not in parse_object(po.path, source)[0].capabilities:
         raise Denied(f"`disallowedTools` in {po.path} rules out {name}. Ask a person to edit that.")
     return (edit_of(po, source),)

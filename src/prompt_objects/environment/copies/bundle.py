@@ -14,8 +14,8 @@ from typing import IO
 
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, StorageError, TooLarge
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.copies.shared_files import copy_files, is_private, is_secret
-from prompt_objects.environment.layout import MANIFEST, OBJECTS
+from prompt_objects.environment.copies.shared_files import copy_files
+from prompt_objects.environment.layout import MANIFEST, OBJECTS, is_private, is_secret
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.versioning.git import COMMITTER, Repository, authored_by
 from prompt_objects.environment.versioning.history import GitHistory
@@ -37,15 +37,15 @@ def _repository(folder: Path) -> Repository:
     return repository
 
 
-class Packing:
-    """A bundle in the making. `holds_key` tells whether a text has one of this machine's keys."""
+class BundleBuilder:
+    """A bundle being built. `holds_key` tells whether a text has one of this machine's keys."""
 
     def __init__(self, location: Location, scratch: Path, holds_key: Callable[[str], bool]) -> None:
         self._location, self._scratch, self._holds_key = location, scratch, holds_key
         self._git = _repository(scratch / "definitions")
 
     def add_definitions(self, *, with_history: bool) -> None:
-        """As they are now: what is not committed yet becomes a commit, in the bundle alone."""
+        """Add the files as they are now. Uncommitted edits become a commit in the bundle only."""
         git, source = self._git, GitHistory(self._location).repository
         if with_history and source.has_commits():
             self._add_history(source)
@@ -101,7 +101,7 @@ class Packing:
 
 
 class Bundle:
-    """A bundle from anywhere, ours or the Ruby gem's. Nothing in it is taken on trust."""
+    """A bundle to import, ours or the Ruby gem's. All of its content is checked."""
 
     def __init__(self, file: Path, scratch: Path) -> None:
         self._file = file
@@ -160,7 +160,7 @@ class Bundle:
         return dict(about)
 
     def check_out(self, root: Path) -> list[str]:
-        """Make `root` a repository with its files. Gives those that were left out, in a commit."""
+        """Make `root` a repository with the bundle's files. Returns those that were left out."""
         left_out = [path for mode, path in self._files() if is_private(path) or mode[:3] != "100"]
         git = _repository(root)
         try:
@@ -187,7 +187,7 @@ class Bundle:
         return left_out
 
     def _files(self) -> Iterator[tuple[str, str]]:
-        """Each one's mode and path. They are counted, as a small bundle can unpack to a lot."""
+        """Each file's mode and path, within limits, because a small bundle can unpack to a lot."""
         count = total = 0
         rest = b""
         with self._git.stream("ls-tree", "-r", "-t", "-l", "-z", self._branch) as listing:
@@ -211,8 +211,8 @@ class Bundle:
         return None if is_absent else self._git.stream("cat-file", "blob", name)
 
 
-def deliver(bundle: Path, output: Path) -> None:
-    """All of it or nothing, also across file systems."""
+def save_bundle(bundle: Path, output: Path) -> None:
+    """Move the finished bundle into place atomically, also across file systems."""
     draft = output.with_name(f".{output.name}.tmp")
     try:
         shutil.move(bundle, draft)

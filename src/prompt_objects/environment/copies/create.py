@@ -13,7 +13,7 @@ from ruamel.yaml.comments import CommentedMap
 
 from prompt_objects.core.errors import Conflict, InvalidInput, StorageError
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.files import Fault, read_text
+from prompt_objects.environment.files import FileError, read_text
 from prompt_objects.environment.formats.yaml_text import edited, plain_key
 from prompt_objects.environment.home import ENVIRONMENT_NAME, Home
 from prompt_objects.environment.layout import JOURNAL, MANIFEST, OBJECTS, STATE
@@ -40,13 +40,13 @@ def create_environment(home: Home, name: str, template: Path | None) -> Location
     with staging(home) as root:
         _copy_templates([template] if template else [], root)
         _begin(root, name)
-        return settle(home, root, name)
+        return move_into_place(home, root, name)
 
 
 def default_environment(home: Home, templates: Sequence[Path]) -> Location:
     """The default environment. If there is none, it is made from the templates together."""
     if not (name := home.default_environment):
-        with changing(home):
+        with home_lock(home):
             name = home.default_environment or "default"
             if name in home.names():
                 home.set_default(name)
@@ -54,7 +54,7 @@ def default_environment(home: Home, templates: Sequence[Path]) -> Location:
                 with staging(home) as root:
                     _copy_templates(templates, root)
                     _begin(root, name)
-                    settle(home, root, name)
+                    move_into_place(home, root, name)
     return locate(name, home)
 
 
@@ -68,7 +68,7 @@ def clone_environment(home: Home, source: Location, name: str) -> Location:
         _begin(root, name)
         if not source.trusted:
             distrust(root)
-        return settle(home, root, name)
+        return move_into_place(home, root, name)
 
 
 def check_free(home: Home, name: str) -> None:
@@ -96,8 +96,8 @@ def _explained(home: Home) -> Iterator[None]:
 
 
 @contextmanager
-def changing(home: Home) -> Iterator[None]:
-    """Held while an environment comes or goes. It may be nested."""
+def home_lock(home: Home) -> Iterator[None]:
+    """The lock for adding or removing an environment. It may be nested."""
     with _explained(home), FileLock(home.path / ".create.lock", is_singleton=True):
         yield
 
@@ -110,9 +110,9 @@ def staging(home: Home) -> Iterator[Path]:
         yield root
 
 
-def settle(home: Home, root: Path, name: str) -> Location:
+def move_into_place(home: Home, root: Path, name: str) -> Location:
     """Move a finished folder into place. It inherits nothing from an earlier one of that name."""
-    with changing(home):
+    with home_lock(home):
         check_free(home, name)
         target, is_first = home.environments_folder / name, home.default_environment is None
         shutil.rmtree(home.sidecar(target / OBJECTS), ignore_errors=True)
@@ -126,8 +126,8 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def identify(root: Path, **values: object) -> bool:
-    """Set keys at the top of the manifest. False if it is broken: `check` will say how."""
+def set_manifest_keys(root: Path, **values: object) -> bool:
+    """Set keys at the top of the manifest. Returns False if it is broken; `check` says how."""
 
     def edit(manifest: CommentedMap) -> None:
         for key, value in reversed(values.items()):
@@ -139,7 +139,7 @@ def identify(root: Path, **values: object) -> bool:
     file = root / MANIFEST
     try:
         file.write_bytes(edited(read_text(file) if file.exists() else "", edit).encode())
-    except Fault:
+    except FileError:
         return False
     return True
 
@@ -160,7 +160,7 @@ def _begin(root: Path, name: str) -> None:
     (root / OBJECTS).mkdir(exist_ok=True)
     if not (root / ".gitignore").exists():
         (root / ".gitignore").write_text("\n".join(_UNTRACKED) + "\n")
-    identify(root, version=1, name=name, created_at=now())
+    set_manifest_keys(root, version=1, name=name, created_at=now())
     repository = Repository(root / ".git", root)
     repository.create()
     repository.run("add", "--all")

@@ -1,7 +1,6 @@
 """Which files of an environment go into a copy of it."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,35 +9,18 @@ from prompt_objects.environment import layout
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.versioning.history import GitHistory
 
-_SECRET = re.compile(
-    rf"(.*/)?({layout.ENV_FILE})|{re.escape(layout.STATE)}(/.*)?", re.IGNORECASE | re.DOTALL
-)
-_LOCAL = re.compile(
-    rf"({re.escape(layout.JOURNAL)}|{re.escape(layout.GEM_SESSIONS)}|\.server(/|$)).*"
-    r"|(.*/)?(\.git|__pycache__|\.DS_Store)(/.*)?",
-    re.IGNORECASE | re.DOTALL,
-)
 _SQLITE = b"SQLite format 3\0"
 # A project may keep files of its own in these folders too.
 _SHARED_FOLDERS = ("prompts/*.md", "prompts/*.py")
 _DEFINITION_SUFFIXES = (".md", ".py", ".rb", ".yml")
 
 
-def is_secret(path: str) -> bool:
-    return bool(_SECRET.fullmatch(path))
-
-
-def is_private(path: str) -> bool:
-    """Whether a file belongs to one machine, and so neither leaves it nor is taken in."""
-    return is_secret(path) or bool(_LOCAL.fullmatch(path))
-
-
 def copy_files(location: Location, target: Path) -> list[str]:
-    """In the full layout. A link to a definition becomes that file; other links are left out."""
+    """Copy in the full layout. Links to definitions become files; other links are left out."""
     copied = []
     for path, file in dict(_files(location)).items():
         is_shareable = not file.is_symlink() or file.suffix.lower() in _DEFINITION_SUFFIXES
-        if is_shareable and file.is_file() and not is_private(path):
+        if is_shareable and file.is_file() and not layout.is_private(path):
             (target / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target / path)
             if file.stat().st_mode & 0o100:

@@ -12,20 +12,11 @@ from tempfile import mkdtemp
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import InvalidInput, TooLarge
-from prompt_objects.environment.copies.shared_files import is_private, repository_files
-from prompt_objects.environment.files import Fault, changed_lines, read_text, write_atomically
+from prompt_objects.environment import layout
+from prompt_objects.environment.copies.shared_files import repository_files
+from prompt_objects.environment.files import FileError, changed_lines, read_text, write_atomically
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.layout import (
-    CODE_FOLDERS,
-    ENV_FILE,
-    MANIFEST,
-    OBJECTS,
-    PRIMITIVES,
-    TESTS,
-    THROWAWAY,
-    is_case_file,
-    object_files,
-)
+from prompt_objects.environment.layout import is_private
 from prompt_objects.environment.location import Location, locate
 from prompt_objects.environment.trust import distrust
 from prompt_objects.environment.versioning.history import GitHistory
@@ -34,7 +25,7 @@ MAX_FILES = 20_000
 MAX_BYTES = 200 * 1024 * 1024
 # Tools can make these again, and secrets do not belong in a temporary folder.
 _LEFT_OUT = re.compile(
-    rf"\.git|\.?venv|node_modules|__pycache__|\.\w+_cache|\.tox|{ENV_FILE}", re.I
+    rf"\.git|\.?venv|node_modules|__pycache__|\.\w+_cache|\.tox|{layout.ENV_FILE}", re.I
 )
 
 
@@ -51,7 +42,7 @@ class Difference:
     def diff(self) -> str:
         try:
             old, new = (_text(each) for each in (self.original, self.copy))
-        except Fault:
+        except FileError:
             return f"--- {self.path}\n+++ {self.path}\nThis file is binary, or over 1 MB."
         names = ("/dev/null" if text is None else self.path for text in (old, new))
         return "\n".join(["--- {}\n+++ {}".format(*names), *changed_lines(old, new)])
@@ -67,10 +58,12 @@ class Trial:
         definitions, files = _definitions(original), _bounded(workdir, original)
         self.folder = Path(mkdtemp(prefix="prompt-objects-")).resolve()
         root, self.workdir = self.folder / "environment" / original.name, self.folder / "files"
-        if original.plain and original.root.name == OBJECTS:
-            root /= OBJECTS
+        if original.plain and original.root.name == layout.OBJECTS:
+            root /= layout.OBJECTS
         try:
-            for each in (root,) if original.plain else (root / OBJECTS, root / PRIMITIVES):
+            for each in (
+                (root,) if original.plain else (root / layout.OBJECTS, root / layout.PRIMITIVES)
+            ):
                 each.mkdir(parents=True)
             self.workdir.mkdir()
             self._definitions = _copy(definitions, original.root, root, keep_links=False)
@@ -79,7 +72,9 @@ class Trial:
             _copy(others, original.root.parent, root.parent, keep_links=False)
             if not original.trusted:
                 distrust(root)
-            (locate(root, home).state / THROWAWAY).touch()  # its journal stays on this machine
+            (
+                locate(root, home).state / layout.THROWAWAY
+            ).touch()  # its journal stays on this machine
             self.location = locate(root, home)
             if original.manifest.exists() and not self.location.manifest.exists():
                 shutil.copyfile(original.manifest, self.location.manifest)
@@ -97,7 +92,7 @@ class Trial:
         ]
 
     def keep(self) -> tuple[str | None, list[Difference]]:
-        """Gives the commit of the definitions, and what was not kept because it conflicts."""
+        """Apply the changes. Returns the definitions' commit, and the conflicts that were left."""
         history, commit = GitHistory(self.original), None
         with history.lock():
             differences = self.differences()
@@ -144,16 +139,18 @@ class Trial:
 
 def _definitions(location: Location) -> list[Path]:
     root = location.root
-    python = [each for name in CODE_FOLDERS for each in _walk(root / name)]
-    cases = [each for each in (root / TESTS).glob("*") if is_case_file(each.name)]
-    found = {root / MANIFEST, *object_files(location.objects), *python, *cases}
+    python = [each for name in layout.CODE_FOLDERS for each in _walk(root / name)]
+    cases = [each for each in (root / layout.TESTS).glob("*") if layout.is_case_file(each.name)]
+    found = {root / layout.MANIFEST, *layout.object_files(location.objects), *python, *cases}
     return sorted(filter(Path.is_file, found))
 
 
 def _surroundings(location: Location) -> set[Path]:
     """What definitions rely on: skills, cases, and files that primitives or servers read."""
     skills = (each for folder in location.skills for each in _walk(folder))
-    cases = (f for folder in location.tests for f in folder.glob("*") if is_case_file(f.name))
+    cases = (
+        f for folder in location.tests for f in folder.glob("*") if layout.is_case_file(f.name)
+    )
     shared = (location.root / path for path in repository_files(location) if not is_private(path))
     return {*skills, *cases, *(each for each in shared if not each.is_symlink())}
 
@@ -192,7 +189,7 @@ def _bounded(workdir: Path, location: Location) -> list[Path]:
 def _copy(
     paths: Sequence[Path], source: Path, target: Path, *, keep_links: bool
 ) -> dict[str, str | None]:
-    """Gives the digest of each file. What cannot be read is passed over."""
+    """Copy files, and return the digest of each. Unreadable files are skipped."""
     digests = {}
     for path in paths:
         relative = path.relative_to(source)

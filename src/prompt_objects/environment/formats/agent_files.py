@@ -4,11 +4,11 @@ import json
 import re
 from contextlib import suppress
 
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.yaml_text import parse
 
 READ_ONLY = ("read_file", "list_files", "find_files", "search_files")
-"""Where Claude Code would give an agent every tool."""
+"""What an agent gets where Claude Code would give it every tool."""
 
 MODELS = {
     "haiku": "anthropic:claude-haiku-5-5",
@@ -17,7 +17,7 @@ MODELS = {
     "fable": "anthropic:claude-fable-5-2",
     "inherit": None,
 }
-"""Wishes, not demands: without an Anthropic key, the environment's model is used."""
+"""These apply only with an Anthropic key. Without one, the environment's model is used."""
 
 _PRIMITIVES = {
     "read": "read_file",
@@ -48,7 +48,7 @@ def with_readable_description(settings: str) -> str:
     written = settings[key.end() : _end_of_text(settings, key.end())].rstrip()
     # Examples at the margin can be valid YAML by chance, as keys such as `user`.
     if not re.search(rf"^(?i:{_SPEAKERS}):", written, re.MULTILINE):
-        with suppress(Fault):
+        with suppress(FileError):
             parse(settings)
             return settings
     text = re.sub(r"\A[ \t]*[|>][+-]?[ \t]*(?=\n)", "", written).lstrip(" \t")
@@ -60,7 +60,7 @@ def with_readable_description(settings: str) -> str:
 
 
 def _end_of_text(settings: str, start: int) -> int:
-    """Where the next setting starts. A line within an example is none."""
+    """Where the next setting starts. A line inside an example does not count."""
     last_example_end, is_in_example = settings.rfind("</example>"), False
     for mark in _MARKS.finditer(settings, start):
         if mark[0].startswith("<"):

@@ -1,4 +1,4 @@
-"""The format of tests/*.yml. An unknown key is an error: passed over, it would check nothing."""
+"""The format of tests/*.yml. An unknown key is an error, as ignoring it would check nothing."""
 
 import re
 from typing import Annotated, Any, Literal, Self

@@ -1,4 +1,4 @@
-"""Changing an object's file as a careful person would: all but the change stays as it was."""
+"""Editing an object's file, so that its comments, order and formatting stay as they were."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -9,7 +9,7 @@ from typing import Any
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from prompt_objects.core.definitions import PromptObject
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.agent_files import with_readable_description
 from prompt_objects.environment.formats.frontmatter import Parts, split, unix_lines
 from prompt_objects.environment.formats.object_file import CAPABILITY_KEYS, meant
@@ -47,8 +47,8 @@ def with_values(text: str, values: Mapping[str, Any]) -> str:
     return text
 
 
-def spelled_out(po: PromptObject) -> str:
-    """Its source, with the capabilities written in that it has only because it lists none."""
+def with_explicit_capabilities(po: PromptObject) -> str:
+    """The object's source, with the capabilities that it gets by default written out."""
     if not po.capabilities or po.config.keys() & CAPABILITY_KEYS:
         return po.source
     return with_settings(po.source, {"tools": ", ".join(po.capabilities)})
@@ -133,7 +133,7 @@ def _set(text: str, key: str, value: Any) -> str:
     # Only this key's lines go through the YAML writer, unless it shares them or an anchor.
     entry = _entry(text, key)
     start, end = entry.span() if entry else (len(text), len(text))
-    with suppress(Fault):
+    with suppress(FileError):
         result = text[:start] + ("" if value is None else edited(text[start:end], assign))
         result += text[end:]
         if parse(result).values | {key: parse(result).values.get(key)} == old | {key: value}:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 
 _OPENING = re.compile(r"\s*---[ \t]*(?:\r\n|\n|\r)")
 _CLOSING = re.compile(r"(?:^|(?<=\r))---[ \t]*(?:\r\n|\n|\r|\Z)", re.MULTILINE)
@@ -35,10 +35,12 @@ def split(source: str) -> Parts:
         start = unix_lines(source[:4000])
         if (stray := _STRAY.match(start)) and _CLOSING.search(start, stray.end()):
             line = start.count("\n", 0, stray.start("setting")) + 1
-            raise Fault("The frontmatter must open with `---` on the file's first line.", line)
+            raise FileError("The frontmatter must open with `---` on the file's first line.", line)
         return Parts("", "", "", source)
     closing = _CLOSING.search(source, opening.end())
     if not closing:
-        raise Fault("The frontmatter has no closing `---`. Add that line below the settings.", 1)
+        raise FileError(
+            "The frontmatter has no closing `---`. Add that line below the settings.", 1
+        )
     settings = source[opening.end() : closing.start()]
     return Parts(opening[0], settings, closing[0], source[closing.end() :])

@@ -8,7 +8,7 @@ from typing import Any
 
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.text import storable
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.object_file import NAME
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -31,9 +31,11 @@ def parse_source(source: str) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
     except SyntaxError as error:
-        raise Fault(f"This is not valid Python: {error.msg}.", error.lineno) from None
+        raise FileError(f"This is not valid Python: {error.msg}.", error.lineno) from None
     except (ValueError, RecursionError, MemoryError):
-        raise Fault("This is not valid Python: it is nested too deeply, or holds NUL.") from None
+        raise FileError(
+            "This is not valid Python: it is nested too deeply, or holds NUL."
+        ) from None
 
 
 def undefined_names(source: str) -> set[str]:
@@ -42,12 +44,12 @@ def undefined_names(source: str) -> set[str]:
 
 
 def global_names(source: str) -> tuple[set[str], set[str]]:
-    """Those that a source reads, and those that it defines."""
+    """The global names that a source reads, and those that it defines."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tables = [symtable.symtable(source, "source", "exec")]
     except SyntaxError as error:
-        raise Fault(f"This is not valid Python: {error.msg}.", error.lineno) from None
+        raise FileError(f"This is not valid Python: {error.msg}.", error.lineno) from None
     defined = {each.get_name() for each in tables[0].get_symbols() if each.is_local()}
     read = set()
     for table in tables:
@@ -60,7 +62,7 @@ def main_function(module: ast.Module, name: str) -> Function:
     for node in reversed(module.body):
         if isinstance(node, Function) and node.name == name:
             return node
-    raise Fault(f"The code must define a function called {name}, as `def {name}(text: str):`.")
+    raise FileError(f"The code must define a function called {name}, as `def {name}(text: str):`.")
 
 
 def description_node(module: ast.Module) -> ast.Assign | None:
@@ -74,7 +76,7 @@ def description_node(module: ast.Module) -> ast.Assign | None:
 def parse_learned(path: str, source: str) -> LearnedPrimitive:
     name = PurePosixPath(path).stem
     if not NAME.fullmatch(name) or not name.isidentifier():
-        raise Fault("Name the file like its function, with at most 64 of a-z, 0-9 and '_'.")
+        raise FileError("Name the file like its function, with at most 64 of a-z, 0-9 and '_'.")
     module = parse_source(source)
     function = main_function(module, name)
     stated = description_node(module)
@@ -82,14 +84,16 @@ def parse_learned(path: str, source: str) -> LearnedPrimitive:
     try:
         parameters = _parameters(function)
     except RecursionError:
-        raise Fault("An annotation is nested too deeply.", function.lineno) from None
+        raise FileError("An annotation is nested too deeply.", function.lineno) from None
     return LearnedPrimitive(name, storable(" ".join(description.split())), parameters, path, source)
 
 
 def _parameters(function: Function) -> dict[str, Any]:
     signature = function.args
     if signature.posonlyargs or signature.vararg or signature.kwarg:
-        raise Fault("Give each parameter a plain name: no *args, **kwargs or /.", function.lineno)
+        raise FileError(
+            "Give each parameter a plain name: no *args, **kwargs or /.", function.lineno
+        )
     defaults: list[ast.expr | None] = [None] * (len(signature.args) - len(signature.defaults))
     defaults += [*signature.defaults, *signature.kw_defaults]
     properties, required = {}, []
@@ -116,7 +120,7 @@ def _schema(annotation: ast.expr | None) -> dict[str, Any]:
     if name in ("any", "object"):
         return {}
     if name not in _JSON_TYPES:
-        raise Fault(
+        raise FileError(
             f"A parameter cannot have the type {ast.unparse(annotation)[:60]}. Use str, int, "
             "float, bool, list, dict, Literal or Any.",
             annotation.lineno,
@@ -130,7 +134,7 @@ def _generic(generic: ast.expr, arguments: list[ast.expr]) -> dict[str, Any]:
         values = [_constant(each) for each in arguments]
         kinds = {type(each).__name__ for each in values}
         if kinds not in ({"str"}, {"int"}):
-            raise Fault("A Literal must list only texts or only whole numbers.", generic.lineno)
+            raise FileError("A Literal must list only texts or only whole numbers.", generic.lineno)
         return {"type": _JSON_TYPES[kinds.pop()], "enum": values}
     inner = [_schema(each) for each in arguments if _type_name(each) != "..."]
     if name in ("optional", "union"):

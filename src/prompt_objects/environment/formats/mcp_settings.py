@@ -9,7 +9,7 @@ from prompt_objects.core.text import as_text
 from prompt_objects.environment.formats.settings import Settings, shown
 
 _KEY = "mcp_servers"
-# Two underscores, or a dot, part a server's name from a tool's.
+# Two underscores, or a dot, separate a server's name from a tool's.
 _NAME = re.compile(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*")
 # Other clients' files have these, and entries are often pasted from there.
 _FOREIGN = ("type", "disabled")

@@ -8,7 +8,7 @@ from prompt_objects.core.definitions import Autonomous, Problem, PromptObject
 from prompt_objects.core.errors import NotFound, PromptObjectsError
 from prompt_objects.core.output import Schema, checked_schema
 from prompt_objects.core.text import storable
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.agent_files import (
     MODELS,
     READ_ONLY,
@@ -41,13 +41,13 @@ def settings_of(path: str, parts: Parts) -> Settings:
 def parse_object(
     path: str, source: str, *, among_agents: bool = False
 ) -> tuple[PromptObject, list[Problem]]:
-    """`among_agents`: it is where Claude Code's files are kept, and so has their defaults."""
+    """`among_agents` means that the file is among Claude Code's, and so has their defaults."""
     parts = split(source)
     settings = settings_of(path, parts)
     config = settings.section((), settings.document.values, _KEYS, others=True)
     name = settings.text(("name",), config.get("name", "")) or PurePosixPath(path).stem
     if not OBJECT_NAME.fullmatch(name):
-        raise Fault(
+        raise FileError(
             f"{shown(name)} cannot name an object, as models could not call it. Set `name` to at "
             "most 64 of a-z, A-Z, 0-9, '_', '.' and '-', starting with a letter or a digit.",
             settings.document.line("name"),
@@ -73,7 +73,7 @@ def parse_object(
         config=config,
     )
     if not po.body and not config:
-        raise Fault("This file is empty. Write the object's prompt in it.")
+        raise FileError("This file is empty. Write the object's prompt in it.")
     return po, settings.warnings
 
 
@@ -107,7 +107,7 @@ def _schema(settings: Settings, value: object) -> Schema | None:
     try:
         return None if value is None else checked_schema(value)
     except PromptObjectsError as error:
-        raise Fault(str(error), settings.document.line("output_schema")) from None
+        raise FileError(str(error), settings.document.line("output_schema")) from None
 
 
 def _timer(settings: Settings, value: Any) -> Autonomous | None:

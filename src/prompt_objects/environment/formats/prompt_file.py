@@ -9,7 +9,7 @@ from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.prompt_arguments import Argument
 from prompt_objects.core.prompt_messages import Message, Role
 from prompt_objects.core.template import Template, TemplateFault
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.frontmatter import split, unix_lines
 from prompt_objects.environment.formats.object_file import settings_of
 from prompt_objects.environment.formats.settings import Settings, shown
@@ -33,7 +33,7 @@ def parse_prompt(path: str, source: str) -> tuple[Prompt, list[Problem]]:
     settings = settings_of(path, parts)
     values = settings.section((), settings.document.values, _KEYS, others=True)
     if not parts.body.strip():
-        raise Fault("This prompt has no text. Write it below the frontmatter.")
+        raise FileError("This prompt has no text. Write it below the frontmatter.")
     lines_above = unix_lines(source.removesuffix(parts.body)).count("\n")
     system = settings.text(("system",), values.get("system", ""))
     texts: dict[Role, tuple[str, int]] = {
@@ -46,7 +46,7 @@ def parse_prompt(path: str, source: str) -> tuple[Prompt, list[Problem]]:
         try:
             templates[role] = Template(text)
         except TemplateFault as fault:
-            raise Fault(str(fault), offset + fault.line) from None
+            raise FileError(str(fault), offset + fault.line) from None
         used |= {name: offset + line for name, line in templates[role].variables.items()}
 
     prompt = FilePrompt(templates)
@@ -56,10 +56,12 @@ def parse_prompt(path: str, source: str) -> tuple[Prompt, list[Problem]]:
         prompt.arguments = _arguments(settings, values.get("arguments", [*used]))
         declared = prompt.parameters
     except InvalidInput as error:
-        raise Fault(str(error), settings.document.line("arguments")) from None
+        raise FileError(str(error), settings.document.line("arguments")) from None
     for name, line in used.items():
         if name not in declared:
-            raise Fault(f"{name!r} is not among the `arguments`. {suggest(name, declared)}", line)
+            raise FileError(
+                f"{name!r} is not among the `arguments`. {suggest(name, declared)}", line
+            )
     return prompt, settings.warnings
 
 

@@ -1,4 +1,4 @@
-"""Regular expressions from a model or a case, compiled so that they cannot take the machine."""
+"""Regular expressions from a model or a case, compiled with limits on time and memory."""
 
 import re
 from typing import TYPE_CHECKING

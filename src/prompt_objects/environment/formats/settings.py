@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from prompt_objects.core.definitions import Limits, Problem
 from prompt_objects.core.errors import suggest
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.yaml_text import Document, KeyPath, plain_key
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -21,14 +21,14 @@ Model = TypeVar("Model", bound=BaseModel)
 
 @dataclass
 class Settings:
-    """One file's settings. A wrong value raises `Fault`; a doubtful key adds a warning."""
+    """One file's settings. A wrong value raises `FileError`; a doubtful key adds a warning."""
 
     path: str
     document: Document
     warnings: list[Problem] = field(default_factory=list)
 
-    def fault(self, keys: KeyPath, message: str) -> Fault:
-        return Fault(f"`{'.'.join(keys)}` {message}", self.document.line(*keys))
+    def fault(self, keys: KeyPath, message: str) -> FileError:
+        return FileError(f"`{'.'.join(keys)}` {message}", self.document.line(*keys))
 
     def warn(self, keys: KeyPath, message: str) -> None:
         line = self.document.line(*keys)
@@ -41,7 +41,7 @@ class Settings:
         """For a setting that the rest of the file can do without."""
         try:
             yield
-        except Fault as fault:
+        except FileError as fault:
             message = f"{fault} {consequence}"
             self.warnings.append(
                 Problem(path=self.path, line=fault.line, severity="warning", message=message)

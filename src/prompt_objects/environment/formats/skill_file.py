@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from prompt_objects.core.definitions import Skill
 from prompt_objects.core.text import storable
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.frontmatter import split, unix_lines
 from prompt_objects.environment.formats.object_file import OBJECT_NAME, settings_of
 from prompt_objects.environment.formats.settings import shown
@@ -19,5 +19,5 @@ def parse_skill(path: str, source: str) -> Skill:
         message = f"has {shown(name)}. Use at most 64 of a-z, 0-9 and '-'."
         raise settings.fault(("name",), message)
     if not (description := settings.text(("description",), values.get("description", ""))):
-        raise Fault("Give this skill a `description`: objects choose it by that.", 1)
+        raise FileError("Give this skill a `description`: objects choose it by that.", 1)
     return Skill(name, description, storable(unix_lines(parts.body)).strip(), path)

@@ -19,14 +19,14 @@ from ruamel.yaml.scalarbool import ScalarBoolean
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.environment.files import (
     MAX_DEFINITION_BYTES,
-    Fault,
+    FileError,
     read_text,
     write_atomically,
 )
 
 MAX_DEPTH = 40
 MAX_VALUES = 10_000
-# Beyond a float. Python reads a longer number in hexadecimal, and then cannot print it.
+# Larger than any float. Python can read a longer number in hexadecimal, but not print it.
 _TOO_MANY_DIGITS = 10**308
 
 KeyPath = tuple[str, ...]
@@ -60,7 +60,7 @@ def _yaml() -> YAML:
 
 def _load(text: str, first_line: int) -> CommentedMap:
     if text.count("\n") + text.count(",") > MAX_VALUES:  # parsing them would take many seconds
-        raise Fault(
+        raise FileError(
             f"The settings have over {MAX_VALUES:,} lines and commas. Cut them.", first_line
         )
     try:
@@ -69,9 +69,11 @@ def _load(text: str, first_line: int) -> CommentedMap:
             tree = _yaml().load(text.replace("\xa0", " "))
     except ReaderError as error:
         line = first_line + text.count("\n", 0, error.position)
-        raise Fault(f"Remove the control character U+{error.character:04X}.", line) from None
+        raise FileError(f"Remove the control character U+{error.character:04X}.", line) from None
     except MaxDepthExceededError:
-        raise Fault(f"The settings are nested over {MAX_DEPTH} levels deep.", first_line) from None
+        raise FileError(
+            f"The settings are nested over {MAX_DEPTH} levels deep.", first_line
+        ) from None
     except Exception as error:
         # Beside its own errors, ruamel lets out any kind for a bad date, key, tag or directive.
         mark = getattr(error, "problem_mark", None)
@@ -85,11 +87,11 @@ def _load(text: str, first_line: int) -> CommentedMap:
         else:
             advice = "Check the indentation, and put quotes round text that has ':' or '*'."
         line = first_line + (mark.line if mark else 0)
-        raise Fault(f"This is not valid YAML: {cause}. {advice}", line) from None
+        raise FileError(f"This is not valid YAML: {cause}. {advice}", line) from None
     if tree is None:
         return CommentedMap()
     if not isinstance(tree, CommentedMap):
-        raise Fault("Write the settings as `key: value`, one a line.", first_line)
+        raise FileError("Write the settings as `key: value`, one a line.", first_line)
     return tree
 
 
@@ -103,7 +105,7 @@ def parse(text: str, first_line: int = 1) -> Document:
         values += 1
         characters += len(node) if isinstance(node, str) else 0
         if values > MAX_VALUES or characters > MAX_DEFINITION_BYTES or depth > MAX_DEPTH:
-            raise Fault(
+            raise FileError(
                 f"With their aliases, the settings come to over {MAX_VALUES:,} values, "
                 f"1 MB or {MAX_DEPTH} levels. Remove some.",
                 lines.get(path[:1], first_line),
@@ -124,7 +126,7 @@ def parse(text: str, first_line: int = 1) -> Document:
             return expand(node.value, path, depth)
         if isinstance(node, int) and abs(node) >= _TOO_MANY_DIGITS:
             line = lines.get(path, first_line)
-            raise Fault("This number has too many digits. Put quotes round it.", line)
+            raise FileError("This number has too many digits. Put quotes round it.", line)
         return _scalar(node)
 
     return Document(expand(_load(text, first_line), (), 0), lines)
@@ -156,7 +158,7 @@ def read_settings(path: Path) -> dict[str, Any]:
     """The settings in a file that need not exist."""
     try:
         return dict(_values(read_text(path))) if path.is_file() else {}
-    except Fault as fault:
+    except FileError as fault:
         raise fault.at(path) from None
 
 
@@ -173,7 +175,7 @@ def save_setting(path: Path, key: str, value: str, *, private: bool = False) -> 
     with FileLock(path.with_name(f".{path.name}.lock")):
         try:
             text = edited(read_text(path) if path.exists() else "", _setter(key, value))
-        except Fault as fault:
+        except FileError as fault:
             raise fault.at(path) from None
         write_atomically(path, text.encode(), private=private)
 

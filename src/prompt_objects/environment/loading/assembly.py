@@ -5,16 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-from prompt_objects.core.definitions import (
-    Definitions,
-    LearnedPrimitive,
-    Manifest,
-    Problem,
-    PromptObject,
-    Skill,
-)
+from prompt_objects.core import definitions
 from prompt_objects.core.prompt import Prompt
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.loading.loaded_file import LoadedFile, problem_in
 from prompt_objects.environment.loading.python_files import Exports
@@ -23,12 +16,12 @@ T = TypeVar("T")
 
 
 def assemble(
-    empty: Definitions,
+    empty: definitions.Definitions,
     files: Mapping[str, LoadedFile],
-    python: Mapping[str, Exports | Fault],
+    python: Mapping[str, Exports | FileError],
     imported: Container[str],
-    good_manifest: Manifest | None,
-) -> Definitions:
+    good_manifest: definitions.Manifest | None,
+) -> definitions.Definitions:
     """`python` is what each file of code gave when it ran; `imported`, those that others import."""
     names = _Names()
     primitives: dict[str, Any] = {}
@@ -37,7 +30,7 @@ def assemble(
     prompts: dict[str, Prompt] = {}
     prompt_names = _Names(problems=names.problems)
     for path, exports in python.items():
-        if isinstance(exports, Fault):
+        if isinstance(exports, FileError):
             names.problems.append(problem_in(path, exports))
             continue
         for each in exports.primitives:
@@ -48,19 +41,19 @@ def assemble(
             prompt_names.claim(prompts, prompt.name, prompt, path)
         is_used = exports != Exports() or path in imported
         if not is_used and not PurePosixPath(path).name.startswith("_"):
-            idle = Fault("It has no @primitive, @service or prompt, and no file imports it.")
+            idle = FileError("It has no @primitive, @service or prompt, and no file imports it.")
             names.problems.append(problem_in(path, idle, "warning"))
-    objects: dict[str, PromptObject] = {}
-    learned: dict[str, LearnedPrimitive] = {}
-    skills: dict[str, Skill] = {}
+    objects: dict[str, definitions.PromptObject] = {}
+    learned: dict[str, definitions.LearnedPrimitive] = {}
+    skills: dict[str, definitions.Skill] = {}
     skill_names = _Names(problems=names.problems)
     for path in sorted(files, key=lambda path: _precedence(path, files[path])):
         value = files[path].value
-        if isinstance(value, PromptObject):
+        if isinstance(value, definitions.PromptObject):
             names.claim(objects, value.name, value, path)
-        elif isinstance(value, LearnedPrimitive):
+        elif isinstance(value, definitions.LearnedPrimitive):
             names.claim(learned, value.name, value, path)
-        elif isinstance(value, Skill):
+        elif isinstance(value, definitions.Skill):
             skill_names.claim(skills, value.name, value, path)
         elif isinstance(value, Prompt):
             prompt_names.claim(prompts, value.name, value, path)
@@ -85,7 +78,7 @@ def assemble(
 
 
 def _unported(
-    files: Mapping[str, LoadedFile], defined: set[str], problems: list[Problem]
+    files: Mapping[str, LoadedFile], defined: set[str], problems: list[definitions.Problem]
 ) -> dict[str, str]:
     reasons = {}
     for path in (each for each in files if each.endswith(".rb")):
@@ -95,21 +88,21 @@ def _unported(
                 "It is Ruby, and needs a port to Python. "
                 f"`prompt_objects port ENV {name}` drafts one."
             )
-            problems.append(problem_in(path, Fault(reasons[name]), "warning"))
+            problems.append(problem_in(path, FileError(reasons[name]), "warning"))
     return reasons
 
 
 def _manifest(
-    file: LoadedFile | None, last_good: Manifest | None
-) -> tuple[Manifest, list[Problem]]:
+    file: LoadedFile | None, last_good: definitions.Manifest | None
+) -> tuple[definitions.Manifest, list[definitions.Problem]]:
     if file is None:
-        return Manifest(), []
-    if isinstance(file.value, Manifest):
+        return definitions.Manifest(), []
+    if isinstance(file.value, definitions.Manifest):
         return file.value, list(file.problems)
     if last_good is None:
-        return Manifest(), list(file.problems)
+        return definitions.Manifest(), list(file.problems)
     [error] = file.problems
-    kept = Fault(f"{error.message} The last good settings stay in force.", error.line)
+    kept = FileError(f"{error.message} The last good settings stay in force.", error.line)
     return last_good, [problem_in(MANIFEST, kept, "warning")]
 
 
@@ -118,17 +111,19 @@ class _Names:
     """Gives each name to the first file that claims it."""
 
     owners: dict[str, str] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[definitions.Problem] = field(default_factory=list)
 
     def claim(self, found: dict[str, T], name: str, value: T, path: str) -> None:
         if name not in self.owners:
             self.owners[name], found[name] = path, value
         elif found.get(name) is not value:
-            taken = Fault(f"The name {name!r} is taken by {self.owners[name]}. Rename one of them.")
+            taken = FileError(
+                f"The name {name!r} is taken by {self.owners[name]}. Rename one of them."
+            )
             self.problems.append(problem_in(path, taken))
 
 
 def _precedence(path: str, file: LoadedFile) -> tuple[bool, bool, str]:
     """Objects come before learned primitives, and a file named like its object before a copy."""
     is_copy = getattr(file.value, "name", None) != PurePosixPath(path).stem
-    return isinstance(file.value, LearnedPrimitive), is_copy, path
+    return isinstance(file.value, definitions.LearnedPrimitive), is_copy, path

@@ -13,7 +13,7 @@ from ruamel.yaml.scalarstring import LiteralScalarString
 from prompt_objects.core.capability import Edit, NewCases
 from prompt_objects.core.definitions import Problem
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.environment.files import Fault, check_size, read_text
+from prompt_objects.environment.files import FileError, check_size, read_text
 from prompt_objects.environment.formats.case_file import Case, CaseFile, Kind
 from prompt_objects.environment.formats.yaml_text import edited, parse, plain_key
 from prompt_objects.environment.layout import TESTS, is_case_file
@@ -46,7 +46,7 @@ def load_cases(location: Location) -> Suite:
         path, text = os.path.relpath(file, location.root), ""
         try:
             suite.cases += parse_cases(path, text := read_text(file))
-        except Fault as fault:
+        except FileError as fault:
             problem = Problem(path=path, line=fault.line, severity="error", message=str(fault))
             suite.broken[problem] = text
     return suite
@@ -61,14 +61,14 @@ def parse_cases(path: str, text: str) -> list[FiledCase]:
     try:
         file = CaseFile.model_validate(document.values)
     except ValidationError as error:
-        raise Fault(_explain(error), document.line(*error.errors()[0]["loc"])) from None
+        raise FileError(_explain(error), document.line(*error.errors()[0]["loc"])) from None
     found = []
     for index, case in enumerate(file.cases):
         line = document.line("cases", index)
         try:
             case.check_suits(file.kind)
         except ValueError as error:
-            raise Fault(f"Case {index + 1} is wrong: {error}.", line) from None
+            raise FileError(f"Case {index + 1} is wrong: {error}.", line) from None
         found.append(FiledCase(file.kind, file.subject, path, line, case))
     return found
 
@@ -93,7 +93,7 @@ def validated(new: NewCases) -> list[Case]:
     return cases
 
 
-def adding(location: Location, new: NewCases) -> Edit | None:
+def edit_adding(location: Location, new: NewCases) -> Edit | None:
     """The edit that appends the cases and alters no other. None if they are all there already."""
     known = [
         _sense(each.case) for each in load_cases(location).cases if each.subject == new.subject
@@ -111,7 +111,7 @@ def adding(location: Location, new: NewCases) -> Edit | None:
         try:
             old = read_text(file) if os.path.lexists(file) else None
             return Edit(path=path, old=old, new=_extended(path, old, new, fresh))
-        except Fault as fault:
+        except FileError as fault:
             # A file that is full, broken or about something else is left as it is.
             if not os.path.lexists(file):
                 raise InvalidInput(f"The case does not fit in a file. {fault}") from None
@@ -128,7 +128,7 @@ def _extended(path: str, old: str | None, new: NewCases, fresh: Sequence[dict[st
         if not tree.get(key):
             tree[key] = []
         if not isinstance(tree[key], list) or not (old is None or len(tree) == 2):
-            raise Fault("It holds something else.")
+            raise FileError("It holds something else.")
         tree[key].extend(map(_readable, fresh))
 
     before = [each.case for each in parse_cases(path, old or "")]
@@ -136,7 +136,7 @@ def _extended(path: str, old: str | None, new: NewCases, fresh: Sequence[dict[st
     check_size(text.encode())
     after = parse_cases(path, text)
     if after[-1].subject != new.subject or [each.case for each in after[: -len(fresh)]] != before:
-        raise Fault("It holds something else.")
+        raise FileError("It holds something else.")
     return text
 
 

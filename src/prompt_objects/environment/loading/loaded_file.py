@@ -7,7 +7,7 @@ from typing import Literal
 
 from prompt_objects.core.definitions import LearnedPrimitive, Manifest, Problem, PromptObject, Skill
 from prompt_objects.core.prompt import Prompt
-from prompt_objects.environment.files import Fault, check_size
+from prompt_objects.environment.files import FileError, check_size
 from prompt_objects.environment.formats.learned import parse_learned
 from prompt_objects.environment.formats.manifest import parse_manifest
 from prompt_objects.environment.formats.object_file import parse_object
@@ -35,7 +35,7 @@ def load_file(path: str, text: str, among_agents: bool) -> LoadedFile:
         if path == MANIFEST:
             return LoadedFile(text, *parse_manifest(text))
         if path == MISNAMED_MANIFEST:
-            unread = Fault(f"This file is not read. Rename it to {MANIFEST}.")
+            unread = FileError(f"This file is not read. Rename it to {MANIFEST}.")
             return LoadedFile(text, None, [problem_in(path, unread, "warning")])
         if is_python(path) or path.endswith(".rb"):
             return LoadedFile(text)
@@ -47,14 +47,16 @@ def load_file(path: str, text: str, among_agents: bool) -> LoadedFile:
             return LoadedFile(text, parse_learned(path, text))
         return LoadedFile(text, *parse_object(path, text, among_agents=among_agents))
     except UnicodeEncodeError:
-        return broken(path, text, Fault("The text holds half of a character. Remove it."))
-    except Fault as fault:
+        return broken(path, text, FileError("The text holds half of a character. Remove it."))
+    except FileError as fault:
         return broken(path, text, fault)
 
 
-def broken(path: str, text: str | None, fault: Fault) -> LoadedFile:
+def broken(path: str, text: str | None, fault: FileError) -> LoadedFile:
     return LoadedFile(text, None, [problem_in(path, fault)])
 
 
-def problem_in(path: str, fault: Fault, severity: Literal["error", "warning"] = "error") -> Problem:
+def problem_in(
+    path: str, fault: FileError, severity: Literal["error", "warning"] = "error"
+) -> Problem:
     return Problem(path=path, line=fault.line, severity=severity, message=str(fault))

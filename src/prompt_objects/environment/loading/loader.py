@@ -11,21 +11,8 @@ from pathlib import Path, PurePosixPath
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.definitions import Definitions, Manifest
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.environment.files import Fault, read_text
-from prompt_objects.environment.layout import (
-    AGENTS,
-    CODE_FOLDERS,
-    LEARNED,
-    MANIFEST,
-    MISNAMED_MANIFEST,
-    OBJECTS,
-    PROMPTS,
-    SKILL,
-    files_in,
-    is_object_file,
-    object_files,
-    ruby_files,
-)
+from prompt_objects.environment import layout
+from prompt_objects.environment.files import FileError, read_text
 from prompt_objects.environment.loading.assembly import assemble
 from prompt_objects.environment.loading.loaded_file import LoadedFile, broken, is_python, load_file
 from prompt_objects.environment.loading.permissions import untrusted
@@ -37,19 +24,21 @@ _SETTLED_NS = 50_000_000
 
 
 class Loader:
+    """Scans an environment's files, and parses or runs only those that have changed."""
+
     def __init__(self, location: Location, *, only_reading: bool = False) -> None:
         """`only_reading` gives the definitions as they are written, and runs none of the Python."""
         self._location, self._only_reading = location, only_reading
         self._lock = threading.RLock()
         self._python = PythonFiles(location.root)
-        self._exports: dict[str, Exports | Fault] = {}
+        self._exports: dict[str, Exports | FileError] = {}
         # Code that failed runs again when it is saved, changed or not: the cause may be elsewhere.
         self._failures: dict[str, int] = {}
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._files: dict[str, LoadedFile] = {}
         self._good_manifest: Manifest | None = None
         self._definitions = Definitions(
-            objects_folder="" if location.plain else OBJECTS, root=location.root
+            objects_folder="" if location.plain else layout.OBJECTS, root=location.root
         )
         self._is_trusted = True
         self._running: dict[str, str] = {}
@@ -60,7 +49,7 @@ class Loader:
         return list(filter(is_python, self._files))
 
     def current(self, max_age: float = 0) -> Definitions:
-        """The same value for as long as no file has changed."""
+        """The definitions. It returns the same object for as long as no file has changed."""
         with self._lock:
             started = time.monotonic()
             if started - self._scanned_at < max_age:
@@ -74,14 +63,14 @@ class Loader:
                 if retries or sources != self._running:
                     self._run(sources)
                 self._definitions = self._assemble(files)
-            if MANIFEST not in files or files[MANIFEST].value:
-                self._good_manifest = self._definitions.manifest if MANIFEST in files else None
+            if not (manifest := files.get(layout.MANIFEST)) or manifest.value:
+                self._good_manifest = self._definitions.manifest if manifest else None
             self._files, self._stamps, self._scanned_at = files, stamps, started
             return self._definitions
 
     def _run(self, sources: dict[str, str]) -> None:
         self._exports, self._running = self._python.update(sources), sources
-        failed = (path for path, each in self._exports.items() if isinstance(each, Fault))
+        failed = (path for path, each in self._exports.items() if isinstance(each, FileError))
         self._failures = self._saving_times(failed)
 
     def _saving_times(self, paths: Iterable[str]) -> dict[str, int]:
@@ -91,7 +80,7 @@ class Loader:
                 times[path] = (self._location.root / path).stat().st_mtime_ns
         return times
 
-    def sketch(self, edits: Sequence[Edit]) -> Definitions:
+    def with_edits(self, edits: Sequence[Edit]) -> Definitions:
         """The definitions as they would be. Nothing is written, and no edited code runs."""
         with self._lock:
             self.current()
@@ -103,11 +92,11 @@ class Loader:
             return self._assemble(files)
 
     def preview(self, edits: Sequence[Edit]) -> Definitions:
-        """As `sketch`, for the edits that an object may make. Refuses one that would not load."""
+        """As `with_edits`, for an object's edits. Refuses one that would not load."""
         for edit in edits:
             self._check_editable(edit.path)
         with self._lock:
-            after, before = self.sketch(edits), self._definitions
+            after, before = self.with_edits(edits), self._definitions
         edited = {edit.path for edit in edits}
         for problem in after.problems:
             is_new = problem.path in edited or problem not in before.problems
@@ -117,8 +106,8 @@ class Loader:
 
     def _check_editable(self, path: str) -> None:
         relative, root = PurePosixPath(path), self._location.root
-        is_learned = str(relative.parent) == LEARNED and relative.suffix == ".py"
-        is_object = is_object_file(relative.name) and (root / path).is_relative_to(
+        is_learned = str(relative.parent) == layout.LEARNED and relative.suffix == ".py"
+        is_object = layout.is_object_file(relative.name) and (root / path).is_relative_to(
             self._location.objects
         )
         is_plain_path = str(relative) == path and not relative.is_absolute() and path.isprintable()
@@ -139,7 +128,7 @@ class Loader:
             except OSError as error:
                 if not file.is_symlink():
                     continue
-                fresh = broken(path, None, Fault(f"This link leads nowhere: {error.strerror}."))
+                fresh = broken(path, None, FileError(f"This link leads nowhere: {error.strerror}."))
             else:
                 if not stat.S_ISREG(status.st_mode):
                     continue
@@ -151,14 +140,14 @@ class Loader:
             known = self._files.get(path, fresh)
             is_same = (known.text, known.problems) == (fresh.text, fresh.problems)
             files[path] = known if is_same else fresh
-        return files | self._stranded(), stamps
+        return files | self._misplaced(), stamps
 
-    def _stranded(self) -> dict[str, LoadedFile]:
+    def _misplaced(self) -> dict[str, LoadedFile]:
         found, root = {}, self._location.root
-        for file, place in self._location.stranded().items():
+        for file, place in self._location.misplaced().items():
             path = (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
-            fault = Fault(
-                f"This is not read, as {OBJECTS}/ is no longer a plain folder. "
+            fault = FileError(
+                f"This is not read, as {layout.OBJECTS}/ is no longer a plain folder. "
                 f"Move what it holds to {place}, and delete it."
             )
             found[path] = self._files.get(path) or broken(path, None, fault)
@@ -167,31 +156,37 @@ class Loader:
     def paths(self) -> dict[str, Path]:
         """Every file that is read, by its name in problems. The manifest may not exist."""
         root = self._location.root
-        found = [*object_files(self._location.objects)]
-        for folder in (*CODE_FOLDERS, LEARNED):
-            found += files_in(root / folder, ".py")
-        found += (each for each in files_in(root / PROMPTS, "") if is_object_file(each.name))
-        found += ruby_files(root).values()
+        found = [*layout.object_files(self._location.objects)]
+        for folder in (*layout.CODE_FOLDERS, layout.LEARNED):
+            found += layout.files_in(root / folder, ".py")
+        found += (
+            each
+            for each in layout.files_in(root / layout.PROMPTS, "")
+            if layout.is_object_file(each.name)
+        )
+        found += layout.ruby_files(root).values()
         skip = len(root.parts)
         paths = {"/".join(file.parts[skip:]): file for file in found}
-        for shelf in self._location.skills:
-            paths |= {os.path.relpath(f, root): f for f in sorted(shelf.glob(f"[!.]*/{SKILL}"))}
+        for skills in self._location.skills:
+            paths |= {
+                os.path.relpath(f, root): f for f in sorted(skills.glob(f"[!.]*/{layout.SKILL}"))
+            }
         return {
-            MANIFEST: self._location.manifest,
-            MISNAMED_MANIFEST: root / MISNAMED_MANIFEST,
+            layout.MANIFEST: self._location.manifest,
+            layout.MISNAMED_MANIFEST: root / layout.MISNAMED_MANIFEST,
         } | paths
 
     def _read(self, path: str, file: Path) -> LoadedFile:
         try:
             text = read_text(file)
-        except Fault as fault:
+        except FileError as fault:
             return broken(path, None, fault)
         known = self._files.get(path)
         return known if known and known.text == text else self._parse(path, text)
 
     def _parse(self, path: str, text: str) -> LoadedFile:
         return load_file(
-            path, text, self._location.holds_agents or AGENTS in PurePosixPath(path).parts
+            path, text, self._location.holds_agents or layout.AGENTS in PurePosixPath(path).parts
         )
 
     def _assemble(self, files: Mapping[str, LoadedFile]) -> Definitions:

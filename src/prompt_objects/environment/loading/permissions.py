@@ -10,7 +10,7 @@ from prompt_objects.core.durations import format_duration
 from prompt_objects.environment.formats.manifest import BOOKKEEPING
 from prompt_objects.environment.layout import MANIFEST
 
-# Listed this way round, so that a new setting is off until it is known to be harmless.
+# An allow list, so that a new setting is off until it is known to be harmless.
 _HARMLESS = (
     *("name", "description", "default_po", "limits", "stdlib", *BOOKKEEPING),
     *("model", "model_settings", "fallback_models"),
@@ -19,7 +19,7 @@ _DECORATED = re.compile(r"^@.*\bprimitive\b.*\n(?:[ \t)@].*\n){0,20}(?:async )?d
 
 
 def powers(code: Iterable[str], definitions: Definitions) -> Iterator[tuple[str, str]]:
-    """Each as its kind and what it is. `definitions` are as they were written."""
+    """The kind and description of each thing that trust would switch on."""
     yield from (("code", path) for path in code)
     stated = definitions.manifest.model_dump(mode="json", exclude_defaults=True)
     for key, value in stated.items():
@@ -35,7 +35,7 @@ def powers(code: Iterable[str], definitions: Definitions) -> Iterator[tuple[str,
 
 
 def untrusted(definitions: Definitions, python: dict[str, str], name: str) -> Definitions:
-    """Timers and guarded calls are held back by the runtime, which reads `trusted`."""
+    """The definitions less those things. The runtime itself holds back timers and calls."""
     advice = f"`prompt_objects env info {name}` lists what `env trust {name}` would switch on."
     warning = Problem(
         path=MANIFEST,

@@ -20,7 +20,7 @@ from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.service import Service
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.object_file import NAME
 from prompt_objects.environment.layout import PRIMITIVES, SERVICES, is_ours
 
@@ -43,7 +43,7 @@ class PythonFiles:
         self._modules: dict[str, ModuleType] = {}
         self.imported: set[str] = set()
 
-    def update(self, sources: Mapping[str, str]) -> dict[str, Exports | Fault]:
+    def update(self, sources: Mapping[str, str]) -> dict[str, Exports | FileError]:
         changed = {
             path
             for path in {*sources, *self._sources}
@@ -62,7 +62,7 @@ class PythonFiles:
         if module := self._modules.pop(path, None):
             sys.modules.pop(module.__name__, None)
 
-    def _exports(self, path: str) -> Exports | Fault:
+    def _exports(self, path: str) -> Exports | FileError:
         try:
             values = list(dict.fromkeys(filter(_is_ours, vars(self._module(path)).values())))
             prompts = _prompts(self._module(path))
@@ -123,20 +123,20 @@ class PythonFiles:
 
         return import_name
 
-    def _fault(self, path: str, error: BaseException) -> Fault:
+    def _fault(self, path: str, error: BaseException) -> FileError:
         filename = str(self._root / path)
         frames = traceback.extract_tb(error.__traceback__)
         line = next((each.lineno for each in frames[::-1] if each.filename == filename), None)
         if isinstance(error, SyntaxError) and error.filename == filename:
-            return Fault(f"This is not valid Python: {error.msg}.", error.lineno)
+            return FileError(f"This is not valid Python: {error.msg}.", error.lineno)
         if isinstance(error, SystemExit):
-            return Fault(
+            return FileError(
                 'It exits when imported. Put that under `if __name__ == "__main__":`.', line
             )
         message = one_line(explain(error), 300)
         if isinstance(error, ModuleNotFoundError):
             message += f". Install it for {sys.executable}, then save this file again."
-        return Fault(message, line)
+        return FileError(message, line)
 
 
 def _is_ours(value: object) -> bool:
@@ -161,15 +161,17 @@ def _prompts(module: ModuleType) -> list[Prompt]:
     return found
 
 
-def _unusable(primitive: Primitive) -> Fault | None:
+def _unusable(primitive: Primitive) -> FileError | None:
     line = getattr(getattr(primitive.function, "__code__", None), "co_firstlineno", None)
     if not NAME.fullmatch(primitive.name):
-        return Fault(f"Rename {primitive.name!r}: use at most 64 of a-z, A-Z, 0-9 and '_'.", line)
+        return FileError(
+            f"Rename {primitive.name!r}: use at most 64 of a-z, A-Z, 0-9 and '_'.", line
+        )
     try:
         _ = primitive.tool
     except Exception as error:
         cause = one_line(str(error).partition(". ")[0].partition("\n")[0])
-        return Fault(
+        return FileError(
             f"A parameter of {primitive.name} has a type that a model cannot send ({cause}). "
             "Use JSON types or a Pydantic model.",
             line,

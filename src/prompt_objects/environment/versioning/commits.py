@@ -61,7 +61,7 @@ class Commits:
         return None if done.returncode else done.stdout.decode().strip()
 
     def content(self, revision: str, path: str) -> bytes | None:
-        """A file as a commit has it; with no revision, as it is staged."""
+        """A file's content in a commit or, with no revision, in the index."""
         done = self._git.attempt("cat-file", "blob", f"{revision or ':0'}:{path}")
         return None if done.returncode else done.stdout
 
@@ -75,7 +75,7 @@ class Commits:
         return [_commit(record) for record in output.split(start)[1:]]
 
     def add(self, contents: Contents, author: tuple[str, str], text: str) -> str:
-        """Commit these files on top of HEAD. The branch moves last, so that is the whole act."""
+        """Commit these files on top of HEAD. The branch moves last, which makes it atomic."""
         head, ours = self.resolve("HEAD"), {"GIT_INDEX_FILE": str(self._index)}
         width = 64 if self._git.run("rev-parse", "--show-object-format") == "sha256" else 40
         self._git.run("read-tree", head or "--empty", variables=ours)

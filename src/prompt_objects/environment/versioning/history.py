@@ -13,7 +13,13 @@ from filelock import BaseFileLock, FileLock
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, StorageError, suggest
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.files import Fault, decode, encode_like, read_text, write_atomically
+from prompt_objects.environment.files import (
+    FileError,
+    decode,
+    encode_like,
+    read_text,
+    write_atomically,
+)
 from prompt_objects.environment.formats.object_file import parse_object
 from prompt_objects.environment.layout import MANIFEST, object_files
 from prompt_objects.environment.location import Location
@@ -56,7 +62,7 @@ class GitHistory:
         change_id: str | None = None,
         check: str = "",
     ) -> str:
-        """Write and commit, as an object or, with no author, as the person. Gives the hash.
+        """Write and commit, as an object or, with no author, as the person. Returns the hash.
 
         After a crash at any point, the same call finishes the change.
         """
@@ -77,7 +83,7 @@ class GitHistory:
         return self._commit(present, wanted, identity, text)
 
     def save(self, path: str, text: str | None, summary: str, check: str = "") -> str:
-        """Write or delete a file as the person, whatever it holds now. Gives the hash."""
+        """Write or delete a file as the person, whatever it holds now. Returns the hash."""
         present = self._read(path)
         wanted = None if text is None else encode_like(text, present)
         return self._commit(
@@ -225,7 +231,7 @@ class GitHistory:
         for file in filter(Path.is_file, object_files(self._location.objects)):
             path = file.relative_to(self._location.root).as_posix()
             names[path] = file.stem
-            with suppress(Fault):
+            with suppress(FileError):
                 names[path] = parse_object(path, read_text(file))[0].name
         return names
 
@@ -233,7 +239,7 @@ class GitHistory:
 def _holds(data: bytes | None, text: str | None) -> bool:
     try:
         return text == (None if data is None else decode(data))
-    except Fault:
+    except FileError:
         return False
 
 

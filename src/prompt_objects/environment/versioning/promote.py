@@ -8,7 +8,7 @@ from uuid import uuid4
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
-from prompt_objects.environment.files import Fault
+from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.frontmatter import unix_lines
 from prompt_objects.environment.formats.learned import (
     description_node,
@@ -24,7 +24,7 @@ from prompt_objects.environment.versioning.history import GitHistory
 
 
 def promote(location: Location, name: str) -> str:
-    """Move it to primitives/ as a `@primitive` file, in one commit. Gives the commit's hash."""
+    """Move it to primitives/ as a `@primitive` file, in one commit. Returns the commit's hash."""
     if not location.trusted:
         raise Denied(
             f"{location.name} is not trusted, so none of its code leaves the sandbox. "
@@ -41,7 +41,7 @@ def promote(location: Location, name: str) -> str:
             Edit(path=learned.path, old=learned.source, new=None),
         ]
         history.check(edits)
-        if isinstance(fault := PythonFiles(location.root).update({path: source})[path], Fault):
+        if isinstance(fault := PythonFiles(location.root).update({path: source})[path], FileError):
             raise InvalidInput(f"{name} stays as it is, since it would not load: {fault}")
         summary = f"Promote the primitive {name}"
         return history.apply(

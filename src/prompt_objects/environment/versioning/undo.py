@@ -5,14 +5,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from prompt_objects.core.definitions import PromptObject
-from prompt_objects.environment.files import Fault, decode, encode_like
+from prompt_objects.environment.files import FileError, decode, encode_like
 from prompt_objects.environment.formats.editing import with_capability, without_capability
 from prompt_objects.environment.formats.object_file import CAPABILITY_KEYS, parse_object
 from prompt_objects.environment.versioning.git import Repository
 
 
 def undo(git: Repository, path: str, before: bytes, after: bytes, present: bytes) -> bytes | None:
-    """`present` without the change from `before` to `after`, or None if they cannot be parted."""
+    """`present` without the change from `before` to `after`, or None if they conflict."""
     with TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in ("present", "after", "before")]
         for file, data in zip(files, (present, after, before), strict=True):
@@ -24,10 +24,10 @@ def undo(git: Repository, path: str, before: bytes, after: bytes, present: bytes
 
 
 def _undo_grants(path: str, before: bytes, after: bytes, present: bytes) -> bytes | None:
-    """Grants pile up on one line, where git cannot tell them apart."""
+    """Undo a grant by name, since grants share one line that git cannot merge."""
     try:
         old, new, now = (parse_object(path, decode(data))[0] for data in (before, after, present))
-    except Fault:
+    except FileError:
         return None
     if _all_but_grants(old) != _all_but_grants(new) or old.capabilities == new.capabilities:
         return None

@@ -32,7 +32,7 @@ Kind = Literal["request_waiting", "timer_paused", "budget_spent"]
 
 
 class Notice(BaseModel, frozen=True):
-    """The body that is posted. `text` is `message` as Slack and its like take it."""
+    """The body that is posted. `text` is `message` escaped for Slack and similar services."""
 
     id: str
     kind: Kind
@@ -62,18 +62,18 @@ class Notifier:
         while True:
             try:
                 if url := self._host.registry(max_age=1).definitions.manifest.notify_url:
-                    await self._round(url)
+                    await self._send_due(url)
             except Exception as error:
                 is_expected = isinstance(error, PromptObjectsError)
                 log.error("Notices are held up: %s", error, exc_info=not is_expected)
                 await asyncio.sleep(_TIMEOUT_SECONDS)
             await asyncio.sleep(_ROUND_SECONDS)
 
-    async def _round(self, url: str) -> None:
+    async def _send_due(self, url: str) -> None:
         journal = self._host.journal
         with journal.database.connect() as connection:
             pending = [_Pending.model_validate_json(each) for each in Outbox(connection).pending()]
-        found = await asyncio.to_thread(self._news, _OUTBOX_SIZE - len(pending))
+        found = await asyncio.to_thread(self._new_notices, _OUTBOX_SIZE - len(pending))
 
         def add(tx: Transaction) -> None:
             for each in found:
@@ -83,13 +83,13 @@ class Notifier:
             await journal.write(add)
         for each in [*pending, *found]:
             if each.due <= self._host.clock():
-                await self._try(url, each)
+                await self._deliver(url, each)
 
-    def _news(self, room: int) -> list[_Pending]:
+    def _new_notices(self, space: int) -> list[_Pending]:
         with self._host.journal.database.connect() as connection:
-            outbox, now, room = Outbox(connection), self._host.clock(), max(room, 0)
-            asked = outbox.new_requests(room)
-            stopped = outbox.new_overruns(now - _NEWS_SECONDS, DAILY_SPENT, room)
+            outbox, now, space = Outbox(connection), self._host.clock(), max(space, 0)
+            asked = outbox.new_requests(space)
+            stopped = outbox.new_overruns(now - _NEWS_SECONDS, DAILY_SPENT, space)
         notices = [*self._of_runs(asked, stopped), *self._of_background()]
         with self._host.journal.database.connect() as connection:
             return [_Pending(notice=n) for n in notices if Outbox(connection).is_new(n.id)]
@@ -138,14 +138,14 @@ class Notifier:
             request=request,
         )
 
-    async def _try(self, url: str, pending: _Pending) -> None:
+    async def _deliver(self, url: str, pending: _Pending) -> None:
         journal, notice, retry = self._host.journal, pending.notice, None
         with journal.database.connect() as connection:
-            is_news = not notice.request or Outbox(connection).is_open(notice.request.id)
+            is_current = not notice.request or Outbox(connection).is_open(notice.request.id)
         try:
-            if is_news and (trouble := await self._post(url, notice)):
+            if is_current and (failure := await self._post(url, notice)):
                 if pending.failures == len(RETRY_AFTER):
-                    raise _Refused(f"{trouble}, {pending.failures + 1} times")
+                    raise _Refused(f"{failure}, {pending.failures + 1} times")
                 due = self._host.clock() + RETRY_AFTER[pending.failures]
                 retry = _Pending(notice=notice, failures=pending.failures + 1, due=due)
         except _Refused as cause:
@@ -157,7 +157,7 @@ class Notifier:
             await journal.write(lambda tx: Outbox(tx.connection).remove(notice.id))
 
     async def _post(self, template: str, notice: Notice) -> str | None:
-        """What went wrong, if a retry may help. The URL is often a secret, so it is never named."""
+        """Returns the failure if a retry may help. It never names the URL, which may be secret."""
         import httpx2
 
         from prompt_objects.models.http import HttpClient

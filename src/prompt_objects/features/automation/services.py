@@ -125,7 +125,7 @@ class Supervisor:
                 return
 
     async def _try(self, service: Service) -> str | None:
-        """Call it once. Gives what went wrong, if anything did."""
+        """Call the service once. Returns its error, if it raised one."""
         takes_context = bool(inspect.signature(service.function).parameters)
         call = partial(
             service.function, *[ServiceContext(self._host, service.name)][:takes_context]

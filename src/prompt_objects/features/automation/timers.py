@@ -22,7 +22,7 @@ from prompt_objects.core.errors import (
 )
 from prompt_objects.core.text import clip
 from prompt_objects.core.views import Run, Timer
-from prompt_objects.features.automation.watches import NOTHING, look
+from prompt_objects.features.automation.watches import NOTHING, fingerprints
 from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
@@ -35,7 +35,7 @@ _LONGEST_BACKOFF = 3600
 
 
 class _State(BaseModel, frozen=True):
-    # None until a person or a run of failures says otherwise; then it outranks `start_on_boot`.
+    # None means that `start_on_boot` decides. A person or repeated failures override it.
     paused: bool | None = None
     reason: str | None = None
     schedule: str = ""
@@ -46,7 +46,7 @@ class _State(BaseModel, frozen=True):
     failures: int = 0
     watched: frozenset[str] = NOTHING
 
-    def but(self, **changes: object) -> "_State":
+    def updated(self, **changes: object) -> "_State":
         return self.model_copy(update=changes)
 
 
@@ -95,6 +95,8 @@ class _Timer:
 
 
 class Timers:
+    """Starts the ticks of objects with `autonomous`, and lets a person pause or run them."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
 
@@ -105,7 +107,7 @@ class Timers:
         return await self._switch(po_name, paused=True, reason="Paused by a person.")
 
     async def resume(self, po_name: str) -> Timer:
-        # With no schedule on record, the next slot is worked out afresh.
+        # Clearing the stored schedule makes the next slot count from now.
         return await self._switch(po_name, paused=False, reason=None, failures=0, schedule="")
 
     async def run(self, po_name: str) -> Run:
@@ -126,13 +128,13 @@ class Timers:
                 continue
             elif state.schedule != timer.schedule:
                 await self._save(
-                    timer, state.but(schedule=timer.schedule, next_at=timer.slot_after(now))
+                    timer, state.updated(schedule=timer.schedule, next_at=timer.slot_after(now))
                 )
             elif now >= state.next_at and state.last_run_counted:
                 await self._fire(timer)
 
     async def _fire(self, timer: _Timer) -> None:
-        state = timer.state.but(next_at=timer.slot_after(self._host.clock()))
+        state = timer.state.updated(next_at=timer.slot_after(self._host.clock()))
         overrun = self._daily_overrun()
         try:
             watched = await self._watched(timer)
@@ -140,9 +142,9 @@ class Timers:
             if overrun and state.reason == str(overrun):
                 await self._save(timer, state)
             elif timer.spec.watch and watched <= state.watched:
-                await self._save(timer, state.but(watched=watched))
+                await self._save(timer, state.updated(watched=watched))
             else:
-                await self._tick(timer, state.but(watched=watched))
+                await self._tick(timer, state.updated(watched=watched))
         except PromptObjectsError as error:
             await self._save(timer, self._after_failure(timer, str(error)))
 
@@ -156,7 +158,7 @@ class Timers:
             if _states(tx.ledger).get(timer.name, _State()) != timer.state:
                 return None
             run_id = submission.store(tx).run_id
-            ticked = state.but(last_tick_at=now, last_run_id=run_id, last_run_counted=False)
+            ticked = state.updated(last_tick_at=now, last_run_id=run_id, last_run_counted=False)
             tx.ledger.set_background_state("timer", timer.name, ticked.model_dump_json())
             return run_id
 
@@ -177,24 +179,24 @@ class Timers:
 
     def _after_tick(self, timer: _Timer) -> _State:
         error = self._host.journal.read.run(timer.state.last_run_id or "").error
-        state = timer.state.but(last_run_counted=True)
+        state = timer.state.updated(last_run_counted=True)
         if not error:
-            return state.but(failures=0, reason=state.reason if timer.paused else None)
+            return state.updated(failures=0, reason=state.reason if timer.paused else None)
         overrun = self._daily_overrun()
         if overrun and error.code == overrun.code:
-            return state.but(reason=str(overrun), watched=frozenset())
+            return state.updated(reason=str(overrun), watched=frozenset())
         return self._after_failure(timer, error.message)
 
     def _after_failure(self, timer: _Timer, cause: str) -> _State:
         failures, now = timer.state.failures + 1, self._host.clock()
-        # What the failed tick was to look at has not been dealt with.
-        state = timer.state.but(last_run_counted=True, failures=failures, watched=frozenset())
+        # Forget the watched state, so that the change is handled by the next tick.
+        state = timer.state.updated(last_run_counted=True, failures=failures, watched=frozenset())
         if failures >= FAILURES_BEFORE_PAUSE:
             reason = f"Paused after {failures} failed ticks in a row. The last: {cause}"
             log.warning("Timer of %s: %s", timer.name, reason)
-            return state.but(paused=True, reason=reason)
+            return state.updated(paused=True, reason=reason)
         backoff = min((timer.spec.interval or 60) * 2 ** (failures - 1), _LONGEST_BACKOFF)
-        return state.but(
+        return state.updated(
             next_at=max(state.next_at, now + backoff), reason=f"The last tick failed: {cause}"
         )
 
@@ -202,7 +204,9 @@ class Timers:
         if not timer.spec.watch:
             return NOTHING
         workdir, read = self._host.workdir(), self._host.journal.read
-        return await in_own_thread(lambda: look(timer.name, timer.spec.watch, workdir, read))
+        return await in_own_thread(
+            lambda: fingerprints(timer.name, timer.spec.watch, workdir, read)
+        )
 
     def _daily_overrun(self) -> LimitReached | None:
         with self._host.journal.ledger() as ledger:
@@ -214,7 +218,7 @@ class Timers:
 
     async def _save(self, timer: _Timer, state: _State) -> None:
         def write(tx: Transaction) -> None:
-            # If a person has paused it meanwhile, that stands.
+            # Write only if nobody, such as a person who paused it, has changed the state.
             if _states(tx.ledger).get(timer.name, _State()) == timer.state:
                 tx.ledger.set_background_state("timer", timer.name, state.model_dump_json())
 
@@ -225,7 +229,9 @@ class Timers:
 
         def write(tx: Transaction) -> None:
             state = _states(tx.ledger).get(po_name, _State())
-            tx.ledger.set_background_state("timer", po_name, state.but(**changes).model_dump_json())
+            tx.ledger.set_background_state(
+                "timer", po_name, state.updated(**changes).model_dump_json()
+            )
 
         await self._host.journal.write(write, sync=True)
         return _view(self._one(po_name))

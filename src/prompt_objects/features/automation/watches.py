@@ -14,24 +14,26 @@ from prompt_objects.journal.reader import Reader
 _DATA_PREFIX = "env_data:"
 
 
-def _mark(value: object) -> str:
+def _fingerprint(value: object) -> str:
     return digest(repr(value))[:12]
 
 
-NOTHING = frozenset({_mark([])})
+NOTHING = frozenset({_fingerprint([])})
 
 
-def look(po_name: str, patterns: Sequence[str], workdir: Path, read: Reader) -> frozenset[str]:
-    """One mark for all the files, and one for each value. A new mark means a change.
+def fingerprints(
+    po_name: str, patterns: Sequence[str], workdir: Path, read: Reader
+) -> frozenset[str]:
+    """A fingerprint of all the files, and one for each value. A new fingerprint is a change.
 
-    What the object stored itself has no mark, or each tick would cause the next.
+    Values that the object stored itself are left out, or each tick would cause the next.
     """
     files, marks = [], set()
     for pattern in patterns:
         if pattern.startswith(_DATA_PREFIX):
             keys = pattern.removeprefix(_DATA_PREFIX).strip()
             marks |= {
-                _mark((entry.key, entry.value))
+                _fingerprint((entry.key, entry.value))
                 for entry in read.data(DEFAULT_WORKSPACE, re.split(r"[*?[]", keys)[0])
                 if fnmatchcase(entry.key, keys) and entry.stored_by != po_name
             }
@@ -40,4 +42,4 @@ def look(po_name: str, patterns: Sequence[str], workdir: Path, read: Reader) -> 
             with suppress(OSError):
                 status = (workdir / path).stat()
                 files.append((path, status.st_mtime_ns, status.st_size))
-    return frozenset({_mark(files), *marks})
+    return frozenset({_fingerprint(files), *marks})

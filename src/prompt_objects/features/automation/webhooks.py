@@ -1,4 +1,4 @@
-"""Taking in a delivery from a sender whose body we do not choose."""
+"""Turning a signed webhook delivery into a message."""
 
 import hmac
 from base64 import b64encode
@@ -43,7 +43,7 @@ async def deliver(
     )
 
     def store(tx: Transaction) -> tuple[ev.Place, bool]:
-        # By the id alone: a sender may stamp each try with its own time.
+        # Compare only the id, because a sender may put a new time in each retry's body.
         earlier = tx.ledger.earlier_submission(request_id)
         return (earlier[0], True) if earlier else (submission.store(tx), False)
 

@@ -1,4 +1,4 @@
-"""Timers and services run in the process that Temporal picks. The journal refuses any other's."""
+"""Temporal picks the process that runs timers and services. The journal refuses any other."""
 
 import asyncio
 import time
@@ -27,11 +27,14 @@ class ClusterElection:
 
     async def run(self) -> None:
         """Offer to lead, until cancelled."""
-        polling, reminding = asyncio.create_task(self._poll()), asyncio.create_task(self._remind())
+        polling, restarting = (
+            asyncio.create_task(self._poll()),
+            asyncio.create_task(self._keep_workflow()),
+        )
         try:
-            await asyncio.wait([polling, reminding])
+            await asyncio.wait([polling, restarting])
         finally:
-            own = [each for each in (self._leading, reminding) if each]
+            own = [each for each in (self._leading, restarting) if each]
             for task in (polling, *own):
                 task.cancel()
             await asyncio.wait(own)
@@ -43,8 +46,8 @@ class ClusterElection:
                 await self._temporal.run_activity(_NAME, self._take, slots=1)
             await asyncio.sleep(_RETRY_SECONDS)
 
-    async def _remind(self) -> None:
-        """Again and again, as Temporal may have lost its data."""
+    async def _keep_workflow(self) -> None:
+        """Keep starting the leader's workflow, because Temporal may have lost its data."""
         while True:
             with suppress(StorageError):
                 await self._temporal.start(Leader, _NAME, _NAME)
@@ -67,7 +70,7 @@ class ClusterElection:
                     confirmed = time.monotonic()
                 except StorageError:
                     if time.monotonic() - confirmed > self._temporal.failover / 2:
-                        return  # we may be cut off from both, and about to be replaced
+                        return  # We may be cut off, and about to be replaced.
                 await asyncio.wait([leading], timeout=_LOOK_SECONDS)
         finally:
             if not leading.cancelling():
@@ -77,7 +80,7 @@ class ClusterElection:
     async def _lead_after(self, earlier: str | None) -> None:
         self._host.journal.fence.set(self._check_leader)
         if earlier not in (None, self._host.presence.id):
-            await asyncio.sleep(4 * _LOOK_SECONDS)  # if it lives, it sees that it has to stop
+            await asyncio.sleep(4 * _LOOK_SECONDS)  # The old leader, if alive, needs time to stop.
         await self._lead()
 
     def _check_leader(self, tx: Transaction) -> None:

@@ -30,7 +30,7 @@ from prompt_objects.runtime.process.children import end_children_of_runs
 
 _SHARED = "trees"
 _OFFERS_AT_ONCE = 16
-# A command takes all that it volunteered for; its own permits put them in order.
+# A command takes every tree that it asked for. Its own permits limit how many advance.
 _VOLUNTEER_SLOTS = 10_000
 _FIRST_REMINDER, _LONGEST_REMINDER = 2, 60
 _RETRY_SECONDS = 0.5
@@ -50,7 +50,7 @@ class ClusterEngine(Engine):
         self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self._changed_threads: set[str] = set()
         self._has_news = asyncio.Event()
-        # When each tree that could go on was first seen so, and when it is next offered.
+        # For each tree that is ready: when it was first seen ready, and when to offer it again.
         self._reminders: dict[str, tuple[float, float]] = {}
         self._loops.append(asyncio.create_task(self._forever(self._relay)))
         queue = _SHARED if adopts_all else self._process
@@ -69,9 +69,9 @@ class ClusterEngine(Engine):
         self._has_news.set()
 
     async def watch_message(self, place: Place) -> None:
-        """A program waits to be given its tree, so that it does not outrun Temporal."""
+        """Wait until Temporal gives us the tree, so that a program cannot submit faster."""
         self.watch_thread(place.thread_id)
-        with suppress(PromptObjectsError, TimeoutError):  # the message is stored in any case
+        with suppress(PromptObjectsError, TimeoutError):  # The message is stored in any case.
             self._catch_up()
             if place.tree_id in self._offers and not self._adopts_all:
                 given = self._awaited.setdefault(place.tree_id, asyncio.Event())
@@ -98,14 +98,14 @@ class ClusterEngine(Engine):
                 await asyncio.wait([holding], timeout=self.temporal.beat)
             if holding.done():
                 return holding.result()
-            # If Temporal gives up on us, the tree is still ours until another process claims it.
-            # The slot is not: attempts at the same trees would fill them all.
+            # If Temporal times us out, the tree stays ours until another process claims it.
+            # But we free the slot, or repeated attempts at the same trees would fill them all.
             if (why := activity.cancellation_details()) and (why.not_found or why.timed_out):
                 return False
             activity.heartbeat()
 
     async def _hold(self, tree_id: str, turn: float) -> bool:
-        """Own a tree until it has nothing to do. False if we had to leave before that."""
+        """Own a tree until it has nothing to do. Returns False if we had to stop before that."""
         if (threads := await self._claim(tree_id, turn)) is None:
             return False
         self._claimed[tree_id] += 1
@@ -120,7 +120,7 @@ class ClusterEngine(Engine):
                 if tasks := [t for e, t in self._advancing.values() if e.tree_id == tree_id]:
                     await asyncio.wait(tasks)
                 elif self._locks.held[tree_id] and not self._host.presence.draining:
-                    await asyncio.sleep(_RETRY_SECONDS)  # so that our death would free its keys
+                    await asyncio.sleep(_RETRY_SECONDS)  # Stay the owner of its keys.
                 else:
                     return not self._host.presence.draining or self._is_at_rest(tree_id)
         finally:
@@ -171,7 +171,7 @@ class ClusterEngine(Engine):
             self._has_news.clear()
             await self._has_news.wait()
         for each in self._ready(threads=self._changed_threads) if self._changed_threads else ():
-            if each.owner != self._process:  # our own are offered as their events come
+            if each.owner != self._process:  # Our own trees are offered when their events arrive.
                 self._offer(each.tree_id, each.settings, wakes=True)
         self._changed_threads.clear()
         first = sorted(self._offers, key=lambda id: not self._offers[id][0].attended)
@@ -194,7 +194,7 @@ class ClusterEngine(Engine):
             raise
 
     async def _adopt(self) -> None:
-        """Offer again what has been able to go on for a while: its offer may have been lost."""
+        """Offer again each tree that has been ready for a while, as its offer may be lost."""
         now, earlier = time.monotonic(), self._reminders
         watched = {each.tree_id: each for each in self._watched()}
         self._reminders = {id: earlier.get(id, (now, now + _FIRST_REMINDER)) for id in watched}
@@ -204,7 +204,7 @@ class ClusterEngine(Engine):
                 self._offer(id, watched[id].settings, wakes=not self._adopts_all)
 
     def _watched(self) -> list[Ready]:
-        """The leader looks after all trees. A command, after those that it or its runs wait for."""
+        """The leader watches all trees. A command watches those that it or its runs wait for."""
         if self._host.presence.draining or (
             self._adopts_all and not self._host.presence.info.runs_background
         ):

@@ -28,7 +28,7 @@ def run_local_cluster(
     options: Sequence[str],
     tell: Callable[[str], object],
 ) -> int:
-    """Gives the exit code. A worker that dies stays dead, so that one can watch the others cope."""
+    """Returns the exit code. A dead worker is not restarted, so that failover can be watched."""
     if not (lock := try_lock(location.state / "cluster.lock")):
         raise Conflict(f"A local cluster of {location.name} is running already. Stop that first.")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -49,7 +49,7 @@ def run_local_cluster(
                 [sys.executable, "-m", "prompt_objects", *command, str(location.root), *options],
                 env=os.environ | variables,
                 stdin=subprocess.DEVNULL,
-                start_new_session=True,  # a second signal would cut their last steps short
+                start_new_session=True,  # So Ctrl-C does not reach it twice.
             )
             nodes.append(node)
         pids = ", ".join(str(node.pid) for node in nodes[1:])
@@ -72,7 +72,7 @@ def _watch(server: _Node, workers: list[_Node], tell: Callable[[str], object]) -
 
 def _data_folder(location: Location) -> Path:
     folder = location.state / "cluster"
-    if DATABASE_USER and not folder.exists():  # that user cannot enter the state folder
+    if DATABASE_USER and not folder.exists():  # The user postgres cannot enter the state folder.
         elsewhere = Path("/var/tmp", f"prompt-objects-{token_hex(8)}")
         elsewhere.mkdir(mode=0o700)
         folder.unlink(missing_ok=True)

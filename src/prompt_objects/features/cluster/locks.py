@@ -1,7 +1,7 @@
-"""Resource keys and provider limits across machines, as lines of tickets in the journal.
+"""Resource keys and provider limits across machines, as queues of tickets in the journal.
 
-A ticket outlasts a restart of the database. Those of a process that has gone are removed by the
-one to which Temporal gives its tree.
+A ticket survives a restart of the database. A dead process's tickets are removed by the process to
+which Temporal gives its tree.
 """
 
 import asyncio
@@ -30,7 +30,7 @@ class ClusterLocks(Locks):
 
     async def take(self, keys: Iterable[str], until: AsyncExitStack, tree_id: str) -> None:
         for name in sorted(set(map(digest, keys))):
-            await until.enter_async_context(self._lines.setdefault(name, asyncio.Lock()))
+            await until.enter_async_context(self._queues.setdefault(name, asyncio.Lock()))
             await until.enter_async_context(self._ticket(name, lambda: 1, tree_id))
 
     def provider_slot(self, provider: str, tree_id: str) -> AbstractAsyncContextManager[None]:
@@ -48,14 +48,14 @@ class ClusterLocks(Locks):
         try:
             ahead = await host.journal.write(join)
             while ahead >= size():
-                ahead = await self._moved_up(ticket, size)
+                ahead = await self._wait_for_place(ticket, size)
             yield
         finally:
-            host.tasks.start(self._give_back(ticket, tree_id))
+            host.tasks.start(self._release(ticket, tree_id))
 
-    async def _moved_up(self, ticket: str, size: Callable[[], int]) -> int:
+    async def _wait_for_place(self, ticket: str, size: Callable[[], int]) -> int:
         change = self._host.journal.next_change()
-        if self._seen[0] is not change:  # one read for all who wait
+        if self._seen[0] is not change:  # All waiters share one read after each change.
             with self._host.journal.database.connect() as connection:
                 self._seen = (change, Claims(connection).places())
         if (ahead := self._seen[1].get(ticket)) is None:
@@ -64,7 +64,7 @@ class ClusterLocks(Locks):
             await change.wait()
         return ahead
 
-    async def _give_back(self, ticket: str, tree_id: str) -> None:
+    async def _release(self, ticket: str, tree_id: str) -> None:
         while True:
             with suppress(StorageError):
                 await self._host.journal.write(lambda tx: Claims(tx.connection).leave(ticket))

@@ -131,7 +131,7 @@ class LocalServers:
 
 
 def _postgres_programs() -> Path:
-    """Debian keeps them off the PATH."""
+    """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
     on_path = shutil.which("initdb")
     found = [Path(on_path)] if on_path else sorted(Path("/usr/lib").glob("postgresql/*/bin/initdb"))
     if not found:

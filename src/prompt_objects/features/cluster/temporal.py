@@ -37,7 +37,7 @@ def _runtime() -> Runtime:
 
 
 class Temporal:
-    """Queues and workflows are named after the journal's schema."""
+    """A client and its workers. Queues and workflows are named after the journal's schema."""
 
     def __init__(self, host: Host) -> None:
         assert host.location.cluster
@@ -62,7 +62,7 @@ class Temporal:
         return f"{self._schema}/{name}"
 
     async def start(self, workflow: type, name: str, queue: str, **options: Any) -> None:
-        """Unless it is running already. Its activities go to `queue`."""
+        """Start a workflow unless it is running already. Its activities go to `queue`."""
         client = await self._connected()
         starting = client.start_workflow(
             workflow.__name__,
@@ -94,7 +94,7 @@ class Temporal:
         )
 
     async def _work(self, queue: str, **options: Any) -> None:
-        """Until it is cancelled."""
+        """Run a worker until it is cancelled."""
         self._stalled.setdefault(queue, "Temporal's workers are still starting.")
         try:
             client = await self._in_namespace()
@@ -155,11 +155,11 @@ async def _answered(call: Awaitable[T]) -> T:
 
 
 def turn() -> float:
-    """Orders the attempts at one job, by Temporal's clock, so that a late one can be refused."""
+    """When Temporal scheduled this attempt. It lets the journal refuse an outdated one."""
     return activity.info().current_attempt_scheduled_time.timestamp()
 
 
 async def stopped(pollers: Collection["asyncio.Task[None]"]) -> None:
-    """After their cancellation. They report to Temporal, for which we do not wait long."""
+    """Wait briefly for cancelled workers, which first try to report to Temporal."""
     if pollers:
         await asyncio.wait(pollers, timeout=_LEAVE_SECONDS)

@@ -45,7 +45,7 @@ class Tree:
                 workflow.continue_as_new(job)
 
     async def _attempt(self, job: Job) -> bool:
-        """Whether the tree came to rest."""
+        """Run one activity. Returns whether the tree has nothing left to do."""
         self._is_woken, volunteer = False, self._volunteer
         patience = timedelta(seconds=job.failover)
         attempt = workflow.start_activity(
@@ -59,7 +59,7 @@ class Tree:
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
         await workflow.wait_condition(lambda: attempt.done() or self._volunteer != volunteer)
-        attempt.cancel()  # takes it out of the queue; one that has started goes on
+        attempt.cancel()  # Removes it from the queue. One that has started continues.
         try:
             if await attempt:
                 return True

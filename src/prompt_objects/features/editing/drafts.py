@@ -60,14 +60,14 @@ class CapabilityDraft:
         self._hold({})
 
     def save(self) -> str:
-        """Blocking. Gives the commit, which is in the person's name."""
+        """Write the changes, and commit them in the person's name. Blocks; returns the hash."""
         history, loader = GitHistory(self._host.location), self._definitions.loader
         with history.lock():
             if not (changes := self.unsaved):
                 raise InvalidInput(f"{self._po_name} is as its file has it. Nothing to save.")
             written, overlay = loader.current(), self._definitions.overlay
             po = written.objects[self._po_name]
-            text = editing.spelled_out(po)
+            text = editing.with_explicit_capabilities(po)
             for name, is_held in changes.items():
                 edit = editing.with_capability if is_held else editing.without_capability
                 text = edit(text, name)

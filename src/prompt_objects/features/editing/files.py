@@ -13,7 +13,7 @@ from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, TooLarg
 from prompt_objects.core.text import digest
 from prompt_objects.environment.files import (
     MAX_DEFINITION_BYTES,
-    Fault,
+    FileError,
     decode,
     encode_like,
     write_atomically,
@@ -51,7 +51,7 @@ class DefinitionFiles:
         self.history = GitHistory(location)
 
     def open(self, path: str) -> Source:
-        """A file that does not load opens too."""
+        """Read a definition with its problems, even if it does not load."""
         text, registry = self._read(path), self._definitions.registry(max_age=0)
         objects = registry.definitions.objects.values()
         return Source(
@@ -64,13 +64,13 @@ class DefinitionFiles:
         )
 
     def problems(self, path: str, text: str) -> list[Problem]:
-        """Those that the file would have, and the errors that it would cause in others."""
+        """The problems that this text would have, and the errors that it would cause elsewhere."""
         if not _is_editable(path):
             raise InvalidInput(f"{path[:200]} is Python that runs in process. Use your editor.")
         if len(text.encode(errors="replace")) > MAX_DEFINITION_BYTES:
             raise TooLarge("A definition may be 1 MB. Keep data in a file of its own.")
         before = self._definitions.registry(max_age=0).problems
-        after = self._definitions.loader.sketch([Edit(path=path, old=None, new=text)])
+        after = self._definitions.loader.with_edits([Edit(path=path, old=None, new=text)])
         return [
             each
             for each in self._definitions.registry_of(after).problems
@@ -134,12 +134,12 @@ class DefinitionFiles:
         return self.save(po.path, text, version_of(po.source), summary)
 
     def set_model(self, spec: str | None) -> None:
-        """In the manifest. None takes the choice out of it."""
+        """Save the model in the manifest. None removes the setting."""
         model, present = spec and self._models.id_of(spec), self.open(MANIFEST)
         try:
             # The Ruby gem saves the provider apart, and it would be put before the model.
             text = editing.with_values(present.text, {"model": model or None, "provider": None})
-        except Fault as fault:
+        except FileError as fault:
             raise fault.at(MANIFEST) from None
         summary = f"Use the model {model}" if model else "Name no model"
         self.save(MANIFEST, text, present.version, summary)
@@ -183,7 +183,7 @@ class DefinitionFiles:
             raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
         try:
             return decode(data)
-        except Fault:
+        except FileError:
             return data.decode(errors="replace")
 
 

@@ -37,7 +37,7 @@ _SERVICE = (
 
 
 class RubyPort:
-    """The draft waits in the state folder, so that what is approved is what was shown."""
+    """One port. Its draft is kept in a file, so that what is approved is what was shown."""
 
     def __init__(self, host: Host, name: str) -> None:
         self._host, root = host, host.location.root
@@ -71,7 +71,7 @@ class RubyPort:
         return source
 
     async def approve(self) -> str:
-        """Write the draft, as the person may have edited it. Gives the commit's hash."""
+        """Write the draft, as the person may have edited it. Returns the commit's hash."""
         if not self.draft_file.exists():
             raise NotFound(f"There is no draft of {self.name} yet. Run this without --approve.")
         await self._check(source := read_text(self.draft_file))
@@ -86,7 +86,7 @@ class RubyPort:
         return commit
 
     async def _check(self, source: str) -> None:
-        """A service would run in process, so it is only read."""
+        """A service would run with full rights, so it is only parsed and never run."""
         if not self.is_service:
             parse_learned(self.path, source)
             return await check_source(self.name, source)

@@ -1,6 +1,7 @@
 """`Environment.cases`: what a person does with cases."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -8,13 +9,13 @@ from prompt_objects.core.capability import Edit, NewCases
 from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.core.text import as_items
 from prompt_objects.core.verdicts import Verdict
-from prompt_objects.environment.loading.cases import adding, load_cases
+from prompt_objects.environment.loading.cases import edit_adding, load_cases
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.evals.budget import CaseBudget
 from prompt_objects.features.evals.gate import check_change
 from prompt_objects.features.evals.pinning import case_from
 from prompt_objects.features.evals.refusals import Refusal, RefusalLog
-from prompt_objects.features.evals.report import CaseReport
+from prompt_objects.features.evals.report import CaseReport, Report
 from prompt_objects.features.evals.runner import open_runner
 from prompt_objects.features.evals.suite import case_problems, select_cases
 from prompt_objects.runtime.host import Host
@@ -110,7 +111,7 @@ class Cases:
             )
             with history.lock():
                 new = NewCases(kind="object", subject=run.po_name, cases=(case,))
-                if not (edit := adding(host.location, new)):
+                if not (edit := edit_adding(host.location, new)):
                     raise Conflict(f"Run {run.run_id[:8]} is pinned already. `test` runs its case.")
                 commit = history.save(edit.path, edit.new, f"Pin a case for {run.po_name}")
             return Pinned(
@@ -124,7 +125,7 @@ class Cases:
         return await in_own_thread(write)
 
     async def check(self, path: str, text: str) -> Verdict | None:
-        """What the cases say of a file's new text, which is not saved. None if it has no cases."""
+        """Run the cases on a file's new text, without saving it. None if it has no cases."""
         host = self._host
         after = host.definitions.registry_of(
             host.definitions.loader.preview([Edit(path=path, old=None, new=text)])
@@ -138,6 +139,6 @@ class Cases:
         return await in_own_thread(lambda: refused.latest(count, po_name))
 
     async def overrule(self, refusal_id: str) -> str:
-        """Apply a refused change after all. Gives the commit's hash."""
+        """Apply a refused change after all. Returns the commit's hash."""
         refused = RefusalLog(self._host.location, self._host.journal.log)
         return await in_own_thread(lambda: refused.overrule(refusal_id))

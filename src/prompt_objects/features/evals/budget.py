@@ -39,7 +39,7 @@ class BudgetSpent(LimitReached):
 
 
 def budget_for_check(host: Host, payer: ProposedChange) -> CaseBudget:
-    """What the run has left, less the one call in which its model reads the verdict."""
+    """What the tree has left, less one call for its model to read the verdict."""
     settings = payer.settings
     with host.journal.ledger() as ledger:
         left = [(settings.model_calls, settings.cost_usd, ledger.tree_spend(payer.tree_id))]
@@ -54,7 +54,7 @@ def budget_for_check(host: Host, payer: ProposedChange) -> CaseBudget:
 
 
 class PaidModel:
-    """Charges each call before it starts, as a check may be cut off and other runs spend too."""
+    """Charges each call to the paying tree before it starts, in case the check is interrupted."""
 
     def __init__(self, host: Host, payer: ProposedChange, model: Model) -> None:
         self._host, self._payer, self._model = host, payer, model

@@ -56,7 +56,7 @@ def _matches(text: str, pattern: str) -> bool:
 def unmet_expectations(
     expect: Expect, made: Sequence[ObservedCall], text: str, is_error: bool
 ) -> Iterator[str]:
-    """Each expectation that is not met, but for those that need a judge."""
+    """Each expectation that is not met, apart from those that need a judge."""
     if is_error and not expect.error:
         yield f"It failed: {one_line(text.removeprefix('Error: '), 500)}"
         return

@@ -30,7 +30,7 @@ async def check_change(
     workdir: Path,
     model: str | None,
 ) -> Verdict | None:
-    """None if the change concerns no case."""
+    """Compare the cases before and after a change. Returns None if it affects no case."""
     if not (subjects := _concerned(before, after)):
         return None
     suite = await in_own_thread(lambda: load_cases(host.location))
@@ -52,7 +52,7 @@ async def check_change(
         return None
     async with open_runner(host, budget, workdir, judge=None) as runner:
         failing = await _failing(runner, after, await _failing(runner, after, cases, model), model)
-        # What is new has no version to compare with, or deleting would be a way round the cases.
+        # A new subject gets no excuses, or deleting and recreating one would evade its cases.
         compared = [
             case
             for case, result in failing.items()
@@ -79,7 +79,7 @@ async def _failing(
 
 
 def _concerned(before: Registry, after: Registry) -> set[str]:
-    """What is edited, the primitives whose code names any of that, and the objects that hold it."""
+    """The edited definitions, the primitives that call them, and the objects that hold those."""
     old, new = before.definitions.learned, after.definitions.learned
     changed = {name for name in {*old, *new} if old.get(name) != new.get(name)}
     users = {name for name, each in new.items() if _named_in(each.source, changed)}

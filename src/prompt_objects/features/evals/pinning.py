@@ -33,7 +33,7 @@ class _Recorded:
 
 
 def case_from(log: Log, run: Run, name: str | None, expect: dict[str, Any]) -> dict[str, Any]:
-    """`expect` holds what the answer should be like. Left empty, that is guessed."""
+    """Build a case from a completed run. If `expect` is empty, it is guessed from the answer."""
     if run.status != "completed":
         raise InvalidInput(
             f"Run {run.run_id[:8]} is {run.status.replace('_', ' ')}. Pin one that completed."
@@ -58,7 +58,7 @@ def case_from(log: Log, run: Run, name: str | None, expect: dict[str, Any]) -> d
 
 
 def _calls(events: Sequence[ev.Event], log: Log) -> list[_Recorded]:
-    """In the order in which they were asked for: calls side by side may end in any."""
+    """The run's calls in the order requested, as parallel calls may finish in any order."""
     arguments: dict[str, Any] = {}
     recorded = {}
     for event in events:
@@ -125,7 +125,7 @@ def _stubs(calls: Sequence[_Recorded]) -> dict[str, Any]:
 
 
 def _expected_calls(calls: Sequence[_Recorded], message: str) -> list[Any]:
-    """With the arguments that the message dictated, which any good run would use too."""
+    """The calls to expect, with only those arguments that the message itself named."""
     dictated, expected = {*_WORD.findall(message)}, []
     for each in (each for each in calls if each.by_model and not each.is_error):
         arguments = {
@@ -139,7 +139,7 @@ def _expected_calls(calls: Sequence[_Recorded], message: str) -> list[Any]:
 
 
 def _expected_answer(answer: str, message: str, calls: Sequence[_Recorded]) -> dict[str, Any]:
-    """The words that it took from its results: figures first, then names, then long words."""
+    """Expect words that the answer took from results: numbers, then names, then long words."""
     found = {word.casefold() for each in calls for word in _WORD.findall(each.text)}
     found -= {word.casefold() for word in _WORD.findall(message)}
 

@@ -36,14 +36,14 @@ class Refusal(BaseModel, frozen=True):
 
 
 class RefusalLog:
-    """Blocking."""
+    """Lists refused changes, and applies one on a person's word. Every method blocks."""
 
     def __init__(self, location: Location, log: Log) -> None:
         self._history, self._database = GitHistory(location), log.database
         self._loader = Loader(location, only_reading=True)
 
     def latest(self, count: int, po_name: str | None = None) -> list[Refusal]:
-        """Newest first, without those that were overruled. For an object: by it, or of it."""
+        """Newest first, less the overruled. With `po_name`: those it made, or that break it."""
         query = select(events).join(refusals, refusals.c.position == events.c.id)
         with self._database.connect() as connection:
             rows = connection.execute(query.order_by(refusals.c.position.desc())).all()
@@ -60,12 +60,12 @@ class RefusalLog:
         return self._view(self._entry(refusal_id))
 
     def overrule(self, refusal_id: str) -> str:
-        """Apply it as its object proposed it. Gives the commit's hash."""
+        """Apply it as its object proposed it. Returns the commit's hash."""
         entry = self._entry(refusal_id)
         checked = entry.event
         assert isinstance(checked, ev.ChangeChecked)
         with self._history.lock():
-            self._loader.preview(checked.change.edits)  # it has to load beside today's files
+            self._loader.preview(checked.change.edits)  # It must still load beside the other files.
             return self._history.apply(
                 checked.change.edits,
                 author=entry.place.po_name,

@@ -37,7 +37,7 @@ from prompt_objects.runtime.loop.calls import make_call
 from prompt_objects.runtime.loop.engine import Engine
 from prompt_objects.runtime.loop.execution import Execution
 
-# A run that ends so says nothing about the object.
+# A run that fails with one of these codes says nothing about the object.
 _NOT_ITS_FAULT = (
     *("auth", "unknown_model", "rate_limit", "unavailable", "no_model", "storage", "internal"),
     BudgetSpent.code,
@@ -81,7 +81,7 @@ class CaseRunner:
     async def try_all(
         self, registry: Registry, tries: Sequence[tuple[FiledCase, str | None]]
     ) -> list[CaseResult]:
-        """Each case with its model, on these definitions."""
+        """Run each case with its model, on these definitions."""
         self._scratch.use(registry)
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._try(*each)) for each in tries]
@@ -144,12 +144,12 @@ class CaseRunner:
 
         run_id = (await self._host.journal.write(store)).run_id or ""
         await self._engine.waiters.wait(self._host.journal.read.run(run_id), None)
-        # What it dispatched and did not wait for is no part of its answer.
+        # Dispatched work that it did not wait for is not part of its answer.
         await self._host.journal.write(lambda tx: tx.end_subtree(run_id, "cancelled", None))
         return self._host.journal.read.run(run_id)
 
     async def _call(self, name: str, case: Case, workspace: str) -> tuple[str, Result]:
-        """One call, in a run that no engine advances."""
+        """Call a primitive directly, in a run that no engine advances."""
         host, registry = self._host, self._host.registry()
         if not (primitive := registry.find(name)) or registry.kind(name) == "object":
             raise NotFound(f"There is no primitive {name!r}. {suggest(name, registry.names())}")

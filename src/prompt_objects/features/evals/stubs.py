@@ -13,7 +13,7 @@ from prompt_objects.features.evals.expectations import arguments_fit
 
 
 def is_harmless(capability: Capability) -> bool:
-    """A learned primitive acts only through other calls, each of which meets a stand-in too."""
+    """Whether a case may really call it. A learned primitive's own calls are stubbed in turn."""
     policy = capability.policy
     is_contained = (
         policy.repeatable or policy.journaled or isinstance(capability, LearnedCapability)
@@ -22,7 +22,7 @@ def is_harmless(capability: Capability) -> bool:
 
 
 class Stubs:
-    """Those of one try. Stubs that fit a call are used in order, and the last one again."""
+    """The stubs of one try. Those that fit a call are used in order, and the last repeats."""
 
     def __init__(self, stubs: Mapping[str, Sequence[Stub]]) -> None:
         self._stubs = stubs

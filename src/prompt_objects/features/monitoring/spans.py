@@ -38,7 +38,7 @@ class Span:
 
 
 def spans_of(entries: Sequence[ev.Entry], log: Log, with_content: bool) -> list[Span]:
-    """Of a run that has ended. What a fork reused took no time and no tokens, and has no span."""
+    """The spans of an ended run. Steps that a fork reused cost nothing, and get no span."""
     run = _Run(entries[0], log, with_content)
     forked = next((each.seq for each in entries if isinstance(each.event, ev.Forked)), 0)
     for entry in entries[1:]:
@@ -62,7 +62,7 @@ class _Run:
         self._top.attributes |= self._shared
         self.spans = [self._top]
         self._open: dict[str, Span] = {}
-        # What the next model call is the first to read.
+        # The messages that the next model call will be the first to read.
         self._unread = [_message("user", _text(queued.content))]
         self._content(self._top, "input.messages", self._unread)
 

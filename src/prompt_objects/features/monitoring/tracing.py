@@ -9,10 +9,8 @@ from prompt_objects.journal.store import Journal, Observer
 
 def start_tracing(journal: Journal, environment: str) -> Observer | None:
     """If the OTEL_* variables ask for it. No run fails for want of a trace."""
-    has_endpoint = first_setting(
-        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"
-    )
-    exporters = first_setting("OTEL_TRACES_EXPORTER") or ("otlp" if has_endpoint else "none")
+    url = first_setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
+    exporters = first_setting("OTEL_TRACES_EXPORTER") or ("otlp" if url else "none")
     if exporters == "none" or first_setting("OTEL_SDK_DISABLED") == "true":
         return None
     try:

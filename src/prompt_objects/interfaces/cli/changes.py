@@ -86,9 +86,8 @@ def revert(env: str, commit: str, as_json: bool) -> None:
     """Undo one change, and keep those that came after it."""
     made = app.GitHistory(find(env)).revert(commit)
     if as_json:
-        say_json(vars(made))
-    else:
-        say(f"{made.hash[:8]} {made.summary}: {', '.join(made.paths)}")
+        return say_json(vars(made))
+    return say(f"{made.hash[:8]} {made.summary}: {', '.join(made.paths)}")
 
 
 @click.command("promote")

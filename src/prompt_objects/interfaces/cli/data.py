@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,9 +12,6 @@ from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.opening import find, open_app, open_queries
 from prompt_objects.interfaces.terminal.listings import say_workspaces
 from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table, when
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()

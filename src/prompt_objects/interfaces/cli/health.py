@@ -19,8 +19,7 @@ def check(env: str | None, as_json: bool) -> int:
 
     Exits with 1 on an error, and with 0 if there are only warnings.
     """
-    location = find(env)
-    opened = open_app(location)
+    opened = open_app(location := find(env))
     objects = opened.registry.definitions.objects.values()
     problems = opened.problems.with_cases()
     errors = sum(each.severity == "error" for each in problems)

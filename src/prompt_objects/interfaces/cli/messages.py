@@ -162,7 +162,7 @@ def text_or_stdin(given: str) -> str:
         raise TooLarge("The input is over 5 MB. Put it in a file, and have the object read that.")
     try:
         return app.decode(data)
-    except app.Fault:
+    except app.FileError:
         raise InvalidInput("The input is not UTF-8 text. Convert it to UTF-8.") from None
 
 
@@ -175,7 +175,7 @@ def _schema(given: str) -> dict[str, Any]:
             schema = json.loads(text)  # YAML would refuse JSON that is indented with tabs
         except (ValueError, RecursionError):
             schema = app.parse(text).values or None
-    except app.Fault as fault:
+    except app.FileError as fault:
         raise InvalidInput(f"--output-schema {given[:80]!r}: {fault}") from None
     return checked_schema(schema)
 

@@ -23,24 +23,23 @@ async def port(env: str, name: str, approve: bool, model: str | None, as_json: b
     """
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
 
-    name_of_env = app.command_name(location := find(env))
-    runtime = open_app(location, model=model)
-    porting = runtime.ruby_port(name)
+    opened = open_app(find(env), model=model)
+    porting, env = opened.ruby_port(name), app.command_name(opened.location)
     try:
         if not approve:
-            await ensure_model(runtime, None)
+            await ensure_model(opened, None)
             note(f"Drafting {porting.path}…", dim=True)
             if not await _is_approved(porting, await porting.draft(), as_json):
-                command = f"prompt_objects port {name_of_env} {porting.name} --approve"
+                command = f"prompt_objects port {env} {porting.name} --approve"
                 note(f"You can edit the draft in {porting.draft_file}. To write it: {command}")
                 return 0 if has_terminal() and not as_json else WAITING
         commit = await porting.approve()
     finally:
-        await runtime.models.pool.aclose()
+        await opened.models.pool.aclose()
     if as_json:
         say_json({"hash": commit, "path": porting.path})
     else:
-        say(f"Wrote {porting.path}. Undo: prompt_objects revert {name_of_env} {commit[:8]}")
+        say(f"Wrote {porting.path}. Undo: prompt_objects revert {env} {commit[:8]}")
     return 0
 
 

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from prompt_objects import app
-from prompt_objects.app import Location
 from prompt_objects.core.providers import model_override
 from prompt_objects.interfaces.cli.opening import open_app
 from prompt_objects.interfaces.terminal.asking import show_with_command
@@ -23,7 +22,7 @@ from prompt_objects.interfaces.web.client import find_server
 
 @asynccontextmanager
 async def transport_to(
-    location: Location, *, model: str | None = None, needs_model_for: str | None = None
+    location: "app.Location", *, model: str | None = None, needs_model_for: str | None = None
 ) -> AsyncIterator[Transport]:
     if client := find_server(location):
         yield ThroughServer(client)
@@ -37,7 +36,13 @@ async def transport_to(
 
 
 async def send_and_show(
-    location: Location, po_name: str, content: str, *, events: bool, as_json: bool, **options: Any
+    location: "app.Location",
+    po_name: str,
+    content: str,
+    *,
+    events: bool,
+    as_json: bool,
+    **options: Any,
 ) -> int:
     """It continues the last thread with that object in this working directory."""
     folder, options["workdir"] = app.working_directory(location, options["workdir"])
@@ -49,7 +54,12 @@ async def send_and_show(
 
 
 async def show_run(
-    transport: Transport, start: Awaitable[Json], location: Location, *, events: bool, as_json: bool
+    transport: Transport,
+    start: Awaitable[Json],
+    location: "app.Location",
+    *,
+    events: bool,
+    as_json: bool,
 ) -> int:
     began, screen = datetime.now(UTC), open_screen(remarks=events)
     follower = Follower(

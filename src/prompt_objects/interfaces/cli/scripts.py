@@ -19,6 +19,6 @@ def script(env: str, name: str, arguments: tuple[str, ...]) -> None:
 
     All that follows NAME goes to the program, as in `prompt_objects script arc score --help`.
     """
-    file, sys.path[:0] = app.find_script(find(env), name)
-    sys.argv = [str(file), *arguments]
+    file, folders = app.find_script(find(env), name)
+    sys.argv, sys.path[:0] = [str(file), *arguments], folders
     runpy.run_path(str(file), run_name="__main__")

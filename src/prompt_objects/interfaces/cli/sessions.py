@@ -142,8 +142,8 @@ async def repl(
     copies = sandbox.sandbox(location, folder, keyboard) if in_sandbox else nullcontext(None)
     with suppress(Terminated), terminable():
         async with copies as trial:
-            place, files = (trial.location, trial.workdir) if trial else (location, workdir)
-            async with open_app(place, model=model, workdir=files) as opened:
+            where, files = (trial.location, trial.workdir) if trial else (location, workdir)
+            async with open_app(where, model=model, workdir=files) as opened:
                 session = ReplSession(
                     opened, app.source_for(folder), app.command_name(location), keyboard, trial
                 )

@@ -85,17 +85,12 @@ def _from_flags(model: str | None, key_stdin: bool, base_url: str | None) -> dic
         return {}
     if not model:
         raise click.UsageError("--key-stdin and --base-url need a --model.")
-    name, entered = parse_model(model)[0], {}
-    provider = PROVIDERS[name]
-    if base_url:
-        if not provider.url_variable:
-            raise click.UsageError(f"{name} has no address. Leave --base-url out.")
-        entered[provider.url_variable] = base_url
-    if key_stdin:
-        if not provider.key_variable:
-            raise click.UsageError(f"{name} takes no key. Leave --key-stdin out.")
-        entered[provider.key_variable] = _key()
-    return entered
+    provider = PROVIDERS[name := parse_model(model)[0]]
+    if base_url and not provider.url_variable:
+        raise click.UsageError(f"{name} has no address. Leave --base-url out.")
+    if key_stdin and not provider.key_variable:
+        raise click.UsageError(f"{name} takes no key. Leave --key-stdin out.")
+    return app.entered_variables(model, _key() if key_stdin else "", base_url or "")
 
 
 def _key() -> str:

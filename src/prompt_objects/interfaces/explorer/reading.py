@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from prompt_objects.app import Fault, Node, decode
+from prompt_objects.app import FileError, Node, decode
 from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.core.text import one_line
 
@@ -19,7 +19,7 @@ def read_export(path: Path) -> Node:
         return Node.model_validate_json(decode(path.read_bytes()))
     except OSError as error:
         raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
-    except Fault:
+    except FileError:
         cause = "it is not text"
     except ValidationError as error:
         fault = error.errors()[0]

@@ -2,8 +2,7 @@
 
 from mcp import types
 
-from prompt_objects import app
-from prompt_objects.app import App
+from prompt_objects.app import App, command_name
 from prompt_objects.core.approvals import needs_a_person
 from prompt_objects.core.views import Request
 
@@ -40,7 +39,7 @@ def answer_in(result: object, request: Request) -> str | None:
 
 def only_for_a_person(env: App, request: Request, approves: bool, response: str = "") -> str | None:
     """Why the client's model may not give this response, and where the person can."""
-    command = f"prompt_objects respond {app.command_name(env.location)} {request.id[:8]}"
+    command = f"prompt_objects respond {command_name(env.location)} {request.id[:8]}"
     ports = [each.port for each in env.presence.processes() if each.port]
     web = f", or in the web UI at http://127.0.0.1:{ports[0]}" if ports else ""
     if request.secret:

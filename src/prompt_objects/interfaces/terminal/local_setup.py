@@ -3,7 +3,6 @@
 from functools import partial
 
 from prompt_objects import app
-from prompt_objects.app import LOCAL_CAVEAT, in_own_thread, install_extra, local_models
 from prompt_objects.core.errors import NoModel
 from prompt_objects.core.providers import PROVIDERS, parse_model, provider_of
 from prompt_objects.interfaces.terminal.asking import confirm, pick
@@ -13,9 +12,9 @@ from prompt_objects.interfaces.terminal.output import note
 
 async def choose(keyboard: Keyboard) -> str:
     """The repository of a model that is here, or whose download the person has agreed to."""
-    note(LOCAL_CAVEAT)
+    note(app.LOCAL_CAVEAT)
     install("local")
-    choices = (await local_models()).models
+    choices = (await app.local_models()).models
     if not (sizes := {c.id: c.download_bytes for c in choices if c.download_bytes is not None}):
         raise NoModel(choices[-1].problem)
     for problem in filter(None, (each.problem for each in choices)):
@@ -40,8 +39,8 @@ async def fetch(spec: str) -> None:
         model = parse_model(spec)[1]
         install("local")
 
-        await in_own_thread(partial(app.download, model))
+        await app.in_own_thread(partial(app.download, model))
 
 
 def install(provider: str) -> None:
-    install_extra(provider, lambda what: note(f"Installing the {what}."))
+    app.install_extra(provider, lambda what: note(f"Installing the {what}."))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
 
-from prompt_objects.app import App, Home, ModelPool, offered_models, prove_and_save, shadowed
+from prompt_objects.app import App, Home, ModelPool, offered_models, shadowed, verify_and_save
 from prompt_objects.core.errors import NoModel, PromptObjectsError
 from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, parse_model
 from prompt_objects.core.text import counted
@@ -72,7 +72,7 @@ async def try_and_save(home: Home, models: ModelPool, spec: str, entered: Mappin
 
     show(spec)
     with screen.shown():
-        spec = await prove_and_save(home, models, spec, entered, show)
+        spec = await verify_and_save(home, models, spec, entered, show)
     note(f"{spec} works, and is saved in {home.path}.", fg="green")
     if unpriced := models.price_warning(spec):
         note(unpriced, fg="yellow")

@@ -11,7 +11,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from prompt_objects import app
-from prompt_objects.app import in_own_thread
 from prompt_objects.interfaces.terminal.screens import Screen
 
 if TYPE_CHECKING:
@@ -96,7 +95,7 @@ class ThroughServer:
 
     async def call(self, action: Action, *arguments: str, **options: Any) -> Json:
         send: Callable[..., Json] = getattr(self._client, action)
-        return await in_own_thread(partial(send, *arguments, **options))
+        return await app.in_own_thread(partial(send, *arguments, **options))
 
     async def settle(self) -> None:
         """The server carries on by itself."""

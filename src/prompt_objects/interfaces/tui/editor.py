@@ -1,4 +1,4 @@
-"""The capability editor. A change holds at once for this visit; Ctrl-S saves it to the file."""
+"""The capability editor. A change applies at once until you leave; Ctrl-S saves it to the file."""
 
 import asyncio
 from collections.abc import Iterable, Mapping

@@ -78,19 +78,8 @@ def create_app(
     app.state.env, app.state.token, app.state.stopping = env, token, stopping or asyncio.Event()
     app.add_middleware(Guards, loopback=loopback, token=token, authorize=authorize)
     explain_failures(app)
-    for module in (
-        runs,
-        objects,
-        threads,
-        data,
-        operations,
-        definitions,
-        cases,
-        models,
-        inspection,
-    ):
-        app.include_router(module.router, prefix="/api")
-    for module in (prompts, streams):
+    api = (runs, objects, threads, data, operations, definitions, cases, models, inspection)
+    for module in (*api, prompts, streams):
         app.include_router(module.router, prefix="/api")
     app.router.routes.append(Route("/mcp", McpEndpoint(approves=mcp_approvals)))
     for module in (artifacts, webhooks, live, login, monitoring):

@@ -164,15 +164,8 @@ class _Client:
                 raise WebSocketDisconnect from None
 
     async def _pass_events(self, cursor: int) -> None:
-        read, delta_cursor = self._env.read, 0
-        while True:
-            change = read.next_change()
-            page = await asyncio.to_thread(read.log.page, cursor, delta_cursor, None, None)
-            cursor, delta_cursor = page.cursor, page.delta_cursor
-            for item in page.items:
-                await self._send(_message(item))
-            if not page.more:
-                await change.wait()
+        async for item in self._env.read.follow(cursor):
+            await self._send(_message(item))
 
     async def _pass_state(self, sent: State) -> None:
         while True:

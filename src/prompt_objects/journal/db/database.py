@@ -23,7 +23,7 @@ class WouldWait(Exception):
 
 
 class Database(ABC):
-    # Once it is met, nothing more is written.
+    # Once damage has been found, nothing more is written.
     damage: Damaged | None = None
 
     _engine: Engine
@@ -62,4 +62,4 @@ class Database(ABC):
 
     @abstractmethod
     def health(self, connection: Connection) -> dict[str, Any]:
-        """For diagnostics. It may read the whole database, and raises `Damaged` if that is."""
+        """Facts for diagnostics. It may read the whole database, and may raise `Damaged`."""

@@ -21,7 +21,7 @@ class _Text(String):
     render_bind_cast = True
 
     def bind_processor(self, dialect: Any) -> Callable[[str | None], str | None]:
-        """Nothing stored holds a NUL, but what is looked for might."""
+        """PostgreSQL refuses NUL. No stored text has one, but a search might."""
         return lambda value: value and value.replace("\0", "\ufffd")
 
 

@@ -40,7 +40,7 @@ class Postgres(Database):
         """`schema` must be a plain identifier. A writer that stalls for `patience` is cut off."""
         try:
             given = conninfo_to_dict(url)
-        except psycopg.Error:  # its text could quote the password
+        except psycopg.Error:  # The error's text could quote the password.
             raise InvalidInput(
                 "PROMPT_OBJECTS_DATABASE_URL cannot be read. Write it as "
                 "postgresql://USER:PASSWORD@HOST:5432/DATABASE, with special characters %-encoded."
@@ -48,7 +48,7 @@ class Postgres(Database):
         self.schema = schema
         self._address = make_conninfo("", **(_DEFAULTS | given))
         self._begin_write = (
-            # A frozen process would otherwise keep its turn for ever.
+            # A frozen process would otherwise hold the write lock for ever.
             f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = {round(patience * 1000)}; "
             f"SET LOCAL tcp_user_timeout = {round(patience * 1000)}; "
             f"SELECT pg_advisory_xact_lock({crc32(schema.encode())}); NOTIFY {schema}"
@@ -69,7 +69,7 @@ class Postgres(Database):
 
     @contextmanager
     def writing(self, sync: bool) -> Iterator[Connection]:
-        """Every commit is synced: our processes outlive the server, and remember what it took."""
+        """Always synced, because our processes outlive a database crash and rely on each commit."""
         with self.connect() as connection, _transaction(connection, self._begin_write):
             yield connection
 

@@ -25,7 +25,7 @@ class _Compiled(NamedTuple):
 
 
 class Prepared:
-    """Compiled once for each set of parameters, which must be plain values, as the rows' are."""
+    """A statement compiled once for each set of parameters, which must be plain values."""
 
     def __init__(self, statement: Executable | Callable[[Connection], Executable]) -> None:
         """An upsert is given as a function, because it depends on the connection's dialect."""

@@ -18,7 +18,7 @@ from prompt_objects.journal.db.schema import REVISION
 
 _BUSY_SECONDS = 60
 _POLL_SECONDS = 0.05
-# Waking up is most of what an idle server does, so after five quiet seconds it looks less often.
+# Polling is most of what an idle server does, so after five quiet seconds it polls less often.
 _QUIET_POLLS, _QUIET_POLL_SECONDS = 100, 0.25
 _COMMITS_A_CHECKPOINT = 200
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -63,7 +63,7 @@ class Sqlite(Database):
 
     @contextmanager
     def writing_at_once(self) -> Iterator[Connection]:
-        # A checkpoint waits for the disk, so now and then a commit is left to one who may make it.
+        # A checkpoint waits for the disk, so now and then a commit goes to the writer's thread.
         self._commits += 1
         if self.damage or self._commits % _COMMITS_A_CHECKPOINT == 0:
             raise WouldWait

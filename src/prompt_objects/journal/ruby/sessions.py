@@ -1,4 +1,4 @@
-"""Bringing in the Ruby gem's sessions.db, once. Only a copy of it is ever opened."""
+"""Importing the Ruby gem's sessions.db, once. Only a copy of it is ever opened."""
 
 import shutil
 import sqlite3
@@ -45,8 +45,8 @@ def report(connection: Connection) -> Report | None:
     return Report.model_validate_json(stored) if stored else None
 
 
-def bring_in(database: Database, sessions: Path, mask: Callable[[str], str]) -> None:
-    """All at once or not at all. If the file cannot be read, the journal opens without it."""
+def import_sessions(database: Database, sessions: Path, mask: Callable[[str], str]) -> None:
+    """Import it in one transaction. If it cannot be read, the journal opens without it."""
     with database.connect() as connection:
         if report(connection):
             return
@@ -66,7 +66,7 @@ def bring_in(database: Database, sessions: Path, mask: Callable[[str], str]) -> 
 
 
 def _open_copy(sessions: Path, scratch: Path) -> sqlite3.Connection:
-    """Even a reader would write beside the file, and move its log into it."""
+    """Open a copy, because even a reader would write beside the original and checkpoint it."""
 
     def stamps() -> dict[Path, tuple[int, int]]:
         files = (sessions.with_name(sessions.name + end) for end in ("", "-wal", "-journal"))

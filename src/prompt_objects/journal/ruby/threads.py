@@ -212,7 +212,7 @@ class GemThreads:
         return "object" if call.name in self._objects else "custom"
 
     def _finish_calls(self, run: _Run, results: list[Row]) -> bool:
-        """Each call gets a result, as providers insist. Whether there were any calls."""
+        """Give each open call a result, as providers require. Returns whether there were any."""
         calls, run.open_calls = run.open_calls, []
         for gem_id, call in calls:
             result = next((each for each in results if each.get("tool_call_id") == gem_id), None)

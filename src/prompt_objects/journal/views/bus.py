@@ -39,7 +39,7 @@ _KINDS = (
     "asked",
     "answered",
 )
-# The question or message that these make is on the bus in their place.
+# The bus shows the question or message that these calls make, and not the calls.
 _SPEAKING_CALLS = ("ask_human", "dispatch_po")
 _PAGE = 200
 
@@ -62,7 +62,7 @@ class BusEvent(BaseModel, frozen=True, serialize_by_alias=True):
 
 
 def speaker(source: str) -> str:
-    """A source as it is shown. The command line has one for each folder, all the same person."""
+    """How a source is shown. The command line has one for each folder, all the same person."""
     return HUMAN if source.startswith("cli:") else source
 
 
@@ -148,6 +148,6 @@ def _speaks(call: ev.CallStarted | ev.CallFinished) -> bool:
 
 
 def _repeats_a_failure(call: ev.CallFinished) -> bool:
-    """A delegate's run shows its own end. A delegation that was refused has only this result."""
+    """Whether the bus already shows this failure, as the end of the delegated run."""
     endings = (f"Error: {call.name} failed: ", f"Error: {call.name} was cancelled.")
     return call.capability_kind == "object" and call.text.startswith(endings)

@@ -30,7 +30,7 @@ def prefixes(log: Log, step: Step, redoes: bool) -> list[Prefix]:
         )
         parent = Prefix(thread, caller.run_id, cut, call_id, delegated)
         if not (call := parent.calls.get(call_id or "")) or call.name != child.po_name:
-            break  # it was dispatched, or sent by code, and so stands alone
+            break  # It was dispatched, or sent by code, so no caller waits.
         found.insert(0, parent)
     return found
 
@@ -49,7 +49,7 @@ def data_at(journal: Journal, step: Step, redoes: bool) -> list[tuple[str, ev.Da
     for entry in journal.log.of_run(run.root_run_id, ["delegated"]):
         if isinstance(e := entry.event, ev.Delegated) and is_kept(entry.place.run_id, e.effect):
             kept_runs.add(e.child_run_id)
-    # A message that waited in line follows all that the runs ahead of it did.
+    # A queued message saw all that the runs ahead of it did.
     then = max(chain[-1].cut, chain[-1].start.cursor)
     latest: dict[str, tuple[str, ev.DataChanged]] = {}
     with journal.database.connect() as connection:

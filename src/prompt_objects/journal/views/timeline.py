@@ -6,16 +6,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from sqlalchemy import select
 
+from prompt_objects.core import conversation
 from prompt_objects.core import events as ev
-from prompt_objects.core.conversation import (
-    AssistantTurn,
-    Call,
-    CallResult,
-    Image,
-    Reasoning,
-    Turn,
-    UserTurn,
-)
 from prompt_objects.core.errors import NotFound
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.views import Run
@@ -39,9 +31,9 @@ class ContextTurn(BaseModel):
     role: Literal["user", "assistant", "results"]
     text: str = ""
     reasoning: str = ""
-    images: tuple[Image, ...] = ()
-    calls: list[Call] = []
-    results: tuple[CallResult, ...] = ()
+    images: tuple[conversation.Image, ...] = ()
+    calls: list[conversation.Call] = []
+    results: tuple[conversation.CallResult, ...] = ()
 
 
 class OfferedTool(BaseModel):
@@ -69,7 +61,7 @@ class StepDetail(BaseModel):
 
 
 def timeline(journal: Journal, run_id: str) -> Timeline:
-    """Of the whole tree that the run is in."""
+    """The timeline of the whole tree that the run is in."""
     root = journal.read.run(run_id).root_run_id
     with journal.database.connect() as connection:
         settings = connection.execute(select(trees.c.settings).filter_by(id=root)).scalar_one()
@@ -106,9 +98,9 @@ def step_detail(journal: Journal, run_id: str, step_id: int, context: bool = Tru
 def _context(journal: Journal, entry: ev.Entry) -> ModelContext | None:
     if not isinstance(started := entry.event, ev.ModelStarted):
         return None
-    turns: list[Turn]
+    turns: list[conversation.Turn]
     if started.transcript:
-        turns = [UserTurn(journal.log.blob(started.transcript).decode())]
+        turns = [conversation.UserTurn(journal.log.blob(started.transcript).decode())]
     else:
         thread = ThreadState()
         thread.apply(_leading_to(journal, entry))
@@ -122,7 +114,7 @@ def _context(journal: Journal, entry: ev.Entry) -> ModelContext | None:
 
 
 def _leading_to(journal: Journal, entry: ev.Entry) -> list[ev.Entry]:
-    """The thread's earlier events, less most of the runs that a summary had replaced by then."""
+    """The thread's earlier events, without most of the runs that a summary had replaced."""
     earlier = select(events).where(
         events.c.thread_id == entry.place.thread_id, events.c.seq < entry.seq
     )
@@ -138,10 +130,12 @@ def _leading_to(journal: Journal, entry: ev.Entry) -> list[ev.Entry]:
         return [entry_of(each) for each in connection.execute(earlier.order_by(events.c.seq))]
 
 
-def _turn(turn: Turn) -> ContextTurn:
-    if isinstance(turn, UserTurn):
+def _turn(turn: conversation.Turn) -> ContextTurn:
+    if isinstance(turn, conversation.UserTurn):
         return ContextTurn(role="user", text=turn.text, images=turn.images)
-    if isinstance(turn, AssistantTurn):
-        reasoning = "".join(part.text for part in turn.parts if isinstance(part, Reasoning))
+    if isinstance(turn, conversation.AssistantTurn):
+        reasoning = "".join(
+            part.text for part in turn.parts if isinstance(part, conversation.Reasoning)
+        )
         return ContextTurn(role="assistant", text=turn.text, calls=turn.calls, reasoning=reasoning)
     return ContextTurn(role="results", results=turn.results)

@@ -60,7 +60,7 @@ class TranscriptMessage(BaseModel, frozen=True):
 
 
 def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
-    """Of one thread's events. A message that was queued stands where its turn came."""
+    """One thread's events as messages. A queued message is placed where its run started."""
     said: list[TranscriptMessage] = []
     queued: dict[str | None, TranscriptMessage] = {}
     calls: list[ToolCall] = []

@@ -8,19 +8,7 @@ from typing import Any
 from pydantic_ai import messages as ai
 from pydantic_core import to_jsonable_python
 
-from prompt_objects.core.conversation import (
-    AssistantTurn,
-    Call,
-    CallResult,
-    Echo,
-    Image,
-    Part,
-    Reasoning,
-    ResultsTurn,
-    Text,
-    Turn,
-    UserTurn,
-)
+from prompt_objects.core import conversation
 from prompt_objects.core.text import storable
 from prompt_objects.models import portable
 
@@ -38,27 +26,29 @@ class Encoder:
     wants_reasoning_text: bool
     read_blob: Callable[[str], bytes]
 
-    def messages(self, turns: Sequence[Turn]) -> Iterator[ai.ModelMessage]:
+    def messages(self, turns: Sequence[conversation.Turn]) -> Iterator[ai.ModelMessage]:
         own = False
         for turn in turns:
             match turn:
-                case UserTurn():
+                case conversation.UserTurn():
                     yield ai.ModelRequest(
                         [ai.UserPromptPart(self._content(turn.text, turn.images))]
                     )
-                case AssistantTurn():
+                case conversation.AssistantTurn():
                     own = turn.model == self.model_id
                     parts = list(self._parts(turn, own))
                     yield ai.ModelResponse(parts, provider_name=self.system if own else None)
-                case ResultsTurn():
+                case conversation.ResultsTurn():
                     yield ai.ModelRequest([self._result(each, own) for each in turn.results])
 
-    def _content(self, text: str, images: Sequence[Image]) -> str | list[str | ai.BinaryContent]:
+    def _content(
+        self, text: str, images: Sequence[conversation.Image]
+    ) -> str | list[str | ai.BinaryContent]:
         text, shown = portable.content(storable(text), images, self.vision)
         files = [ai.BinaryContent(self.read_blob(i.blob), media_type=i.media_type) for i in shown]
         return [text, *files] if files else text
 
-    def _result(self, result: CallResult, own: bool) -> ai.ToolReturnPart:
+    def _result(self, result: conversation.CallResult, own: bool) -> ai.ToolReturnPart:
         return ai.ToolReturnPart(
             portable.tool_name(result.name),
             self._content(result.text, result.images),
@@ -66,7 +56,7 @@ class Encoder:
             outcome="failed" if result.is_error and self.flags_errors else "success",
         )
 
-    def _parts(self, turn: AssistantTurn, own: bool) -> Iterator[ai.ModelResponsePart]:
+    def _parts(self, turn: conversation.AssistantTurn, own: bool) -> Iterator[ai.ModelResponsePart]:
         """Another model's reasoning and echoes are left out: this one could not verify them."""
         for part in turn.parts:
             echo: dict[str, Any] = {}
@@ -74,11 +64,11 @@ class Encoder:
                 echo = {_ECHOED[key]: value for key, value in part.echo.items() if key in _ECHOED}
                 echo["provider_name"] = self.system
             match part:
-                case Reasoning() if echo or (own and self.wants_reasoning_text):
+                case conversation.Reasoning() if echo or (own and self.wants_reasoning_text):
                     yield ai.ThinkingPart(part.text, **echo)
-                case Text() if part.text.strip() or echo:
+                case conversation.Text() if part.text.strip() or echo:
                     yield ai.TextPart(storable(part.text), **echo)
-                case Call():
+                case conversation.Call():
                     id = part.id if own else portable.call_id(part.id)
                     name = portable.tool_name(part.name)
                     yield ai.ToolCallPart(name, portable.arguments(part), id, **echo)
@@ -86,19 +76,19 @@ class Encoder:
             yield ai.TextPart(portable.NOTHING)
 
 
-def parts_of(response: ai.ModelResponse) -> Iterator[Part]:
+def parts_of(response: ai.ModelResponse) -> Iterator[conversation.Part]:
     for part in response.parts:
         match part:
             case ai.TextPart():
-                yield Text(text=part.content, echo=_echo(part))
+                yield conversation.Text(text=part.content, echo=_echo(part))
             case ai.ThinkingPart():
-                yield Reasoning(text=part.content, echo=_echo(part))
+                yield conversation.Reasoning(text=part.content, echo=_echo(part))
             case ai.ToolCallPart():
                 # The library would wrap malformed text, which the runtime must see as written.
                 arguments = part.args
                 if isinstance(arguments, dict):
                     arguments = json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
-                yield Call(
+                yield conversation.Call(
                     id=part.tool_call_id,
                     name=part.tool_name,
                     arguments=arguments or "{}",
@@ -106,6 +96,6 @@ def parts_of(response: ai.ModelResponse) -> Iterator[Part]:
                 )
 
 
-def _echo(part: ai.ModelResponsePart) -> Echo | None:
+def _echo(part: ai.ModelResponsePart) -> conversation.Echo | None:
     values = {ours: getattr(part, theirs, None) for ours, theirs in _ECHOED.items()}
     return {key: to_jsonable_python(value) for key, value in values.items() if value} or None

@@ -67,7 +67,7 @@ def too_deep(chain: str, settings: TreeSettings) -> LimitReached:
 
 
 class Stopwatch:
-    """The time in which at least one run of a tree is taking a step."""
+    """Measures a tree's working time, during which at least one of its runs is in a step."""
 
     def __init__(self, used: float, deadline: float, on_deadline: Callable[[], object]) -> None:
         self.saved = self._used = used

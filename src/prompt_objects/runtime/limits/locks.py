@@ -17,20 +17,20 @@ _NAME_LENGTH = 4
 class Locks:
     def __init__(self, state: Path) -> None:
         self._folder = state / "locks"
-        self._lines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def take(self, keys: Iterable[str], until: AsyncExitStack, tree_id: str) -> None:
-        """Hold the keys until the stack closes. One order for all callers rules out deadlock."""
+        """Hold the keys until the stack closes. Taking them in sorted order prevents deadlock."""
         for name in sorted({digest(key)[:_NAME_LENGTH] for key in keys}):
             await until.enter_async_context(self._held(name))
 
     def provider_slot(self, provider: str, tree_id: str) -> AbstractAsyncContextManager[None]:
-        """One of the calls that a cluster may have in flight. Alone, a process's permits do."""
+        """Wait for the cluster's limit on calls to a provider. One machine has no such limit."""
         return nullcontext()
 
     @asynccontextmanager
     async def _held(self, name: str) -> AsyncIterator[None]:
-        async with self._lines.setdefault(name, asyncio.Lock()):
+        async with self._queues.setdefault(name, asyncio.Lock()):
             while not (lock := try_lock(self._folder / name)):
                 await asyncio.sleep(_POLL_SECONDS)
             try:

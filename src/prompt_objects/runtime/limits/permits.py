@@ -1,4 +1,4 @@
-"""A bound on work in flight that is fair: people go first, and sources take turns."""
+"""Fair limits on concurrent work: people's messages go first, and sources take turns."""
 
 import asyncio
 from collections import OrderedDict, defaultdict, deque
@@ -9,27 +9,27 @@ from prompt_objects.core.definitions import Limits
 from prompt_objects.core.events import TreeSettings
 from prompt_objects.runtime.process.presence import PermitUse
 
-_Lanes = OrderedDict[str, deque[asyncio.Future[None]]]
+_Queues = OrderedDict[str, deque[asyncio.Future[None]]]
 
 
 class PermitPool:
     def __init__(self, size: Callable[[], int]) -> None:
         self._size = size
         self._in_use = 0
-        self._attended: _Lanes = OrderedDict()
-        self._unattended: _Lanes = OrderedDict()
+        self._attended: _Queues = OrderedDict()
+        self._unattended: _Queues = OrderedDict()
 
     @property
     def use(self) -> PermitUse:
-        lanes = [*self._attended.values(), *self._unattended.values()]
-        return PermitUse(in_use=self._in_use, waiting=sum(map(len, lanes)))
+        queues = [*self._attended.values(), *self._unattended.values()]
+        return PermitUse(in_use=self._in_use, waiting=sum(map(len, queues)))
 
     @asynccontextmanager
     async def held(self, tree: TreeSettings) -> AsyncIterator[None]:
         turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        lanes = self._attended if tree.attended else self._unattended
-        lanes.setdefault(tree.source, deque()).append(turn)
-        self._hand_out()
+        queues = self._attended if tree.attended else self._unattended
+        queues.setdefault(tree.source, deque()).append(turn)
+        self._grant()
         try:
             await turn
             yield
@@ -37,14 +37,14 @@ class PermitPool:
             # A task can be cancelled after its turn was given and before it ran.
             if turn.done() and not turn.cancelled():
                 self._in_use -= 1
-                self._hand_out()
+                self._grant()
 
-    def _hand_out(self) -> None:
-        while self._in_use < self._size() and (lanes := self._attended or self._unattended):
-            source, waiting = lanes.popitem(last=False)
+    def _grant(self) -> None:
+        while self._in_use < self._size() and (queues := self._attended or self._unattended):
+            source, waiting = queues.popitem(last=False)
             turn = waiting.popleft()
             if waiting:
-                lanes[source] = waiting
+                queues[source] = waiting
             if not turn.cancelled():
                 self._in_use += 1
                 turn.set_result(None)

@@ -17,7 +17,7 @@ from prompt_objects.core.decide import (
     wake_time,
 )
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.loop.answers import judge_answer
+from prompt_objects.runtime.loop.answers import check_answer
 from prompt_objects.runtime.loop.calls import make_call
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.model_step import ask_model, load_context_budget
@@ -63,14 +63,14 @@ async def _perform(execution: Execution, step: Step) -> None:
         case Recover():
             await cut_off(execution, crashed=True)
         case End():
-            verdict = judge_answer(execution, step)
+            verdict = check_answer(execution, step)
             await (
                 end(execution, verdict) if isinstance(verdict, End) else execution.record(verdict)
             )
 
 
 async def cut_off(execution: Execution, *, crashed: bool) -> None:
-    """Note that what was in flight has stopped, once nothing that it started is still running."""
+    """Kill what the interrupted calls have left running, and then record the interruption."""
     await asyncio.to_thread(end_children_of_calls, execution.run_id, execution.run.running_calls)
     await execution.record(ev.CutOff(crashed=crashed))
 
@@ -86,7 +86,7 @@ async def end(execution: Execution, step: End) -> None:
 
     def write(tx: Transaction) -> None:
         if not step.error and any(isinstance(each.event, ev.Steered) for each in tx.entries):
-            return  # it came in while we decided, and is answered first
+            return  # A steering message has just arrived, and must be answered first.
         execution.save_stopwatch(tx)
         tx.end_run(execution.place, ended, execution.parent)
 
@@ -94,7 +94,7 @@ async def end(execution: Execution, step: End) -> None:
 
 
 async def _park(execution: Execution) -> bool:
-    """False if the thread has gained events, which may be what the run waits for."""
+    """Mark the run as waiting. Returns False if new events mean that it must decide again."""
     decided_at, wake_at = execution.thread.seq, wake_time(execution.run)
 
     def write(tx: Transaction) -> bool:

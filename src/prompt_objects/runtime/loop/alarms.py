@@ -5,8 +5,8 @@ import heapq
 from collections.abc import Callable
 from contextlib import suppress
 
-# The event loop's own clock stops while a laptop sleeps, so we trust it no longer than this.
-_LONGEST_NAP = 0.5
+# The event loop's clock stops while a laptop sleeps, so the wall clock is read this often.
+_LONGEST_SLEEP = 0.5
 
 
 class Alarms:
@@ -24,15 +24,15 @@ class Alarms:
     def clear(self, thread_id: str) -> None:
         self._times.pop(thread_id, None)
 
-    def rings_within(self, seconds: float) -> bool:
+    def is_due_within(self, seconds: float) -> bool:
         return any(at <= self._clock() + seconds for at in self._times.values())
 
     async def due(self) -> list[str]:
         """Wait for the next alarm, and give the threads that are due. There may be none."""
         self._changed.clear()
-        nap = min(self._heap[0][0] - self._clock(), _LONGEST_NAP) if self._heap else None
+        delay = min(self._heap[0][0] - self._clock(), _LONGEST_SLEEP) if self._heap else None
         with suppress(TimeoutError):
-            async with asyncio.timeout(nap):
+            async with asyncio.timeout(delay):
                 await self._changed.wait()
         due = []
         while self._heap and self._heap[0][0] <= self._clock():

@@ -1,10 +1,10 @@
-"""Holding a run's last reply to the schema of its message, or else of its object."""
+"""Checking a run's last reply against the schema of its message, or else of its object."""
 
 import json
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.decide import End
-from prompt_objects.core.output import MAX_CORRECTIONS, Misfit, Schema, read_output
+from prompt_objects.core.output import MAX_CORRECTIONS, Schema, SchemaMismatch, read_output
 from prompt_objects.core.text import storable
 from prompt_objects.core.views import RunError
 from prompt_objects.runtime.loop.execution import Execution
@@ -17,17 +17,17 @@ def schema_of(execution: Execution) -> Schema | None:
     return po.output_schema if po else None
 
 
-def judge_answer(execution: Execution, step: End) -> End | ev.AnswerRejected:
+def check_answer(execution: Execution, step: End) -> End | ev.AnswerRejected:
     run = execution.run
     if step.response is None or (schema := schema_of(execution)) is None:
         return step
     try:
         if run.answer and run.answer.truncated:
-            raise Misfit("it was cut off at the model's output limit, so make it shorter")
+            raise SchemaMismatch("it was cut off at the model's output limit, so make it shorter")
         python_type = execution.host.output_types.get(execution.run_id)
         output = read_output(step.response, schema, python_type)
-    except Misfit as misfit:
-        cause = storable(str(misfit))
+    except SchemaMismatch as mismatch:
+        cause = storable(str(mismatch))
         if run.corrections < MAX_CORRECTIONS:
             return ev.AnswerRejected(cause=cause)
         message = (

@@ -17,7 +17,7 @@ from prompt_objects.runtime.loop.execution import Execution
 async def seek_approval(
     execution: Execution, call_id: str, question: Question, subject: object
 ) -> Result | Wait | None:
-    """None means go ahead. `subject` is what would be acted on, as JSON."""
+    """Returns None if the call may go ahead. `subject` is what would be acted on, as JSON."""
     grant = digest(
         json.dumps([execution.place.po_name, question.model_dump(), subject], sort_keys=True)
     )

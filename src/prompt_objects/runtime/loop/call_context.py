@@ -99,7 +99,7 @@ class RunningCall:
     async def send(
         self, po_name: str, content: str, *, client_request_id: str | None = None
     ) -> Run:
-        """From within a run, the new one is its child, so that it cannot escape the budget."""
+        """The new run is a child of this one, so that it cannot escape the tree's budget."""
         run_id = await delegate(
             self._execution, self._call_id, next(self._effects), po_name, content, client_request_id
         )
@@ -177,12 +177,14 @@ class RunningCall:
         effect = next(self._effects)
         if effect in self._execution.run.effects:
             return True
-        if change.deleted and (self._got_past(effect) or not await self.env_data.entry(change.key)):
+        if change.deleted and (
+            self._made_later_request(effect) or not await self.env_data.entry(change.key)
+        ):
             return False
         await self._execution.record(change.model_copy(update={"effect": effect}))
         return True
 
-    def _got_past(self, effect: str) -> bool:
-        """Whether the call made a later request before. A deletion of nothing leaves no event."""
+    def _made_later_request(self, effect: str) -> bool:
+        """Whether an earlier attempt got beyond this request. Deleting nothing leaves no event."""
         own = (each.removeprefix(f"{self._call_id}#") for each in self._execution.run.effects)
         return any(each.isdecimal() and int(each) > int(effect.rpartition("#")[2]) for each in own)

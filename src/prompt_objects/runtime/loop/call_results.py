@@ -20,11 +20,11 @@ def stored_result(execution: Execution, done: ev.CallFinished) -> Result:
 async def store_result(
     execution: Execution, call_id: str, name: str, result: Result, outcome: ev.CallOutcome
 ) -> Result:
-    """Gives the result masked but not cut, for a call that made this one."""
+    """Returns the result masked but not cut, for the code that may have made this call."""
     text = clip(execution.host.scrub(result.text), _LONGEST_STORED)
-    room = execution.context_budget or execution.settings.context_tokens
-    # In characters, so about a quarter of the room.
-    limit = max(min(room, _LONGEST_SHOWN), _SHORTEST_SHOWN)
+    budget = execution.context_budget or execution.settings.context_tokens
+    # The budget counts tokens and this limit characters, so a result gets about a quarter.
+    limit = max(min(budget, _LONGEST_SHOWN), _SHORTEST_SHOWN)
     shown, blobs, full_text = text, [each.data for each in result.images], None
     if len(text) > limit:
         blobs.append(text.encode())

@@ -62,7 +62,7 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
             raise
         has_acted = state.phase == "running" and state.started and not state.started.resumable
         if isinstance(error, Unreachable) and not has_acted:
-            raise  # it is entered again once the database is back
+            raise  # The call is made again once the database is back.
         # Even sys.exit() in a primitive is only a failed call.
         outcome = Result.error(explain(error))
         if not call and not state.started:

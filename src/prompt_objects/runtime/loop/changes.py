@@ -27,10 +27,10 @@ async def apply_change(execution: Execution, call_id: str, change: Change) -> Re
     changed = (live := host.definitions).loader.preview(change.edits)
     before, after = host.registry(), live.registry_of(live.overlay.apply(changed))
     if new_cases := change.cases:
-        from prompt_objects.environment.loading.cases import adding
+        from prompt_objects.environment.loading.cases import edit_adding
 
-        # An object names no file of cases, so it can only ever add to them.
-        added = await in_own_thread(lambda: adding(host.location, new_cases))
+        # An object cannot name a case file, so it can add cases but never change them.
+        added = await in_own_thread(lambda: edit_adding(host.location, new_cases))
         edits = (*change.edits, *filter(None, [added]))
         change = change.model_copy(update={"edits": edits, "cases": None})
     if not change.edits:
@@ -107,6 +107,6 @@ async def finish_change(execution: Execution, intent: ev.ChangeIntended) -> Resu
             )
 
     made = await in_own_thread(commit)
-    execution.host.registry(max_age=0)  # so that the very next call can use what was made
+    execution.host.registry(max_age=0)  # The very next call may use what was made.
     check = f"; {intent.check}" if intent.check else ""
     return Result(f"{change.result} (Commit {made[:8]}{check}.)")

@@ -19,7 +19,7 @@ async def delegate(
     message: str,
     client_request_id: str | None = None,
 ) -> str:
-    """Gives the child run's id."""
+    """Returns the child run's id."""
     if isinstance(earlier := execution.run.effects.get(effect), ev.Delegated):
         return earlier.child_run_id
     execution.host.registry().object(po_name)

@@ -32,14 +32,14 @@ from prompt_objects.runtime.loop.hooks import Hooks
 from prompt_objects.runtime.loop.waiters import Waiters
 
 _WAKING = ("run_queued", "run_ended", "answered", "child_ended")
-_NEWS = frozenset({*_WAKING, "asked", "call_paused"})
+_RELEVANT = frozenset({*_WAKING, "asked", "call_paused"})
 _SWEEP_SECONDS = 0.5
 _RETRY_SECONDS = 2
 _HOT_THREADS = 256
 
 
 class Engine:
-    """Starts a task for each run that can go on. With `adopts_all`, also for dead processes'."""
+    """Starts a task for each run that can advance. With `adopts_all`, it resumes orphans too."""
 
     def __init__(
         self, host: Host, hooks: Hooks, *, adopts_all: bool, locks: Locks | None = None
@@ -52,26 +52,26 @@ class Engine:
         self._advancing: dict[str, tuple[Execution, asyncio.Task[None]]] = {}
         self._hot: OrderedDict[str, ThreadState] = OrderedDict()
         self._stopwatches: WeakValueDictionary[str, Stopwatch] = WeakValueDictionary()
-        # Threads in which we take over a dead process's tree even if we are no server.
+        # A process that is no server takes over orphaned trees only in these threads.
         self._wanted: set[str] = set()
-        # Between taking a tree over and waking it, it would look as if nothing were left to do.
+        # Keeps `settle` from returning between taking a tree over and waking it.
         self._adopting = asyncio.Lock()
         self._cursor = host.journal.log.cursor()
-        self._last_trouble = ""
+        self._last_error = ""
         self._loops = [
             asyncio.create_task(self._forever(loop))
-            for loop in (self._listen, self._ring_alarms, self._sweep)
+            for loop in (self._listen, self._wake_due, self._sweep)
         ]
 
     def watch_thread(self, thread_id: str) -> None:
         self._wanted.add(thread_id)
 
     async def watch_message(self, place: Place) -> None:
-        """For a message that this process has just stored."""
+        """Called for a message that this process has just stored."""
         self.watch_thread(place.thread_id)
 
     async def settle(self) -> None:
-        """Wait until all that is left of our work is waiting for a person, or for a long time."""
+        """Wait until each of our runs has ended, or waits for a person or a distant time."""
         async with self._adopting:
             await self._adopt()
         while True:
@@ -106,7 +106,7 @@ class Engine:
             await asyncio.wait(remaining)
 
     def _expects_work(self) -> bool:
-        return self._alarms.rings_within(LONGEST_WAIT)
+        return self._alarms.is_due_within(LONGEST_WAIT)
 
     async def _forever(self, step: Callable[[], Coroutine[Any, Any, None]]) -> None:
         while True:
@@ -120,11 +120,11 @@ class Engine:
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def _listen(self) -> None:
-        change = self._journal.next_change(_NEWS)
+        change = self._journal.next_change(_RELEVANT)
         self._catch_up()
         await change.wait()
 
-    async def _ring_alarms(self) -> None:
+    async def _wake_due(self) -> None:
         for thread_id in await self._alarms.due():
             self._wake(thread_id)
 
@@ -173,7 +173,7 @@ class Engine:
 
     def _wake(self, thread_id: str) -> None:
         if thread_id in self._advancing or self._host.presence.draining:
-            return  # a task looks at its thread again when it ends
+            return  # The running task checks its thread again when it ends.
         try:
             with self._journal.ledger() as ledger:
                 head = ledger.head(thread_id)
@@ -201,7 +201,7 @@ class Engine:
             self._fail(head.place.run_id or "", error)
             return
         if head.place.run_id not in thread.runs:
-            return  # it has just been ended, and that event will wake the thread
+            return  # The run has just ended, and that event will wake the thread.
         execution = Execution(self.runtime, head, thread, self._stopwatch(head))
         task = asyncio.create_task(self._advance(execution))
         self._advancing[thread_id] = (execution, task)
@@ -251,13 +251,13 @@ class Engine:
         return RunError(code="internal", message=message)
 
     def _on_storage_error(self, error: Exception) -> None:
-        if not self.waiters.fail(error) and str(error) != self._last_trouble:
+        if not self.waiters.fail(error) and str(error) != self._last_error:
             log.error("%s", error)
-        self._last_trouble = str(error)
+        self._last_error = str(error)
 
 
 async def _record_interruption(execution: Execution) -> None:
-    """Note what was in flight, which whoever goes on would otherwise take for a crash."""
+    """Record an orderly stop, which the next process would otherwise count as a crash."""
     with suppress(StaleWriter, StorageError):
         await execution.writes_landed()
         if execution.in_flight:

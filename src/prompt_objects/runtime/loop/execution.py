@@ -55,7 +55,7 @@ class Execution:
 
     @property
     def po(self) -> PromptObject:
-        """As its file is now."""
+        """The object, as its file defines it now."""
         return self.host.registry().object(self.place.po_name)
 
     @property
@@ -73,7 +73,7 @@ class Execution:
 
     async def write(self, work: Callable[[Transaction], T], *, sync: bool = False) -> T:
         """Raises `StaleWriter`, and writes nothing, if the run was ended or taken over."""
-        # A write lands even if its caller is cancelled, so the fold must not miss it either.
+        # A write is committed even if its caller is cancelled, so the state must still follow it.
         self._pending_writes += 1
         task = asyncio.create_task(self._write(work, sync))
         task.add_done_callback(self._write_done)
@@ -94,7 +94,7 @@ class Execution:
     def _write_done(self, task: "asyncio.Task[T]") -> None:
         self._pending_writes -= 1
         if not task.cancelled():
-            task.exception()  # seen, in case the caller has gone
+            task.exception()  # Marks it as retrieved, as the caller may have been cancelled.
 
     async def _write(self, work: Callable[[Transaction], T], sync: bool) -> T:
         def guarded(tx: Transaction) -> tuple[T, Transaction]:
@@ -109,7 +109,7 @@ class Execution:
                 try:
                     result, tx = await self.host.journal.write(guarded, sync=sync, brief=True)
                 except StorageError as error:
-                    # Hold on to the result: with the disk freed, no finished call is made again.
+                    # Keep trying, so that a finished call is not repeated once there is space.
                     self.runtime.on_storage_error(error)
                     if self.host.presence.draining:
                         raise

@@ -16,7 +16,7 @@ SILENCE_SECONDS = 20
 
 @contextmanager
 def silence_reported(execution: Execution, model_id: str, meter: Meter) -> Iterator[None]:
-    """Once for each stretch of silence."""
+    """Record a notice once for each long stretch in which the model sends nothing."""
     loop, reported = asyncio.get_running_loop(), None
     meter.heard_at = time.monotonic()  # The wait for a permit was not the model's silence.
 
@@ -58,7 +58,7 @@ async def charged_if_interrupted(
 
     async def charge() -> None:
         await execution.writes_landed()
-        if execution.run.model_call and meter.tokens:  # so its own outcome was not stored
+        if execution.run.model_call and meter.tokens:  # Neither a reply nor a failure was stored.
             used = ev.ModelInterrupted(model=model_id, tokens=meter.tokens)
             with suppress(StaleWriter, StorageError):
                 await execution.host.journal.write(lambda tx: tx.append(execution.place, used))

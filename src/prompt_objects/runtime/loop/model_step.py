@@ -27,7 +27,7 @@ from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.metering import charged_if_interrupted, silence_reported
 from prompt_objects.runtime.loop.streaming import streaming
 
-# A slash would read as a call made by another call.
+# A slash is left out, because it marks the id of a call that another call made.
 _USABLE_CALL_ID = re.compile(r"[!-.0-~]{1,200}")
 _CONTINUE = "Your reply was empty. Continue from the results above: answer, or make the next call."
 
@@ -41,7 +41,7 @@ async def ask_model(execution: Execution) -> None:
         await execution.record(*await _after_failure(execution, spec, failure))
         return
     request, tokens, summarising = await _next_request(execution, po, model)
-    _give_up_if_it_cannot_shrink(execution, model, tokens)
+    _fail_if_too_long(execution, model, tokens)
 
     provider, meter = provider_of(model.id), request.meter
     async with (
@@ -77,7 +77,7 @@ async def _model_in_use(execution: Execution) -> str:
 async def _next_request(
     execution: Execution, po: PromptObject, model: Model
 ) -> tuple[ModelRequest, int, Round | None]:
-    """With an estimate of its tokens, and the round of the summary if it asks for one."""
+    """The request, an estimate of its tokens and, if it asks for a summary, which round."""
     host, thread, run = execution.host, execution.thread, execution.run
     held = host.registry().held(po).values()
     tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
@@ -109,11 +109,11 @@ async def _after_failure(
     request_tokens: int = 0,
     was_summary: bool = False,
 ) -> list[ev.Event]:
-    """The failure, and what changes so that the next attempt can go better."""
+    """The events that record a failure, and any that help the next attempt."""
     host, po, settings = execution.host, execution.po, execution.settings
     fallbacks = host.models.fallbacks(po) if execution.runtime.hooks.uses_fallbacks else []
     models = [await host.models.choose(po, settings.model), *fallbacks]
-    # An attempt that was paid for is no outage to ride out.
+    # Long waits are for outages. A failure that used tokens is not one.
     patient = not (settings.attended or used)
     retry = plan_retry(
         failure, model_id, models, execution.run.failures, host.clock(), patient=patient
@@ -139,9 +139,9 @@ async def _after_failure(
 
 
 async def load_context_budget(execution: Execution) -> None:
-    """A run that has waited gets results before it asks its model, and they have to fit too."""
+    """A resumed run stores results before it calls its model, so it needs the budget first."""
     if execution.context_budget is None:
-        with suppress(PromptObjectsError):  # the next model call meets it again, and fails the run
+        with suppress(PromptObjectsError):  # The next model call reports it.
             model = await execution.host.models.get(execution.po, await _model_in_use(execution))
             _set_context_budget(execution, model)
 
@@ -168,7 +168,7 @@ def _as_json(tools: tuple[Tool, ...]) -> str:
     return json.dumps([asdict(tool) for tool in tools], separators=(",", ":"))
 
 
-def _give_up_if_it_cannot_shrink(execution: Execution, model: Model, tokens: int) -> None:
+def _fail_if_too_long(execution: Execution, model: Model, tokens: int) -> None:
     refused_at = execution.run.overflowed_at
     last = execution.run.failures[-1].error if execution.run.failures else None
     if refused_at and tokens >= refused_at and last and last.code == "overflow":
@@ -243,7 +243,7 @@ def _outcome(
 
 
 def _storable_parts(parts: Sequence[Part], used_ids: set[str]) -> tuple[Part, ...]:
-    """Each call gets an id that no other call in the thread has."""
+    """Clean each part's text, and give each call an id that is unique in the thread."""
     ids: set[str] = set()
     stored = []
     for part in parts:

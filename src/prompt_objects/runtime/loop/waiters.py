@@ -18,7 +18,7 @@ class Waiters:
         self._by_key: dict[str, set[_Wakeup]] = defaultdict(set)
 
     async def wait(self, run: Run, past: Collection[str] | None) -> Run:
-        """Until it ends, or is held up by a request that is not in `past`; None passes all."""
+        """Wait until the run ends or needs an answer to a request not in `past` (None: ends)."""
         while not run.ended and (past is None or all(each.id in past for each in run.requests)):
             with self._woken_by(run.run_id, run.thread_id) as wakeup:
                 if error := await wakeup:
@@ -35,16 +35,16 @@ class Waiters:
     def notice(self, kind: str, thread_id: str, run_id: str, tree_id: str) -> None:
         if kind == "run_ended":
             self._wake(run_id)
-        elif kind == "call_paused":  # it may have joined a run that is held up already
+        elif kind == "call_paused":  # It may have joined a run that already waits for a person.
             self._wake(thread_id)
         elif kind == "asked" and self._by_key:
-            # It holds up the asker's callers, and whatever is queued behind any of them.
+            # A question blocks the asker's callers, and the runs queued behind any of them.
             with self._journal.ledger() as ledger:
                 for held_up in ledger.threads_held_up(tree_id):
                     self._wake(held_up)
 
     def fail(self, error: Exception) -> bool:
-        """Raise an error in all who wait. False if nobody does."""
+        """Raise an error in every waiter. Returns False if there is none."""
         for key in self._by_key:
             self._wake(key, error)
         return bool(self._by_key)

@@ -15,14 +15,14 @@ T = TypeVar("T")
 
 
 def in_own_thread(function: Callable[[], T]) -> asyncio.Future[T]:
-    """Not a pool's thread: code that hangs must neither use up a pool nor keep us from exiting."""
+    """Run in a new daemon thread, so code that hangs can neither fill a pool nor block exit."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
             outcome.set_result(function())
-        except StopIteration as error:  # a future cannot carry this one
+        except StopIteration as error:  # A future cannot hold this exception.
             outcome.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             outcome.set_exception(error)
@@ -34,7 +34,7 @@ def in_own_thread(function: Callable[[], T]) -> asyncio.Future[T]:
 def must_be_awaited(
     method: Callable[P, Coroutine[Any, Any, T]],
 ) -> Callable[P, Coroutine[Any, Any, T]]:
-    """Called from a plain `def`, an async method would silently do nothing."""
+    """Raise a clear error if plain `def` code calls an async method, which would do nothing."""
 
     @wraps(method)
     def checked(*args: P.args, **kwargs: P.kwargs) -> Coroutine[Any, Any, T]:

@@ -22,7 +22,7 @@ def call_mark(run_id: str, call_id: str) -> str:
 
 
 def mark_all_children(process: str) -> None:
-    """For children of primitives that do not use `ctx.child_environment()`."""
+    """Mark every child process, also of primitives that ignore `ctx.child_environment()`."""
     os.environ[MARK] = process
 
 
@@ -31,7 +31,7 @@ def end_children_of_runs(run_ids: Collection[str]) -> None:
 
 
 def end_children_of_calls(run_id: str, calls: Collection[CallState]) -> None:
-    """What calls that were cut off have left behind."""
+    """Kill the processes that interrupted calls have left behind."""
     started = [(call.started, call.started_at) for call in calls if call.started]
 
     def is_leftover(mark: str, born: float) -> bool:
@@ -51,7 +51,7 @@ def end_children_of_calls(run_id: str, calls: Collection[CallState]) -> None:
 
 def _end(is_ours: Callable[[str, float], bool]) -> None:
     ended = {each.pid for each in (psutil.Process(), *psutil.Process().parents())}
-    # A process may start another between our look and our kill, so look until none is left.
+    # A process may start another before it is killed, so repeat until none is left.
     while found := [each for each in _marked(is_ours) if each.pid not in ended]:
         for process in found:
             ended.add(process.pid)
@@ -62,7 +62,7 @@ def _end(is_ours: Callable[[str, float], bool]) -> None:
 def _marked(is_ours: Callable[[str, float], bool]) -> list[psutil.Process]:
     found = []
     for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):  # gone, or another user's
+        with suppress(psutil.Error, OSError):  # It has exited, or belongs to another user.
             if (mark := process.environ().get(MARK)) and is_ours(mark, process.create_time()):
                 found += [process, *process.children(recursive=True)]
     return found

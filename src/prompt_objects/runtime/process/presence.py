@@ -27,7 +27,7 @@ class ProcessInfo(BaseModel, frozen=True):
 def _listening_ports(pid: int) -> set[int]:
     import psutil
 
-    with suppress(psutil.Error):  # it has just left
+    with suppress(psutil.Error):  # The process has just exited.
         sockets = psutil.Process(pid).net_connections("tcp")
         return {each.laddr.port for each in sockets if each.laddr and not each.raddr}
     return set()
@@ -55,7 +55,7 @@ class Presence:
         self._lock: BaseFileLock | None = None
         self._published: ProcessInfo | None = None
 
-    def arrive(self) -> None:
+    def register(self) -> None:
         self.draining = False
         # Another process may take a new file for a dead one's and remove it before we lock it.
         while not (self._lock and Path(self._lock.lock_file).exists()):
@@ -65,12 +65,12 @@ class Presence:
         """From now on, this process starts no new step."""
         self.draining = True
 
-    def leave(self) -> None:
+    def unregister(self) -> None:
         if self._lock:
             self._lock.release()
             self._lock = self._published = None
             self._forget(self.id)
-            # Should we come back, what we left unfinished is taken over like anyone else's.
+            # With a new id, a reopened environment adopts its unfinished runs like any others.
             self.id = _new_id()
 
     def is_alive(self, process: str) -> bool:
@@ -87,7 +87,7 @@ class Presence:
         return any(self.is_alive(path.stem) for path in self._folder.glob("*.lock"))
 
     def publish(self, **changes: object) -> None:
-        """Update `info`. The others can read it from the first call after `arrive`."""
+        """Update `info`. The others can read it from the first call after `register`."""
         self.info = self.info.model_copy(update={"pid": os.getpid(), **changes})
         if self._lock and self.info != self._published:
             with suppress(OSError):  # The journal reports a full disk, where it matters.
@@ -105,10 +105,10 @@ class Presence:
         )
 
     def processes(self) -> list[ProcessInfo]:
-        """Of the processes that are alive."""
+        """What each living process has published."""
         found = []
         for path in self._folder.glob("*.json"):
-            with suppress(FileNotFoundError, ValidationError):  # it has just left
+            with suppress(FileNotFoundError, ValidationError):  # It has just exited.
                 if self.is_alive(path.stem):
                     found.append(ProcessInfo.model_validate_json(path.read_bytes()))
         return found

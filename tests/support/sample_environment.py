@@ -1,6 +1,6 @@
 """An environment with a little of everything that is stored, made by the scripted model."""
 
-from support.puppets import orders, render
+from support.obedient_model import orders, render
 
 from prompt_objects import Attachment, Environment
 
