@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-from common import COMMAND, environment, post_messages, run_chosen, scripted_model, serving
+from common import COMMAND, environment, host_of, post_messages, run_chosen, scripted_model, serving
 
 from prompt_objects import Environment
 from prompt_objects.features.cluster.servers import LocalServers
@@ -35,7 +35,7 @@ def cluster(delay, nodes, permits):
             for worker in workers:
                 worker.stdout.readline()
             with serving(root) as server:
-                yield server, Environment(root).journal
+                yield server, host_of(Environment(root)).journal
         finally:
             for worker in workers:
                 worker.terminate()

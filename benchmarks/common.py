@@ -92,3 +92,8 @@ def run_chosen(*benchmarks):
     by_name = {each.__name__: each for each in benchmarks}
     for name in chosen(by_name):
         print(asyncio.run(by_name[name]()), flush=True)
+
+
+def host_of(env):
+    """For the measurements that write to the journal, or read it, directly."""
+    return env._app._host

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from common import (
     environment,
+    host_of,
     idle_percent,
     megabytes,
     post_messages,
@@ -84,9 +85,9 @@ async def _open_and_read(root):
     """Milliseconds to open it, and to read the latest runs, threads and events."""
     started = time.perf_counter()
     async with Environment(root) as env:
-        assert env.journal.read.runs(50)
-        assert env.journal.read.threads(50)
-        assert env.journal.log.latest(50)
+        assert host_of(env).journal.read.runs(50)
+        assert host_of(env).journal.read.threads(50)
+        assert host_of(env).journal.log.latest(50)
         return (time.perf_counter() - started) * 1000
 
 
@@ -94,11 +95,11 @@ async def million_events():
     lines = []
     with scripted_model(*ONE_CALL), environment({"clerk": []}) as root:
         async with Environment(root) as env:
-            entries = env.journal.log.thread((await env.send("clerk", "Go on.")).thread_id)
+            entries = host_of(env).journal.log.thread((await env.send("clerk", "Go on.")).thread_id)
         for count in (10_000, 100_000, 1_000_000):
             async with Environment(root) as env:
-                while env.journal.log.cursor() < count:
-                    await env.journal.write(partial(_copy, entries, 500))
+                while host_of(env).journal.log.cursor() < count:
+                    await host_of(env).journal.write(partial(_copy, entries, 500))
             took = median([await _open_and_read(root) for _ in range(7)])
             size = (root / "journal.db").stat().st_size / 1e6
             lines.append(f"{count:,} events, {size:.0f} MB: {took:.0f} ms to open and read")

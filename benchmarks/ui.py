@@ -4,14 +4,14 @@ import asyncio
 import shutil
 from statistics import median, quantiles
 
-from common import environment, scripted_model, serving
+from common import environment, host_of, scripted_model, serving
 from playwright.sync_api import sync_playwright
 
 from prompt_objects import Environment
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import Text
 from prompt_objects.core.model import Tokens
-from prompt_objects.runtime.intake import Message, Submission
+from prompt_objects.runtime.intake import Submission
 
 OBJECTS, MESSAGES, REPEATS = 100, 10_000, 5
 REPLY = "A **short** answer:\n\n- one\n- two"
@@ -53,8 +53,8 @@ async def fill(root):
 
         def write_history(tx):
             for number in range(MESSAGES // 2):
-                message = Message("object_0", f"Question {number}", source="human")
-                place = Submission(env.host, message).store(tx)
+                message = Submission(host_of(env), "object_0", f"Question {number}", source="human")
+                place = message.store(tx)
                 reply = ev.ModelReplied(
                     model="scripted", parts=(Text(text=REPLY),), tokens=Tokens()
                 )
@@ -62,10 +62,10 @@ async def fill(root):
                 for event in (ev.RunStarted(), reply, ended):
                     tx.append(place, event)
 
-        await env.journal.write(write_history)
+        await host_of(env).journal.write(write_history)
         run = await env.send("object_0", "Draw", source="human")
         assert run.status == "completed", run.error
-        assert env.journal.read.thread(run.thread_id).message_count >= MESSAGES
+        assert host_of(env).journal.read.thread(run.thread_id).message_count >= MESSAGES
 
 
 def measure(browser, url):

@@ -10,6 +10,8 @@ from support.project import Project
 from prompt_objects.core.providers import CREDENTIALS, PROVIDERS
 from prompt_objects.testing import ScriptedModel
 
+LESS_COMMON = ("azure", "bedrock", "deepseek", "groq", "mistral", "vertex")
+
 pytest_plugins = ["support.cluster", "support.processes"]
 # A shell ignores Ctrl-C for a job in the background, and our commands would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -22,12 +24,19 @@ def pytest_addoption(parser):
     parser.addoption("--real-processes", action="store_true", help="for every command and server")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, because tests also wait."""
+    return min((os.cpu_count() or 1) + 1, 8)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A test is in a group by what it uses, so that none can be forgotten."""
     for item in items:
         for group in {"browser", "cluster"} & {*item.fixturenames}:
             item.add_marker(group)
+        if hasattr(item, "callspec") and item.callspec.params.get("provider") in LESS_COMMON:
+            item.add_marker("sweep")
 
 
 def pytest_collection_finish():

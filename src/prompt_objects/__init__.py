@@ -20,8 +20,10 @@ if TYPE_CHECKING:
         QueueFull,
         StorageError,
         TooLarge,
+        Unreachable,
     )
     from prompt_objects.core.message_options import GivenModel, MessageOptions
+    from prompt_objects.core.plugins import provider, template
     from prompt_objects.core.primitive import primitive
     from prompt_objects.core.service import service
     from prompt_objects.core.verdicts import CaseResult, Verdict
@@ -34,6 +36,6 @@ __all__ = [
     "Attachment", "BusEvent", "CaseResult", "Cases", "Conflict", "Context", "DataEntry", "Delta",
     "Denied", "EnvData", "Environment", "GivenModel", "InvalidInput", "LimitReached",
     "MessageOptions", "NoModel", "NotFound", "Pinned", "PromptObjectsError", "QueueFull", "Refusal",
-    "Report", "Request", "Run", "RunError", "StorageError", "TooLarge", "TypedRun", "Usage",
-    "Verdict", "__version__", "primitive", "service",
+    "Report", "Request", "Run", "RunError", "StorageError", "TooLarge", "TypedRun", "Unreachable",
+    "Usage", "Verdict", "__version__", "primitive", "provider", "service", "template",
 ]  # fmt: skip

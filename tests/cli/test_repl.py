@@ -161,6 +161,7 @@ def contents(project):
     return {file.name: file.read_text().splitlines()[-1] for file in files}
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(("answer", "copies_left"), [("n\n", 0), ("", 1)])
 def test_a_sandbox_changes_nothing_unless_it_is_kept(answer, copies_left, changer, tmp_path):
     done = prompt_objects("repl", changer, "--sandbox", input=f"Go\nexit\n{answer}")

@@ -89,6 +89,7 @@ def histories_after_a_cancel(entries):
                 yield history.turns()
 
 
+@pytest.mark.sweep
 async def test_every_provider_accepts_the_next_request(journal, project, model):
     main_thread = [e for e in journal if e.place.thread_id == journal[0].place.thread_id]
     registry = project.open(primitives=[act]).registry
@@ -104,6 +105,7 @@ async def test_every_provider_accepts_the_next_request(journal, project, model):
     assert len(histories) > 20
 
 
+@pytest.mark.sweep
 async def test_every_tree_resumes_and_repeats_no_effect(journal, project, model):
     model.respond(lambda seen: says("Resumed."))
     for cut in range(2, len(journal) + 1):

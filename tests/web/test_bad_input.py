@@ -106,6 +106,7 @@ def variations(api, usual):
                     yield method, path.format_map(usual), body | {name: value}
 
 
+@pytest.mark.sweep
 def test_no_input_to_any_route_is_a_server_error(echo):
     run = echo.send("clerk", "Hello")
     usual = defaultdict(lambda: "x", po_name="clerk", path="objects/clerk.md", kind="calls")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     )
     from prompt_objects.app.admin.bundles import export_environment, import_environment
     from prompt_objects.app.admin.info import summarise
-    from prompt_objects.app.admin.templates import template_path
+    from prompt_objects.app.admin.templates import list_templates, template_path
     from prompt_objects.app.app import DRAIN_SECONDS, App
     from prompt_objects.app.descriptions import (
         Described,

@@ -16,7 +16,7 @@ from prompt_objects.app.diagnostics import diagnose
 from prompt_objects.app.model_probe import Status, Verdict, probe, versions
 from prompt_objects.app.problems import Problems
 from prompt_objects.app.wiring import create_host
-from prompt_objects.core.definitions import Manifest
+from prompt_objects.core.definitions import Definitions
 from prompt_objects.core.errors import NoModel, PromptObjectsError, StorageError
 from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, model_override
 from prompt_objects.core.text import counted
@@ -48,10 +48,11 @@ class Doctor:
         self._home = home = Home()
         self._port, self._override = port, model_override(model)
         self._folders = [Path(OBJECTS).resolve()] if Path(OBJECTS).is_dir() else []
-        self._manifest = manifest = (
-            create_host(location, model).manifest if location else Manifest()
+        found = create_host(location, model).registry().definitions if location else Definitions()
+        self._manifest, providers = found.manifest, found.manifest.providers
+        self._models = ModelPool(
+            home.variables, _MODEL_SECONDS, lambda: providers, lambda: found.providers
         )
-        self._models = ModelPool(home.variables, _MODEL_SECONDS, lambda: manifest.providers)
         self._tests: dict[str, asyncio.Future[object]] = {}
         self._served: dict[int, str] = {}
         self._working: str | None = None

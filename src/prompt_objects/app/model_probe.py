@@ -73,7 +73,7 @@ class _Probe:
     def __init__(self, root: Path, model: str, manifest: Manifest) -> None:
         self._root, self._model = root, model
         self._settings = manifest.model_dump(
-            include={"providers", "model_settings"}, exclude_defaults=True
+            include={"providers", "plugins", "model_settings"}, exclude_defaults=True
         )
         self._word, self._codes = f"heron{secrets.randbelow(900) + 100}", dict[str, str]()
         self._runs: list[Run] = []

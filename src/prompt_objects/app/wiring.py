@@ -6,7 +6,7 @@ from pathlib import Path
 
 from prompt_objects.app.journals import open_journal
 from prompt_objects.capabilities.mcp.servers import McpServers
-from prompt_objects.core.definitions import Manifest
+from prompt_objects.core.definitions import Definitions, Manifest
 from prompt_objects.core.message_options import GivenModel
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.environment.home import Home
@@ -31,15 +31,19 @@ def create_host(
 ) -> Host:
     home, definitions = Home(), LiveDefinitions(Loader(location), primitives)
 
+    def current() -> Definitions:
+        return definitions.registry().definitions
+
     def manifest() -> Manifest:
-        return definitions.registry().definitions.manifest
+        return current().manifest
 
     def secrets() -> Secrets:
-        current = definitions.registry().definitions
-        in_use = pool.secrets_in_use | credentials_named(current, models.override)
-        return Secrets(home, location, current.manifest, in_use)
+        in_use = pool.secrets_in_use | credentials_named(now := current(), models.override)
+        return Secrets(home, location, now.manifest, in_use)
 
-    pool = ModelPool(home.variables, providers=lambda: manifest().providers)
+    pool = ModelPool(
+        home.variables, providers=lambda: manifest().providers, plugins=lambda: current().providers
+    )
     models, presence = ModelChooser(pool, home, manifest, model), Presence(location.state)
     return Host(
         location,

@@ -12,6 +12,7 @@ from prompt_objects.core.mcp_servers import McpSettings
 from prompt_objects.core.model_settings import ModelSettings, ProviderSettings
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.prompt import Prompt
+from prompt_objects.core.providers import Provider
 from prompt_objects.core.service import Service
 
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
@@ -54,6 +55,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     model_settings: ModelSettings = ModelSettings()
     fallback_models: tuple[str, ...] = ()
     providers: dict[str, ProviderSettings] = {}
+    plugins: tuple[str, ...] = ()
     workdir: str | None = None
     stdlib: bool = True
     allow: tuple[str, ...] = ()
@@ -152,6 +154,8 @@ class Definitions:
     """Where the paths of the definitions start."""
     skills: Mapping[str, Skill] = field(default_factory=dict)
     prompts: Mapping[str, Prompt] = field(default_factory=dict)
+    providers: Mapping[str, Provider] = field(default_factory=dict)
+    """Those that plug-ins define."""
     unavailable: Mapping[str, str] = field(default_factory=dict)
     """Primitives that have a file and cannot be called, each with the reason."""
     trusted: bool = True

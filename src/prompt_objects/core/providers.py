@@ -1,7 +1,8 @@
 """The providers and how a model is named. It imports nothing heavy, so any command may use it."""
 
 import os
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -27,6 +28,8 @@ class Provider:
     """Other variables that say how to connect."""
     sdk: str | None = None
     """The module that the provider's extra installs."""
+    connect: Callable[[str, str], object] | None = None
+    """A plug-in's function from a model's id and a key to a pydantic-ai model."""
 
     @property
     def default(self) -> str:
@@ -132,6 +135,7 @@ PROVIDERS: Mapping[str, Provider] = {
 GIVEN = "python"
 """The provider of a model that was given as an instance."""
 PROVIDER_NAMES = (*PROVIDERS, GIVEN)
+PROVIDER_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 MODEL_VARIABLE = "PROMPT_OBJECTS_MODEL"
 
 # These are tested most, and a key for one is enough to choose it, in this order.
@@ -160,15 +164,15 @@ def offered_specs() -> list[str]:
     return [f"{name}:{model}" for name, each in PROVIDERS.items() for model in each.models]
 
 
-def parse_model(spec: str, named: Collection[str] = ()) -> tuple[str, str]:
+def parse_model(spec: str, named: Mapping[str, Provider] = PROVIDERS) -> tuple[str, str]:
     """The provider and model id in `provider:model`, a bare provider or a bare well-known id.
 
-    `named` are the manifest's own providers.
+    `named` are all the providers that there are, if an environment has its own.
     """
     head, colon, model = (part.strip() for part in spec.partition(":"))
-    name, names = head.lower(), [*PROVIDERS, *(each for each in named if each not in PROVIDERS)]
+    name, names = head.lower(), list(named)
     if name in names:
-        return name, model or PROVIDERS.get(name, PROVIDERS["compatible"]).default
+        return name, model or named[name].default
     if colon:
         raise InvalidInput(
             f"Unknown provider {head[:80]!r}: a model is written as provider:model. "

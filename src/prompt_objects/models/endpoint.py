@@ -39,10 +39,11 @@ class Endpoint:
         provider: str,
         model: str,
         variables: Mapping[str, str],
-        settings: ProviderSettings | None = None,
+        known: Provider,
+        settings: ProviderSettings | None,
     ) -> "Endpoint":
         """`settings` is the provider's entry in the manifest. A named provider always has one."""
-        known, name = provider_named(provider, settings), f"{provider}:{model}".rstrip(":")
+        name = f"{provider}:{model}".rstrip(":")
         if needed := known.missing(variables):
             store = SETUP if provider in PROVIDERS else "add it to keys.yml in the home folder"
             raise ModelError("auth", f"{name} needs {needed}. Set it, or {store}.")
@@ -95,9 +96,7 @@ class Endpoint:
         return tokens.model_copy(update={"cost_usd": cost / 1e6})
 
 
-def provider_named(name: str, settings: ProviderSettings | None) -> Provider:
-    if name in PROVIDERS or not settings:
-        return PROVIDERS[name]
+def chat_provider(settings: ProviderSettings) -> Provider:
     needs = (settings.key_env,) if settings.key_env else ()
     return Provider(("default",), settings.key_env, None, settings.base_url, "chat", needs)
 

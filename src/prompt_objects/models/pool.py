@@ -13,9 +13,16 @@ from prompt_objects.core.conversation import UserTurn
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest
 from prompt_objects.core.model_settings import ProviderSettings
-from prompt_objects.core.providers import GIVEN, MAIN_PROVIDERS, PROVIDERS, Provider, parse_model
+from prompt_objects.core.providers import (
+    GIVEN,
+    MAIN_PROVIDERS,
+    PROVIDERS,
+    Provider,
+    parse_model,
+    provider_of,
+)
 from prompt_objects.models import prices
-from prompt_objects.models.endpoint import Endpoint, provider_named
+from prompt_objects.models.endpoint import Endpoint, chat_provider
 from prompt_objects.models.images import FittedImages
 from prompt_objects.models.native_output import NativeOutput
 from prompt_objects.models.spare_tools import SpareTools
@@ -45,14 +52,16 @@ class ModelPool:
         variables: Callable[[], Mapping[str, str]],
         silence: float = 600,
         providers: Callable[[], Mapping[str, ProviderSettings]] = dict,
+        plugins: Callable[[], Mapping[str, Provider]] = dict,
     ) -> None:
         """`silence` is how many seconds a server may send nothing before the attempt fails.
 
-        `providers` gives those of the manifest.
+        `providers` gives those of the manifest, and `plugins` those of its plug-ins.
         """
         self.secrets_in_use: set[str] = set()
         """The credential variables of the models that have been opened or given."""
         self._variables, self._silence, self._providers = variables, silence, providers
+        self._plugins = plugins
         self._direct_client: DirectClient | None = None
         self._sdk_client: HttpClient | None = None
         self._models: dict[Endpoint, Model] = {}
@@ -67,18 +76,19 @@ class ModelPool:
         head, colon, model = spec.partition(":")
         if colon and head == GIVEN:
             return GIVEN, model
-        return parse_model(spec, () if head.strip().lower() in PROVIDERS else self._providers())
+        return parse_model(spec, PROVIDERS if provider_of(spec) in PROVIDERS else self.known())
 
     def id_of(self, model: "str | LibraryModel") -> str:
         """`provider:model`. An instance is kept under its id from here on."""
         return ":".join(self.parse(model) if isinstance(model, str) else self._keep(model))
 
     def known(self) -> dict[str, Provider]:
-        """The built-in providers, and those that the manifest names."""
-        named = {
-            n: provider_named(n, each) for n, each in self._providers().items() if each.base_url
-        }
-        return {**PROVIDERS, **named}
+        """The built-in providers, those of plug-ins, and those that the manifest names."""
+        named = {n: chat_provider(each) for n, each in self._providers().items() if each.base_url}
+        return {**PROVIDERS, **self._plugins(), **named}
+
+    def _provider(self, name: str) -> Provider:
+        return PROVIDERS.get(name) or self.known()[name]
 
     async def get(self, spec: str, *, warn_of_price: bool = True) -> Model:
         """The model for `provider:model`, with the key and address that are set now."""
@@ -132,7 +142,7 @@ class ModelPool:
         if provider == GIVEN:
             return None
         settings = self._providers().get(provider)
-        url = provider_named(provider, settings).url(self._variables())
+        url = self._provider(provider).url(self._variables())
         is_unpriced = prices.lacks_price(provider, model, url, settings)
         return prices.unpriced_warning(f"{provider}:{model}") if is_unpriced else None
 
@@ -170,7 +180,9 @@ class ModelPool:
     def _endpoint(self, provider: str, model: str) -> Endpoint:
         settings = self._providers().get(provider)
         if provider != GIVEN:
-            return Endpoint.of(provider, model, self._variables(), settings)
+            return Endpoint.of(
+                provider, model, self._variables(), self._provider(provider), settings
+            )
         if model not in self._given:
             raise ModelError(
                 "unknown_model",
@@ -222,11 +234,14 @@ class ModelPool:
         return self._direct_client
 
     def _connect_hosted(self, endpoint: Endpoint) -> "HostedModel":
+        from prompt_objects.models.hosted.given import from_plugin
         from prompt_objects.models.hosted.model import HostedModel, Traits
         from prompt_objects.models.http import HttpClient
 
         if endpoint.provider == GIVEN:
             return HostedModel(endpoint, self._given[endpoint.model], Traits())
+        if endpoint.known.connect:
+            return HostedModel(endpoint, from_plugin(endpoint.known.connect, endpoint), Traits())
         if not endpoint.known.is_installed:
             raise ModelError("unknown_model", lacks_sdk(endpoint.provider))
         self._sdk_client = self._sdk_client or HttpClient(self._silence)

@@ -76,4 +76,5 @@ def credentials_named(definitions: Definitions, override: str | None) -> set[str
     for po in definitions.objects.values():
         specs += [po.model, *(po.fallback_models or ())]
     names = {provider_of(spec) for spec in specs if spec}
-    return {variable for name in names & PROVIDERS.keys() for variable in PROVIDERS[name].secrets}
+    named = [*(PROVIDERS[n] for n in names & PROVIDERS.keys()), *definitions.providers.values()]
+    return {variable for each in named for variable in each.secrets}

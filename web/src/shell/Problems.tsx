@@ -26,7 +26,7 @@ export function Problems() {
         <button
           key={path + line + message}
           type="button"
-          onClick={() => setPath(path)}
+          onClick={() => setPath(path.startsWith("plugin:") ? "manifest.yml" : path)}
           className="row items-start border p-3"
         >
           <Badge tone={severity === "error" ? "bad" : "warn"}>{severity}</Badge>

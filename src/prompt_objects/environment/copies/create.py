@@ -1,6 +1,7 @@
 """Making an environment. It is built aside and moved into place whole."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,13 +17,14 @@ from prompt_objects.core.text import one_line
 from prompt_objects.environment.files import FileError, read_text
 from prompt_objects.environment.formats.yaml_text import edited, plain_key
 from prompt_objects.environment.home import ENVIRONMENT_NAME, Home
-from prompt_objects.environment.layout import JOURNAL, MANIFEST, OBJECTS, STATE
+from prompt_objects.environment.layout import JOURNAL, MANIFEST, OBJECTS, STATE, is_private
 from prompt_objects.environment.location import Location, locate
-from prompt_objects.environment.trust import distrust
+from prompt_objects.environment.trust import distrust, is_trusted
 from prompt_objects.environment.versioning.git import Repository
 
-# In a template, names a folder beside it whose files come first.
+# In a template, names a folder beside it whose files come first. That name starts with `_`.
 _EXTENDS = "extends.txt"
+_REBUILT = re.compile(r"(^|/)(\.?venv|node_modules)/")
 _UNTRACKED = (
     f"/{JOURNAL}*",
     f"/{STATE}/",
@@ -35,11 +37,13 @@ _UNTRACKED = (
 
 
 def create_environment(home: Home, name: str, template: Path | None) -> Location:
-    """The first environment becomes the default."""
+    """The first environment becomes the default. An untrusted template makes an untrusted one."""
     check_free(home, name)
     with staging(home) as root:
         _copy_templates([template] if template else [], root)
         _begin(root, name)
+        if template and not is_trusted(template, home.trust_records):
+            distrust(root)
         return move_into_place(home, root, name)
 
 
@@ -146,14 +150,16 @@ def set_manifest_keys(root: Path, **values: object) -> bool:
 
 def _copy_templates(templates: Sequence[Path], root: Path) -> None:
     for template in templates:
-        if (extends := template / _EXTENDS).exists():
-            _copy_templates([template.parent / extends.read_text().strip()], root)
-        # Contents only: an installed template may be read-only.
+        extends = template / _EXTENDS
+        if extends.is_file() and re.fullmatch(r"_[\w-]+", base := read_text(extends).strip()):
+            _copy_templates([template.parent / base], root)
+        # Contents only: an installed template may be read-only. A link may lead to anything.
         for source in set(template.rglob("*")) - {extends}:
-            relative = source.relative_to(template)
-            if source.is_file() and not {"__pycache__", STATE, ".git"} & set(relative.parts):
-                (root / relative).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, root / relative)
+            path = source.relative_to(template).as_posix()
+            is_left_out = is_private(path) or _REBUILT.search(path) or source.is_symlink()
+            if source.is_file() and not is_left_out:
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, root / path)
 
 
 def _begin(root: Path, name: str) -> None:

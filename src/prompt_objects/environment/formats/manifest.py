@@ -36,7 +36,8 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
             values[key] = settings.text((key,), values[key])
     values["model_settings"] = model_settings(settings, values.get("model_settings", {}))
     values["fallback_models"] = fallback_models(settings, values.get("fallback_models")) or ()
-    values["providers"] = providers(settings, values.get("providers", {}))
+    values["plugins"] = settings.items(("plugins",), values.get("plugins"))
+    values["providers"] = providers(settings, values.get("providers", {}), bool(values["plugins"]))
     provider, model = values.get("provider"), values.get("model")
     names = (provider, *PROVIDER_NAMES, *values["providers"])
     # The Ruby gem saves the two apart.

@@ -4,12 +4,11 @@ import re
 from typing import Any
 
 from prompt_objects.core.model_settings import ANY_MODEL, ModelSettings, Price, ProviderSettings
-from prompt_objects.core.providers import PROVIDER_NAMES
+from prompt_objects.core.providers import PROVIDER_NAME, PROVIDER_NAMES
 from prompt_objects.core.text import as_text
 from prompt_objects.environment.formats.settings import Settings, shown
 from prompt_objects.environment.formats.yaml_text import KeyPath, plain_key
 
-_PROVIDER_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -35,7 +34,7 @@ def fallback_models(settings: Settings, value: object) -> tuple[str, ...] | None
     return None
 
 
-def providers(settings: Settings, value: object) -> dict[str, ProviderSettings]:
+def providers(settings: Settings, value: object, has_plugins: bool) -> dict[str, ProviderSettings]:
     found = {}
     with settings.as_warning("It is unused."):
         if not isinstance(value, dict):
@@ -43,18 +42,20 @@ def providers(settings: Settings, value: object) -> dict[str, ProviderSettings]:
             raise settings.fault(("providers",), f"must name each provider, as in {example}.")
         for name, entry in value.items():
             with settings.as_warning("This entry is unused."):
-                found[name.lower()] = _provider(settings, name, entry)
+                found[name.lower()] = _provider(settings, name, entry, has_plugins)
     return found
 
 
-def _provider(settings: Settings, name: str, entry: object) -> ProviderSettings:
+def _provider(settings: Settings, name: str, entry: object, has_plugins: bool) -> ProviderSettings:
     keys = ("providers", name)
-    if not _PROVIDER_NAME.fullmatch(name.lower()):
+    if not PROVIDER_NAME.fullmatch(name.lower()):
         raise settings.fault(keys, "needs a name of letters, digits, '_' and '-'.")
     values = settings.section(keys, entry, ProviderSettings.model_fields)
     if name.lower() in PROVIDER_NAMES:
         if values.keys() & {"base_url", "key_env", "headers"}:
             raise settings.fault(keys, "is built in, and takes only `price`. Choose another name.")
+    elif has_plugins and values.keys() == {"price"}:
+        pass  # It may be a plug-in's provider, which is not known until the plug-in loads.
     elif not re.match(r"https?://\S+$", str(values.get("base_url", "")).strip(), re.IGNORECASE):
         raise settings.fault(keys, "needs a `base_url` such as https://llm.example.com/v1.")
     else:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from prompt_objects.core import definitions
 from prompt_objects.core.prompt import Prompt
+from prompt_objects.core.providers import Provider
 from prompt_objects.environment.files import FileError
 from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.loading.loaded_file import LoadedFile, problem_in
@@ -29,6 +30,8 @@ def assemble(
     service_names = _Names(problems=names.problems)
     prompts: dict[str, Prompt] = {}
     prompt_names = _Names(problems=names.problems)
+    providers: dict[str, Provider] = {}
+    provider_names = _Names(problems=names.problems)
     for path, exports in python.items():
         if isinstance(exports, FileError):
             names.problems.append(problem_in(path, exports))
@@ -39,6 +42,8 @@ def assemble(
             service_names.claim(services, service.name, service, path)
         for prompt in exports.prompts:
             prompt_names.claim(prompts, prompt.name, prompt, path)
+        for offered in exports.providers:
+            provider_names.claim(providers, offered.name, offered.provider, path)
         is_used = exports != Exports() or path in imported
         if not is_used and not PurePosixPath(path).name.startswith("_"):
             idle = FileError("It has no @primitive, @service or prompt, and no file imports it.")
@@ -60,7 +65,7 @@ def assemble(
         if path != MANIFEST:
             names.problems += files[path].problems
     unported = _unported(files, {*names.owners, *services}, names.problems)
-    manifest, problems = _manifest(files.get(MANIFEST), good_manifest)
+    manifest, problems = manifest_in_force(files.get(MANIFEST), good_manifest)
     problems += sorted(names.problems, key=lambda each: (each.path, each.line or 0))
     return replace(
         empty,
@@ -70,6 +75,7 @@ def assemble(
         learned=learned,
         services=services,
         skills=skills,
+        providers=providers,
         prompts=dict(sorted(prompts.items())),
         unavailable=unported,
         problems=tuple(problems),
@@ -92,7 +98,7 @@ def _unported(
     return reasons
 
 
-def _manifest(
+def manifest_in_force(
     file: LoadedFile | None, last_good: definitions.Manifest | None
 ) -> tuple[definitions.Manifest, list[definitions.Problem]]:
     if file is None:

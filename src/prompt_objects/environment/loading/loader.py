@@ -13,9 +13,10 @@ from prompt_objects.core.definitions import Definitions, Manifest
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.environment import layout
 from prompt_objects.environment.files import FileError, read_text
-from prompt_objects.environment.loading.assembly import assemble
+from prompt_objects.environment.loading.assembly import assemble, manifest_in_force
 from prompt_objects.environment.loading.loaded_file import LoadedFile, broken, is_python, load_file
 from prompt_objects.environment.loading.permissions import untrusted
+from prompt_objects.environment.loading.plugins import load_plugin
 from prompt_objects.environment.loading.python_files import Exports, PythonFiles
 from prompt_objects.environment.location import Location
 
@@ -32,6 +33,7 @@ class Loader:
         self._lock = threading.RLock()
         self._python = PythonFiles(location.root)
         self._exports: dict[str, Exports | FileError] = {}
+        self._plugins: dict[str, Exports | FileError] = {}
         # Code that failed runs again when it is saved, changed or not: the cause may be elsewhere.
         self._failures: dict[str, int] = {}
         self._stamps: dict[str, tuple[int, ...]] = {}
@@ -60,18 +62,26 @@ class Loader:
             if retries or files != self._files or self._is_trusted != was_trusted:
                 may_run = self._is_trusted and not self._only_reading
                 sources = _python_sources(files) if may_run else {}
-                if retries or sources != self._running:
-                    self._run(sources)
+                plugins = self._plugin_names(files) if may_run else ()
+                if retries or (sources, plugins) != (self._running, tuple(self._plugins)):
+                    self._run(sources, plugins)
                 self._definitions = self._assemble(files)
             if not (manifest := files.get(layout.MANIFEST)) or manifest.value:
                 self._good_manifest = self._definitions.manifest if manifest else None
             self._files, self._stamps, self._scanned_at = files, stamps, started
             return self._definitions
 
-    def _run(self, sources: dict[str, str]) -> None:
+    def _run(self, sources: dict[str, str], plugins: Sequence[str]) -> None:
         self._exports, self._running = self._python.update(sources), sources
-        failed = (path for path, each in self._exports.items() if isinstance(each, FileError))
+        self._plugins = {name: load_plugin(name) for name in plugins}
+        failed = [path for path, each in self._exports.items() if isinstance(each, FileError)]
+        if any(isinstance(each, FileError) for each in self._plugins.values()):
+            failed.append(str(self._location.manifest))
         self._failures = self._saving_times(failed)
+
+    def _plugin_names(self, files: Mapping[str, LoadedFile]) -> tuple[str, ...]:
+        manifest, _ = manifest_in_force(files.get(layout.MANIFEST), self._good_manifest)
+        return tuple(dict.fromkeys(manifest.plugins))
 
     def _saving_times(self, paths: Iterable[str]) -> dict[str, int]:
         times = {}
@@ -191,6 +201,8 @@ class Loader:
 
     def _assemble(self, files: Mapping[str, LoadedFile]) -> Definitions:
         python = {path: self._exports.get(path, Exports()) for path in self._running}
+        listed = self._plugin_names(files)
+        python |= {f"plugin:{n}": each for n, each in self._plugins.items() if n in listed}
         definitions = assemble(
             self._definitions, files, python, self._python.imported, self._good_manifest
         )

@@ -25,7 +25,10 @@ def powers(code: Iterable[str], definitions: Definitions) -> Iterator[tuple[str,
     for key, value in stated.items():
         if value and key not in _HARMLESS:
             kind = "server" if key in ("mcp_servers", "webhooks", "providers") else "grant"
-            yield kind, f"{key}: {json.dumps(value, ensure_ascii=False)}"
+            yield (
+                "code" if key == "plugins" else kind,
+                f"{key}: {json.dumps(value, ensure_ascii=False)}",
+            )
     yield from (("limit", each) for each in _raised(definitions.manifest.limits))
     for po in definitions.objects.values():
         if timer := po.autonomous:

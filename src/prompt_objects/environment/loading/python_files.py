@@ -13,9 +13,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from prompt_objects.core.errors import explain
+from prompt_objects.core.plugins import PluginProvider, PluginTemplate
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.service import Service
@@ -23,6 +24,8 @@ from prompt_objects.core.text import one_line
 from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.object_file import NAME
 from prompt_objects.environment.layout import PRIMITIVES, SERVICES, is_ours
+
+T = TypeVar("T")
 
 _numbers = itertools.count(1)
 
@@ -32,6 +35,8 @@ class Exports:
     primitives: list[Primitive] = field(default_factory=list)
     services: list[Service] = field(default_factory=list)
     prompts: list[Prompt] = field(default_factory=list)
+    providers: list[PluginProvider] = field(default_factory=list)
+    templates: list[PluginTemplate] = field(default_factory=list)
 
 
 class PythonFiles:
@@ -64,17 +69,11 @@ class PythonFiles:
 
     def _exports(self, path: str) -> Exports | FileError:
         try:
-            values = list(dict.fromkeys(filter(_is_ours, vars(self._module(path)).values())))
-            prompts = _prompts(self._module(path))
+            return exports_of(self._module(path))
         except KeyboardInterrupt:
             raise
         except BaseException as error:
             return self._fault(path, error)
-        primitives = [each for each in values if isinstance(each, Primitive)]
-        for each in primitives:
-            if fault := _unusable(each):
-                return fault
-        return Exports(primitives, [each for each in values if isinstance(each, Service)], prompts)
 
     def _module(self, path: str) -> ModuleType:
         if path not in self._modules:
@@ -139,8 +138,13 @@ class PythonFiles:
         return FileError(message, line)
 
 
-def _is_ours(value: object) -> bool:
-    return type(value) in (Primitive, Service)
+def exports_of(module: ModuleType) -> Exports | FileError:
+    def each_of(kind: type[T]) -> list[T]:
+        return list(dict.fromkeys(each for each in vars(module).values() if type(each) is kind))
+
+    primitives, plugged_in = each_of(Primitive), (each_of(PluginProvider), each_of(PluginTemplate))
+    exports = Exports(primitives, each_of(Service), _prompts(module), *plugged_in)
+    return next(filter(None, map(_unusable, primitives)), exports)
 
 
 def _prompts(module: ModuleType) -> list[Prompt]:

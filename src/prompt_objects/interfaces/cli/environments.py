@@ -6,7 +6,7 @@ from prompt_objects import app
 from prompt_objects.app import TEMPLATES
 from prompt_objects.core.errors import NotFound
 from prompt_objects.interfaces.cli import bundles, copies, params
-from prompt_objects.interfaces.terminal.output import note, say, say_json, say_table
+from prompt_objects.interfaces.terminal.output import note, reserve_stdout, say, say_json, say_table
 
 
 @click.group(cls=params.AliasedGroup)
@@ -25,11 +25,12 @@ for command in (*bundles.COMMANDS, *copies.COMMANDS):
     "--template",
     metavar="TEMPLATE",
     shell_complete=lambda _ctx, _parameter, typed: [t for t in TEMPLATES if t.startswith(typed)],
-    help=f"One of {', '.join(TEMPLATES)}. Without it there are no objects.",
+    help=f"One of {', '.join(TEMPLATES)}, a plug-in's, or a folder. Default: no objects.",
 )
 @params.json_option
 def create(name: str, template: str | None, as_json: bool) -> None:
     """Make an environment, from a template if you name one."""
+    reserve_stdout()
     location = app.create_environment(
         app.Home(), name, None if template is None else app.template_path(template)
     )
@@ -86,8 +87,10 @@ def default(name: str | None, as_json: bool) -> None:
 @env.command()
 @params.json_option
 def templates(as_json: bool) -> None:
-    """List the templates."""
+    """List the templates, with those of installed plug-ins."""
+    reserve_stdout()
+    found = app.list_templates()
     if as_json:
-        say_json({"templates": [{"name": k, "description": v} for k, v in TEMPLATES.items()]})
+        say_json({"templates": [{"name": k, "description": v} for k, v in found.items()]})
     else:
-        say_table(("TEMPLATE", "DESCRIPTION"), TEMPLATES.items())
+        say_table(("TEMPLATE", "DESCRIPTION"), found.items())

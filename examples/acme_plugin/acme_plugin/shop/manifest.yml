@@ -1,0 +1,2 @@
+description: A shop on the acme plug-in
+plugins: [acme]
