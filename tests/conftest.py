@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+from pathlib import Path
 
 import certifi
 import pytest
@@ -11,6 +12,11 @@ from prompt_objects.core.providers import CREDENTIALS, PROVIDERS
 from prompt_objects.testing import ScriptedModel
 
 LESS_COMMON = ("azure", "bedrock", "deepseek", "groq", "mistral", "vertex")
+GROUPS_BY_PATH = {
+    "showcase": ("arc", "music", "tui/test_demos.py"),
+    "sweep": ("fuzz",),
+    "process": ("models/test_local.py",),
+}
 
 pytest_plugins = ["support.cluster", "support.processes"]
 # A shell ignores Ctrl-C for a job in the background, and our commands would inherit that.
@@ -31,10 +37,13 @@ def pytest_xdist_auto_num_workers():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test is in a group by what it uses, so that none can be forgotten."""
+    """Most tests get their group from what they use or where they are."""
     for item in items:
         for group in {"browser", "cluster"} & {*item.fixturenames}:
             item.add_marker(group)
+        for group, paths in GROUPS_BY_PATH.items():
+            if any(item.path.is_relative_to(Path(__file__).parent / each) for each in paths):
+                item.add_marker(group)
         if hasattr(item, "callspec") and item.callspec.params.get("provider") in LESS_COMMON:
             item.add_marker("sweep")
 

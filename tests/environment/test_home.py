@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from support.folders import files_below, git, library_of, load
+from support.folders import files_below, git, load, loader_of
 
 from prompt_objects.app.admin.templates import template_path
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, StorageError
@@ -170,10 +170,10 @@ def test_processes_that_start_together_share_one_default_environment():
 )
 def test_what_a_plain_folder_kept_is_reported_once_the_project_outgrows_it(project, path, named):
     project.object("a")
-    library = library_of(project)
-    assert library.current().problems == ()
+    loader = loader_of(project)
+    assert loader.current().problems == ()
     project.write(f"objects/{path}", "")
-    [problem] = library.current().problems
+    [problem] = loader.current().problems
     assert (problem.path, problem.severity) == (f"objects/{named}", "error")
     assert f"Move what it holds to {project.root / named}" in problem.message
 

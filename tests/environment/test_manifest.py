@@ -1,5 +1,5 @@
 import pytest
-from support.folders import library_of, load, problems
+from support.folders import load, loader_of, problems
 
 from prompt_objects.core.providers import PROVIDERS
 
@@ -54,7 +54,7 @@ def test_a_limit_that_does_not_apply_is_a_warning(project, text, advice):
 )
 def test_a_broken_manifest_never_drops_the_limits(project, broken):
     project.manifest(limits={"cost_usd": 1})
-    running = library_of(project)
+    running = loader_of(project)
     running.current()
     project.write("manifest.yml", broken)
 

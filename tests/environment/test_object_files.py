@@ -1,5 +1,5 @@
 import pytest
-from support.folders import library_of, load, problems
+from support.folders import load, loader_of, problems
 
 from prompt_objects.core.definitions import Autonomous
 
@@ -154,19 +154,19 @@ def test_nested_files_load_and_a_copy_does_not_take_the_name(project):
 def test_edits_take_effect_and_only_they_make_a_new_value(project):
     project.object("steady")
     file = project.write("objects/a.md", "One.")
-    library = library_of(project)
-    first = library.current()
+    loader = loader_of(project)
+    first = loader.current()
     file.touch()
-    assert library.current() is first
+    assert loader.current() is first
 
     file.write_text("Two.")
-    assert library.current(max_age=3600) is first
-    second = library.current()
+    assert loader.current(max_age=3600) is first
+    second = loader.current()
     assert second.objects["a"].body == "Two."
     assert second.objects["steady"] is first.objects["steady"]
 
     file.unlink()
-    assert list(library.current().objects) == ["steady"]
+    assert list(loader.current().objects) == ["steady"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from support.folders import library_of, load, problems
+from support.folders import load, loader_of, problems
 from support.project import Project
 
 from prompt_objects.core.capability import Edit
@@ -47,7 +47,7 @@ def test_each_environment_has_its_own_helpers_and_follows_their_edits(tmp_path, 
     for rate, each in enumerate(projects):
         each.write("primitives/rates.py", f"RATE = {rate}")
         each.primitives(f"{statement}\n@primitive\ndef rate(): return RATE")
-    libraries = [library_of(each) for each in projects]
+    libraries = [loader_of(each) for each in projects]
     assert [each.current().primitives["rate"]() for each in libraries] == [0, 1]
 
     projects[0].write("primitives/rates.py", "RATE = 7")
@@ -68,22 +68,22 @@ def test_saving_a_file_unchanged_finds_a_package_that_was_missing(project, tmp_p
     source = "import late_package\n@primitive\ndef late(): ..."
     project.primitives(source)
     os.utime(project.root / "primitives/tools.py", (0, 0))
-    library = library_of(project)
-    broken = library.current()
+    loader = loader_of(project)
+    broken = loader.current()
     assert "save this file again" in broken.problems[0].message
     (tmp_path / "late_package.py").touch()
-    assert library.current() is broken
+    assert loader.current() is broken
     project.primitives(source)
-    assert list(library.current().primitives) == ["late"]
+    assert list(loader.current().primitives) == ["late"]
 
 
 def test_a_service_is_not_reloaded_for_another_files_edit(project):
     project.write("services/poll.py", f"{HEADER}@service(interval='1m')\nasync def poll(ctx): ...")
-    library = library_of(project)
-    poll = library.current().services["poll"]
+    loader = loader_of(project)
+    poll = loader.current().services["poll"]
     project.primitives("@primitive\ndef added(): ...")
-    assert (library.current().services["poll"], poll.interval) == (poll, 60)
-    assert "added" in library.current().primitives
+    assert (loader.current().services["poll"], poll.interval) == (poll, 60)
+    assert "added" in loader.current().primitives
 
 
 def test_a_file_named_like_a_standard_module_does_not_hide_it(project):
@@ -111,13 +111,13 @@ def pick(items: list[str], mode: Literal["a", "b"] = "a", *, top: int | None = N
     """Pick
     some."""
 '''
-    library = library_of(project)
-    path = library.current().learned_path("pick")
-    previewed = library.preview([Edit(path=path, old=None, new=source)]).learned["pick"]
-    assert library.current().learned == {}
+    loader = loader_of(project)
+    path = loader.current().learned_path("pick")
+    previewed = loader.preview([Edit(path=path, old=None, new=source)]).learned["pick"]
+    assert loader.current().learned == {}
     project.write(path, source)
 
-    assert library.current().learned["pick"] == previewed
+    assert loader.current().learned["pick"] == previewed
     assert previewed.description == "Pick some."
     assert previewed.parameters == {
         "type": "object",
@@ -154,4 +154,4 @@ def test_a_preview_refuses_what_would_not_load_or_is_not_an_objects_to_edit(
     project.object("a")
     (project.root / "objects/linked").symlink_to(project.workdir)
     with pytest.raises(InvalidInput, match=cause):
-        library_of(project).preview([Edit(path=path, old=None, new=text)])
+        loader_of(project).preview([Edit(path=path, old=None, new=text)])

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 
 import pytest
-from support.folders import library_of
+from support.folders import loader_of
 from support.mutating import ODD_VALUES, SEEDS, altered, spliced
 
 from prompt_objects.core.capability import Edit
@@ -98,11 +98,11 @@ def check_edits(path, text):
 @pytest.mark.parametrize("path", SETTINGS)
 def test_a_damaged_file_loads_or_is_reported(project, path, seed):
     project.object("neighbour")
-    library, rng, outcomes = library_of(project), random.Random(f"{path} {seed}"), set()
+    loader, rng, outcomes = loader_of(project), random.Random(f"{path} {seed}"), set()
     for _ in range(ROUNDS):
         text = damaged(rng, path)
         try:
-            found = library.sketch([Edit(path=path, old=None, new=text)])
+            found = loader.with_edits([Edit(path=path, old=None, new=text)])
             errors = [each for each in found.problems if each.severity == "error"]
             assert "neighbour" in found.objects
             assert all(each.path == path and each.model_dump_json() for each in found.problems)
@@ -123,5 +123,5 @@ def test_a_damaged_file_loads_or_is_reported(project, path, seed):
 )
 def test_what_the_damage_has_found(project, value, cause):
     project.write("objects/clerk.md", f"---\nautonomous: {value}\n---\nHi")
-    [problem] = library_of(project).current().problems
+    [problem] = loader_of(project).current().problems
     assert (problem.line, cause in problem.message) == (2, True)

@@ -32,6 +32,7 @@ def problems(environment, expect=1):
     return [f"{each['path']}: {each['message']}" for each in found]
 
 
+@pytest.mark.process
 def test_the_page_shows_the_example_and_can_be_followed(acme, model, tmp_path):
     shown = [each for each in blocks("docs/plugins.md") if each.file]
     assert [each.text for each in shown] == [

@@ -9,12 +9,12 @@ from prompt_objects.environment.loading.loader import Loader
 from prompt_objects.environment.location import locate
 
 
-def library_of(folder):
+def loader_of(folder):
     return Loader(locate(Path(folder), Home()))
 
 
 def load(folder):
-    return library_of(folder).current()
+    return loader_of(folder).current()
 
 
 def problems(definitions):

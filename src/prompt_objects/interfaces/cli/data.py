@@ -39,24 +39,18 @@ def workspaces(env: str | None, as_json: bool) -> None:
 @params.json_option
 @params.asynchronous
 async def data(
-    env: str,
-    key: str | None,
-    value: str | None,
-    description: str | None,
-    delete: bool,
-    workspace: str | None,
-    as_json: bool,
+    env: str, key: str | None, value: str | None, delete: bool, as_json: bool, **options: Any
 ) -> None:
     """List, read or write env_data.
 
     With KEY it prints the value, and with VALUE too it stores it. A VALUE that is not JSON is
     stored as text.
     """
+    description, workspace = options["description"], options["workspace"] or "default"
     if delete and (key is None or value is not None):
         raise click.UsageError("--delete takes a KEY and no VALUE.")
     if description is not None and value is None:
         raise click.UsageError("--description goes with a KEY and a VALUE.")
-    workspace = workspace or "default"
     async with open_app(find(env)) as opened:
         shared = opened.workspace_data(workspace)
         if value is None:

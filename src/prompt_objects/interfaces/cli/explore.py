@@ -46,9 +46,8 @@ def explore(
     if as_json:
         return _write(output, f"{top.model_dump_json(indent=2)}\n") if output else say_json(top)
     if markdown:
-        return (
-            _write(output, app.as_markdown(top)) if output else say(app.as_markdown(top).rstrip())
-        )
+        text = app.as_markdown(top)
+        return _write(output, text) if output else say(text.rstrip())
     return _write(output, explorer_page(top)) if output else _open(explorer_page(top))
 
 
