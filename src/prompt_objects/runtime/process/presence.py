@@ -60,6 +60,7 @@ class Presence:
         # Another process may take a new file for a dead one's and remove it before we lock it.
         while not (self._lock and Path(self._lock.lock_file).exists()):
             self._lock = try_lock(self._folder / f"{self.id}.lock")
+        self.publish()
 
     def drain(self) -> None:
         """From now on, this process starts no new step."""
@@ -87,7 +88,7 @@ class Presence:
         return any(self.is_alive(path.stem) for path in self._folder.glob("*.lock"))
 
     def publish(self, **changes: object) -> None:
-        """Update `info`. The others can read it from the first call after `register`."""
+        """Update `info`. The others can read it for as long as this process is registered."""
         self.info = self.info.model_copy(update={"pid": os.getpid(), **changes})
         if self._lock and self.info != self._published:
             with suppress(OSError):  # The journal reports a full disk, where it matters.
