@@ -18,7 +18,7 @@ GROUPS_BY_PATH = {
     "process": ("models/test_local.py",),
 }
 
-pytest_plugins = ["support.cluster", "support.processes"]
+pytest_plugins = ["support.processes", "support.cluster"]
 # A shell ignores Ctrl-C for a job in the background, and our commands would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # As the command does: imports make many objects and little garbage.
