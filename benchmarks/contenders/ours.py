@@ -13,7 +13,7 @@ TOOLS = f'''from prompt_objects import primitive
 @primitive(repeatable=True)
 async def look_up(key: str) -> str:
     """{look_up.__doc__}"""
-    return f"{{key}} is on the second folder."
+    return f"{{key}} is on the second shelf."
 '''
 
 

@@ -24,7 +24,7 @@ AT_ONCE = 100
 
 async def look_up(key: str) -> str:
     """Look a key up."""
-    return f"{key} is on the second folder."
+    return f"{key} is on the second shelf."
 
 
 async def run(send, thread=None, chunks=1):
