@@ -21,8 +21,8 @@ def load_plugin(name: str) -> Exports | FileError:
     if not (entry := (installed := installed_plugins()).get(_normal(name))):
         hint = f" {suggest(name, installed)}" if installed else ""
         return FileError(
-            f"It is not installed.{hint} Install its package for {sys.executable} and save "
-            "manifest.yml again, or take it out of `plugins`."
+            f"It is not installed.{hint} Install its package for {sys.executable}, then "
+            "restart or save manifest.yml again. Or take it out of `plugins`."
         )
     try:
         exports = exports_of(import_module(entry.module))
@@ -31,7 +31,7 @@ def load_plugin(name: str) -> Exports | FileError:
     except BaseException as error:
         return FileError(
             f"Importing {entry.module} failed ({one_line(explain(error), 300)}). Mend or reinstall "
-            "its package and save manifest.yml again, or take it out of `plugins`."
+            "its package, then restart or save manifest.yml again. Or take it out of `plugins`."
         )
     if exports == Exports():
         return FileError(f"{entry.module} offers nothing. Import what it should offer into it.")
