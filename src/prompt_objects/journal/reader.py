@@ -7,9 +7,18 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Table, bindparam, func, select
 
-from prompt_objects.core import views
 from prompt_objects.core.capability import Question
 from prompt_objects.core.errors import InvalidInput, NotFound
+from prompt_objects.core.views import (
+    DataEntry,
+    ObjectState,
+    Request,
+    Run,
+    RunError,
+    Thread,
+    Usage,
+    Workspace,
+)
 from prompt_objects.journal.db.database import Database
 from prompt_objects.journal.db.prepared import Prepared
 from prompt_objects.journal.db.schema import (
@@ -79,7 +88,7 @@ class Reader:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def run(self, run_id: str) -> views.Run:
+    def run(self, run_id: str) -> Run:
         with self._database.snapshot() as connection:
             return _run(connection, find(connection, runs, run_id))
 
@@ -92,7 +101,7 @@ class Reader:
         tree_id: str | None = None,
         workspace_id: str | None = None,
         roots_only: bool = False,
-    ) -> list[views.Run]:
+    ) -> list[Run]:
         """The latest, newest first."""
         query = select(runs)
         wanted = {"po_name": po_name, "thread_id": thread_id, "tree_id": tree_id}
@@ -104,18 +113,18 @@ class Reader:
             rows = Paging.of(count).rows(connection, query, runs.c.position, descending=True)
             return [_run(connection, row) for row in rows]
 
-    def live_runs(self, count: int) -> list[views.Run]:
+    def live_runs(self, count: int) -> list[Run]:
         """The oldest that have not ended. Those that have started come first."""
         query = select(runs).where(runs.c.status.in_(["queued", "running"]))
         query = query.order_by(runs.c.status.desc(), runs.c.position).limit(count)
         with self._database.snapshot() as connection:
             return [_run(connection, row) for row in connection.execute(query).all()]
 
-    def total_usage(self) -> views.Usage:
+    def total_usage(self) -> Usage:
         with self._database.connect() as connection:
             return _usage(connection.execute(select(*(runs.c[name] for name in _COUNTS))).all())
 
-    def thread(self, thread_id: str) -> views.Thread:
+    def thread(self, thread_id: str) -> Thread:
         with self._database.connect() as connection:
             return thread_of(find(connection, threads, thread_id))
 
@@ -125,7 +134,7 @@ class Reader:
         *,
         po_name: str | None = None,
         parent_id: str | None = None,
-    ) -> list[views.Thread]:
+    ) -> list[Thread]:
         """Most recently used first."""
         wanted = {"po_name": po_name, "parent_thread_id": parent_id}
         query = select(threads).filter_by(**{key: value for key, value in wanted.items() if value})
@@ -143,17 +152,17 @@ class Reader:
         with self._database.connect() as connection:
             return last_thread_id(connection, source, po_name, workspace_id)
 
-    def request(self, request_id: str) -> views.Request:
+    def request(self, request_id: str) -> Request:
         with self._database.connect() as connection:
             return _request(find(connection, requests, request_id))
 
-    def requests(self, count: Paging | None = None) -> list[views.Request]:
+    def requests(self, count: Paging | None = None) -> list[Request]:
         """The open ones, oldest first."""
         with self._database.connect() as connection:
             rows = Paging.of(count).rows(connection, _OPEN, requests.c.created_at, requests.c.id)
             return [_request(row) for row in rows]
 
-    def object_states(self) -> dict[str, views.ObjectState]:
+    def object_states(self) -> dict[str, ObjectState]:
         """Of the objects that are not idle. `active` is working on a person's own message."""
         direct = trees.c.attended & runs.c.parent_run_id.is_(None)
         live = (
@@ -164,7 +173,7 @@ class Reader:
             .order_by(direct)
         )
         asking = select(requests.c.po_name).where(requests.c.state == "open").distinct()
-        states: dict[str, views.ObjectState] = {}
+        states: dict[str, ObjectState] = {}
         with self._database.snapshot() as connection:
             for name, is_direct in connection.execute(live):
                 states[name] = "active" if is_direct else "working"
@@ -172,15 +181,15 @@ class Reader:
                 states[name] = "waiting_for_human"
         return states
 
-    def workspaces(self, count: Paging | None = None) -> list[views.Workspace]:
+    def workspaces(self, count: Paging | None = None) -> list[Workspace]:
         with self._database.connect() as connection:
             by_age = (workspaces.c.created_at, workspaces.c.id)
             rows = Paging.of(count).rows(connection, select(workspaces), *by_age)
-            return [views.Workspace(id=row.id, created_at=_time(row.created_at)) for row in rows]
+            return [Workspace(id=row.id, created_at=_time(row.created_at)) for row in rows]
 
     def data(
         self, workspace_id: str, prefix: str = "", count: Paging | None = None
-    ) -> list[views.DataEntry]:
+    ) -> list[DataEntry]:
         query = select(env_data).where(
             env_data.c.workspace_id == workspace_id,
             env_data.c.key.startswith(prefix, autoescape=True),
@@ -188,7 +197,7 @@ class Reader:
         with self._database.connect() as connection:
             return [_data(row) for row in Paging.of(count).rows(connection, query, env_data.c.key)]
 
-    def data_entry(self, workspace_id: str, key: str) -> views.DataEntry | None:
+    def data_entry(self, workspace_id: str, key: str) -> DataEntry | None:
         query = select(env_data).filter_by(workspace_id=workspace_id, key=key)
         with self._database.connect() as connection:
             row = connection.execute(query).first()
@@ -221,13 +230,13 @@ def _holding_up(connection: Connection, run: Row[Any], subtree: Sequence[Row[Any
     return [each.id for each in rows if not each.ended_at]
 
 
-def _usage(rows: Sequence[Row[Any]]) -> views.Usage:
+def _usage(rows: Sequence[Row[Any]]) -> Usage:
     totals: dict[str, Any] = {name: sum(getattr(row, name) for row in rows) for name in _COUNTS}
     totals["cost_usd"] = None if totals["unpriced_calls"] else round(totals["cost_usd"], 8)
-    return views.Usage(**totals, total_tokens=totals["input_tokens"] + totals["output_tokens"])
+    return Usage(**totals, total_tokens=totals["input_tokens"] + totals["output_tokens"])
 
 
-def _run(connection: Connection, row: Row[Any]) -> views.Run:
+def _run(connection: Connection, row: Row[Any]) -> Run:
     subtree, live = _subtree(connection, row), []
     if row.status == "running":
         live = _holding_up(connection, row, subtree)
@@ -236,10 +245,8 @@ def _run(connection: Connection, row: Row[Any]) -> views.Run:
         if head.id != row.id:
             live = _holding_up(connection, head, _subtree(connection, head))
     asked = connection.execute(_OPEN_IN_RUNS, {"run_ids": live}).all() if live else []
-    error = (
-        views.RunError(code=row.error_code, message=row.error_message) if row.error_code else None
-    )
-    return views.Run(
+    error = RunError(code=row.error_code, message=row.error_message) if row.error_code else None
+    return Run(
         run_id=row.id,
         workspace_session_id=row.workspace_id,
         thread_id=row.thread_id,
@@ -261,9 +268,9 @@ def _run(connection: Connection, row: Row[Any]) -> views.Run:
     )
 
 
-def _request(row: Row[Any]) -> views.Request:
+def _request(row: Row[Any]) -> Request:
     question = Question.model_validate_json(row.question)
-    return views.Request(
+    return Request(
         id=row.id,
         kind=question.kind,
         po_name=row.po_name,
@@ -278,8 +285,8 @@ def _request(row: Row[Any]) -> views.Request:
     )
 
 
-def thread_of(row: Row[Any]) -> views.Thread:
-    return views.Thread(
+def thread_of(row: Row[Any]) -> Thread:
+    return Thread(
         id=row.id,
         po_name=row.po_name,
         name=row.name,
@@ -294,8 +301,8 @@ def thread_of(row: Row[Any]) -> views.Thread:
     )
 
 
-def _data(row: Row[Any]) -> views.DataEntry:
-    return views.DataEntry(
+def _data(row: Row[Any]) -> DataEntry:
+    return DataEntry(
         key=row.key,
         short_description=row.short_description,
         value=json.loads(row.value),

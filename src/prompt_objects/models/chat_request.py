@@ -7,7 +7,15 @@ from functools import partial
 
 from pydantic_core import to_json
 
-from prompt_objects.core import conversation
+from prompt_objects.core.conversation import (
+    AssistantTurn,
+    Call,
+    Image,
+    Reasoning,
+    ResultsTurn,
+    Turn,
+    UserTurn,
+)
 from prompt_objects.core.model import ModelRequest, Tool
 from prompt_objects.models import portable
 from prompt_objects.models.endpoint import Endpoint
@@ -73,18 +81,18 @@ class ChatRequests:
     def _taken(self, fields: Json) -> Json:
         return {k: v for k, v in fields.items() if v is not None and k not in self._refused}
 
-    def _encode(self, request: ModelRequest, item: conversation.Turn | Tool) -> bytes:
+    def _encode(self, request: ModelRequest, item: Turn | Tool) -> bytes:
         if isinstance(item, Tool):
             return json_items([function_tool(item, portable_schema(item.parameters))])
         return json_items(list(self._messages(item, request)))
 
-    def _messages(self, turn: conversation.Turn, request: ModelRequest) -> Iterator[Json]:
+    def _messages(self, turn: Turn, request: ModelRequest) -> Iterator[Json]:
         match turn:
-            case conversation.UserTurn():
+            case UserTurn():
                 yield _from_the_user(*portable.content(turn.text, turn.images, True), request)
-            case conversation.AssistantTurn():
+            case AssistantTurn():
                 yield self._from_the_model(turn, is_own=turn.model == self._endpoint.id)
-            case conversation.ResultsTurn():
+            case ResultsTurn():
                 images = []
                 for result in turn.results:
                     text, shown = portable.content(result.text, result.images, True)
@@ -94,25 +102,25 @@ class ChatRequests:
                 if images:  # Only a user's message may hold one.
                     yield _from_the_user("The images of those results:", images, request)
 
-    def _from_the_model(self, turn: conversation.AssistantTurn, is_own: bool) -> Json:
+    def _from_the_model(self, turn: AssistantTurn, is_own: bool) -> Json:
         message: Json = {"role": "assistant", "content": turn.text}
         if turn.calls:
             message["tool_calls"] = [self._call(each, is_own) for each in turn.calls]
         elif not turn.text.strip():
             message["content"] = portable.NOTHING
         for part in turn.parts:
-            if is_own and isinstance(part, conversation.Reasoning) and (echo := part.echo):
+            if is_own and isinstance(part, Reasoning) and (echo := part.echo):
                 message |= {str(echo["field"]): part.text} if "field" in echo else echo
         return self._taken(message)
 
-    def _call(self, call: conversation.Call, is_own: bool) -> Json:
+    def _call(self, call: Call, is_own: bool) -> Json:
         arguments = json_items([portable.arguments(call)]).decode()
         function = {"name": portable.tool_name(call.name), "arguments": arguments}
         written = {"id": portable.call_id(call.id), "type": "function", "function": function}
         return written | self._taken(call.echo or {}) if is_own else written
 
 
-def _from_the_user(text: str, images: Sequence[conversation.Image], request: ModelRequest) -> Json:
+def _from_the_user(text: str, images: Sequence[Image], request: ModelRequest) -> Json:
     blocks: list[Json] = [{"type": "text", "text": text}]
     for image in images:
         data = base64.b64encode(request.read_blob(image.blob)).decode()

@@ -13,7 +13,17 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from prompt_objects.core import conversation
+from prompt_objects.core.conversation import (
+    AssistantTurn,
+    Call,
+    Image,
+    Part,
+    Reasoning,
+    ResultsTurn,
+    Text,
+    Turn,
+    UserTurn,
+)
 from prompt_objects.core.model import (
     SMALL_PARAMETERS,
     ModelError,
@@ -151,31 +161,29 @@ class OllamaModel:
         truncated = last.get("done_reason") == "length"
         return ModelReply(portable.reply_parts(parts, request.tools), tokens, truncated)
 
-    def _encode_item(self, request: ModelRequest, item: conversation.Turn | Tool) -> _Encoded:
+    def _encode_item(self, request: ModelRequest, item: Turn | Tool) -> _Encoded:
         return _encode([_tool(item)] if isinstance(item, Tool) else self._messages(item, request))
 
-    def _messages(self, turn: conversation.Turn, request: ModelRequest) -> list[Json]:
-        def content(text: str, images: tuple[conversation.Image, ...]) -> Json:
+    def _messages(self, turn: Turn, request: ModelRequest) -> list[Json]:
+        def content(text: str, images: tuple[Image, ...]) -> Json:
             text, shown = portable.content(text, images, self._vision)
             encoded = [base64.b64encode(request.read_blob(each.blob)).decode() for each in shown]
             return {"content": text, "images": encoded} if shown else {"content": text}
 
         match turn:
-            case conversation.UserTurn():
+            case UserTurn():
                 return [{"role": "user", **content(turn.text, turn.images)}]
-            case conversation.ResultsTurn():
+            case ResultsTurn():
                 return [
                     {"role": "tool", "tool_name": portable.tool_name(result.name)}
                     | {"tool_call_id": result.call_id, **content(result.text, result.images)}
                     for result in turn.results
                 ]
-            case conversation.AssistantTurn():
+            case AssistantTurn():
                 message: Json = {"role": "assistant", **content(turn.text, ())}
                 if turn.calls:
                     message |= {"content": turn.text, "tool_calls": list(map(_call, turn.calls))}
-                thinking = "".join(
-                    p.text for p in turn.parts if isinstance(p, conversation.Reasoning)
-                )
+                thinking = "".join(p.text for p in turn.parts if isinstance(p, Reasoning))
                 if thinking and turn.model == self.id:
                     message["thinking"] = thinking
                 return [message]
@@ -194,7 +202,7 @@ def _encode(values: list[Json]) -> _Encoded:
     return _Encoded(encoded, text_bytes // _BYTES_PER_TOKEN + len(images) * _IMAGE_TOKENS)
 
 
-def _call(call: conversation.Call) -> Json:
+def _call(call: Call) -> Json:
     function = {"name": portable.tool_name(call.name), "arguments": portable.arguments(call)}
     return {"id": call.id, "function": function}
 
@@ -207,15 +215,13 @@ def _tool(tool: Tool) -> Json:
     return function_tool(tool, schema)
 
 
-def _parts(messages: list[Json]) -> Iterator[conversation.Part]:
+def _parts(messages: list[Json]) -> Iterator[Part]:
     if thinking := "".join(message.get("thinking", "") for message in messages):
-        yield conversation.Reasoning(text=thinking)
+        yield Reasoning(text=thinking)
     if text := "".join(message.get("content", "") for message in messages):
-        yield conversation.Text(text=text)
+        yield Text(text=text)
     for message in messages:
         for call in message.get("tool_calls") or []:
             function = call["function"]
             arguments = json.dumps(function.get("arguments") or {}, ensure_ascii=False)
-            yield conversation.Call(
-                id=call.get("id", ""), name=function["name"], arguments=arguments
-            )
+            yield Call(id=call.get("id", ""), name=function["name"], arguments=arguments)

@@ -169,8 +169,8 @@ def find_duplicate(tx: Transaction, po_name: str, queued: ev.RunQueued) -> ev.Pl
 
 
 def _check_options(options: MessageOptions) -> None:
-    for name in options.keys() - MessageOptions.__annotations__.keys():
-        raise TypeError(f"A message has no option {name!r}.")
+    if unknown := options.keys() - MessageOptions.__annotations__.keys():
+        raise TypeError(f"A message has no option {unknown.pop()!r}.")
     _check_attachments(options.get("attachments", ()))
     for name in ("source", "workspace", "client_request_id"):
         check_label(name, options.get(name))

@@ -10,7 +10,13 @@ from pydantic.json_schema import SkipJsonSchema
 
 from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.sandbox import PYTHON_NOTES, check_source
-from prompt_objects.capabilities.universal import growth_support
+from prompt_objects.capabilities.universal.growth_support import (
+    check_new_name,
+    edit_of,
+    grant,
+    plans_change,
+    target_of,
+)
 from prompt_objects.core.capability import Change, Edit, Question, Wait
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
@@ -28,7 +34,7 @@ from prompt_objects.environment.formats.learned import (
 _FENCED = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 
 
-@growth_support.plans_change
+@plans_change
 async def create_primitive(
     ctx: CallContext,
     name: str,
@@ -38,20 +44,20 @@ async def create_primitive(
     reason: SkipJsonSchema[str] = "",
 ) -> Change:
     """Make a primitive: `code` defines a typed, sandboxed Python function called `name`."""
-    growth_support.check_new_name(ctx, name)
+    check_new_name(ctx, name)
     if keyword.iskeyword(name):
         raise InvalidInput(f"{name!r} is a keyword of Python. Choose another name.")
     path = ctx.definitions.learned_path(name)
     file = Edit(path=path, old=None, new=await _source(path, code, description))
     return Change(
-        edits=(file, *growth_support.grant(growth_support.target_of(ctx, "self"), name)),
+        edits=(file, *grant(target_of(ctx, "self"), name)),
         summary=f"Create the primitive {name}",
         result=f"Created {name}. You can call it now, or test it with verify_primitive.",
         reason=reason or description,
     )
 
 
-@growth_support.plans_change
+@plans_change
 async def modify_primitive(
     ctx: CallContext,
     name: str,
@@ -73,7 +79,7 @@ async def modify_primitive(
     )
 
 
-@growth_support.plans_change
+@plans_change
 async def delete_primitive(
     ctx: CallContext,
     primitive: str,
@@ -85,9 +91,7 @@ async def delete_primitive(
     if not confirm:
         raise InvalidInput(f"{primitive} was not deleted, as `confirm` is false.")
     holders = [po for po in ctx.definitions.objects.values() if primitive in po.capabilities]
-    revoked = [
-        growth_support.edit_of(po, without_capability(po.source, primitive)) for po in holders
-    ]
+    revoked = [edit_of(po, without_capability(po.source, primitive)) for po in holders]
     return Change(
         edits=(Edit(path=old.path, old=old.source, new=None), *revoked),
         summary=f"Delete the primitive {primitive}",
@@ -96,7 +100,7 @@ async def delete_primitive(
     )
 
 
-@growth_support.plans_change
+@plans_change
 async def request_primitive(
     ctx: CallContext,
     name: str,
@@ -106,12 +110,12 @@ async def request_primitive(
     parameters_schema: SkipJsonSchema[Any] = None,
 ) -> Change | Wait | str:
     """Ask a person for a primitive, one that exists or a new one."""
-    known, caller = ctx.registry, growth_support.target_of(ctx, "self")
+    known, caller = ctx.registry, target_of(ctx, "self")
     if name in known.held(caller):
         return f"You have {name} and can call it."
     if known.kind(name):
         change = Change(
-            edits=growth_support.grant(caller, name),
+            edits=grant(caller, name),
             summary=f"Add {name} to {caller.name}",
             result=f"You can now call {name}.",
         )
@@ -123,7 +127,7 @@ async def request_primitive(
 
 
 async def _ask_for_one(ctx: CallContext, name: str, description: str, reason: str) -> Wait | str:
-    growth_support.check_new_name(ctx, name)
+    check_new_name(ctx, name)
     question = Question(
         question=f"{ctx.caller.name} asks for a primitive {name}, which does not exist. "
         "Write it in primitives/ and then approve, or answer with what to do instead.",

@@ -8,7 +8,11 @@ from pydantic import BaseModel, Field, WithJsonSchema
 
 from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.sandbox import run_learned
-from prompt_objects.capabilities.universal import growth_support
+from prompt_objects.capabilities.universal.growth_support import (
+    check_known,
+    plans_change,
+    target_of,
+)
 from prompt_objects.core.capability import Change, NewCases, Result, Wait
 from prompt_objects.core.errors import Denied, InvalidInput, PromptObjectsError
 from prompt_objects.core.text import as_text, one_line
@@ -38,7 +42,7 @@ _TERSE_CASES = {
 }
 
 
-@growth_support.plans_change
+@plans_change
 async def verify_primitive(
     ctx: CallContext,
     name: str,
@@ -47,7 +51,7 @@ async def verify_primitive(
     ],
 ) -> Change | Wait | str:
     """Test a primitive. Each `input` holds its arguments."""
-    growth_support.check_known(ctx, [name])
+    check_known(ctx, [name])
     lines, kept = [], []
     for number, case in enumerate(tests, 1):
         result = await _try(ctx, name, case.input, number)
@@ -105,7 +109,7 @@ async def _try(ctx: CallContext, name: str, arguments: dict[str, Any], step: int
 
 def _only_reads(ctx: CallContext, name: str, seen: set[str]) -> bool:
     known = ctx.registry
-    held = known.held(growth_support.target_of(ctx, "self"))
+    held = known.held(target_of(ctx, "self"))
     if name not in held or known.kind(name) in ("object", "universal"):
         return False
     if known.kind(name) != "learned":

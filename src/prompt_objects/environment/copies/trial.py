@@ -12,11 +12,21 @@ from tempfile import mkdtemp
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import InvalidInput, TooLarge
-from prompt_objects.environment import layout
 from prompt_objects.environment.copies.shared_files import repository_files
 from prompt_objects.environment.files import FileError, changed_lines, read_text, write_atomically
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.layout import is_private
+from prompt_objects.environment.layout import (
+    CODE_FOLDERS,
+    ENV_FILE,
+    MANIFEST,
+    OBJECTS,
+    PRIMITIVES,
+    TESTS,
+    THROWAWAY,
+    is_case_file,
+    is_private,
+    object_files,
+)
 from prompt_objects.environment.location import Location, locate
 from prompt_objects.environment.trust import distrust
 from prompt_objects.environment.versioning.history import GitHistory
@@ -25,7 +35,7 @@ MAX_FILES = 20_000
 MAX_BYTES = 200 * 1024 * 1024
 # Tools can make these again, and secrets do not belong in a temporary folder.
 _LEFT_OUT = re.compile(
-    rf"\.git|\.?venv|node_modules|__pycache__|\.\w+_cache|\.tox|{layout.ENV_FILE}", re.I
+    rf"\.git|\.?venv|node_modules|__pycache__|\.\w+_cache|\.tox|{ENV_FILE}", re.I
 )
 
 
@@ -58,12 +68,10 @@ class Trial:
         definitions, files = _definitions(original), _bounded(workdir, original)
         self.folder = Path(mkdtemp(prefix="prompt-objects-")).resolve()
         root, self.workdir = self.folder / "environment" / original.name, self.folder / "files"
-        if original.plain and original.root.name == layout.OBJECTS:
-            root /= layout.OBJECTS
+        if original.plain and original.root.name == OBJECTS:
+            root /= OBJECTS
         try:
-            for each in (
-                (root,) if original.plain else (root / layout.OBJECTS, root / layout.PRIMITIVES)
-            ):
+            for each in (root,) if original.plain else (root / OBJECTS, root / PRIMITIVES):
                 each.mkdir(parents=True)
             self.workdir.mkdir()
             self._definitions = _copy(definitions, original.root, root, keep_links=False)
@@ -72,9 +80,7 @@ class Trial:
             _copy(others, original.root.parent, root.parent, keep_links=False)
             if not original.trusted:
                 distrust(root)
-            (
-                locate(root, home).state / layout.THROWAWAY
-            ).touch()  # its journal stays on this machine
+            (locate(root, home).state / THROWAWAY).touch()  # its journal stays on this machine
             self.location = locate(root, home)
             if original.manifest.exists() and not self.location.manifest.exists():
                 shutil.copyfile(original.manifest, self.location.manifest)
@@ -139,18 +145,16 @@ class Trial:
 
 def _definitions(location: Location) -> list[Path]:
     root = location.root
-    python = [each for name in layout.CODE_FOLDERS for each in _walk(root / name)]
-    cases = [each for each in (root / layout.TESTS).glob("*") if layout.is_case_file(each.name)]
-    found = {root / layout.MANIFEST, *layout.object_files(location.objects), *python, *cases}
+    python = [each for name in CODE_FOLDERS for each in _walk(root / name)]
+    cases = [each for each in (root / TESTS).glob("*") if is_case_file(each.name)]
+    found = {root / MANIFEST, *object_files(location.objects), *python, *cases}
     return sorted(filter(Path.is_file, found))
 
 
 def _surroundings(location: Location) -> set[Path]:
     """What definitions rely on: skills, cases, and files that primitives or servers read."""
     skills = (each for folder in location.skills for each in _walk(folder))
-    cases = (
-        f for folder in location.tests for f in folder.glob("*") if layout.is_case_file(f.name)
-    )
+    cases = (f for folder in location.tests for f in folder.glob("*") if is_case_file(f.name))
     shared = (location.root / path for path in repository_files(location) if not is_private(path))
     return {*skills, *cases, *(each for each in shared if not each.is_symlink())}
 

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-from prompt_objects.core import definitions
+from prompt_objects.core.definitions import (
+    Definitions,
+    LearnedPrimitive,
+    Manifest,
+    Problem,
+    PromptObject,
+    Skill,
+)
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.providers import Provider
 from prompt_objects.environment.files import FileError
@@ -17,12 +24,12 @@ T = TypeVar("T")
 
 
 def assemble(
-    empty: definitions.Definitions,
+    empty: Definitions,
     files: Mapping[str, LoadedFile],
     python: Mapping[str, Exports | FileError],
     imported: Container[str],
-    good_manifest: definitions.Manifest | None,
-) -> definitions.Definitions:
+    good_manifest: Manifest | None,
+) -> Definitions:
     """`python` is what each file of code gave when it ran; `imported`, those that others import."""
     names = _Names()
     primitives: dict[str, Any] = {}
@@ -48,17 +55,17 @@ def assemble(
         if not is_used and not PurePosixPath(path).name.startswith("_"):
             idle = FileError("It has no @primitive, @service or prompt, and no file imports it.")
             names.problems.append(problem_in(path, idle, "warning"))
-    objects: dict[str, definitions.PromptObject] = {}
-    learned: dict[str, definitions.LearnedPrimitive] = {}
-    skills: dict[str, definitions.Skill] = {}
+    objects: dict[str, PromptObject] = {}
+    learned: dict[str, LearnedPrimitive] = {}
+    skills: dict[str, Skill] = {}
     skill_names = _Names(problems=names.problems)
     for path in sorted(files, key=lambda path: _precedence(path, files[path])):
         value = files[path].value
-        if isinstance(value, definitions.PromptObject):
+        if isinstance(value, PromptObject):
             names.claim(objects, value.name, value, path)
-        elif isinstance(value, definitions.LearnedPrimitive):
+        elif isinstance(value, LearnedPrimitive):
             names.claim(learned, value.name, value, path)
-        elif isinstance(value, definitions.Skill):
+        elif isinstance(value, Skill):
             skill_names.claim(skills, value.name, value, path)
         elif isinstance(value, Prompt):
             prompt_names.claim(prompts, value.name, value, path)
@@ -84,7 +91,7 @@ def assemble(
 
 
 def _unported(
-    files: Mapping[str, LoadedFile], defined: set[str], problems: list[definitions.Problem]
+    files: Mapping[str, LoadedFile], defined: set[str], problems: list[Problem]
 ) -> dict[str, str]:
     reasons = {}
     for path in (each for each in files if each.endswith(".rb")):
@@ -99,14 +106,14 @@ def _unported(
 
 
 def manifest_in_force(
-    file: LoadedFile | None, last_good: definitions.Manifest | None
-) -> tuple[definitions.Manifest, list[definitions.Problem]]:
+    file: LoadedFile | None, last_good: Manifest | None
+) -> tuple[Manifest, list[Problem]]:
     if file is None:
-        return definitions.Manifest(), []
-    if isinstance(file.value, definitions.Manifest):
+        return Manifest(), []
+    if isinstance(file.value, Manifest):
         return file.value, list(file.problems)
     if last_good is None:
-        return definitions.Manifest(), list(file.problems)
+        return Manifest(), list(file.problems)
     [error] = file.problems
     kept = FileError(f"{error.message} The last good settings stay in force.", error.line)
     return last_good, [problem_in(MANIFEST, kept, "warning")]
@@ -117,7 +124,7 @@ class _Names:
     """Gives each name to the first file that claims it."""
 
     owners: dict[str, str] = field(default_factory=dict)
-    problems: list[definitions.Problem] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
 
     def claim(self, found: dict[str, T], name: str, value: T, path: str) -> None:
         if name not in self.owners:
@@ -132,4 +139,4 @@ class _Names:
 def _precedence(path: str, file: LoadedFile) -> tuple[bool, bool, str]:
     """Objects come before learned primitives, and a file named like its object before a copy."""
     is_copy = getattr(file.value, "name", None) != PurePosixPath(path).stem
-    return isinstance(file.value, definitions.LearnedPrimitive), is_copy, path
+    return isinstance(file.value, LearnedPrimitive), is_copy, path

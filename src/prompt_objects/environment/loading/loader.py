@@ -11,8 +11,21 @@ from pathlib import Path, PurePosixPath
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.definitions import Definitions, Manifest
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.environment import layout
 from prompt_objects.environment.files import FileError, read_text
+from prompt_objects.environment.layout import (
+    AGENTS,
+    CODE_FOLDERS,
+    LEARNED,
+    MANIFEST,
+    MISNAMED_MANIFEST,
+    OBJECTS,
+    PROMPTS,
+    SKILL,
+    files_in,
+    is_object_file,
+    object_files,
+    ruby_files,
+)
 from prompt_objects.environment.loading.assembly import assemble, manifest_in_force
 from prompt_objects.environment.loading.loaded_file import LoadedFile, broken, is_python, load_file
 from prompt_objects.environment.loading.permissions import untrusted
@@ -40,7 +53,7 @@ class Loader:
         self._files: dict[str, LoadedFile] = {}
         self._good_manifest: Manifest | None = None
         self._definitions = Definitions(
-            objects_folder="" if location.plain else layout.OBJECTS, root=location.root
+            objects_folder="" if location.plain else OBJECTS, root=location.root
         )
         self._is_trusted = True
         self._running: dict[str, str] = {}
@@ -66,7 +79,7 @@ class Loader:
                 if retries or (sources, plugins) != (self._running, tuple(self._plugins)):
                     self._run(sources, plugins)
                 self._definitions = self._assemble(files)
-            if not (manifest := files.get(layout.MANIFEST)) or manifest.value:
+            if not (manifest := files.get(MANIFEST)) or manifest.value:
                 self._good_manifest = self._definitions.manifest if manifest else None
             self._files, self._stamps, self._scanned_at = files, stamps, started
             return self._definitions
@@ -80,7 +93,7 @@ class Loader:
         self._failures = self._saving_times(failed)
 
     def _plugin_names(self, files: Mapping[str, LoadedFile]) -> tuple[str, ...]:
-        manifest, _ = manifest_in_force(files.get(layout.MANIFEST), self._good_manifest)
+        manifest, _ = manifest_in_force(files.get(MANIFEST), self._good_manifest)
         return tuple(dict.fromkeys(manifest.plugins))
 
     def _saving_times(self, paths: Iterable[str]) -> dict[str, int]:
@@ -116,8 +129,8 @@ class Loader:
 
     def _check_editable(self, path: str) -> None:
         relative, root = PurePosixPath(path), self._location.root
-        is_learned = str(relative.parent) == layout.LEARNED and relative.suffix == ".py"
-        is_object = layout.is_object_file(relative.name) and (root / path).is_relative_to(
+        is_learned = str(relative.parent) == LEARNED and relative.suffix == ".py"
+        is_object = is_object_file(relative.name) and (root / path).is_relative_to(
             self._location.objects
         )
         is_plain_path = str(relative) == path and not relative.is_absolute() and path.isprintable()
@@ -157,7 +170,7 @@ class Loader:
         for file, place in self._location.misplaced().items():
             path = (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
             fault = FileError(
-                f"This is not read, as {layout.OBJECTS}/ is no longer a plain folder. "
+                f"This is not read, as {OBJECTS}/ is no longer a plain folder. "
                 f"Move what it holds to {place}, and delete it."
             )
             found[path] = self._files.get(path) or broken(path, None, fault)
@@ -166,24 +179,18 @@ class Loader:
     def paths(self) -> dict[str, Path]:
         """Every file that is read, by its name in problems. The manifest may not exist."""
         root = self._location.root
-        found = [*layout.object_files(self._location.objects)]
-        for folder in (*layout.CODE_FOLDERS, layout.LEARNED):
-            found += layout.files_in(root / folder, ".py")
-        found += (
-            each
-            for each in layout.files_in(root / layout.PROMPTS, "")
-            if layout.is_object_file(each.name)
-        )
-        found += layout.ruby_files(root).values()
+        found = [*object_files(self._location.objects)]
+        for folder in (*CODE_FOLDERS, LEARNED):
+            found += files_in(root / folder, ".py")
+        found += (each for each in files_in(root / PROMPTS, "") if is_object_file(each.name))
+        found += ruby_files(root).values()
         skip = len(root.parts)
         paths = {"/".join(file.parts[skip:]): file for file in found}
         for skills in self._location.skills:
-            paths |= {
-                os.path.relpath(f, root): f for f in sorted(skills.glob(f"[!.]*/{layout.SKILL}"))
-            }
+            paths |= {os.path.relpath(f, root): f for f in sorted(skills.glob(f"[!.]*/{SKILL}"))}
         return {
-            layout.MANIFEST: self._location.manifest,
-            layout.MISNAMED_MANIFEST: root / layout.MISNAMED_MANIFEST,
+            MANIFEST: self._location.manifest,
+            MISNAMED_MANIFEST: root / MISNAMED_MANIFEST,
         } | paths
 
     def _read(self, path: str, file: Path) -> LoadedFile:
@@ -196,7 +203,7 @@ class Loader:
 
     def _parse(self, path: str, text: str) -> LoadedFile:
         return load_file(
-            path, text, self._location.holds_agents or layout.AGENTS in PurePosixPath(path).parts
+            path, text, self._location.holds_agents or AGENTS in PurePosixPath(path).parts
         )
 
     def _assemble(self, files: Mapping[str, LoadedFile]) -> Definitions:

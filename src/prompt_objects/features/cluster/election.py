@@ -27,10 +27,8 @@ class ClusterElection:
 
     async def run(self) -> None:
         """Offer to lead, until cancelled."""
-        polling, restarting = (
-            asyncio.create_task(self._poll()),
-            asyncio.create_task(self._keep_workflow()),
-        )
+        polling = asyncio.create_task(self._poll())
+        restarting = asyncio.create_task(self._keep_workflow())
         try:
             await asyncio.wait([polling, restarting])
         finally:

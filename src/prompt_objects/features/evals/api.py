@@ -105,10 +105,8 @@ class Cases:
         check_label("name", name or None)
 
         def write() -> Pinned:
-            case, history = (
-                case_from(host.journal.log, run, name, expect),
-                GitHistory(host.location),
-            )
+            case = case_from(host.journal.log, run, name, expect)
+            history = GitHistory(host.location)
             with history.lock():
                 new = NewCases(kind="object", subject=run.po_name, cases=(case,))
                 if not (edit := edit_adding(host.location, new)):

@@ -43,9 +43,8 @@ class _GivenIds(IdGenerator):
 class Tracing:
     def __init__(self, journal: Journal, environment: str, exporters: list[str]) -> None:
         self._journal, self._ids = journal, _GivenIds()
-        self._with_content = first_setting(
-            "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
-        ) in (*("true", "span_only", "span_and_event"),)
+        capture = first_setting("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT")
+        self._with_content = capture in ("true", "span_only", "span_and_event")
         resource = Resource.create({"prompt_objects.environment": environment})
         if str(resource.attributes["service.name"]).startswith("unknown_service"):
             resource = resource.merge(Resource({"service.name": "prompt_objects"}))

@@ -18,7 +18,7 @@ def find(env: str | None, *, create: bool = False) -> "app.Location":
 
 def open_app(location: "app.Location", **options: Any) -> "app.App":
     """Not yet opened. The user's Python may run from here on."""
-    make = app.App
+    make = app.App  # Naming it imports the libraries, which `_prepare` then freezes.
     _prepare(location)
     reserve_stdout()
     env = make(location.root, **options)

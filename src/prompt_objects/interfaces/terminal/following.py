@@ -32,12 +32,8 @@ class Follower:
         keyboard: Keyboard | None,
         cascade: Cascade | None,
     ) -> None:
-        self._transport, self._screen, self._keyboard, self._cascade = (
-            transport,
-            screen,
-            keyboard,
-            cascade,
-        )
+        self._transport, self._screen = transport, screen
+        self._keyboard, self._cascade = keyboard, cascade
         self._depths: dict[str, int] = {}
         self.run_id: str | None = None
 

@@ -6,8 +6,16 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from prompt_objects.core import conversation
 from prompt_objects.core import events as ev
+from prompt_objects.core.conversation import (
+    AssistantTurn,
+    Call,
+    CallResult,
+    Image,
+    Reasoning,
+    Turn,
+    UserTurn,
+)
 from prompt_objects.core.errors import NotFound
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.views import Run
@@ -31,9 +39,9 @@ class ContextTurn(BaseModel):
     role: Literal["user", "assistant", "results"]
     text: str = ""
     reasoning: str = ""
-    images: tuple[conversation.Image, ...] = ()
-    calls: list[conversation.Call] = []
-    results: tuple[conversation.CallResult, ...] = ()
+    images: tuple[Image, ...] = ()
+    calls: list[Call] = []
+    results: tuple[CallResult, ...] = ()
 
 
 class OfferedTool(BaseModel):
@@ -98,9 +106,9 @@ def step_detail(journal: Journal, run_id: str, step_id: int, context: bool = Tru
 def _context(journal: Journal, entry: ev.Entry) -> ModelContext | None:
     if not isinstance(started := entry.event, ev.ModelStarted):
         return None
-    turns: list[conversation.Turn]
+    turns: list[Turn]
     if started.transcript:
-        turns = [conversation.UserTurn(journal.log.blob(started.transcript).decode())]
+        turns = [UserTurn(journal.log.blob(started.transcript).decode())]
     else:
         thread = ThreadState()
         thread.apply(_leading_to(journal, entry))
@@ -130,12 +138,10 @@ def _leading_to(journal: Journal, entry: ev.Entry) -> list[ev.Entry]:
         return [entry_of(each) for each in connection.execute(earlier.order_by(events.c.seq))]
 
 
-def _turn(turn: conversation.Turn) -> ContextTurn:
-    if isinstance(turn, conversation.UserTurn):
+def _turn(turn: Turn) -> ContextTurn:
+    if isinstance(turn, UserTurn):
         return ContextTurn(role="user", text=turn.text, images=turn.images)
-    if isinstance(turn, conversation.AssistantTurn):
-        reasoning = "".join(
-            part.text for part in turn.parts if isinstance(part, conversation.Reasoning)
-        )
+    if isinstance(turn, AssistantTurn):
+        reasoning = "".join(part.text for part in turn.parts if isinstance(part, Reasoning))
         return ContextTurn(role="assistant", text=turn.text, calls=turn.calls, reasoning=reasoning)
     return ContextTurn(role="results", results=turn.results)

@@ -8,7 +8,19 @@ from typing import Any
 from pydantic_ai import messages as ai
 from pydantic_core import to_jsonable_python
 
-from prompt_objects.core import conversation
+from prompt_objects.core.conversation import (
+    AssistantTurn,
+    Call,
+    CallResult,
+    Echo,
+    Image,
+    Part,
+    Reasoning,
+    ResultsTurn,
+    Text,
+    Turn,
+    UserTurn,
+)
 from prompt_objects.core.text import storable
 from prompt_objects.models import portable
 
@@ -26,29 +38,27 @@ class Encoder:
     wants_reasoning_text: bool
     read_blob: Callable[[str], bytes]
 
-    def messages(self, turns: Sequence[conversation.Turn]) -> Iterator[ai.ModelMessage]:
+    def messages(self, turns: Sequence[Turn]) -> Iterator[ai.ModelMessage]:
         own = False
         for turn in turns:
             match turn:
-                case conversation.UserTurn():
+                case UserTurn():
                     yield ai.ModelRequest(
                         [ai.UserPromptPart(self._content(turn.text, turn.images))]
                     )
-                case conversation.AssistantTurn():
+                case AssistantTurn():
                     own = turn.model == self.model_id
                     parts = list(self._parts(turn, own))
                     yield ai.ModelResponse(parts, provider_name=self.system if own else None)
-                case conversation.ResultsTurn():
+                case ResultsTurn():
                     yield ai.ModelRequest([self._result(each, own) for each in turn.results])
 
-    def _content(
-        self, text: str, images: Sequence[conversation.Image]
-    ) -> str | list[str | ai.BinaryContent]:
+    def _content(self, text: str, images: Sequence[Image]) -> str | list[str | ai.BinaryContent]:
         text, shown = portable.content(storable(text), images, self.vision)
         files = [ai.BinaryContent(self.read_blob(i.blob), media_type=i.media_type) for i in shown]
         return [text, *files] if files else text
 
-    def _result(self, result: conversation.CallResult, own: bool) -> ai.ToolReturnPart:
+    def _result(self, result: CallResult, own: bool) -> ai.ToolReturnPart:
         return ai.ToolReturnPart(
             portable.tool_name(result.name),
             self._content(result.text, result.images),
@@ -56,7 +66,7 @@ class Encoder:
             outcome="failed" if result.is_error and self.flags_errors else "success",
         )
 
-    def _parts(self, turn: conversation.AssistantTurn, own: bool) -> Iterator[ai.ModelResponsePart]:
+    def _parts(self, turn: AssistantTurn, own: bool) -> Iterator[ai.ModelResponsePart]:
         """Another model's reasoning and echoes are left out: this one could not verify them."""
         for part in turn.parts:
             echo: dict[str, Any] = {}
@@ -64,11 +74,11 @@ class Encoder:
                 echo = {_ECHOED[key]: value for key, value in part.echo.items() if key in _ECHOED}
                 echo["provider_name"] = self.system
             match part:
-                case conversation.Reasoning() if echo or (own and self.wants_reasoning_text):
+                case Reasoning() if echo or (own and self.wants_reasoning_text):
                     yield ai.ThinkingPart(part.text, **echo)
-                case conversation.Text() if part.text.strip() or echo:
+                case Text() if part.text.strip() or echo:
                     yield ai.TextPart(storable(part.text), **echo)
-                case conversation.Call():
+                case Call():
                     id = part.id if own else portable.call_id(part.id)
                     name = portable.tool_name(part.name)
                     yield ai.ToolCallPart(name, portable.arguments(part), id, **echo)
@@ -76,19 +86,19 @@ class Encoder:
             yield ai.TextPart(portable.NOTHING)
 
 
-def parts_of(response: ai.ModelResponse) -> Iterator[conversation.Part]:
+def parts_of(response: ai.ModelResponse) -> Iterator[Part]:
     for part in response.parts:
         match part:
             case ai.TextPart():
-                yield conversation.Text(text=part.content, echo=_echo(part))
+                yield Text(text=part.content, echo=_echo(part))
             case ai.ThinkingPart():
-                yield conversation.Reasoning(text=part.content, echo=_echo(part))
+                yield Reasoning(text=part.content, echo=_echo(part))
             case ai.ToolCallPart():
                 # The library would wrap malformed text, which the runtime must see as written.
                 arguments = part.args
                 if isinstance(arguments, dict):
                     arguments = json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
-                yield conversation.Call(
+                yield Call(
                     id=part.tool_call_id,
                     name=part.tool_name,
                     arguments=arguments or "{}",
@@ -96,6 +106,6 @@ def parts_of(response: ai.ModelResponse) -> Iterator[conversation.Part]:
                 )
 
 
-def _echo(part: ai.ModelResponsePart) -> conversation.Echo | None:
+def _echo(part: ai.ModelResponsePart) -> Echo | None:
     values = {ours: getattr(part, theirs, None) for ours, theirs in _ECHOED.items()}
     return {key: to_jsonable_python(value) for key, value in values.items() if value} or None

@@ -8,7 +8,16 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from prompt_objects.core import conversation
+from prompt_objects.core.conversation import (
+    AssistantTurn,
+    Call,
+    CallResult,
+    Part,
+    ResultsTurn,
+    Text,
+    Turn,
+    UserTurn,
+)
 from prompt_objects.core.model import ModelRequest, Tool
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.models import portable
@@ -23,16 +32,14 @@ Never make up what a tool would return. If a tool can find it out, CALL that too
 _AFTER_RESULT = "Now ANSWER from this result, or CALL another tool."
 _AFTER_ERROR = "That failed. CALL with better arguments, or ANSWER by saying what went wrong."
 _EXAMPLE = (
-    conversation.UserTurn("Hi"),
-    conversation.AssistantTurn("", (conversation.Text(text="Hello! What can I do for you?"),)),
-    conversation.UserTurn("What time is it in Oslo?"),
-    conversation.AssistantTurn(
-        "", (conversation.Call(id="", name="clock", arguments='{"city": "Oslo"}'),)
-    ),
-    conversation.ResultsTurn((conversation.CallResult("", "clock", "14:05"),)),
-    conversation.AssistantTurn("", (conversation.Text(text="It is 14:05 in Oslo."),)),
-    conversation.UserTurn("Thank you"),
-    conversation.AssistantTurn("", (conversation.Text(text="You are welcome."),)),
+    UserTurn("Hi"),
+    AssistantTurn("", (Text(text="Hello! What can I do for you?"),)),
+    UserTurn("What time is it in Oslo?"),
+    AssistantTurn("", (Call(id="", name="clock", arguments='{"city": "Oslo"}'),)),
+    ResultsTurn((CallResult("", "clock", "14:05"),)),
+    AssistantTurn("", (Text(text="It is 14:05 in Oslo."),)),
+    UserTurn("Thank you"),
+    AssistantTurn("", (Text(text="You are welcome."),)),
 )
 _JSON_TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 _SPACING = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
@@ -68,26 +75,24 @@ class Reading:
         if self._text.startswith(self._opening) and (new := self._text[shown:]):
             self._on_text(new)
 
-    def part(self) -> conversation.Part:
+    def part(self) -> Part:
         if self._text.startswith(self._opening):
-            return conversation.Text(text=self._text.removeprefix(self._opening))
+            return Text(text=self._text.removeprefix(self._opening))
         name, _, arguments = self._text.removeprefix(_CALL).partition(" ")
-        return conversation.Call(id="", name=name, arguments=arguments)
+        return Call(id="", name=name, arguments=arguments)
 
 
-def repeats(part: conversation.Part, turns: Sequence[conversation.Turn]) -> bool:
+def repeats(part: Part, turns: Sequence[Turn]) -> bool:
     """Whether this very call was already made for the latest message."""
     for turn in reversed(turns):
-        if isinstance(turn, conversation.UserTurn) or not isinstance(part, conversation.Call):
+        if isinstance(turn, UserTurn) or not isinstance(part, Call):
             break
-        if isinstance(turn, conversation.AssistantTurn) and _written(part) in map(
-            _written, turn.calls
-        ):
+        if isinstance(turn, AssistantTurn) and _written(part) in map(_written, turn.calls):
             return True
     return False
 
 
-def _messages(system: str, turns: Sequence[conversation.Turn], answer: str) -> list[dict[str, str]]:
+def _messages(system: str, turns: Sequence[Turn], answer: str) -> list[dict[str, str]]:
     messages = [{"role": "system", "content": storable(system.strip())}] if system.strip() else []
     for role, text in _said(turns, answer):
         if messages and messages[-1]["role"] == role:  # Many templates insist on taking turns.
@@ -97,16 +102,16 @@ def _messages(system: str, turns: Sequence[conversation.Turn], answer: str) -> l
     return messages
 
 
-def _said(turns: Sequence[conversation.Turn], answer: str) -> Iterator[tuple[str, str]]:
+def _said(turns: Sequence[Turn], answer: str) -> Iterator[tuple[str, str]]:
     asked = ""
     for turn in turns:
         match turn:
-            case conversation.UserTurn():
+            case UserTurn():
                 asked, _ = portable.content(turn.text, turn.images, vision=False)
                 yield "user", asked
-            case conversation.AssistantTurn():
+            case AssistantTurn():
                 yield "assistant", "\n".join(map(_written, turn.calls)) or answer + turn.text
-            case conversation.ResultsTurn():
+            case ResultsTurn():
                 for result in turn.results:
                     text, _ = portable.content(result.text, result.images, vision=False)
                     yield "user", f"Result of {result.name}:\n{text}"
@@ -115,7 +120,7 @@ def _said(turns: Sequence[conversation.Turn], answer: str) -> Iterator[tuple[str
                     yield "user", f"{hint} The request was: {one_line(asked, 300)}"
 
 
-def _written(call: conversation.Call) -> str:
+def _written(call: Call) -> str:
     arguments = json.dumps(portable.arguments(call), ensure_ascii=False)
     return f"{_CALL}{portable.tool_name(call.name)} {arguments}"
 
