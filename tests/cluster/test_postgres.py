@@ -8,6 +8,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select
+from support import tables
 from support.cluster import schemas, sql
 from support.project import InspectedEnvironment
 from support.waiting import until
@@ -18,7 +19,6 @@ from prompt_objects.app.admin.bundles import export_environment, import_environm
 from prompt_objects.core.events import DataChanged, Place
 from prompt_objects.environment.copies.trial import Trial
 from prompt_objects.environment.home import Home
-from prompt_objects.journal import snapshot
 from prompt_objects.journal.db import schema
 from prompt_objects.journal.db.migrations import migrate
 from prompt_objects.testing import call, calls
@@ -113,7 +113,7 @@ def contents(env):
                 repr(tuple(row)).replace(str(env.host.workdir()), "") for row in rows
             )
     env.journal.database.close()
-    return {name: rows for name, rows in found.items() if name not in snapshot.LEFT_BEHIND}
+    return {name: rows for name, rows in found.items() if name not in tables.LEFT_BEHIND}
 
 
 async def test_an_environment_moves_there_and_back(

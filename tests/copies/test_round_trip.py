@@ -7,6 +7,7 @@ import threading
 
 import pytest
 from sqlalchemy import insert, select
+from support import tables
 from support.folders import files_below, git
 from support.project import EVERY_PROVIDER, InspectedEnvironment
 from support.waiting import until
@@ -68,8 +69,10 @@ def random_replies(rng):
 
 
 def test_every_table_is_known_to_the_snapshot():
-    listed = [*snapshot.REBUILT_FROM_EVENTS, *snapshot.COPIED, *snapshot.LEFT_BEHIND]
-    assert sorted(listed) == sorted(schema.metadata.tables), "Add it to a list in snapshot.py."
+    listed = [*tables.REBUILT_FROM_EVENTS, *snapshot.COPIED, *tables.LEFT_BEHIND]
+    assert sorted(listed) == sorted(schema.metadata.tables), (
+        "Copy it in snapshot.py, or list it in support/tables.py."
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -99,7 +102,7 @@ async def test_every_thread_value_artifact_and_commit_comes_back(team, model, se
         for name in ("threads", "env_data", "artifacts", "blobs", "stations"):
             assert rows(env, schema.metadata.tables[name]), f"Seed {seed} makes no {name}."
         for name, table in schema.metadata.tables.items():
-            assert rows(copy, table) == ([] if name in snapshot.LEFT_BEHIND else rows(env, table))
+            assert rows(copy, table) == ([] if name in tables.LEFT_BEHIND else rows(env, table))
     there = copy.location.root
     assert git(there, "rev-list", "HEAD^") == git(team.root, "rev-list", "HEAD")
     assert git(there, "rev-parse", "v1", "idea") == git(team.root, "rev-parse", "v1", "idea")

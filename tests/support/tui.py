@@ -64,5 +64,6 @@ async def tui(project, po_name=None, size=(80, 24)):
         session = ChatSession(env.app, "human")
         session.begin(po_name, None, None, new_thread=False)
         async with piloted(Tui(session), size) as person:
+            person.program = env  # A program that uses the same environment meanwhile.
             await person.sees(session.po_name, "ollama:scripted")
             yield person

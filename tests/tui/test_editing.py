@@ -16,7 +16,7 @@ async def test_the_inspector(project, model):
     project.write("primitives/learned/shout.py", SHOUT)
     model.script(says("Hello there"))
     async with tui(project, "a") as person:
-        await person.env.send("a", "Hi")
+        await person.program.send("a", "Hi")
         await person.press("escape", "i")
         await person.sees("Rules", "Be brief.")
         await person.press("right")
@@ -41,7 +41,7 @@ async def test_changes_hold_for_the_visit_until_they_are_saved(project, model):
         await person.sees("[ ] b")
         await person.press("space")
         await person.sees("[x] b", "For this visit only: +read_file -list_files +b")
-        await person.env.send("a", "Hi")
+        await person.program.send("a", "Hi")
         assert {"read_file", "list_files", "b"} & {*model.requests[0].tools} == {"read_file", "b"}
         assert file.read_text() == before
         assert project.open().registry.object("a").capabilities == ("list_files",)
@@ -70,7 +70,7 @@ async def test_generating_a_primitive(project, model):
         assert not person.env.registry.find("shout")
         await person.press("enter")
         await person.sees("For this visit only: +shout")
-        await person.env.send("a", "Hi")
+        await person.program.send("a", "Hi")
         assert model.requests[-1].results == ["HI"]
         assert not file.exists()
         await person.press("ctrl+s")

@@ -32,7 +32,7 @@ async def test_the_panel_sorts_and_forms_give_exact_answers(project, model):
         rob=calls("ask_human", question="Which?", options=["one", "two"]),
     )
     async with tui(project, "amy") as person:
-        runs = [await person.env.send(name, "Go") for name in ("zed", "amy", "rob")]
+        runs = [await person.program.send(name, "Go") for name in ("zed", "amy", "rob")]
         await person.sees("⚠ zed 1", "⚠ 3 waiting")
         await person.press("escape", "n")
 

@@ -137,7 +137,7 @@ async def test_outside_text_stays_text_in_every_panel(project, model):
             metas = [each.style.meta for strip in person.strips for each in strip if each.style]
             assert not any("@click" in each for each in metas)
 
-        await person.env.send("a", text, source=text[:25])
+        await person.program.send("a", text, source=text[:25])
         await person.press("ctrl+t")
         await check("Threads with")
         await person.press("down", "enter")

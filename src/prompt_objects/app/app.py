@@ -24,7 +24,7 @@ from prompt_objects.core.message_options import GivenModel, MessageOptions
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.providers import model_override
 from prompt_objects.core.verdicts import Verdict
-from prompt_objects.core.views import DEFAULT_WORKSPACE, Request, Run, Thread
+from prompt_objects.core.views import DEFAULT_WORKSPACE, Run, Thread
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
 from prompt_objects.features.automation import webhooks
@@ -153,10 +153,6 @@ class App:
 
         return Cases(self._host)
 
-    @property
-    def env_data(self) -> EnvData:
-        return self.workspace_data(DEFAULT_WORKSPACE)
-
     def workspace_data(self, workspace: str) -> EnvData:
         return WorkspaceData.outside_run(self._host, workspace, "human")
 
@@ -173,9 +169,6 @@ class App:
             place := await self._host.journal.write(message.store, sync=True)
         )
         return self.run(place.run_id or "")
-
-    async def send(self, po_name: str, content: str, **options: Unpack[MessageOptions]) -> Run:
-        return await self.wait((await self.submit(po_name, content, **options)).run_id)
 
     async def wait(self, run_id: str, *, past: Collection[str] | None = ()) -> Run:
         return await self._open_engine().waiters.wait(self._watched(run_id), past)
@@ -200,9 +193,6 @@ class App:
     def run(self, run_id: str) -> Run:
         intake.check_type("`run_id`", run_id, str)
         return self.read.run(run_id)
-
-    async def requests(self) -> list[Request]:
-        return self.read.requests()
 
     async def respond(self, request_id: str, response: str) -> Run:
         engine = self._open_engine()

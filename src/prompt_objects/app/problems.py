@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from prompt_objects.capabilities.registry import Registry
-from prompt_objects.core.definitions import Definitions, Problem, PromptObject
+from prompt_objects.capabilities.registry import Registry, warning_about
+from prompt_objects.core.definitions import Definitions, Problem
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.model_settings import ModelSettings
 from prompt_objects.core.providers import PROVIDERS
@@ -58,7 +58,7 @@ def _of_models(definitions: Definitions, models: ModelChooser) -> list[Problem]:
             for word, message in _faults(models.pool, spec, manifest.model_settings_for(po)):
                 # What holds for the whole environment is said once, of the manifest.
                 if (None, message) not in found:
-                    found[po and po.name, message] = _warning(po, word, message)
+                    found[po and po.name, message] = warning_about(po, word, message)
     return list(found.values())
 
 
@@ -86,9 +86,3 @@ def _lacking(provider: str, model: str, settings: ModelSettings) -> list[str]:
 
         return lacking(profile_of(provider, model), settings)
     return ["effort"] if client == "local" and settings.effort else []
-
-
-def _warning(po: PromptObject | None, word: str, message: str) -> Problem:
-    lines = po.source.splitlines() if po else []
-    line = next((number for number, text in enumerate(lines, 1) if word in text), None)
-    return Problem(path=po.path if po else MANIFEST, line=line, severity="warning", message=message)

@@ -18,6 +18,7 @@ from prompt_objects.core.events import CapabilityKind
 from prompt_objects.core.model import Tool
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.formats.agent_files import primitive_for
+from prompt_objects.environment.layout import MANIFEST
 
 _UNIVERSALS_FOR_SMALL_MODELS = 3
 _CLAUDE_CODE_TOOL = re.compile(r"([A-Z][a-z]+)+(\(.*\))?")
@@ -131,17 +132,17 @@ class Registry:
         for po in self.definitions.objects.values():
             if (kind := self._kinds[po.name]) != "object":
                 hidden = f"No object can call it, as a {kind} capability has the name too."
-                found.append(_warning(po, po.name, f"{hidden} Rename it."))
+                found.append(warning_about(po, po.name, f"{hidden} Rename it."))
             elif po.name in STDLIB and self.definitions.manifest.stdlib:
                 hides = f"It hides the primitive {po.name} from every object. Rename it."
-                found.append(_warning(po, po.name, hides))
+                found.append(warning_about(po, po.name, hides))
             found += [
-                _warning(po, name, f"There is no capability {name!r}. {self._advice(name)}")
+                warning_about(po, name, f"There is no capability {name!r}. {self._advice(name)}")
                 for name in po.capabilities
                 if not self.kind(name) and name not in self.definitions.unavailable
             ]
             found += [
-                _warning(po, name, f"There is no universal {name!r}. {suggest(name, OFFERED)}")
+                warning_about(po, name, f"There is no universal {name!r}. {suggest(name, OFFERED)}")
                 for name in po.universals or ()
                 if name not in (*UNIVERSALS, LOAD_SKILL)
             ]
@@ -151,9 +152,7 @@ class Registry:
         for setting, target in (named | {"`default_po` is": manifest.default_po}).items():
             if target and target not in objects:
                 message = f"{setting} {target!r}, which is no object. {suggest(target, objects)}"
-                found.append(
-                    Problem(path="manifest.yml", line=None, severity="warning", message=message)
-                )
+                found.append(warning_about(None, target, message))
         return found
 
     def _advice(self, unknown: str) -> str:
@@ -173,10 +172,12 @@ class Registry:
         return [*po.capabilities, *(each for name in stdlib for each in COMPANIONS.get(name, ()))]
 
 
-def _warning(po: PromptObject, word: str, message: str) -> Problem:
+def warning_about(po: PromptObject | None, word: str, message: str) -> Problem:
+    """A warning at the object's first line with the word or, with no object, of the manifest."""
     whole_word = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])")
-    lines = (n for n, line in enumerate(po.source.splitlines(), 1) if whole_word.search(line))
-    return Problem(path=po.path, line=next(lines, None), severity="warning", message=message)
+    lines = enumerate(po.source.splitlines() if po else (), 1)
+    line = next((number for number, text in lines if whole_word.search(text)), None)
+    return Problem(path=po.path if po else MANIFEST, line=line, severity="warning", message=message)
 
 
 @lru_cache(maxsize=8)

@@ -15,7 +15,7 @@ from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.message_options import GivenModel, MessageOptions
 from prompt_objects.core.output import Schema, SchemaMismatch, as_type
 from prompt_objects.core.text import one_line
-from prompt_objects.core.views import Request, Run
+from prompt_objects.core.views import DEFAULT_WORKSPACE, Request, Run
 from prompt_objects.prompts import PromptServer
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Environment:
     @property
     def env_data(self) -> EnvData:
         """The shared data of the default workspace."""
-        return self._app.env_data
+        return self.workspace_data(DEFAULT_WORKSPACE)
 
     def workspace_data(self, workspace: str) -> EnvData:
         return self._app.workspace_data(workspace)
@@ -104,7 +104,7 @@ class Environment:
 
     async def requests(self) -> list[Request]:
         """The questions and approvals that wait for a person, oldest first."""
-        return await self._app.requests()
+        return self._app.read.requests()
 
     async def respond(self, request_id: str, response: str) -> Run:
         """Answer a request. Gives the root run of its tree, which goes on."""

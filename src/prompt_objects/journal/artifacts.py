@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
@@ -145,7 +145,7 @@ class ArtifactReader:
                 workspace_session_id=row.workspace_id,
                 data_keys=json.loads(row.data_keys),
                 error=row.error,
-                updated_at=datetime.fromtimestamp(row.created_at, UTC),
+                updated_at=row.created_at,
             )
             for row in rows
         ]

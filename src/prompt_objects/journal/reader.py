@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, Table, bindparam, func, select
@@ -185,7 +184,7 @@ class Reader:
         with self._database.connect() as connection:
             by_age = (workspaces.c.created_at, workspaces.c.id)
             rows = Paging.of(count).rows(connection, select(workspaces), *by_age)
-            return [Workspace(id=row.id, created_at=_time(row.created_at)) for row in rows]
+            return [Workspace(**row._asdict()) for row in rows]
 
     def data(
         self, workspace_id: str, prefix: str = "", count: Paging | None = None
@@ -209,10 +208,6 @@ def last_thread_id(
 ) -> str | None:
     found = _last_thread(connection, source=source, po_name=po_name, workspace_id=workspace_id)
     return found[0][0] if found else None
-
-
-def _time(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
 
 
 def _subtree(connection: Connection, run: Row[Any]) -> Sequence[Row[Any]]:
@@ -246,67 +241,32 @@ def _run(connection: Connection, row: Row[Any]) -> Run:
             live = _holding_up(connection, head, _subtree(connection, head))
     asked = connection.execute(_OPEN_IN_RUNS, {"run_ids": live}).all() if live else []
     error = RunError(code=row.error_code, message=row.error_message) if row.error_code else None
+    status = "waiting_for_human" if asked and row.status == "running" else row.status
     return Run(
+        **row._asdict() | {"status": status, "output": json.loads(row.output or "null")},
         run_id=row.id,
+        root_run_id=row.tree_id,
         workspace_session_id=row.workspace_id,
-        thread_id=row.thread_id,
-        po_name=row.po_name,
-        status="waiting_for_human" if asked and row.status == "running" else row.status,
-        response=row.response,
-        output=json.loads(row.output or "null"),
         error=error,
         usage=_usage(subtree),
         own_usage=_usage([row]),
         requests=[_request(each) for each in sorted(asked, key=lambda each: each.created_at)],
-        source=row.source,
-        summary=row.summary,
-        root_run_id=row.tree_id,
-        parent_run_id=row.parent_run_id,
-        parent_thread_id=row.parent_thread_id,
-        created_at=_time(row.created_at),
-        ended_at=_time(row.ended_at) if row.ended_at else None,
     )
 
 
 def _request(row: Row[Any]) -> Request:
     question = Question.model_validate_json(row.question)
-    return Request(
-        id=row.id,
-        kind=question.kind,
-        po_name=row.po_name,
-        run_id=row.run_id,
-        root_run_id=row.tree_id,
-        thread_id=row.thread_id,
-        question=question.question,
-        options=list(question.options),
-        detail=question.detail,
-        secret=question.secret_name is not None,
-        created_at=_time(row.created_at),
-    )
+    is_secret = question.secret_name is not None
+    return Request(**row._asdict() | dict(question), root_run_id=row.tree_id, secret=is_secret)
 
 
 def thread_of(row: Row[Any]) -> Thread:
-    return Thread(
-        id=row.id,
-        po_name=row.po_name,
-        name=row.name,
-        workspace_session_id=row.workspace_id,
-        source=row.source,
-        thread_type=row.thread_type,
-        parent_session_id=row.parent_thread_id,
-        parent_po=row.parent_po,
-        message_count=row.message_count,
-        created_at=_time(row.created_at),
-        updated_at=_time(row.updated_at),
-    )
+    public_names = {
+        "workspace_session_id": row.workspace_id,
+        "parent_session_id": row.parent_thread_id,
+    }
+    return Thread(**row._asdict() | public_names)
 
 
 def _data(row: Row[Any]) -> DataEntry:
-    return DataEntry(
-        key=row.key,
-        short_description=row.short_description,
-        value=json.loads(row.value),
-        stored_by=row.stored_by,
-        created_at=_time(row.created_at),
-        updated_at=_time(row.updated_at),
-    )
+    return DataEntry(**row._asdict() | {"value": json.loads(row.value)})

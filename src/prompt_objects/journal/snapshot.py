@@ -1,6 +1,6 @@
 """A journal as lines of JSON that belong to no database: events, their blobs, and a few rows.
 
-Every table is in one of the three lists below, which a test checks.
+Other tables are rebuilt from the events, or left behind: an approval must not change machines.
 """
 
 import base64
@@ -22,13 +22,7 @@ from prompt_objects.journal.transaction import Transaction
 VERSION = 1
 MAX_LINE_BYTES = 128 * 1024 * 1024
 
-REBUILT_FROM_EVENTS = (
-    *("events", "blobs", "threads", "trees", "runs", "requests", "env_data", "daily_usage"),
-    *("artifacts", "artifact_revisions", "artifact_actions", "edges", "edge_runs", "refusals"),
-)
 COPIED = ("workspaces", "stations")
-# These tables are not exported. Above all, an approval must not move to another machine.
-LEFT_BEHIND = ("grants", "background", "deltas", "tickets")
 
 Mask = Callable[[str], str]
 _Time = Annotated[float, Field(gt=0, lt=1e11)]

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
 
 from pydantic import BaseModel
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import AssistantTurn
 from prompt_objects.core.errors import PromptObjectsError
+from prompt_objects.core.racing import wait_for_event
 from prompt_objects.core.views import Run
 from prompt_objects.journal.views.bus import BusEvent, bus_event
 from prompt_objects.runtime.host import Host
@@ -108,7 +108,5 @@ async def follow(host: Host, run: Run | None, after: int) -> AsyncIterator[BusEv
             asked |= new
             yield run
         while not (change.is_set() or host.presence.draining):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_NOTICE_CLOSING_SECONDS):
-                    await change.wait()
+            await wait_for_event(change, _NOTICE_CLOSING_SECONDS)
     raise PromptObjectsError("The environment was closed; its runs are stored.")

@@ -97,10 +97,9 @@ class Fork:
         before, edits = copy.before(), self._edits if is_edited else Edits()
         thread = ev.Place(place.thread_id, place.po_name)
         # Copied events keep their sequence numbers, because a summary refers to them.
-        copied = [
+        events: list[tuple[int, ev.Place, ev.Event]] = [
             (unit.seq, thread, ev.Inherited(turns=unit.turns)) for unit in before.history.units
         ]
-        events: list[tuple[int, ev.Place, ev.Event]] = [*copied]
         for entry, event in copy.reused():
             if isinstance(event, ev.RunQueued):
                 root = {"tree": self._settings, "sender": "human", "parent_call_id": None}

@@ -182,10 +182,7 @@ class Connection:
         else:
             told = one_line(self._mask(str(error))).rstrip(".")
             cause = self._refusal + (told or type(error).__name__)
-        said = self._log_file.read_bytes().decode(errors="replace") if self._has_log else ""
+        has_log = not self.settings.url and self._log_file.exists()
+        said = self._log_file.read_bytes().decode(errors="replace") if has_log else ""
         last_words = " ".join(self._mask(said)[-_LOG_TAIL:].split())
         return f"{cause}. It last wrote: {last_words}" if last_words else f"{cause}."
-
-    @property
-    def _has_log(self) -> bool:
-        return not self.settings.url and self._log_file.exists()

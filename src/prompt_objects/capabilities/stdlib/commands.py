@@ -15,6 +15,7 @@ from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib.bounds import cut, result_limit
 from prompt_objects.core.capability import Policy, Result
 from prompt_objects.core.primitive import with_policy
+from prompt_objects.core.racing import wait_for_event
 
 MAX_OUTPUT = 100_000_000
 Command = Annotated[str, Field(min_length=1, max_length=100_000, pattern=r"^[^\x00]*$")]
@@ -80,14 +81,14 @@ async def run_command(
     )
     try:
         try:
-            await _wait(output.ended, timeout)
+            await wait_for_event(output.ended, timeout)
             code = process.get_returncode()
         finally:
             # macOS refuses the signal if all in the group have ended but are not yet collected.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.get_pid(), signal.SIGKILL)
         # A child that left the group could hold the pipe for ever.
-        await _wait(output.closed, 1)
+        await wait_for_event(output.closed, 1)
     finally:
         process.close()
     if code is not None:
@@ -97,9 +98,3 @@ async def run_command(
     else:
         cause = f"{timeout:g} s. Raise timeout, or use spawn_process"
     return Result.error(f"The command was ended after {cause}.\n{output.text(ctx)}")
-
-
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

@@ -174,11 +174,8 @@ def save_setting(path: Path, key: str, value: str, *, private: bool = False) -> 
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(f".{path.name}.lock")):
         try:
-            text = edited(read_text(path) if path.exists() else "", _setter(key, value))
+            old = read_text(path) if path.exists() else ""
+            text = edited(old, lambda tree: tree.update({key: value}))
         except FileError as fault:
             raise fault.at(path) from None
         write_atomically(path, text.encode(), private=private)
-
-
-def _setter(key: str, value: str) -> Callable[[CommentedMap], None]:
-    return lambda tree: tree.update({key: value})

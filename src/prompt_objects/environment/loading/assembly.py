@@ -13,8 +13,10 @@ from prompt_objects.core.definitions import (
     PromptObject,
     Skill,
 )
+from prompt_objects.core.plugins import PluginProvider
+from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.prompt import Prompt
-from prompt_objects.core.providers import Provider
+from prompt_objects.core.service import Service
 from prompt_objects.environment.files import FileError
 from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.environment.loading.loaded_file import LoadedFile, problem_in
@@ -31,61 +33,48 @@ def assemble(
     good_manifest: Manifest | None,
 ) -> Definitions:
     """`python` is what each file of code gave when it ran; `imported`, those that others import."""
-    names = _Names()
-    primitives: dict[str, Any] = {}
-    services: dict[str, Any] = {}
-    service_names = _Names(problems=names.problems)
-    prompts: dict[str, Prompt] = {}
-    prompt_names = _Names(problems=names.problems)
-    providers: dict[str, Provider] = {}
-    provider_names = _Names(problems=names.problems)
+    problems: list[Problem] = []
+    # Primitives, learned ones and objects are all called by name, so they share one set of names.
+    callables, services, prompts, providers, skills = (_Names(problems) for _ in range(5))
     for path, exports in python.items():
         if isinstance(exports, FileError):
-            names.problems.append(problem_in(path, exports))
+            problems.append(problem_in(path, exports))
             continue
-        for each in exports.primitives:
-            names.claim(primitives, each.name, each, path)
-        for service in exports.services:
-            service_names.claim(services, service.name, service, path)
-        for prompt in exports.prompts:
-            prompt_names.claim(prompts, prompt.name, prompt, path)
-        for offered in exports.providers:
-            provider_names.claim(providers, offered.name, offered.provider, path)
+        callables.claim(path, *exports.primitives)
+        services.claim(path, *exports.services)
+        prompts.claim(path, *exports.prompts)
+        providers.claim(path, *exports.providers)
         is_used = exports != Exports() or path in imported
         if not is_used and not PurePosixPath(path).name.startswith("_"):
             idle = FileError("It has no @primitive, @service or prompt, and no file imports it.")
-            names.problems.append(problem_in(path, idle, "warning"))
-    objects: dict[str, PromptObject] = {}
-    learned: dict[str, LearnedPrimitive] = {}
-    skills: dict[str, Skill] = {}
-    skill_names = _Names(problems=names.problems)
+            problems.append(problem_in(path, idle, "warning"))
+
     for path in sorted(files, key=lambda path: _precedence(path, files[path])):
         value = files[path].value
-        if isinstance(value, PromptObject):
-            names.claim(objects, value.name, value, path)
-        elif isinstance(value, LearnedPrimitive):
-            names.claim(learned, value.name, value, path)
+        if isinstance(value, PromptObject | LearnedPrimitive):
+            callables.claim(path, value)
         elif isinstance(value, Skill):
-            skill_names.claim(skills, value.name, value, path)
+            skills.claim(path, value)
         elif isinstance(value, Prompt):
-            prompt_names.claim(prompts, value.name, value, path)
+            prompts.claim(path, value)
         if path != MANIFEST:
-            names.problems += files[path].problems
-    unported = _unported(files, {*names.owners, *services}, names.problems)
-    manifest, problems = manifest_in_force(files.get(MANIFEST), good_manifest)
-    problems += sorted(names.problems, key=lambda each: (each.path, each.line or 0))
+            problems += files[path].problems
+
+    unported = _unported(files, {*callables.owners, *services.owners}, problems)
+    manifest, of_manifest = manifest_in_force(files.get(MANIFEST), good_manifest)
+    problems.sort(key=lambda each: (each.path, each.line or 0))
     return replace(
         empty,
         manifest=manifest,
-        objects=dict(sorted(objects.items())),
-        primitives=primitives,
-        learned=learned,
-        services=services,
-        skills=skills,
-        providers=providers,
-        prompts=dict(sorted(prompts.items())),
+        objects=dict(sorted(callables.of(PromptObject).items())),
+        primitives=callables.of(Primitive),
+        learned=callables.of(LearnedPrimitive),
+        services=services.of(Service),
+        skills=skills.of(Skill),
+        providers={name: each.provider for name, each in providers.of(PluginProvider).items()},
+        prompts=dict(sorted(prompts.of(Prompt).items())),
         unavailable=unported,
-        problems=tuple(problems),
+        problems=(*of_manifest, *problems),
         trusted=True,
     )
 
@@ -123,17 +112,18 @@ def manifest_in_force(
 class _Names:
     """Gives each name to the first file that claims it."""
 
-    owners: dict[str, str] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[Problem]
+    owners: dict[str, tuple[str, object]] = field(default_factory=dict)
 
-    def claim(self, found: dict[str, T], name: str, value: T, path: str) -> None:
-        if name not in self.owners:
-            self.owners[name], found[name] = path, value
-        elif found.get(name) is not value:
-            taken = FileError(
-                f"The name {name!r} is taken by {self.owners[name]}. Rename one of them."
-            )
-            self.problems.append(problem_in(path, taken))
+    def claim(self, path: str, *values: Any) -> None:
+        for value in values:
+            owner, first = self.owners.setdefault(value.name, (path, value))
+            if first is not value:
+                taken = f"The name {value.name!r} is taken by {owner}. Rename one of them."
+                self.problems.append(problem_in(path, FileError(taken)))
+
+    def of(self, kind: type[T]) -> dict[str, T]:
+        return {name: value for name, (_, value) in self.owners.items() if isinstance(value, kind)}
 
 
 def _precedence(path: str, file: LoadedFile) -> tuple[bool, bool, str]:

@@ -127,7 +127,7 @@ async def get_pending_requests(ctx: Call) -> PendingRequests:
     """List the questions and approvals that wait for a person."""
     pending = [
         Pending(**dict(each), sender=each.po_name, timestamp=each.created_at)
-        for each in await ctx.env.requests()
+        for each in ctx.env.read.requests()
     ]
     return PendingRequests(pending_requests=pending)
 

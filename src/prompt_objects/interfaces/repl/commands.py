@@ -181,11 +181,11 @@ async def _usage(session: ReplSession, _: str) -> None:
 @command("requests")
 async def _requests(session: ReplSession, _: str) -> None:
     """Answer waiting requests, from any process."""
-    if not (waiting := await session.env.requests()):
+    if not (waiting := session.env.read.requests()):
         note("No requests are waiting.")
     try:
         for request in waiting:
-            if request.id in {each.id for each in await session.env.requests()}:
+            if request.id in {each.id for each in session.env.read.requests()}:
                 await session.answer(request.model_dump(mode="json"))
     except EOFError:
         session.exit_codes.add(WAITING)

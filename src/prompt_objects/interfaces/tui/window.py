@@ -6,7 +6,7 @@ import os
 import signal
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,6 +15,7 @@ from textual.driver import Driver
 
 from prompt_objects.app import ChatSession
 from prompt_objects.core.errors import PromptObjectsError, log
+from prompt_objects.core.racing import wait_for_event
 from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.terminal.output import visible
 from prompt_objects.interfaces.terminal.slash_commands import Commands
@@ -108,9 +109,7 @@ class Window(App[int]):
         while True:
             change = self.env.read.next_change()
             self.redraw()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_LONGEST_GAP):
-                    await change.wait()
+            await wait_for_event(change, _LONGEST_GAP)
 
 
 class _Notices(logging.Handler):

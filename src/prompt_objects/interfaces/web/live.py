@@ -15,7 +15,7 @@ from pydantic_core import from_json
 from prompt_objects.app import App, BusEvent, Recorded, State, bus_event
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.events import Delta, Entry, Event
-from prompt_objects.core.racing import first_of
+from prompt_objects.core.racing import first_of, wait_for_event
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.failures import status_of
@@ -176,9 +176,7 @@ class _Client:
                 shown: Any = {"type": True, "changed": set(changed)}
                 await self._send_text(message.model_dump_json(include=shown))
             sent = state
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_LOOK_SECONDS):
-                    await change.wait()
+            await wait_for_event(change, _LOOK_SECONDS)
 
     async def _take_commands(self) -> None:
         while (received := await self._socket.receive())["type"] != "websocket.disconnect":

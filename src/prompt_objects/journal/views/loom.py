@@ -1,6 +1,6 @@
 """The Semantic Loom: an object's edges to other objects, keys, artifacts and files."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, bindparam, case, select
@@ -83,13 +83,5 @@ def runs_of_edge(
 
 
 def _runs(connection: Connection, edge_id: int | None, count: int) -> list[RunRef]:
-    return [
-        RunRef(
-            run_id=row.id,
-            thread_id=row.thread_id,
-            status=row.status,
-            summary=row.summary,
-            created_at=datetime.fromtimestamp(row.created_at, UTC),
-        )
-        for row in connection.execute(_RUNS_OF_EDGE, {"edge": edge_id, "count": count})
-    ]
+    rows = connection.execute(_RUNS_OF_EDGE, {"edge": edge_id, "count": count})
+    return [RunRef(**row._asdict(), run_id=row.id) for row in rows]

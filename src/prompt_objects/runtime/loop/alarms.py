@@ -3,7 +3,8 @@
 import asyncio
 import heapq
 from collections.abc import Callable
-from contextlib import suppress
+
+from prompt_objects.core.racing import wait_for_event
 
 # The event loop's clock stops while a laptop sleeps, so the wall clock is read this often.
 _LONGEST_SLEEP = 0.5
@@ -31,9 +32,7 @@ class Alarms:
         """Wait for the next alarm, and give the threads that are due. There may be none."""
         self._changed.clear()
         delay = min(self._heap[0][0] - self._clock(), _LONGEST_SLEEP) if self._heap else None
-        with suppress(TimeoutError):
-            async with asyncio.timeout(delay):
-                await self._changed.wait()
+        await wait_for_event(self._changed, delay)
         due = []
         while self._heap and self._heap[0][0] <= self._clock():
             at, thread_id = heapq.heappop(self._heap)

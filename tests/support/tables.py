@@ -1,0 +1,7 @@
+"""What becomes of the tables that a snapshot does not copy row by row."""
+
+REBUILT_FROM_EVENTS = (
+    *("events", "blobs", "threads", "trees", "runs", "requests", "env_data", "daily_usage"),
+    *("artifacts", "artifact_revisions", "artifact_actions", "edges", "edge_runs", "refusals"),
+)
+LEFT_BEHIND = ("grants", "background", "deltas", "tickets")
