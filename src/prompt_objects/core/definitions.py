@@ -60,6 +60,8 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     stdlib: bool = True
     allow: tuple[str, ...] = ()
     allow_hosts: tuple[str, ...] = ()
+    untrusted: Literal["ask", "trust"] = "trust"
+    trusted_hosts: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()
     secrets: dict[str, tuple[str, ...]] = {}
     webhooks: dict[str, Webhook] = {}

@@ -43,8 +43,9 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     # The Ruby gem saves the two apart.
     if provider and model and provider_of(model) not in names:
         values["model"] = f"{provider}:{model}"
+    values["untrusted"] = settings.text(("untrusted",), values.get("untrusted", "trust")).lower()
     values["allow"] = _grants(settings, values.get("allow"))
-    for key in ("allow_hosts", "pass_env"):
+    for key in ("allow_hosts", "trusted_hosts", "pass_env"):
         values[key] = settings.items((key,), values.get(key))
     values["secrets"] = _secrets(settings, values.get("secrets", {}))
     values["webhooks"] = webhooks(settings, values.get("webhooks", {}))

@@ -7,10 +7,13 @@ person is asked again.
 import json
 from uuid import uuid4
 
+from prompt_objects.capabilities.policy import approval_for_change
 from prompt_objects.core import events as ev
 from prompt_objects.core.approvals import approves
-from prompt_objects.core.capability import Question, Result, Wait
+from prompt_objects.core.capability import Change, Question, Result, Wait
+from prompt_objects.core.definitions import Definitions
 from prompt_objects.core.text import digest
+from prompt_objects.runtime.definitions import Overlay
 from prompt_objects.runtime.loop.execution import Execution
 
 
@@ -37,3 +40,23 @@ async def seek_approval(
     if approves(answer):
         return None
     return Result.error(f"A person refused this, so nothing was done. Their answer: {answer}")
+
+
+async def seek_change_approval(
+    execution: Execution, call_id: str, change: Change, changed: Definitions
+) -> Result | Wait | None:
+    if not (question := _approval(execution, change, changed)):
+        return None
+    subject = [edit.model_dump() for edit in change.edits]
+    return await seek_approval(execution, call_id, question, subject)
+
+
+def _approval(execution: Execution, change: Change, changed: Definitions) -> Question | None:
+    """A capability from an unsaved edit counts as a power, but its holder may not pass it on."""
+    live = execution.host.definitions
+    written = live.loader.current()
+    for overlay in (Overlay(), live.overlay):
+        before, after = (live.registry_of(overlay.apply(each)) for each in (written, changed))
+        if question := approval_for_change(before, after, execution.po, change):
+            return question
+    return None

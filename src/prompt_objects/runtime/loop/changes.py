@@ -4,15 +4,12 @@ intent, write, commit. Until the intent is stored, no file has changed.
 
 from uuid import uuid4
 
-from prompt_objects.capabilities.policy import approval_for_change
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core import events as ev
-from prompt_objects.core.capability import Change, Question, Result, Wait
-from prompt_objects.core.definitions import Definitions
+from prompt_objects.core.capability import Change, Result, Wait
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.versioning.history import GitHistory
-from prompt_objects.runtime.definitions import Overlay
-from prompt_objects.runtime.loop.approvals import seek_approval
+from prompt_objects.runtime.loop.approvals import seek_change_approval
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.hooks import ProposedChange
 from prompt_objects.runtime.process.blocking import in_own_thread
@@ -36,10 +33,8 @@ async def apply_change(execution: Execution, call_id: str, change: Change) -> Re
     if not change.edits:
         return Result(change.result)
     # Approval comes first, as the cases would run on any model that the change names.
-    if question := _approval(execution, change, changed):
-        subject = [edit.model_dump() for edit in change.edits]
-        if answer := await seek_approval(execution, call_id, question, subject):
-            return answer
+    if answer := await seek_change_approval(execution, call_id, change, changed):
+        return answer
     verdict = await _check(execution, call_id, change, before, after)
     if verdict and verdict.blocking:
         return _refused(verdict)
@@ -51,17 +46,6 @@ async def apply_change(execution: Execution, call_id: str, change: Change) -> Re
     )
     await execution.record(intent, sync=True)
     return await finish_change(execution, intent)
-
-
-def _approval(execution: Execution, change: Change, changed: Definitions) -> Question | None:
-    """A capability from an unsaved edit counts as a power, but its holder may not pass it on."""
-    live = execution.host.definitions
-    written = live.loader.current()
-    for overlay in (Overlay(), live.overlay):
-        before, after = (live.registry_of(overlay.apply(each)) for each in (written, changed))
-        if question := approval_for_change(before, after, execution.po, change):
-            return question
-    return None
 
 
 async def _check(
