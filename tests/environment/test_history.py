@@ -8,13 +8,15 @@ from support.folders import files_below, git, load
 
 from prompt_objects.app.admin.templates import template_path
 from prompt_objects.core.capability import Edit
-from prompt_objects.core.errors import Conflict, InvalidInput, NotFound
+from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, StorageError
 from prompt_objects.environment.copies.create import create_environment
 from prompt_objects.environment.formats.editing import with_capability
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
 from prompt_objects.environment.versioning import commits
+from prompt_objects.environment.versioning.git import Repository
 from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.environment.versioning.promote import promote
 
 READER = "objects/reader.md"
 numbers = itertools.count()
@@ -31,7 +33,8 @@ def history_of(root):
 
 def apply(root, *edits, **options):
     told = {"author": "reader", "summary": "Grow", "reason": "", "run_id": None}
-    return history_of(root).apply(edits, **told | {"change_id": f"c{next(numbers)}"} | options)
+    with (history := history_of(root)).lock():
+        return history.apply(edits, **told | {"change_id": f"c{next(numbers)}"} | options)
 
 
 def edit(root, change, path=READER):
@@ -185,6 +188,55 @@ def test_a_repository_that_merely_contains_the_environment_gets_no_commit(tmp_pa
     assert git(tmp_path, "status", "--porcelain") == ""
     assert git(tmp_path, "log", "--all", "--format=%s") == "Theirs"
     assert list(tmp_path.rglob(".git")) == [tmp_path / ".git"]
+
+
+def cut_off(root, monkeypatch, error=KeyboardInterrupt):
+    """A change whose files are written and staged, and whose last git command never runs."""
+    run = Repository.run
+
+    def failing(self, *arguments, **options):
+        if arguments[0] == "update-ref":
+            raise error
+        return run(self, *arguments, **options)
+
+    planned = edit(root, lambda text: text + "Theirs.\n")
+    with monkeypatch.context() as patch, pytest.raises(error):
+        patch.setattr(Repository, "run", failing)
+        apply(root, planned, summary="Cut off", change_id="cut")
+    return planned
+
+
+@pytest.mark.parametrize("act", ["revert", "promote"])
+def test_a_persons_change_first_finishes_one_that_was_cut_off(root, monkeypatch, act):
+    code = 'def one() -> int:\n    """One."""\n    return 1\n'
+    earlier = apply(root, Edit(path="primitives/learned/one.py", old=None, new=code))
+    planned = cut_off(root, monkeypatch)
+    history_of(root).revert(earlier) if act == "revert" else promote(locate(root, Home()), "one")
+
+    mine, theirs, *_ = history_of(root).log()
+    assert (mine.author != "reader", theirs.author, theirs.summary) == (True, "reader", "Cut off")
+    assert apply(root, planned, change_id="cut") == theirs.hash
+    assert git(root, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("commits_it", [False, True])
+def test_an_edit_by_hand_after_a_crash_is_kept(root, monkeypatch, commits_it):
+    planned = cut_off(root, monkeypatch)
+    (root / READER).write_text(planned.new + "Mine.\n")
+    if commits_it:
+        git(root, "commit", "--all", "--message", "By hand")
+    made = apply(root, planned, change_id="cut")
+
+    assert (root / READER).read_text() == planned.new + "Mine.\n"
+    assert "Mine." not in history_of(root).diff(made)
+    assert git(root, "status", "--porcelain") == ("" if commits_it else f"M {READER}")
+
+
+def test_a_commit_that_fails_leaves_nothing_behind(root, monkeypatch):
+    cut_off(root, monkeypatch, StorageError)
+    assert git(root, "status", "--porcelain") == ""
+    apply(root, edit(root, lambda text: "New."))
+    assert [each.summary for each in history_of(root).log()] == ["Grow", "Create work"]
 
 
 # Dies just before each git command and file write in turn, leaving the lock that git would hold.

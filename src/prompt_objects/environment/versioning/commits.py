@@ -6,7 +6,7 @@ has staged, and no filter or hook has a say in it.
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,9 +74,9 @@ class Commits:
         output = self._git.run("log", "-z", "--name-only", "--no-renames", layout, *selection)
         return [_commit(record) for record in output.split(start)[1:]]
 
-    def add(self, contents: Contents, author: tuple[str, str], text: str) -> str:
-        """Commit these files on top of HEAD. The branch moves last, which makes it atomic."""
-        head, ours = self.resolve("HEAD"), {"GIT_INDEX_FILE": str(self._index)}
+    def add(self, contents: Contents, author: tuple[str, str], text: str, head: str | None) -> str:
+        """Commit these files, if HEAD is still `head`. The branch moves last, so it is atomic."""
+        ours = {"GIT_INDEX_FILE": str(self._index)}
         width = 64 if self._git.run("rev-parse", "--show-object-format") == "sha256" else 40
         self._git.run("read-tree", head or "--empty", variables=ours)
         listed = self._git.run("ls-files", "--stage", "-z", "--", *contents, variables=ours)
@@ -96,6 +96,10 @@ class Commits:
         self._git.run("update-index", "-z", "--index-info", stdin=entries)
         self._git.run("update-ref", "-m", text.partition("\n")[0], "HEAD", commit, head or "")
         return commit
+
+    def unstage(self, paths: Iterable[str]) -> None:
+        """What a failed commit has left in the index would pass for a person's."""
+        self._git.attempt("reset", "--quiet", "--", *paths)
 
     def _blob(self, data: bytes) -> str:
         return self._git.run("hash-object", "-w", "--no-filters", "--stdin", stdin=data)

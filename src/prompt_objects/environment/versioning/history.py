@@ -3,12 +3,12 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from uuid import uuid4
 
-from filelock import BaseFileLock, FileLock
+from filelock import FileLock
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, StorageError, suggest
@@ -26,6 +26,7 @@ from prompt_objects.environment.location import Location
 from prompt_objects.environment.versioning.commits import Commit, Commits, Contents, message
 from prompt_objects.environment.versioning.git import Repository
 from prompt_objects.environment.versioning.undo import undo
+from prompt_objects.environment.versioning.unfinished import UnfinishedChange
 
 
 class GitHistory:
@@ -38,13 +39,23 @@ class GitHistory:
         is_own = not location.plain and (root / ".git").exists() and (root / MANIFEST).exists()
         self._git = Repository(root / ".git" if is_own else location.sidecar / "history.git", root)
         self._commits = Commits(self._git, location.state)
+        self._note = location.state / "unfinished-change.json"
 
     @property
     def repository(self) -> Repository:
         return self._git
 
-    def lock(self) -> BaseFileLock:
-        return FileLock(self._location.state / "definitions.lock", thread_local=False)
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """First finishes a change that a crash cut off, or its text would pass for a person's."""
+        with FileLock(self._location.state / "definitions.lock", thread_local=False):
+            if change := UnfinishedChange.read(self._note):
+                self._finish(change)
+            yield
+
+    def is_unfinished(self, change_id: str) -> bool:
+        change = UnfinishedChange.read(self._note)
+        return change is not None and change.change_id == change_id
 
     def check(self, edits: Sequence[Edit]) -> None:
         for edit in edits:
@@ -66,7 +77,7 @@ class GitHistory:
 
         After a crash at any point, the same call finishes the change.
         """
-        if made := self._made(change_id := change_id or str(uuid4())):
+        if made := self.made(change_id := change_id or str(uuid4())):
             return made
         present = {edit.path: self._read(edit.path) for edit in edits}
         for edit in edits:
@@ -80,7 +91,7 @@ class GitHistory:
         }
         identity = (author, f"{author}@prompt-objects.localhost") if author else self._git.person()
         text = message(summary, reason, run_id, change_id, check)
-        return self._commit(present, wanted, identity, text)
+        return self._commit(present, wanted, identity, text, change_id)
 
     def save(self, path: str, text: str | None, summary: str, check: str = "") -> str:
         """Write or delete a file as the person, whatever it holds now. Returns the hash."""
@@ -148,7 +159,8 @@ class GitHistory:
             f"{advice} the file by hand."
         )
 
-    def _made(self, change_id: str) -> str | None:
+    def made(self, change_id: str) -> str | None:
+        """The hash of a change's commit, if it has one."""
         recorded = one_line(change_id, 2000)
         found = self._commits.log("--fixed-strings", f"--grep=Change: {recorded}")
         return next((each.hash for each in found if each.change_id == recorded), None)
@@ -163,21 +175,52 @@ class GitHistory:
         return self._commits.log("-1", commit)[0]
 
     def _commit(
-        self, present: Contents, wanted: Contents, author: tuple[str, str], text: str
+        self,
+        present: Contents,
+        wanted: Contents,
+        author: tuple[str, str],
+        text: str,
+        change_id: str | None = None,
     ) -> str:
         self._ensure_repository()
         with self._commits.writing():
             self._keep_persons_edits(present, wanted)
+            for path, data in wanted.items():
+                if self._read(path) not in (present[path], data):
+                    raise Conflict(f"{path} was edited just now. Try again.")
+            before = {path: present[path] for path in wanted}
+            UnfinishedChange(
+                before=before, after=dict(wanted), author=author, message=text, change_id=change_id
+            ).write(self._note)
             try:
-                for path, data in wanted.items():
-                    if self._read(path) not in (present[path], data):
-                        raise Conflict(f"{path} was edited just now. Try again.")
                 self._write(wanted)
-                return self._commits.add(wanted, author, text)
+                made = self._commits.add(wanted, author, text, self._commits.resolve("HEAD"))
             except StorageError:
-                with suppress(StorageError):
-                    self._write({p: present[p] for p in wanted if self._read(p) == wanted[p]})
+                with suppress(StorageError):  # If it cannot be undone, it stays to be finished.
+                    self._write({p: before[p] for p in wanted if self._read(p) == wanted[p]})
+                    self._commits.unstage(wanted)
+                    self._note.unlink()
                 raise
+            self._note.unlink()
+            return made
+
+    def _finish(self, change: UnfinishedChange) -> None:
+        """What a person has saved or committed in its files since the crash stays as it is."""
+        self._ensure_repository()
+        with self._commits.writing():
+            # Read once: the dead process's last git command may still move the branch.
+            head = self._commits.resolve("HEAD")
+            if not (change.change_id and self.made(change.change_id)):
+                left = {
+                    path: data
+                    for path, data in change.after.items()
+                    if change.before[path] in (data, self._commits.content(head or "HEAD", path))
+                }
+                self._write({p: left[p] for p in left if self._read(p) == change.before[p]})
+                # Even an empty commit tells the change's run that it was made.
+                if left or change.change_id:
+                    self._commits.add(left, change.author, change.message, head)
+            self._note.unlink()
 
     def _keep_persons_edits(self, present: Contents, wanted: Contents) -> None:
         """Commit what they staged, and then what they saved, in their name."""
@@ -190,7 +233,8 @@ class GitHistory:
             }
             if theirs:
                 summary = f"Record edits to {', '.join(theirs)}"
-                self._commits.add(theirs, self._git.person(), message(summary))
+                head = self._commits.resolve("HEAD")
+                self._commits.add(theirs, self._git.person(), message(summary), head)
 
     def _ensure_repository(self) -> None:
         folder = self._git.folder

@@ -7,11 +7,13 @@ from uuid import uuid4
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Change, Result, Wait
+from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.runtime.loop.approvals import seek_change_approval
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.hooks import ProposedChange
+from prompt_objects.runtime.loop.intents import carry_out, finish_abandoned
 from prompt_objects.runtime.process.blocking import in_own_thread
 
 # Held from planning to commit: two changes that are harmless alone could grant something together.
@@ -21,6 +23,13 @@ _CASES_SHOWN = 5
 
 async def apply_change(execution: Execution, call_id: str, change: Change) -> Result | Wait:
     host = execution.host
+    planned_on = host.registry().definitions
+    await in_own_thread(lambda: finish_abandoned(host))
+    if host.registry(max_age=0).definitions is not planned_on:
+        # The call is entered again at once, and plans its change on the files as they are now.
+        again = Wait(until=host.clock())
+        await execution.record(ev.CallPaused(call_id=call_id, wait=again))
+        return again
     changed = (live := host.definitions).loader.preview(change.edits)
     before, after = host.registry(), live.registry_of(live.overlay.apply(changed))
     if new_cases := change.cases:
@@ -75,22 +84,24 @@ def _refused(verdict: Verdict) -> Result:
 
 async def finish_change(execution: Execution, intent: ev.ChangeIntended) -> Result:
     """Safe to call again after a crash at any point."""
-    change = intent.change
+    history = GitHistory(execution.host.location)
 
     def commit() -> str:
-        history = GitHistory(execution.host.location)
-        with history.lock():
-            return history.apply(
-                change.edits,
-                author=execution.place.po_name,
-                summary=change.summary,
-                reason=change.reason,
-                run_id=execution.run_id,
-                change_id=intent.change_id,
-                check=intent.check,
-            )
+        try:
+            with history.lock():
+                made = carry_out(history, execution.place, intent)
+        except PromptObjectsError as error:
+            if history.is_unfinished(intent.change_id):
+                return (
+                    "The change is stored, but is not committed yet and may not be in force. Do "
+                    f"not repeat it: it will be finished before any other. {error}"
+                )
+            # The lock may have failed over a later change that is unfinished.
+            if not (made := history.made(intent.change_id) or ""):
+                raise
+        check = f"; {intent.check}" if intent.check else ""
+        return f"{intent.change.result} (Commit {made[:8]}{check}.)"
 
-    made = await in_own_thread(commit)
+    told = await in_own_thread(commit)
     execution.host.registry(max_age=0)  # The very next call may use what was made.
-    check = f"; {intent.check}" if intent.check else ""
-    return Result(f"{change.result} (Commit {made[:8]}{check}.)")
+    return Result(told)
