@@ -5,9 +5,9 @@ from support.folders import files_below, load
 from support.growing import answer, attempt, result_of
 
 from prompt_objects import Environment
-from prompt_objects.capabilities.policy import approval_for_call
+from prompt_objects.capabilities.policy import asks_first, question_about_call
 from prompt_objects.capabilities.stdlib import STDLIB
-from prompt_objects.core.definitions import Manifest
+from prompt_objects.core.definitions import Definitions, Manifest
 
 CODE = "def tidy():\n    return 1\n"
 
@@ -146,9 +146,10 @@ async def test_a_plain_folder_is_written_to_only_when_a_person_agrees(project, m
 def question_for(team, command, *allow):
     arguments = {"command": command, "timeout": 5}
     admin = load(team).objects["admin"]
-    return approval_for_call(
-        Manifest(allow=allow), admin, STDLIB["run_command"], arguments, team.workdir
-    )
+    definitions, run_command = Definitions(Manifest(allow=allow)), STDLIB["run_command"]
+    if not asks_first(definitions, run_command, arguments):
+        return None
+    return question_about_call(admin, run_command, arguments, team.workdir)
 
 
 @pytest.mark.parametrize(

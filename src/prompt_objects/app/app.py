@@ -26,6 +26,7 @@ from prompt_objects.core.providers import model_override
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import DEFAULT_WORKSPACE, Run, Thread
 from prompt_objects.environment.home import Home
+from prompt_objects.environment.known import remember
 from prompt_objects.environment.location import locate
 from prompt_objects.features.automation import webhooks
 from prompt_objects.features.automation.leader import elect_leader, run_automation
@@ -98,6 +99,7 @@ class App:
             raise InvalidInput("This environment is open already. Use one `async with` for it.")
         host, hooks = self._host, Hooks(check_change=self._check_change)
         host.open()
+        remember(self.models.home, self.location)
         host.journal.observer = start_tracing(host.journal, self.location.name)
         lead = partial(run_automation, host, self.timers)
         elect: Callable[[], Any] = partial(elect_leader, self.location.state, lead)

@@ -1,6 +1,7 @@
 """The one interface of all that an object can call, and what a call may ask of the runtime."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -10,6 +11,8 @@ from prompt_objects.core.definitions import Definitions, PromptObject
 from prompt_objects.core.events import ArtifactMode, ArtifactRendered, CapabilityKind
 from prompt_objects.core.model import Tool
 from prompt_objects.core.views import Run
+from prompt_objects.environment.closed import ClosedPaths
+from prompt_objects.environment.runnable import RunnablePaths
 
 T = TypeVar("T")
 
@@ -42,6 +45,22 @@ class CapabilityLookup(Protocol):
     def held(self, po: PromptObject) -> Mapping[str, Capability]: ...
 
 
+class WorkingFiles(Protocol):
+    """What file primitives need to know of the working directory. Paths are resolved."""
+
+    @property
+    def closed(self) -> ClosedPaths: ...
+
+    @property
+    def runnable(self) -> RunnablePaths: ...
+
+    def note_read(self, file: Path) -> None:
+        """Call it for a file whose text is in the result, which then gets the file's mark."""
+
+    def replacing(self, target: Path, draft: Path) -> AbstractContextManager[None]:
+        """Hold it while a finished draft takes a file's place, which then gets the call's mark."""
+
+
 class CallContext(Context, Protocol):
     """The context of one call. A call that is entered again, after a `Wait` or a crash, must make
     the same requests in the same order; those that it made before are not made twice.
@@ -58,6 +77,9 @@ class CallContext(Context, Protocol):
 
     @property
     def boundaries(self) -> Boundaries: ...
+
+    @property
+    def files(self) -> WorkingFiles: ...
 
     @property
     def scratch(self) -> Path:

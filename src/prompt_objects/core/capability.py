@@ -19,6 +19,8 @@ class Policy:
     asks: bool = False
     """Each call needs approval, unless the manifest allows it."""
     timeout: float | None = None
+    untrusted: bool = False
+    """A person's primitive whose results others wrote, such as a web search."""
 
 
 @dataclass(frozen=True)

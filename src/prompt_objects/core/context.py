@@ -21,13 +21,9 @@ class Boundaries:
     """How far primitives may reach. Paths are resolved."""
 
     workdir: Path
-    protected: tuple[Path, ...] = ()
-    """Files and folders that stay closed even inside `workdir`."""
-    plain_folder: Path | None = None
-    """A folder that is open but for its markdown files, each of which is or would be an object."""
-    case_folders: tuple[Path, ...] = ()
-    """Folders that are open but for the YAML files directly in them, which hold cases."""
     allow_hosts: tuple[str, ...] = ()
+    redirect_hosts: tuple[str, ...] | None = None
+    """If set, the only hosts that a redirect may lead to."""
     own_ports: frozenset[int] = frozenset()
     """Where our own servers listen on this machine."""
     secrets: Mapping[str, Secret] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from prompt_objects.core.capability import Change, Question, Wait
 from prompt_objects.core.conversation import Image, Part, Turn
+from prompt_objects.core.marks import UNMARKED, Mark
 from prompt_objects.core.model import Tokens
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import Ending, RunError
@@ -15,6 +16,9 @@ CapabilityKind = Literal["object", "universal", "stdlib", "custom", "learned", "
 # `invalid`: nothing ran. `unknown`: it was cut off, and may or may not have had its effect.
 CallOutcome = Literal["ok", "error", "invalid", "unknown"]
 ArtifactMode = Literal["replace", "version"]
+
+# Most events have no mark, and then it is not stored.
+StoredMark = Annotated[Mark, Field(exclude_if=lambda mark: not mark)]
 
 _UNATTENDED_SOURCES = ("timer:", "service:", "webhook:", "artifact:")
 
@@ -78,6 +82,7 @@ class RunQueued(BaseModel, frozen=True):
     parent_call_id: str | None = None
     client_request_id: str | None = None
     output_schema: dict[str, JsonValue] | None = None
+    mark: StoredMark = UNMARKED
 
 
 class RunStarted(BaseModel, frozen=True):
@@ -92,6 +97,7 @@ class Steered(BaseModel, frozen=True):
     content: str
     images: tuple[Image, ...] = ()
     client_request_id: str | None = None
+    mark: StoredMark = UNMARKED
 
 
 class SteeringRead(BaseModel, frozen=True):
@@ -115,6 +121,7 @@ class Forked(BaseModel, frozen=True):
     threads: tuple[str, ...]
     cut_results: dict[str, str] = {}
     message_edited: bool = False
+    mark: StoredMark = UNMARKED
 
 
 class RunEnded(BaseModel, frozen=True):
@@ -244,6 +251,7 @@ class CallFinished(BaseModel, frozen=True):
     text: str
     images: tuple[Image, ...] = ()
     full_text: str | None = None
+    mark: StoredMark = UNMARKED
 
 
 class CutOff(BaseModel, frozen=True):
@@ -297,6 +305,7 @@ class DataChanged(BaseModel, frozen=True):
     value: JsonValue = None
     short_description: str | None = None
     deleted: bool = False
+    mark: StoredMark = UNMARKED
 
 
 class ChangeIntended(BaseModel, frozen=True):
@@ -341,6 +350,7 @@ class ArtifactFailed(BaseModel, frozen=True):
     title: str
     revision: int
     message: str
+    mark: StoredMark = UNMARKED
 
 
 class ArtifactActed(BaseModel, frozen=True):
@@ -394,6 +404,9 @@ Event = Annotated[
     | ChangeIntended,
     Field(discriminator="kind"),
 ]
+
+# These carry the mark of a text that enters their thread.
+BringsText = RunQueued | Steered | Forked | CallFinished | ArtifactFailed
 
 # Others may write these about a run while it is being advanced. Any other event that the run's
 # writer did not expect means that it is no longer the writer.

@@ -9,6 +9,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Wait
 from prompt_objects.core.conversation import AssistantTurn, Call, CallResult, ResultsTurn, UserTurn
 from prompt_objects.core.history import ModelHistory, Unit
+from prompt_objects.core.marks import UNMARKED, Mark, ThreadMarks
 from prompt_objects.core.output import correction
 
 MODEL_CALL = "the model call"
@@ -37,6 +38,8 @@ class RunState:
     answer: ev.ModelReplied | None = None
     # The latest reply, while some of its calls have no result.
     reply: AssistantTurn | None = None
+    # What the thread had read when the model wrote that reply.
+    reply_mark: Mark = UNMARKED
     calls: dict[str, CallState] = field(default_factory=dict)
     effects: dict[str, ev.Event] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
@@ -70,6 +73,7 @@ class RunState:
 class ThreadState:
     seq: int = 0
     history: ModelHistory = field(default_factory=ModelHistory)
+    marks: ThreadMarks = field(default_factory=ThreadMarks)
     runs: dict[str, RunState] = field(default_factory=dict)
     ended_children: set[str] = field(default_factory=set)
     call_ids: set[str] = field(default_factory=set)
@@ -92,6 +96,7 @@ class ThreadState:
                 self.ended_children.add(entry.event.child_run_id)
             elif isinstance(entry.event, ev.ArtifactFailed):
                 self.render_errors[entry.event.title] = entry.event
+                self.marks.add(entry.event.mark)
             elif isinstance(entry.event, ev.Inherited):
                 self._inherit(entry.event)
             elif run := self.runs.get(run_id):
@@ -106,6 +111,7 @@ class ThreadState:
                 self.render_errors.clear()
                 turn = UserTurn(notices + run.queued.header + run.queued.content, run.queued.images)
                 run.message = self.history.add(self.seq, turn)
+                self.marks.add(run.queued.mark)
             case ev.RunEnded():
                 run.ended = True
                 self._close_reply(run)
@@ -114,10 +120,13 @@ class ThreadState:
                     self.history.add(self.seq, UserTurn(_CANCELLED))
             case ev.Steered():
                 run.steering.append(event)
+                self.marks.add(event.mark)
             case ev.SteeringRead():
                 self._read_steering(run)
             case ev.Forked():
                 self.origins = event.threads
+                self.marks.add(event.mark)
+                run.reply_mark = self.marks.sources
                 self.cut_results |= event.cut_results
                 run.invalid_replies = run.corrections = 0  # it may have another model or prompt
             case ev.ModelStarted():
@@ -190,7 +199,7 @@ class ThreadState:
         self.history.measure(event.tokens.input)
         turn = AssistantTurn(event.model, event.parts)
         if turn.calls:
-            run.reply = turn
+            run.reply, run.reply_mark = turn, self.marks.sources
             self.call_ids.update(call.id for call in turn.calls)
         else:
             run.answer = event
@@ -199,6 +208,7 @@ class ThreadState:
     def _finish_call(self, run: RunState, event: ev.CallFinished) -> None:
         call = run.call(event.call_id)
         call.phase, call.finished = "finished", event
+        self.marks.add(event.mark)
         if event.outcome != "unknown":
             del run.crashes[event.name]
         if event.full_text:

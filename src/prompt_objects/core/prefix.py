@@ -7,6 +7,7 @@ from uuid import uuid4
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import Call
 from prompt_objects.core.fold import ThreadState
+from prompt_objects.core.marks import Mark, joined
 from prompt_objects.core.model import Tokens
 
 _FREE = Tokens(cost_usd=0)
@@ -88,6 +89,11 @@ class Prefix:
             if isinstance(event := entry.event, ev.CallStarted) and event.call_id == self.redone:
                 yield event.model_copy(update={"resumed": True})
                 return
+
+    def mark_of_redone(self) -> Mark:
+        """Another result stands in for the call's own, so it comes from the same place."""
+        finished = (each.event for each in self.own if isinstance(each.event, ev.CallFinished))
+        return joined(each.mark.sources for each in finished if each.call_id == self.redone)
 
     def cut_short(self) -> Iterator[ev.CallFinished]:
         """A kept call that had begun to act and has no result must not act again."""

@@ -98,6 +98,20 @@ def ruby_files(root: Path) -> dict[str, Path]:
     return {f.stem: f for folder in (SERVICES, PRIMITIVES) for f in files_in(root / folder, ".rb")}
 
 
+def folders_named(root: Path, plain: bool, name: str) -> list[Path]:
+    """Claude Code keeps skills beside its agents' folder, and cases may be there too."""
+    has_sibling = plain and root.name in (AGENTS, OBJECTS)
+    return [root / name, root.parent / name] if has_sibling else [root / name]
+
+
+def definition_files(root: Path, plain: bool) -> list[Path]:
+    """The objects, the Python and the prompts that an environment loads."""
+    found = [*object_files(root if plain else root / OBJECTS)]
+    for folder in (*CODE_FOLDERS, LEARNED):
+        found += files_in(root / folder, ".py")
+    return found + [each for each in files_in(root / PROMPTS, "") if is_object_file(each.name)]
+
+
 def is_environment(folder: Path) -> bool:
     """Whether it has the full layout, and is not just a folder of markdown files."""
     if (folder / OBJECTS).is_dir():

@@ -104,6 +104,10 @@ class Ledger:
         query = select(runs.c.thread_id).where(runs.c.tree_id == tree_id, _LIVE)
         return list(self._connection.scalars(query))
 
+    def objects_in(self, tree_id: str) -> list[str]:
+        query = select(runs.c.po_name).where(runs.c.tree_id == tree_id).distinct()
+        return list(self._connection.scalars(query))
+
     def threads_held_up(self, tree_id: str) -> set[str]:
         """The threads that a tree's question may block: its own, and those that dispatched it."""
         query = select(runs.c.thread_id, runs.c.parent_thread_id)

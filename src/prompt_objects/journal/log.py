@@ -8,7 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
 
 from prompt_objects.core.errors import NotFound, StorageError
-from prompt_objects.core.events import Delta, Entry, Event, Place
+from prompt_objects.core.events import BringsText, Delta, Entry, Event, Place
+from prompt_objects.core.marks import ThreadMarks
 from prompt_objects.journal.db.database import Database
 from prompt_objects.journal.db.prepared import Prepared
 from prompt_objects.journal.db.schema import EVENT_VERSION, blobs, deltas, events, runs, threads
@@ -22,6 +23,7 @@ _OF_THREAD = (
     .order_by(events.c.seq)
 )
 _of_thread = Prepared(_OF_THREAD)
+_marked = Prepared(_OF_THREAD.where(events.c.data.like('%"mark":{%')))
 _headlines = Prepared(
     select(events.c.id, events.c.kind, events.c.thread_id, events.c.run_id, events.c.tree_id)
     .where(events.c.id > bindparam("after"))
@@ -92,6 +94,15 @@ class Log:
     def thread(self, thread_id: str, after: int = 0) -> list[Entry]:
         with self.database.connect() as connection:
             return entries_after(connection, thread_id, after)
+
+    def marks(self, thread_id: str) -> ThreadMarks:
+        """As the fold would give them, from only the events that have one."""
+        marks = ThreadMarks()
+        with self.database.connect() as connection:
+            for row in _marked(connection, thread_id=thread_id, after=0):
+                if isinstance(event := entry_of(row).event, BringsText):
+                    marks.add(event.mark)
+        return marks
 
     def latest(
         self,

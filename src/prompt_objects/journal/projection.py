@@ -250,6 +250,7 @@ def _change_data(connection: Connection, entry: ev.Entry, event: ev.DataChanged)
         "value": json.dumps(event.value, ensure_ascii=False),
         "stored_by": entry.place.po_name,
         "updated_at": entry.at,
+        "mark": event.mark.model_dump_json() if event.mark else None,
     }
     if event.short_description is not None:
         changed["short_description"] = event.short_description

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, Table, bindparam, func, select
 
 from prompt_objects.core.capability import Question
 from prompt_objects.core.errors import InvalidInput, NotFound
+from prompt_objects.core.marks import UNMARKED, Mark
 from prompt_objects.core.views import (
     DataEntry,
     ObjectState,
@@ -189,6 +190,14 @@ class Reader:
     def data(
         self, workspace_id: str, prefix: str = "", count: Paging | None = None
     ) -> list[DataEntry]:
+        return [entry for entry, _ in self.marked_data(workspace_id, prefix, count)]
+
+    def data_entry(self, workspace_id: str, key: str) -> DataEntry | None:
+        return self.marked_entry(workspace_id, key)[0]
+
+    def marked_data(
+        self, workspace_id: str, prefix: str = "", count: Paging | None = None
+    ) -> list[tuple[DataEntry, Mark]]:
         query = select(env_data).where(
             env_data.c.workspace_id == workspace_id,
             env_data.c.key.startswith(prefix, autoescape=True),
@@ -196,11 +205,11 @@ class Reader:
         with self._database.connect() as connection:
             return [_data(row) for row in Paging.of(count).rows(connection, query, env_data.c.key)]
 
-    def data_entry(self, workspace_id: str, key: str) -> DataEntry | None:
+    def marked_entry(self, workspace_id: str, key: str) -> tuple[DataEntry | None, Mark]:
         query = select(env_data).filter_by(workspace_id=workspace_id, key=key)
         with self._database.connect() as connection:
             row = connection.execute(query).first()
-        return _data(row) if row else None
+        return _data(row) if row else (None, UNMARKED)
 
 
 def last_thread_id(
@@ -268,5 +277,6 @@ def thread_of(row: Row[Any]) -> Thread:
     return Thread(**row._asdict() | public_names)
 
 
-def _data(row: Row[Any]) -> DataEntry:
-    return DataEntry(**row._asdict() | {"value": json.loads(row.value)})
+def _data(row: Row[Any]) -> tuple[DataEntry, Mark]:
+    mark = Mark.model_validate_json(row.mark) if row.mark else UNMARKED
+    return DataEntry(**row._asdict() | {"value": json.loads(row.value)}), mark

@@ -10,14 +10,15 @@ from pydantic_core import to_json
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import Denied, InvalidInput, QueueFull, TooLarge
-from prompt_objects.core.text import as_items, digest, nests_deeper, one_line
-from prompt_objects.core.views import Run
+from prompt_objects.core.marks import Mark, MarkSource
+from prompt_objects.core.text import as_items, as_text, digest, nests_deeper, one_line
+from prompt_objects.core.views import DataEntry, Run
 from prompt_objects.journal.artifacts import ArtifactHead, ArtifactReader
 from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.env_data import WorkspaceData
 from prompt_objects.runtime.host import Host
-from prompt_objects.runtime.intake import Submission, check_label
+from prompt_objects.runtime.intake import Submission, check_label, check_type
 
 MAX_HTML_BYTES = 1024 * 1024
 MAX_DATA_KEYS = 50
@@ -101,26 +102,26 @@ class Artifacts:
 
     def data(self, head: ArtifactHead) -> dict[str, JsonValue]:
         """The `env_data` values that its `data_keys` name. A key that ends in `*` is a prefix."""
-        read, workspace = self._host.journal.read, head.workspace_session_id
-        entries = [
-            entry
-            for key in head.data_keys
-            for entry in (
-                read.data(workspace, key[:-1])
-                if key.endswith("*")
-                else [read.data_entry(workspace, key)]
-            )
-        ]
-        return {entry.key: entry.value for entry in entries if entry}
+        found = _shown(self._host, head.workspace_session_id, head.data_keys)
+        return {entry.key: entry.value for entry, _ in found}
+
+    def _mark(self, head: ArtifactHead, text: str) -> Mark:
+        """A page's code wrote the text, from what its thread had read and the values it shows."""
+        marks = self._host.journal.log.marks(head.owner_thread_id)
+        for entry, mark in _shown(self._host, head.workspace_session_id, head.data_keys):
+            marks.add(mark.sources | Mark(private=(MarkSource(what=f"env_data {entry.key}"),)))
+        return marks.of_text(text) if marks.addresses else marks.sources
 
     async def send(
         self, head: ArtifactHead, text: str, *, by_person: bool, client_request_id: str | None
     ) -> Run:
         """Send a message to the thread that rendered it. `by_person` means on a click or a key."""
+        check_type("message", text, str)
         submission = Submission(
             self._host,
             head.owner_po,
             text,
+            mark=self._mark(head, text),
             source=f"artifact:{head.title}",
             thread_id=head.owner_thread_id,
             client_request_id=client_request_id,
@@ -158,8 +159,8 @@ class Artifacts:
             raise Denied("An artifact can set a value only on a click or a key.")
         if nests_deeper(value) or len(to_json(value)) > MAX_SET_BYTES:
             raise TooLarge("An artifact can set a value of up to 10 KB. Send a message instead.")
-        writer = f"artifact:{head.title}"
-        data = WorkspaceData.outside_run(self._host, head.workspace_session_id, writer)
+        writer, mark = f"artifact:{head.title}", self._mark(head, as_text(value))
+        data = WorkspaceData.outside_run(self._host, head.workspace_session_id, writer, mark)
         await data.put(key, value)
 
     async def report_error(self, head: ArtifactHead, error: str) -> None:
@@ -169,6 +170,7 @@ class Artifacts:
             title=head.title,
             revision=head.revision,
             message=one_line(self._host.scrub(error), _LONGEST_ERROR),
+            mark=self._mark(head, ""),
         )
 
         def store(tx: Transaction) -> None:
@@ -181,6 +183,19 @@ class Artifacts:
         place = ev.Place(f"workspace:{head.workspace_session_id}", "human")
         deleted = ev.ArtifactDeleted(artifact_id=head.id)
         await self._host.journal.write(lambda tx: tx.append(place, deleted), sync=True)
+
+
+def _shown(host: Host, workspace: str, data_keys: Sequence[str]) -> list[tuple[DataEntry, Mark]]:
+    read = host.journal.read
+    found: list[tuple[DataEntry | None, Mark]] = []
+    for key in data_keys:
+        is_prefix = key.endswith("*")
+        found += (
+            read.marked_data(workspace, key[:-1])
+            if is_prefix
+            else [read.marked_entry(workspace, key)]
+        )
+    return [(entry, mark) for entry, mark in found if entry]
 
 
 def _check_rate(reader: ArtifactReader, acted: ev.ArtifactActed, now: float) -> None:

@@ -7,6 +7,7 @@ from pydantic_core import from_json, to_json
 
 from prompt_objects.core.errors import InvalidInput, TooLarge
 from prompt_objects.core.events import DataChanged, Place
+from prompt_objects.core.marks import UNMARKED, Mark, joined
 from prompt_objects.core.text import MAX_NESTING, masked_json, nests_deeper
 from prompt_objects.core.views import DataEntry
 from prompt_objects.runtime.host import Host
@@ -20,11 +21,23 @@ Store = Callable[[DataChanged], Awaitable[bool]]
 
 
 class WorkspaceData:
-    def __init__(self, host: Host, workspace_id: str, store: Store) -> None:
+    """A value keeps its writer's mark, which `mark_of` gives, and hands it to `on_read`."""
+
+    def __init__(
+        self,
+        host: Host,
+        workspace_id: str,
+        store: Store,
+        mark_of: Callable[[str], Mark] = lambda _: UNMARKED,
+        on_read: Callable[[Mark], None] = lambda _: None,
+    ) -> None:
         self._host, self._workspace_id, self._store = host, workspace_id, store
+        self._mark_of, self._on_read = mark_of, on_read
 
     @classmethod
-    def outside_run(cls, host: Host, workspace_id: str, writer: str) -> "WorkspaceData":
+    def outside_run(
+        cls, host: Host, workspace_id: str, writer: str, mark: Mark = UNMARKED
+    ) -> "WorkspaceData":
         async def store(change: DataChanged) -> bool:
             present = host.journal.read.data_entry(workspace_id, change.key)
             if change.deleted and not present:
@@ -36,7 +49,7 @@ class WorkspaceData:
             return True
 
         check_label("workspace", workspace_id)
-        return cls(host, workspace_id, store)
+        return cls(host, workspace_id, store, lambda _: mark)
 
     @must_be_awaited
     async def put(self, key: str, value: JsonValue, short_description: str | None = None) -> None:
@@ -49,9 +62,14 @@ class WorkspaceData:
             raise InvalidInput(f"The value for {key!r} cannot be stored as JSON: {error}") from None
         if len(encoded) > MAX_VALUE_BYTES:
             raise TooLarge(f"The value for {key!r} is over 1 MB. Put it in a file, or split it.")
+        key, mark = self._host.scrub(key), self._mark_of(encoded.decode())
+        if short_description is None:  # The old description stays, so its mark does too.
+            old, old_mark = self._host.journal.read.marked_entry(self._workspace_id, key)
+            mark |= old_mark.sources if old and old.short_description else None
         change = DataChanged(
             workspace_id=self._workspace_id,
-            key=self._host.scrub(key),
+            key=key,
+            mark=mark,
             value=from_json(masked_json(encoded.decode(), self._host.secrets().mask)),
             short_description=short_description and self._host.scrub(short_description),
         )
@@ -64,11 +82,16 @@ class WorkspaceData:
 
     @must_be_awaited
     async def entry(self, key: str) -> DataEntry | None:
-        return self._host.journal.read.data_entry(self._workspace_id, self._host.scrub(key))
+        read = self._host.journal.read
+        entry, mark = read.marked_entry(self._workspace_id, self._host.scrub(key))
+        self._on_read(mark)
+        return entry
 
     @must_be_awaited
     async def list(self, prefix: str = "") -> list[DataEntry]:
-        return self._host.journal.read.data(self._workspace_id, self._host.scrub(prefix))
+        found = self._host.journal.read.marked_data(self._workspace_id, self._host.scrub(prefix))
+        self._on_read(joined(mark for _, mark in found))
+        return [entry for entry, _ in found]
 
     @must_be_awaited
     async def delete(self, key: str) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import InvalidInput, NotFound
+from prompt_objects.core.marks import given
 from prompt_objects.core.message_options import GivenModel
 from prompt_objects.core.prefix import Prefix
 from prompt_objects.journal.transaction import Transaction
@@ -116,11 +117,12 @@ class Fork:
             threads=(*before.origins, copy.own[0].place.thread_id),
             cut_results=before.cut_results,
             message_edited=edits.message is not None,
+            mark=before.marks.whole | given(edits.message or ""),
         )
         tx.append(place, forked, *copy.cut_short())
         if edits.result is not None and copy.redone:
             started = [*copy.start_of_redone()]
-            given = ev.CallFinished(
+            replaced = ev.CallFinished(
                 call_id=copy.redone,
                 name=started[0].name
                 if started
@@ -128,8 +130,9 @@ class Fork:
                 capability_kind=started[0].capability_kind if started else None,
                 outcome="error" if edits.result.startswith("Error") else "ok",
                 text=edits.result,
+                mark=copy.mark_of_redone() | given(edits.result),
             )
-            tx.append(place, *started, given)
+            tx.append(place, *started, replaced)
 
 
 def _checked(host: Host, edits: Edits) -> Edits:

@@ -12,9 +12,10 @@ from prompt_objects.core.approvals import approves_always
 from prompt_objects.core.capability import Attachment, Question
 from prompt_objects.core.conversation import IMAGE_TYPES, Image
 from prompt_objects.core.errors import Conflict, InvalidInput, QueueFull, TooLarge
+from prompt_objects.core.marks import Mark, MarkSource, given
 from prompt_objects.core.message_options import MessageOptions
 from prompt_objects.core.output import checked_schema
-from prompt_objects.core.text import digest, storable
+from prompt_objects.core.text import digest, one_line, storable
 from prompt_objects.core.views import DEFAULT_WORKSPACE, Ending, RunError
 from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.journal.db.schema import requests, runs, threads
@@ -53,7 +54,7 @@ def checked_text(host: Host, text: str, what: str) -> str:
 
 
 class Submission:
-    """A message that has been checked and can be stored."""
+    """A message that has been checked and can be stored. With no `mark`, a person wrote it."""
 
     def __init__(
         self,
@@ -61,6 +62,8 @@ class Submission:
         po_name: str,
         content: str,
         output_type: TypeAdapter[Any] | None = None,
+        *,
+        mark: Mark | None = None,
         **options: Unpack[MessageOptions],
     ) -> None:
         self._host, self._po_name, self._output_type = host, po_name, output_type
@@ -79,9 +82,11 @@ class Submission:
         texts = [_as_text(each) for each in attachments if each not in self._images]
         source, model = options.get("source") or "human", options.get("model")
         schema = options.get("output_schema")
+        text = checked_text(host, "\n\n".join([content, *texts]), "message")
         self._queued = ev.RunQueued(
             sender=source,
-            content=checked_text(host, "\n\n".join([content, *texts]), "message"),
+            content=text,
+            mark=_mark_of(host, source, text, attachments) if mark is None else mark,
             images=tuple(
                 Image(media_type=each.media_type, blob=digest(each.data), name=storable(each.name))
                 for each in self._images
@@ -145,6 +150,18 @@ class Submission:
         return open_thread(tx, po_name, ev.ThreadOpened(workspace_id=workspace, source=source))
 
 
+def _mark_of(host: Host, source: str, text: str, attachments: Sequence[Attachment]) -> Mark:
+    is_outside = source.startswith("webhook:")
+    mark = Mark(
+        outside=(MarkSource(what=f"a delivery to {source}"),) * is_outside,
+        private=tuple(
+            MarkSource(what=one_line(f"the attachment {host.scrub(each.name)}"))
+            for each in attachments
+        ),
+    )
+    return mark | given(text) if host.manifest.untrusted == "ask" else mark
+
+
 def open_thread(tx: Transaction, po_name: str, opened: ev.ThreadOpened) -> str:
     thread_id = str(uuid4())
     tx.append(ev.Place(thread_id, po_name), opened)
@@ -183,10 +200,10 @@ def _check_options(options: MessageOptions) -> None:
         raise InvalidInput("A new thread has no run to steer. Name the thread that is working.")
 
 
-def _check_attachments(given: Sequence[Attachment]) -> None:
-    if not isinstance(given, Sequence) or not all(isinstance(each, Attachment) for each in given):
+def _check_attachments(files: Sequence[Attachment]) -> None:
+    if not isinstance(files, Sequence) or not all(isinstance(each, Attachment) for each in files):
         raise InvalidInput("Give `attachments` as a list of Attachment(name, media_type, data).")
-    for each in given:
+    for each in files:
         check_type(f"`data` of {each.name}", each.data, bytes)
         if len(each.data) > MAX_MESSAGE_BYTES:
             raise TooLarge("An attachment is over 5 MB. Make it smaller.")

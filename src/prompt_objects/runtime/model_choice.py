@@ -8,7 +8,7 @@ from prompt_objects.core.definitions import Manifest, PromptObject
 from prompt_objects.core.errors import InvalidInput, NoModel
 from prompt_objects.core.message_options import GivenModel
 from prompt_objects.core.model import Model
-from prompt_objects.core.providers import PROVIDERS
+from prompt_objects.core.providers import PROVIDERS, provider_of
 from prompt_objects.environment.formats.agent_files import MODELS as CLAUDE_MODELS
 from prompt_objects.environment.home import Home
 from prompt_objects.models.pool import ModelPool
@@ -56,6 +56,13 @@ class ModelChooser:
             with suppress(InvalidInput):
                 found.append(self.pool.id_of(spec))
         return found
+
+    def providers_of(self, po: PromptObject) -> set[str]:
+        """Those that are sent the object's threads, but for the two that run on this machine."""
+        specs = self.fallbacks(po)
+        with suppress(InvalidInput):
+            specs.append(self.pool.id_of(self.named(po) or self.pool.chosen_by_key() or "ollama"))
+        return set(map(provider_of, specs)) - {"local", "ollama"}
 
     def _own_model(self, po: PromptObject) -> str | None:
         """Claude Code's short names, such as `sonnet`, count only if there is a key for them."""

@@ -209,6 +209,12 @@ def _redirected(
     if (status == 303 and request.method != "HEAD") or (status < 303 and request.method == "POST"):
         request = replace(request, method="GET", body=None)
     if target.origin != url.origin:
+        hosts = boundaries.redirect_hosts
+        if hosts is not None and not is_listed(hosts, target.host, _port(target)):
+            raise Denied(
+                f"{url.host} redirects to {target.host}, which is not in trusted_hosts, and this "
+                "thread has read outside text. Request that host yourself, and a person is asked."
+            )
         kept = {name: value for name, value in request.headers.items() if name in _HARMLESS}
         request = replace(request, headers=kept)
         if _holds_secret(boundaries, request, target):

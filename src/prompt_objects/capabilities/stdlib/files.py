@@ -33,7 +33,7 @@ def read_file(
     start_column: Line = 1,
 ) -> str | Result:
     """Read a text file or an image. Lines count from 1, and end_line is included."""
-    real = paths.regular_file(ctx, path)
+    ctx.files.note_read(real := paths.regular_file(ctx, path))
     if end_line is not None and end_line < start_line:
         raise InvalidInput(f"end_line {end_line} is before start_line {start_line}. Swap them.")
     if other := _not_text(real, path):
@@ -125,7 +125,7 @@ def edit_file(
     ctx: CallContext, path: str, old_text: str, new_text: str, replace_all: bool = False
 ) -> str:
     """Replace exact text in a file. old_text must occur just once, unless replace_all is set."""
-    real = paths.regular_file(ctx, path)
+    ctx.files.note_read(real := paths.regular_file(ctx, path))
     if not old_text:
         raise InvalidInput("old_text is empty. Give the text to replace, or use write_file.")
     if real.stat().st_size > bounds.MAX_TEXT:

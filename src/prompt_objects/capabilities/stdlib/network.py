@@ -57,7 +57,7 @@ async def http_request(
 @primitive(resource=paths.file_keys("path"))
 async def download_file(ctx: CallContext, url: str, path: str, headers: Headers = None) -> str:
     """Save what a URL holds as a file. ${NAME} in the URL or a header inserts that secret."""
-    paths.locate(ctx, path)
+    await ctx.run_blocking(lambda: paths.writable(ctx, path))
     async with _fetch(ctx, "GET", url, headers, seconds=MAX_DOWNLOAD_SECONDS) as response:
         await _check_status(ctx, response)
         with paths.replacing(ctx, path) as file:

@@ -4,51 +4,28 @@ import os
 import re
 import secrets
 import shutil
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Resource
-from prompt_objects.environment.layout import ENV_FILE, could_be_object, is_case_file
+from prompt_objects.environment.layout import ENV_FILE
 
 _CLOSED_NAME = re.compile(rf"\.git|{ENV_FILE}", re.I)
 
 
-def _folded(path: Path) -> str:
-    """The same for all spellings of a path on a file system that ignores case, as macOS's does."""
-    return unicodedata.normalize("NFC", str(path)).casefold().rstrip(os.sep) + os.sep
-
-
-@lru_cache(maxsize=16)
-def _all_folded(paths: tuple[Path, ...]) -> tuple[str, ...]:
-    return tuple(map(_folded, paths))
-
-
 def is_closed(ctx: CallContext, path: Path) -> bool:
     """Whether an entry of an open folder is closed."""
-    protected = _all_folded(ctx.boundaries.protected)
-    is_named = bool(_CLOSED_NAME.fullmatch(path.name))
-    return is_named or _folded(path).startswith(protected) or _is_object(ctx, path)
+    return bool(_CLOSED_NAME.fullmatch(path.name) or ctx.files.closed.owner_of(path))
 
 
-def _is_object(ctx: CallContext, path: Path) -> bool:
-    """Or a file of cases, which an object may add to, and only through the gate for changes."""
-    if is_case_file(path.name) and _folded(path.parent) in _all_folded(ctx.boundaries.case_folders):
-        return True
-    folder = ctx.boundaries.plain_folder
-    return bool(folder and could_be_object(path.name) and _folded(path).startswith(_folded(folder)))
-
-
-def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
-    """The real place of a path. Without `follow`, a link at its end stands for itself."""
+def _resolved(ctx: CallContext, path: str, follow: bool) -> Path:
     if "\0" in path or len(path) > 4096:
         raise InvalidInput("That is not a path: it is too long or holds a NUL character.")
-    workdir = ctx.boundaries.workdir
+    workdir = ctx.workdir
     written = workdir / (os.path.expanduser(path) if path.startswith("~/") else path)  # noqa: PTH111
     if follow or written.name in ("", ".."):
         real = Path(os.path.realpath(written))
@@ -56,15 +33,37 @@ def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
         real = Path(os.path.realpath(written.parent), written.name)
     if not real.is_relative_to(workdir):
         raise Denied(f"{path} leads outside the working directory, {workdir}. Use a path in it.")
-    if any(map(_CLOSED_NAME.fullmatch, (written.name, *real.relative_to(workdir).parts))):
+    names = (written.name, Path(os.path.realpath(real)).name, *real.relative_to(workdir).parts)
+    if any(map(_CLOSED_NAME.fullmatch, names)):
         raise Denied(f"{path} is closed: file primitives never touch .git or .env files.")
+    return real
+
+
+def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
+    """The real place of a path. Without `follow`, a link at its end stands for itself."""
+    real, closed = _resolved(ctx, path, follow), ctx.files.closed
     # A link to something closed may be how the environment finds it, so it stays too.
-    if is_closed(ctx, real) or is_closed(ctx, Path(os.path.realpath(real))):
+    if owner := closed.owner_of(real) or closed.owner_of(Path(os.path.realpath(real))):
+        if owner != closed.location.root:
+            raise Denied(f"{path} is closed: Prompt Objects loads it from {owner}. Ask a person.")
         raise Denied(
             f"{path} is closed: it belongs to the environment itself. "
             "Change definitions with modify_prompt or create_capability, or ask a person."
         )
     return real
+
+
+def writable(ctx: CallContext, path: str) -> Path:
+    _check_not_run(ctx, real := locate(ctx, path))
+    return real
+
+
+def _check_not_run(ctx: CallContext, real: Path) -> None:
+    if why := ctx.files.runnable.why(real):
+        raise Denied(
+            f"{real.relative_to(ctx.workdir)} is closed to writing: {why}. "
+            "Use another name or folder, or ask a person to make this change."
+        )
 
 
 def existing(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
@@ -73,7 +72,7 @@ def existing(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
         return real
     beside = [each.name for each in entries(ctx, real.parent)] if real.parent.is_dir() else []
     hint = suggest(real.name, beside[:2000]) if beside else "Check the path with list_files."
-    raise NotFound(f"There is no {path} in {ctx.boundaries.workdir}. {hint}")
+    raise NotFound(f"There is no {path} in {ctx.workdir}. {hint}")
 
 
 def regular_file(ctx: CallContext, path: str) -> Path:
@@ -91,26 +90,31 @@ def entries(ctx: CallContext, folder: Path) -> list[Path]:
 
 def check_all_open(ctx: CallContext, real: Path, path: str, to: Path | None = None) -> None:
     """Refuse to move, replace or delete a folder that holds, or would hold, something closed."""
-    if real == ctx.boundaries.workdir:
+    if real == ctx.workdir:
         raise Denied(f"{path} is the working directory itself. Name something in it.")
-    if any(_folded(each).startswith(_folded(real)) for each in ctx.boundaries.protected):
+    if ctx.files.closed.are_any_in(real):
         raise Denied(f"{path} holds the environment's own files. Name other files, one by one.")
+    _check_not_run(ctx, real)
+    if ctx.files.runnable.are_any_in(real):
+        raise Denied(f"{path} holds a program that Prompt Objects runs. Name files one by one.")
     for folder, folders, files in () if real.is_symlink() else os.walk(real):
-        tops = [top / Path(folder).relative_to(real) for top in (real, to or real)]
-        if any(_is_object(ctx, top / name) for name in files for top in tops):
-            raise Denied(
-                f"{path} holds a file that is or would be an object or a case. Ask a person."
-            )
         for name in filter(_CLOSED_NAME.fullmatch, folders + files):
-            inner = Path(folder, name).relative_to(ctx.boundaries.workdir)
+            inner = Path(folder, name).relative_to(ctx.workdir)
             raise Denied(f"{path} holds {inner}, which is closed. Name other files, one by one.")
+        tops = {top / Path(folder).relative_to(real) for top in (real, to or real)}
+        for inner in (top / name for name in folders + files for top in tops):
+            if ctx.files.closed.owner_of(inner):
+                raise Denied(
+                    f"{path} holds a file that is or would be an object or a case. Ask a person."
+                )
+            _check_not_run(ctx, inner)
 
 
 def file_keys(*parameters: str) -> Resource:
     """Resource keys for the parameters that are paths."""
 
     def keys(arguments: dict[str, Any], ctx: CallContext) -> list[str]:
-        paths = (locate(ctx, arguments[name], follow=False) for name in parameters)
+        paths = (_resolved(ctx, arguments[name], follow=False) for name in parameters)
         return sorted({f"file:{os.path.realpath(each)}" for each in paths})
 
     return keys
@@ -119,7 +123,7 @@ def file_keys(*parameters: str) -> Resource:
 @contextmanager
 def replacing(ctx: CallContext, path: str) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` once it is whole, with the same mode."""
-    target = locate(ctx, path)
+    target = writable(ctx, path)
     if replaces := os.path.lexists(target):
         regular_file(ctx, path)
         if not os.access(target, os.W_OK):
@@ -132,7 +136,8 @@ def replacing(ctx: CallContext, path: str) -> Iterator[BinaryIO]:
                 shutil.copymode(target, draft)
             yield file
             sync(file)
-        draft.replace(target)
+        with ctx.files.replacing(target, draft):
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
 

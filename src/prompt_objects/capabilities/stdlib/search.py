@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,7 +46,7 @@ def search_files(
     """
     expression = compile_regex(pattern, ignore_case)
     deadline = Deadline(MAX_SECONDS, _NARROW)
-    is_simple = _SIMPLE.fullmatch(pattern)
+    is_simple, note_read = _SIMPLE.fullmatch(pattern), cache(ctx.files.note_read)
 
     def search(text: str) -> "Match[str] | None":
         return expression.search(text, timeout=deadline.left(), concurrent=True)
@@ -62,6 +63,7 @@ def search_files(
                 continue
             for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
                 if found := search(line):
+                    note_read(file)
                     shown = line if ctx.called_by_code else _around(line, found.start())
                     yield f"{name}:{number}: {shown}"
 

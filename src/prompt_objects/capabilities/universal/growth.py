@@ -78,8 +78,10 @@ async def create_capability(
         "description": " ".join(description.split()),
         "capabilities": list(dict.fromkeys(capabilities or ())),
     }
-    if maker.universals is not None:
-        settings["universals"] = maker.universals
+    # What the maker keeps to, its helpers do: a private model, say, or few universals.
+    for key in ("universals", "model", "fallback_models"):
+        if (value := getattr(maker, key)) is not None:
+            settings[key] = value
     file = Edit(path=ctx.definitions.object_path(name), old=None, new=new_object(settings, prompt))
     return Change(
         edits=(file, *grant(maker, name)),

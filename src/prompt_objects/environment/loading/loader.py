@@ -14,16 +14,13 @@ from prompt_objects.core.errors import InvalidInput
 from prompt_objects.environment.files import FileError, read_text
 from prompt_objects.environment.layout import (
     AGENTS,
-    CODE_FOLDERS,
     LEARNED,
     MANIFEST,
     MISNAMED_MANIFEST,
     OBJECTS,
-    PROMPTS,
     SKILL,
-    files_in,
+    definition_files,
     is_object_file,
-    object_files,
     ruby_files,
 )
 from prompt_objects.environment.loading.assembly import assemble, manifest_in_force
@@ -179,11 +176,7 @@ class Loader:
     def paths(self) -> dict[str, Path]:
         """Every file that is read, by its name in problems. The manifest may not exist."""
         root = self._location.root
-        found = [*object_files(self._location.objects)]
-        for folder in (*CODE_FOLDERS, LEARNED):
-            found += files_in(root / folder, ".py")
-        found += (each for each in files_in(root / PROMPTS, "") if is_object_file(each.name))
-        found += ruby_files(root).values()
+        found = [*definition_files(root, self._location.plain), *ruby_files(root).values()]
         skip = len(root.parts)
         paths = {"/".join(file.parts[skip:]): file for file in found}
         for skills in self._location.skills:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from prompt_objects.capabilities.policy import touched
+from prompt_objects.capabilities.authority import touched
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.verdicts import CaseResult, Verdict
 from prompt_objects.environment.loading.cases import FiledCase, load_cases

@@ -18,7 +18,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 EVENT_VERSION = 1
 
 metadata = MetaData()
@@ -179,6 +179,7 @@ env_data = Table(
     _required("stored_by", Text),
     _required("created_at", Double),
     _required("updated_at", Double),
+    Column("mark", Text),
 )
 
 # In a cluster: the calls that hold a resource key or a provider's permit, or are in line for one.

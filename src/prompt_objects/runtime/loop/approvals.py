@@ -7,7 +7,9 @@ person is asked again.
 import json
 from uuid import uuid4
 
-from prompt_objects.capabilities.policy import approval_for_change
+from prompt_objects.capabilities.authority import Review
+from prompt_objects.capabilities.policy import question_about_change
+from prompt_objects.capabilities.untrusted import warning_for_change
 from prompt_objects.core import events as ev
 from prompt_objects.core.approvals import approves
 from prompt_objects.core.capability import Change, Question, Result, Wait
@@ -18,9 +20,12 @@ from prompt_objects.runtime.loop.execution import Execution
 
 
 async def seek_approval(
-    execution: Execution, call_id: str, question: Question, subject: object
+    execution: Execution, call_id: str, question: Question, subject: object, warning: str = ""
 ) -> Result | Wait | None:
-    """Returns None if the call may go ahead. `subject` is what would be acted on, as JSON."""
+    """Returns None if the call may go ahead. `subject` is what would be acted on, as JSON.
+
+    A `warning` is about the thread, so `always` grants the same request whatever it says.
+    """
     grant = digest(
         json.dumps([execution.place.po_name, question.model_dump(), subject], sort_keys=True)
     )
@@ -29,6 +34,9 @@ async def seek_approval(
         with execution.host.journal.ledger() as ledger:
             if ledger.is_granted(grant):
                 return None
+        question = question.model_copy(
+            update={"question": f"{warning} {question.question}".strip()}
+        )
         asked = ev.Asked(effect=effect, request_id=str(uuid4()), question=question, grant=grant)
         new.append(asked)
     answer = execution.run.answers.get(asked.request_id)
@@ -45,18 +53,23 @@ async def seek_approval(
 async def seek_change_approval(
     execution: Execution, call_id: str, change: Change, changed: Definitions
 ) -> Result | Wait | None:
-    if not (question := _approval(execution, change, changed)):
+    grounds = _grounds(execution, changed)
+    warning = warning_for_change(execution.host.registry(), execution.thread.marks.sources)
+    if not (grounds or warning or change.always_ask):
         return None
+    question = question_about_change(execution.po, change, grounds)
     subject = [edit.model_dump() for edit in change.edits]
-    return await seek_approval(execution, call_id, question, subject)
+    return await seek_approval(execution, call_id, question, subject, warning)
 
 
-def _approval(execution: Execution, change: Change, changed: Definitions) -> Question | None:
+def _grounds(execution: Execution, changed: Definitions) -> list[str]:
     """A capability from an unsaved edit counts as a power, but its holder may not pass it on."""
-    live = execution.host.definitions
-    written = live.loader.current()
+    host, live = execution.host, execution.host.definitions
+    with host.journal.ledger() as ledger:
+        party = ledger.objects_in(execution.tree_id)
+    written, providers = live.loader.current(), host.models.providers_of
     for overlay in (Overlay(), live.overlay):
         before, after = (live.registry_of(overlay.apply(each)) for each in (written, changed))
-        if question := approval_for_change(before, after, execution.po, change):
-            return question
-    return None
+        if grounds := Review(before, after, execution.po.name, party, providers).grounds():
+            return grounds
+    return []

@@ -21,6 +21,9 @@ from prompt_objects.core.text import digest
 from prompt_objects.core.views import Run
 from prompt_objects.runtime.artifacts import Rendering
 from prompt_objects.runtime.env_data import WorkspaceData
+from prompt_objects.runtime.intake import check_type
+from prompt_objects.runtime.loop.call_files import CallFiles
+from prompt_objects.runtime.loop.call_marks import CallMarks
 from prompt_objects.runtime.loop.delegation import delegate
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.process.blocking import in_own_thread, must_be_awaited
@@ -33,9 +36,11 @@ _DEEPEST_CALL = 8
 
 
 class RunningCall:
-    def __init__(self, execution: Execution, call_id: str, make_call: MakeCall) -> None:
+    def __init__(
+        self, execution: Execution, call_id: str, make_call: MakeCall, marks: CallMarks
+    ) -> None:
         self._execution, self._host = execution, execution.host
-        self._call_id, self._make_call = call_id, make_call
+        self._call_id, self._make_call, self._marks = call_id, make_call, marks
         self._effects = (f"{call_id}#{number}" for number in count())
         self.threads: list[asyncio.Future[Any]] = []
         self.caller: PromptObject = execution.po
@@ -43,19 +48,20 @@ class RunningCall:
         self.registry = execution.host.registry()
         self.definitions = self.registry.definitions
         self.workdir = Path(execution.settings.workdir)
+        self.files = CallFiles(self._host, self.workdir, marks)
         self.resumed = execution.run.call(call_id).resumed
         self.called_by_code = "/" in call_id
-        self.env_data: EnvData = WorkspaceData(self._host, execution.workspace_id, self._store_data)
+        self.env_data: EnvData = WorkspaceData(
+            self._host, execution.workspace_id, self._store_data, marks.of_text, marks.note
+        )
 
     @cached_property
     def boundaries(self) -> Boundaries:
-        location, secrets = self._host.location, self._host.secrets()
+        secrets, manifest = self._host.secrets(), self._host.manifest
         return Boundaries(
             workdir=self.workdir,
-            protected=location.protected,
-            plain_folder=location.root if location.plain else None,
-            case_folders=tuple(each.resolve() for each in location.tests),
-            allow_hosts=self._host.manifest.allow_hosts,
+            allow_hosts=manifest.allow_hosts,
+            redirect_hosts=manifest.trusted_hosts if self._marks.decision.trusted_only else None,
             own_ports=self._host.server_ports(),
             secrets=secrets.usable,
             withheld=secrets.withheld,
@@ -93,17 +99,22 @@ class RunningCall:
         return run.answers.get(asked.request_id) or Wait(request_id=asked.request_id)
 
     async def dispatch(self, po_name: str, message: str) -> str:
-        return await delegate(self._execution, self._call_id, next(self._effects), po_name, message)
+        return await self._delegate(po_name, message)
+
+    async def _delegate(self, po_name: str, message: str, request_id: str | None = None) -> str:
+        check_type("message", message, str)
+        effect, mark = next(self._effects), self._marks.of_text(message)
+        return await delegate(
+            self._execution, self._call_id, effect, po_name, message, mark, request_id
+        )
 
     @must_be_awaited
     async def send(
         self, po_name: str, content: str, *, client_request_id: str | None = None
     ) -> Run:
         """The new run is a child of this one, so that it cannot escape the tree's budget."""
-        run_id = await delegate(
-            self._execution, self._call_id, next(self._effects), po_name, content, client_request_id
-        )
-        return self._host.journal.read.run(run_id)
+        run_id = await self._delegate(po_name, content, client_request_id)
+        return self._heard(self._host.journal.read.run(run_id))
 
     def dispatched(self, run_id: str) -> Run:
         try:
@@ -121,7 +132,16 @@ class RunningCall:
                 f"No run {run_id!r} was dispatched from this thread. "
                 "Use a run_id that dispatch_po gave you."
             )
-        return run
+        return self._heard(run)
+
+    def _heard(self, child: Run) -> Run:
+        """A child's answer, or its error, carries the marks of its thread."""
+        if child.ended:
+            marks = self._host.journal.log.marks(child.thread_id)
+            self._marks.note(
+                marks.of_text(child.response or "") if marks.addresses else marks.sources
+            )
+        return child
 
     async def call(self, name: str, arguments: dict[str, Any], *, step: int) -> Result | Wait:
         if self._call_id.count("/") >= _DEEPEST_CALL:

@@ -3,6 +3,7 @@
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Result
 from prompt_objects.core.conversation import Image
+from prompt_objects.core.marks import UNMARKED, Mark
 from prompt_objects.core.text import clip, digest, storable
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.loop.execution import Execution
@@ -18,7 +19,12 @@ def stored_result(execution: Execution, done: ev.CallFinished) -> Result:
 
 
 async def store_result(
-    execution: Execution, call_id: str, name: str, result: Result, outcome: ev.CallOutcome
+    execution: Execution,
+    call_id: str,
+    name: str,
+    result: Result,
+    outcome: ev.CallOutcome,
+    mark: Mark = UNMARKED,
 ) -> Result:
     """Returns the result masked but not cut, for the code that may have made this call."""
     text = clip(execution.host.scrub(result.text), _LONGEST_STORED)
@@ -44,6 +50,7 @@ async def store_result(
             for each in result.images
         ),
         full_text=full_text,
+        mark=mark,
     )
     unanswered = [
         ev.Withdrawn(request_id=asked.request_id)

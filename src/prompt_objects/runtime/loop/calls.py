@@ -12,15 +12,17 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from prompt_objects.capabilities.policy import approval_for_call
+from prompt_objects.capabilities.policy import asks_first, question_about_call
 from prompt_objects.capabilities.protocols import Capability
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Change, Outcome, Result, Wait
 from prompt_objects.core.errors import InvalidInput, Unreachable, explain
+from prompt_objects.core.marks import UNMARKED, Mark, MarkSource
 from prompt_objects.core.text import MAX_NESTING, nests_deeper
 from prompt_objects.journal.transaction import StaleWriter
 from prompt_objects.runtime.loop.approvals import seek_approval
 from prompt_objects.runtime.loop.call_context import RunningCall
+from prompt_objects.runtime.loop.call_marks import CallMarks
 from prompt_objects.runtime.loop.call_results import store_result, stored_result
 from prompt_objects.runtime.loop.changes import DEFINITIONS_KEY, apply_change, finish_change
 from prompt_objects.runtime.loop.execution import Execution
@@ -38,6 +40,7 @@ class _Call:
     capability: Capability
     given: dict[str, Any]
     bound: dict[str, Any]
+    marks: CallMarks
 
 
 async def make_call(execution: Execution, call_id: str, name: str, arguments: str) -> Result | Wait:
@@ -54,7 +57,8 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
         else:
             capability = await _resolve(execution, name)
             given = _parse(arguments)
-            call = _Call(execution, call_id, capability, given, capability.bind(given))
+            bound, marks = capability.bind(given), CallMarks(execution, call_id, capability, given)
+            call = _Call(execution, call_id, capability, given, bound, marks)
             outcome = await _attempt(call)
     except BaseException as error:
         task = asyncio.current_task()
@@ -68,7 +72,11 @@ async def make_call(execution: Execution, call_id: str, name: str, arguments: st
         if not call and not state.started:
             return await finish(outcome, "invalid")
     if isinstance(outcome, Result):
-        return await finish(outcome, "error" if outcome.is_error else "ok")
+        # A call that was refused has read nothing. An error may quote a page or name a file.
+        mark = call.marks.of_result(outcome) if call and state.started else UNMARKED
+        if state.checked and state.checked.verdict.blocking:  # Its cases may have read files.
+            mark |= Mark(private=(MarkSource(what="the report of a failing case"),))
+        return await finish(outcome, "error" if outcome.is_error else "ok", mark)
     return outcome
 
 
@@ -81,13 +89,11 @@ async def _resolve(execution: Execution, name: str) -> Capability:
 async def _attempt(call: _Call) -> Result | Wait:
     execution, host, capability = call.execution, call.execution.host, call.capability
     ctx, locks = _context(call), execution.runtime.locks
-    manifest = ctx.definitions.manifest
-    question = approval_for_call(
-        manifest, ctx.caller, capability, call.bound, ctx.workdir, ctx.definitions.trusted
-    )
-    if question and (verdict := await seek_approval(execution, call.id, question, call.given)):
-        return verdict
-
+    warning = call.marks.decision.warning
+    if warning or asks_first(ctx.definitions, capability, call.bound):
+        question = question_about_call(ctx.caller, capability, call.bound, ctx.workdir)
+        if verdict := await seek_approval(execution, call.id, question, call.given, warning):
+            return verdict
     resumable = capability.policy.repeatable or capability.policy.journaled
     started = ev.CallStarted(
         process=host.presence.id,
@@ -122,7 +128,7 @@ async def _attempt(call: _Call) -> Result | Wait:
 
 
 def _context(call: _Call) -> RunningCall:
-    return RunningCall(call.execution, call.id, partial(make_call, call.execution))
+    return RunningCall(call.execution, call.id, partial(make_call, call.execution), call.marks)
 
 
 async def _within_timeout(call: _Call, ctx: RunningCall) -> Outcome:

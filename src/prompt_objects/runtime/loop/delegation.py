@@ -4,6 +4,7 @@ from uuid import uuid4
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import Denied
+from prompt_objects.core.marks import Mark
 from prompt_objects.core.text import digest, one_line
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.intake import check_label, checked_text, find_duplicate, open_thread
@@ -17,6 +18,7 @@ async def delegate(
     effect: str,
     po_name: str,
     message: str,
+    mark: Mark,
     client_request_id: str | None = None,
 ) -> str:
     """Returns the child run's id."""
@@ -48,6 +50,7 @@ async def delegate(
         callers=callers,
         parent_call_id=call_id,
         client_request_id=client_request_id,
+        mark=mark,
     )
 
     def write(tx: Transaction) -> str:

@@ -1,0 +1,50 @@
+"""The working directory as one call sees it: what is closed, and which files hold outside text.
+
+A mark belongs to one version of a file, so it follows a move and ends when a person saves the file.
+Marks are kept in the home folder, because several environments may work in one directory.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from prompt_objects.core.marks import Mark
+from prompt_objects.environment.closed import ClosedPaths
+from prompt_objects.environment.files import write_atomically
+from prompt_objects.environment.runnable import RunnablePaths
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.loop.call_marks import CallMarks
+
+
+class CallFiles:
+    def __init__(self, host: Host, workdir: Path, marks: CallMarks) -> None:
+        self._host, self._workdir, self._marks = host, workdir, marks
+
+    @cached_property
+    def closed(self) -> ClosedPaths:
+        return ClosedPaths(self._host.location, self._host.models.home)
+
+    @cached_property
+    def runnable(self) -> RunnablePaths:
+        return RunnablePaths(self.closed, self._host.manifest, self._workdir)
+
+    def note_read(self, file: Path) -> None:
+        with suppress(FileNotFoundError):
+            self._marks.note(Mark.model_validate_json(self._record(file).read_bytes()))
+
+    @contextmanager
+    def replacing(self, target: Path, draft: Path) -> Iterator[None]:
+        """The draft is marked first, so that no crash can leave the file without its mark."""
+        if mark := self._marks.of_file(target.name):
+            write_atomically(self._record(draft), mark.model_dump_json().encode(), private=True)
+        outdated = self._record(target) if target.exists() else None
+        yield
+        if outdated:
+            with suppress(OSError):
+                outdated.unlink()
+
+    def _record(self, file: Path) -> Path:
+        status = file.stat()
+        version = f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
+        return self._host.models.home.path / "folders" / "marks" / version
