@@ -1,6 +1,9 @@
+import asyncio
+import time
 from datetime import UTC, datetime
 
 import pytest
+from support.cli import prompt_objects
 from support.waiting import Clock, until
 
 from prompt_objects import PromptObjectsError
@@ -22,7 +25,7 @@ def timer(env):
 
 async def after(env, clock, seconds):
     """Let time pass and the timer do all that it will. Gives the number of ticks so far."""
-    await until(lambda: timer(env).next_at or timer(env).paused)
+    await until(lambda: (now := timer(env)).next_at or now.paused or now.request_id)
     clock.advance(seconds)
     for _ in range(3):
         await env.timers.fire_due()
@@ -79,6 +82,111 @@ async def test_cron_keeps_local_time_across_daylight_saving(project, clock):
     async with project.open(background=True, clock=clock) as env:
         assert await after(env, clock, 3600) == 1
         assert timer(env).next_at == datetime(2027, 3, 29, 7, tzinfo=UTC)
+
+
+async def slots(env, clock, count):
+    """The next times, as UTC's day and time. It drives the timer itself, with no server."""
+    found = []
+    await env.timers.fire_due()
+    for _ in range(count):
+        clock.now = env.timers._one("watcher").state.next_at
+        found.append(f"{datetime.fromtimestamp(clock.now, UTC):%d %H:%M}")
+        await env.timers.fire_due()
+    return found
+
+
+@pytest.fixture(params=["named", "the machine's"])
+def berlin(request):
+    """Its clocks go forward at 01:00 UTC on 28 March 2027, and back at 01:00 on 31 October."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "UTC" if request.param == "named" else "Europe/Berlin")
+        time.tzset()
+        yield {"timezone": "Europe/Berlin"} if request.param == "named" else {}
+    time.tzset()
+
+
+async def test_cron_when_the_clocks_change(project, clock, berlin):
+    expected = [
+        ("*/15 * * * *", "10-31T00:40", ["31 00:45", "31 01:00", "31 01:15"]),
+        ("*/15 * * * *", "10-31T01:40", ["31 01:45", "31 02:00"]),
+        ("*/15 * * * *", "03-28T00:40", ["28 00:45", "28 01:00", "28 01:15"]),
+        ("@hourly", "10-30T23:30", ["31 00:00", "31 01:00", "31 02:00"]),
+        ("30 2 * * *", "10-30T12:00", ["31 00:30", "01 01:30"]),
+        ("30 2 * * *", "03-27T12:00", ["28 01:30", "29 00:30"]),
+    ]
+    async with project.open(clock=clock) as env:
+        for cron, start, times in expected:
+            project.object("watcher", autonomous={"cron": cron, "watch": "nothing", **berlin})
+            clock.now = datetime.fromisoformat(f"2027-{start}Z").timestamp()
+            await env.timers.resume("watcher")
+            assert await slots(env, clock, len(times)) == times, (cron, start)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "failing", "wait"),
+    [("5m", 0, 300), ("*/15 * * * *", 0, 900), ("0 9 * * *", 0, 86400), ("1m", 2, 120)],
+)
+async def test_a_timer_goes_on_when_a_clock_that_ran_ahead_is_corrected(
+    project, model, clock, schedule, failing, wait
+):
+    project.object("watcher", autonomous=schedule)
+    model.script(*[fails(401, "Key revoked")] * failing)
+    async with project.open(background=True, clock=clock) as env:
+        assert [await after(env, clock, 15 * 86400) for _ in range(2)] == [1, 2]
+        assert await after(env, clock, -30 * 86400) == 2
+        assert timer(env).last_tick_at.timestamp() <= clock.now
+        if failing:
+            assert await after(env, clock, wait - 1) == 2
+        assert await after(env, clock, wait) == 3
+
+
+@pytest.mark.parametrize(("cron", "step"), [("*/15 * * * *", 5), ("0 9 * * *", 7200)])
+async def test_a_small_step_back_repeats_no_slot(project, clock, cron, step):
+    project.object("watcher", autonomous={"cron": cron, "timezone": "UTC"})
+    async with project.open(background=True, clock=clock) as env:
+        assert [await after(env, clock, each) for each in (3600, -step, step)] == [1, 1, 1]
+
+
+async def test_a_timer_says_why_nothing_will_happen(project, model, clock):
+    project.object("watcher", "asker", autonomous="1m")
+    project.object("asker")
+    model.script(calls("dispatch_po", po_name="asker", message="Ask."), when="You are watcher.")
+    model.script(calls("ask_human", question="A private question?"), when="You are asker.")
+    async with project.open(background=True, clock=clock) as env:
+        await after(env, clock, 60)
+        [request], held = await env.requests(), timer(env)
+        assert (held.next_at, held.waiting_for, held.request_id) == (None, "person", request.id)
+        assert f"respond ENV {request.id[:8]}" in held.reason and "private" not in held.reason
+        await env.respond(request.id, "Fine")
+        await env.settle()
+        assert (timer(env).waiting_for, timer(env).reason) == (None, None)
+        assert timer(env).next_at
+
+
+async def test_a_timer_says_that_its_last_tick_is_in_the_way(project, model, clock):
+    async def work():
+        await finished.wait()
+
+    finished = asyncio.Event()
+    project.object("watcher", "work", autonomous="1m")
+    model.script(calls("work"))
+    async with project.open(background=True, clock=clock, primitives=[work]) as env:
+        await until(lambda: timer(env).next_at)
+        run = await env.timers.run("watcher")
+        assert timer(env).waiting_for is None
+        clock.advance(61)
+        assert f"cancel ENV {run.run_id[:8]}" in timer(env).reason
+        finished.set()
+
+
+async def test_a_timer_says_that_no_server_runs_it(project, clock):
+    project.object("watcher", autonomous="1m")
+    async with project.open(background=True, clock=clock) as env:
+        await until(lambda: timer(env).next_at)
+    [listed] = prompt_objects("timer", project, "--json").json["timers"]
+    assert (listed["next_at"], listed["waiting_for"]) == (None, "server")
+    shown = prompt_objects("timer", project).out
+    assert " waiting " in shown and "prompt_objects serve" in shown
 
 
 async def test_a_pause_lasts_and_a_timer_waits_to_be_started(project, clock):

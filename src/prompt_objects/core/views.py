@@ -107,7 +107,9 @@ class DataEntry(BaseModel, frozen=True):
 
 
 class Timer(BaseModel, frozen=True):
-    """`reason` says why it is paused or held back."""
+    """`reason` says why it is paused or held back. It has no `next_at` while it is `waiting_for`
+    a server, a person's answer to `request_id`, or the end of the last tick.
+    """
 
     po_name: str
     schedule: str
@@ -117,6 +119,8 @@ class Timer(BaseModel, frozen=True):
     next_at: datetime | None
     last_tick_at: datetime | None
     last_run_id: str | None
+    waiting_for: Literal["server", "person", "tick"] | None = None
+    request_id: str | None = None
 
 
 class ServiceStatus(BaseModel, frozen=True):

@@ -22,6 +22,8 @@ from prompt_objects.core.errors import (
 )
 from prompt_objects.core.text import clip
 from prompt_objects.core.views import Run, Timer
+from prompt_objects.features.automation.cron import is_fixed_time, next_slot
+from prompt_objects.features.automation.timer_waits import with_wait
 from prompt_objects.features.automation.watches import NOTHING, fingerprints
 from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.transaction import Transaction
@@ -32,6 +34,8 @@ from prompt_objects.runtime.process.blocking import in_own_thread
 
 FAILURES_BEFORE_PAUSE = 5
 _LONGEST_BACKOFF = 3600
+# A clock that goes back by less than this is waited for, so that no slot fires twice.
+_SMALL_STEP, _SMALL_STEP_FOR_FIXED_TIMES = 60, 3 * 3600
 
 
 class _State(BaseModel, frozen=True):
@@ -84,14 +88,26 @@ class _Timer:
                 self.state.schedule == self.schedule and now < self.state.next_at + interval / 2
             )
             return (min(self.state.next_at, now) if on_time else now) + interval
-        from croniter import croniter
+        return next_slot(self.spec.cron or "", self.spec.timezone, now)
 
-        # In wall-clock time, so that 09:00 stays 09:00 when daylight saving time begins or ends.
-        slots = croniter(self.spec.cron or "", self.local(now).replace(tzinfo=None))
-        zone = ZoneInfo(self.spec.timezone) if self.spec.timezone else None
-        while (slot := slots.get_next(datetime).replace(tzinfo=zone).timestamp()) <= now:
-            pass
-        return slot
+    def backoff(self, failures: int) -> float:
+        first = self.spec.interval or 60
+        return min(first * 2.0 ** (failures - 1), _LONGEST_BACKOFF) if failures else 0
+
+    def is_stranded(self, now: float) -> bool:
+        """Whether the next slot is so far off that a clock which ran ahead must have set it."""
+        is_fixed = self.spec.cron and is_fixed_time(self.spec.cron)
+        soon = now + (_SMALL_STEP_FOR_FIXED_TIMES if is_fixed else _SMALL_STEP)
+        wait = max(self.spec.interval or 0, self.backoff(self.state.failures))
+        if self.state.next_at <= soon + wait:
+            return False
+        return not self.spec.cron or self.state.next_at > self.slot_after(soon)
+
+    def set_back(self, now: float) -> _State:
+        next_at = max(self.slot_after(now), now + self.backoff(self.state.failures))
+        # The next tick is told this time, and may look only for what is newer.
+        last_tick_at = self.state.last_tick_at and min(self.state.last_tick_at, now)
+        return self.state.updated(next_at=next_at, last_tick_at=last_tick_at)
 
 
 class Timers:
@@ -101,7 +117,7 @@ class Timers:
         self._host = host
 
     def list(self) -> list[Timer]:
-        return [_view(timer) for timer in self._all().values()]
+        return [self._view(timer) for timer in self._all().values()]
 
     async def pause(self, po_name: str) -> Timer:
         return await self._switch(po_name, paused=True, reason="Paused by a person.")
@@ -130,6 +146,8 @@ class Timers:
                 await self._save(
                     timer, state.updated(schedule=timer.schedule, next_at=timer.slot_after(now))
                 )
+            elif timer.is_stranded(now):
+                await self._save(timer, timer.set_back(now))
             elif now >= state.next_at and state.last_run_counted:
                 await self._fire(timer)
 
@@ -195,10 +213,8 @@ class Timers:
             reason = f"Paused after {failures} failed ticks in a row. The last: {cause}"
             log.warning("Timer of %s: %s", timer.name, reason)
             return state.updated(paused=True, reason=reason)
-        backoff = min((timer.spec.interval or 60) * 2 ** (failures - 1), _LONGEST_BACKOFF)
-        return state.updated(
-            next_at=max(state.next_at, now + backoff), reason=f"The last tick failed: {cause}"
-        )
+        next_at = max(state.next_at, now + timer.backoff(failures))
+        return state.updated(next_at=next_at, reason=f"The last tick failed: {cause}")
 
     async def _watched(self, timer: _Timer) -> frozenset[str]:
         if not timer.spec.watch:
@@ -234,7 +250,10 @@ class Timers:
             )
 
         await self._host.journal.write(write, sync=True)
-        return _view(self._one(po_name))
+        return self._view(self._one(po_name))
+
+    def _view(self, timer: _Timer) -> Timer:
+        return with_wait(self._host, _as_stored(timer), self._is_ticking(timer))
 
     def _all(self) -> dict[str, _Timer]:
         definitions = self._host.registry(max_age=1).definitions
@@ -264,7 +283,7 @@ def _states(ledger: Ledger) -> dict[str, _State]:
     return {name: _State.model_validate_json(state) for name, state in stored.items()}
 
 
-def _view(timer: _Timer) -> Timer:
+def _as_stored(timer: _Timer) -> Timer:
     state = timer.state
     is_scheduled = not timer.paused and state.schedule == timer.schedule
     never_started = "It has no `start_on_boot: true`." if timer.paused else None

@@ -148,8 +148,13 @@ async def timer(
         say_json({"timers": listed} if po is None else listed[0])
     elif listed:
         say_timers(listed)
+    elif not opened.location.trusted:
+        note(f"Timers are off until you run `prompt_objects env trust {env}`.")
     else:
-        note("No object has a timer. Give one `autonomous: 5m` in its frontmatter.")
+        note(
+            "No object has a timer. Give one `autonomous: 5m` in its frontmatter. If one should "
+            f"have, `prompt_objects check {env}` says what is wrong."
+        )
     return 0
 
 

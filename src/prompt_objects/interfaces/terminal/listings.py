@@ -54,7 +54,8 @@ def _in_tree_order(runs: Sequence["Run"]) -> Iterator[tuple["Run", int]]:
 def say_timers(timers: Sequence["Timer"]) -> None:
     rows = [
         (
-            *(each.po_name, each.schedule, "paused" if each.paused else "on"),
+            *(each.po_name, each.schedule),
+            "paused" if each.paused else "waiting" if each.waiting_for else "on",
             *(when(each.last_tick_at), when(each.next_at), each.reason or ""),
         )
         for each in timers

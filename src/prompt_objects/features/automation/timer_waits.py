@@ -1,0 +1,55 @@
+"""Why a timer that is on will not tick. It quotes no request, as diagnostics show no content."""
+
+from prompt_objects.core.views import Timer
+from prompt_objects.journal.claims import Claims
+from prompt_objects.runtime.host import Host
+
+_NO_SERVER = "No server runs the timers. Start one with `prompt_objects serve ENV`."
+
+
+def with_wait(host: Host, timer: Timer, is_ticking: bool) -> Timer:
+    """The timer with what it waits for, if anything, in place of a time that would not be kept."""
+    if timer.paused:
+        return timer
+    late = host.clock() - timer.next_at.timestamp() if timer.next_at else 0
+    waits: dict[str, str] = {}
+    request_id = _open_request(host, timer.last_run_id or "") if is_ticking else None
+    if not _is_served(host, 0 if is_ticking else late):
+        waits["server"] = _NO_SERVER
+    if request_id:
+        waits["person"] = (
+            "The last tick waits for a person. `prompt_objects requests ENV` shows its request; "
+            f"answer it with `prompt_objects respond ENV {request_id[:8]} TEXT`."
+        )
+    elif is_ticking and late > 0:
+        waits["tick"] = (
+            "The last tick has not ended. Wait, or end it with "
+            f"`prompt_objects cancel ENV {(timer.last_run_id or '')[:8]}`."
+        )
+    if not waits:
+        return timer
+    return timer.model_copy(
+        update={
+            "waiting_for": next(iter(waits)),
+            "request_id": request_id,
+            "reason": " ".join(filter(None, [*waits.values(), timer.reason])),
+            "next_at": None,
+        }
+    )
+
+
+def _open_request(host: Host, run_id: str) -> str | None:
+    """One of the tick's tree, whose root may have ended, or of another tree that it waits for."""
+    read = host.journal.read
+    own = [each for each in read.requests() if each.root_run_id == run_id]
+    return next((each.id for each in own or read.run(run_id).requests), None)
+
+
+def _is_served(host: Host, late: float) -> bool:
+    if any(each.runs_background for each in (host.presence.info, *host.presence.processes())):
+        return True
+    if not (cluster := host.location.cluster):
+        return False
+    # A leader on another machine leaves its name behind, so only a missed slot shows that it went.
+    with host.journal.database.connect() as connection:
+        return bool(Claims(connection).leader()) and late < 2 * cluster.failover
