@@ -1,9 +1,11 @@
 """Which capability a name means, which ones an object holds, and which it is offered."""
 
 import re
+from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from prompt_objects.capabilities.delegation import Delegation
 from prompt_objects.capabilities.mcp.reference import McpReference, reference_to
@@ -12,10 +14,12 @@ from prompt_objects.capabilities.sandbox import LearnedCapability
 from prompt_objects.capabilities.skills import LOAD_SKILL, skill_loader
 from prompt_objects.capabilities.stdlib import COMPANIONS, STDLIB
 from prompt_objects.capabilities.universal import ALIASES, OFFERED, READ_RESULT, UNIVERSALS
+from prompt_objects.core.callables import source_of
 from prompt_objects.core.definitions import Definitions, Problem, PromptObject
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.events import CapabilityKind
 from prompt_objects.core.model import Tool
+from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.formats.agent_files import primitive_for
 from prompt_objects.environment.layout import MANIFEST
@@ -128,7 +132,7 @@ class Registry:
     @cached_property
     def problems(self) -> list[Problem]:
         """The files' own problems, and names that lead nowhere or to something else."""
-        found = list(self.definitions.problems)
+        found = [*self.definitions.problems, *self._hidden()]
         for po in self.definitions.objects.values():
             if (kind := self._kinds[po.name]) != "object":
                 hidden = f"No object can call it, as a {kind} capability has the name too."
@@ -155,6 +159,26 @@ class Registry:
                 found.append(warning_about(None, target, message))
         return found
 
+    def _hidden(self) -> Iterator[Problem]:
+        """Primitives and servers whose name means something else."""
+        definitions = self.definitions
+
+        def hidden(name: str) -> str:
+            kind = self._kinds[name]
+            return f"No object can call {name}, as a {kind} capability has the name too. Rename it."
+
+        for name, each in definitions.primitives.items():
+            if self._kinds[name] != "custom":
+                yield problem_of(each, definitions.root, hidden(name))
+        for name, learned in definitions.learned.items():
+            if self._kinds[name] != "learned":
+                yield Problem(
+                    path=learned.path, line=None, severity="warning", message=hidden(name)
+                )
+        for name in definitions.manifest.mcp_servers:
+            if self._kinds[name] != "mcp":
+                yield warning_about(None, name, hidden(name))
+
     def _advice(self, unknown: str) -> str:
         if unknown in STDLIB:
             return "The manifest has `stdlib: false`."
@@ -178,6 +202,18 @@ def warning_about(po: PromptObject | None, word: str, message: str) -> Problem:
     lines = enumerate(po.source.splitlines() if po else (), 1)
     line = next((number for number, text in lines if whole_word.search(text)), None)
     return Problem(path=po.path if po else MANIFEST, line=line, severity="warning", message=message)
+
+
+def problem_of(
+    primitive: Primitive,
+    root: Path,
+    message: str,
+    severity: Literal["error", "warning"] = "warning",
+) -> Problem:
+    """A problem at the primitive's own code, which may be outside the environment."""
+    file, line = source_of(primitive.function)
+    path = Path(file).relative_to(root).as_posix() if Path(file).is_relative_to(root) else file
+    return Problem(path=path, line=line, severity=severity, message=message)
 
 
 @lru_cache(maxsize=8)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from prompt_objects.core.callables import as_function
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.providers import PROVIDER_NAME, PROVIDER_NAMES, Provider
 from prompt_objects.core.text import as_items
@@ -36,7 +37,8 @@ def provider(
     """
 
     def define(connect: Callable[[str, str], "Model"]) -> PluginProvider:
-        if (name := connect.__name__) in PROVIDER_NAMES or not PROVIDER_NAME.fullmatch(name):
+        name = as_function(connect).__name__
+        if name in PROVIDER_NAMES or not PROVIDER_NAME.fullmatch(name):
             raise InvalidInput(f"Rename the provider {name!r}: use a new name in lower case.")
         ids, needs = tuple(as_items(models)) or ("default",), (key_env,) if key_env else ()
         return PluginProvider(name, Provider(ids, key_env, needs=needs, connect=connect))

@@ -5,12 +5,19 @@ import json
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from string import Formatter
-from typing import Any, get_type_hints, overload
+from typing import Any, overload
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
+from prompt_objects.core.callables import (
+    as_function,
+    check_has_run,
+    collected,
+    hints_of,
+    with_first_argument,
+)
 from prompt_objects.core.capability import Change, Outcome, Policy, Result, Wait
 from prompt_objects.core.context import Context
 from prompt_objects.core.errors import InvalidInput
@@ -40,11 +47,11 @@ class Primitive:
     def __init__(
         self, function: Callable[..., Any], policy: Policy, resource: Resource | None = None
     ) -> None:
-        self.function = function
+        self.function = function = as_function(function)
         self.name = function.__name__
         self.policy = policy
         self._resource = resource
-        self._hints = get_type_hints(function, include_extras=True)
+        self._hints = hints_of(function)
         parameters = list(inspect.signature(function).parameters.values())
         self._takes_context = bool(parameters) and (
             parameters[0].name == "ctx" or self._hints.get(parameters[0].name) is Context
@@ -107,9 +114,11 @@ class Primitive:
         return as_items(self._resource(arguments, ctx)) if self._resource else []
 
     async def call(self, arguments: dict[str, Any], ctx: Any) -> Outcome:
-        invoke = partial(self.function, *([ctx] if self._takes_context else []), **arguments)
+        function = with_first_argument(self.function, ctx) if self._takes_context else self.function
+        invoke = partial(function, **arguments)
+        # A plain wrapper of async code may block too, as with `asyncio.run`, so it gets a thread.
         is_async = inspect.iscoroutinefunction(self.function)
-        return as_outcome(await (invoke() if is_async else ctx.run_blocking(invoke)))
+        return as_outcome(await collected(invoke() if is_async else await ctx.run_blocking(invoke)))
 
 
 def as_outcome(value: object) -> Outcome:
@@ -120,8 +129,16 @@ def as_outcome(value: object) -> Outcome:
         return Result("Done.")
     if isinstance(value, str):
         return Result(value)
-    plain = to_jsonable_python(value, fallback=str, bytes_mode="base64")
+    if not inspect.isgenerator(value):  # It runs as it is turned into a list.
+        check_has_run(value)
+    plain = to_jsonable_python(value, fallback=_as_text, bytes_mode="base64")
     return Result(json.dumps(plain, ensure_ascii=False))
+
+
+def _as_text(part: object) -> str:
+    if inspect.iscoroutine(part) or inspect.isasyncgen(part):
+        check_has_run(part)
+    return str(part)
 
 
 @overload

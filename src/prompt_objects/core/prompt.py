@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+from prompt_objects.core.callables import as_function, collected, snake_case
 from prompt_objects.core.errors import InvalidInput, PromptObjectsError, suggest
 from prompt_objects.core.prompt_arguments import Argument, arguments_of
 from prompt_objects.core.prompt_messages import Message, as_messages
@@ -39,7 +40,7 @@ class Prompt:
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
-            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+            cls.name = snake_case(cls.__name__)
         if "description" not in vars(cls) and cls.__doc__:
             cls.description = " ".join(cls.__doc__.split())
 
@@ -57,7 +58,8 @@ class Prompt:
             )
         if not hasattr(self, "get_messages"):
             raise InvalidInput(f"The prompt {self.name} has no get_messages. Write that method.")
-        found = {each.name: each for each in arguments_of(self.get_messages, self.arguments)}
+        function = as_function(self.get_messages)
+        found = {each.name: each for each in arguments_of(function, self.arguments)}
         for each in found.values():
             if each.default is not None:
                 each.convert(each.default)
@@ -96,8 +98,7 @@ class Prompt:
     async def _run(self, code: Callable[[], Any], read: Callable[[Any], Any]) -> list[Any]:
         """In threads, since a prompt may load its context slowly."""
         try:
-            result = await asyncio.to_thread(code)
-            result = await result if inspect.isawaitable(result) else result
+            result = await collected(await asyncio.to_thread(code))
             return await asyncio.to_thread(lambda: list(read(result)))
         except PromptObjectsError:
             raise

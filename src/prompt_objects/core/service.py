@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from inspect import getdoc
 from typing import Any, overload
 
+from prompt_objects.core.callables import as_function
 from prompt_objects.core.durations import parse_duration
 
 
@@ -27,6 +28,7 @@ def service(
     seconds = None if interval is None else parse_duration(interval)
 
     def define(function: Callable[..., Any]) -> Service:
+        function = as_function(function)
         return Service(function.__name__, getdoc(function) or "", function, seconds)
 
     return define if function is None else define(function)

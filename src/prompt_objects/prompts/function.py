@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, overload
 
+from prompt_objects.core.callables import as_function
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.prompt_arguments import Argument
 
@@ -26,7 +27,7 @@ def prompt(name: Any = None, *, description: str = "", arguments: Sequence[Argum
     """
 
     def define(function: Callable[..., Any]) -> FunctionPrompt:
-        made = FunctionPrompt()
+        made, function = FunctionPrompt(), as_function(function)
         made.name = name if isinstance(name, str) else function.__name__
         made.description = description or " ".join((function.__doc__ or "").split())
         made.arguments, made.get_messages = arguments, function

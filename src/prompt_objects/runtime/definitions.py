@@ -8,6 +8,7 @@ from prompt_objects.capabilities.registry import Registry, registry_for
 from prompt_objects.core.definitions import Definitions, LearnedPrimitive
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.environment.loading.loader import Loader
+from prompt_objects.runtime.given_primitives import GivenPrimitives
 
 # A run in progress sees an edit to a file at most this late. A new message always sees it.
 RESCAN_SECONDS = 0.25
@@ -42,7 +43,7 @@ class Overlay:
 
 class LiveDefinitions:
     def __init__(self, loader: Loader, primitives: Sequence[Primitive]) -> None:
-        self.loader, self._given = loader, {each.name: each for each in primitives}
+        self.loader, self._given = loader, GivenPrimitives(primitives)
         self._overlay = Overlay()
         self._cached: tuple[Definitions, Overlay, Registry] | None = None
 
@@ -61,6 +62,4 @@ class LiveDefinitions:
 
     def registry_of(self, definitions: Definitions) -> Registry:
         """Adds the primitives that were given in code."""
-        if self._given:
-            definitions = replace(definitions, primitives={**definitions.primitives, **self._given})
-        return registry_for(definitions)
+        return registry_for(self._given.added_to(definitions))

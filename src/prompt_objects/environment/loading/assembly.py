@@ -44,6 +44,7 @@ def assemble(
         services.claim(path, *exports.services)
         prompts.claim(path, *exports.prompts)
         providers.claim(path, *exports.providers)
+        problems += (problem_in(path, FileError(each), "warning") for each in exports.warnings)
         is_used = exports != Exports() or path in imported
         if not is_used and not PurePosixPath(path).name.startswith("_"):
             idle = FileError("It has no @primitive, @service or prompt, and no file imports it.")

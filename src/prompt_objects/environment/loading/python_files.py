@@ -6,6 +6,7 @@ without `sys.path`, so two environments in one process never share a helper.
 
 import builtins
 import importlib
+import inspect
 import itertools
 import sys
 import traceback
@@ -15,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any, TypeVar
 
+from prompt_objects.core.callables import source_of
 from prompt_objects.core.errors import explain
 from prompt_objects.core.plugins import PluginProvider, PluginTemplate
 from prompt_objects.core.primitive import Primitive
@@ -37,6 +39,7 @@ class Exports:
     prompts: list[Prompt] = field(default_factory=list)
     providers: list[PluginProvider] = field(default_factory=list)
     templates: list[PluginTemplate] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 class PythonFiles:
@@ -143,8 +146,22 @@ def exports_of(module: ModuleType) -> Exports | FileError:
         return list(dict.fromkeys(each for each in vars(module).values() if type(each) is kind))
 
     primitives, plugged_in = each_of(Primitive), (each_of(PluginProvider), each_of(PluginTemplate))
-    exports = Exports(primitives, each_of(Service), _prompts(module), *plugged_in)
-    return next(filter(None, map(_unusable, primitives)), exports)
+    for each in primitives:
+        if fault := name_fault(each) or type_fault(each):
+            file, line = source_of(each.function)
+            return FileError(fault, line if file == vars(module).get("__file__") else None)
+    return Exports(primitives, each_of(Service), _prompts(module), *plugged_in, _covered(module))
+
+
+def _covered(module: ModuleType) -> list[str]:
+    """Warnings of what another decorator, put above ours, keeps from being found."""
+    found = []
+    for name, value in vars(module).items():
+        inner = inspect.getattr_static(value, "__wrapped__", None)
+        if isinstance(inner, Primitive | Service | Prompt) and inner.name == name:
+            ours = "prompt" if isinstance(inner, Prompt) else type(inner).__name__.lower()
+            found.append(f"{name} is unused, as another decorator covers it. Put @{ours} on top.")
+    return found
 
 
 def _prompts(module: ModuleType) -> list[Prompt]:
@@ -165,19 +182,19 @@ def _prompts(module: ModuleType) -> list[Prompt]:
     return found
 
 
-def _unusable(primitive: Primitive) -> FileError | None:
-    line = getattr(getattr(primitive.function, "__code__", None), "co_firstlineno", None)
-    if not NAME.fullmatch(primitive.name):
-        return FileError(
-            f"Rename {primitive.name!r}: use at most 64 of a-z, A-Z, 0-9 and '_'.", line
-        )
+def name_fault(primitive: Primitive) -> str | None:
+    if NAME.fullmatch(primitive.name):
+        return None
+    return f"Rename {primitive.name!r}: use at most 64 of a-z, A-Z, 0-9 and '_'."
+
+
+def type_fault(primitive: Primitive) -> str | None:
     try:
         _ = primitive.tool
     except Exception as error:
         cause = one_line(str(error).partition(". ")[0].partition("\n")[0])
-        return FileError(
+        return (
             f"A parameter of {primitive.name} has a type that a model cannot send ({cause}). "
-            "Use JSON types or a Pydantic model.",
-            line,
+            "Use JSON types or a Pydantic model."
         )
     return None

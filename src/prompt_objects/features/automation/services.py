@@ -6,9 +6,9 @@ import time
 import traceback
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
+from prompt_objects.core.callables import awaited, check_has_run, source_of, with_first_argument
 from prompt_objects.core.context import EnvData
 from prompt_objects.core.errors import InvalidInput, explain, log
 from prompt_objects.core.service import Service
@@ -126,17 +126,16 @@ class Supervisor:
 
     async def _try(self, service: Service) -> str | None:
         """Call the service once. Returns its error, if it raised one."""
-        takes_context = bool(inspect.signature(service.function).parameters)
-        call = partial(
-            service.function, *[ServiceContext(self._host, service.name)][:takes_context]
-        )
+        call, is_async = service.function, inspect.iscoroutinefunction(service.function)
         try:
-            await (call() if inspect.iscoroutinefunction(service.function) else in_own_thread(call))
+            if inspect.signature(call).parameters:
+                call = with_first_argument(call, ServiceContext(self._host, service.name))
+            check_has_run(await awaited(call() if is_async else await in_own_thread(call)))
         except BaseException as error:
             task = asyncio.current_task()
             if isinstance(error, GeneratorExit) or (task and task.cancelling()):
                 raise
-            own_file = service.function.__code__.co_filename
+            own_file, _ = source_of(service.function)
             frames = [
                 f for f in traceback.extract_tb(error.__traceback__) if f.filename == own_file
             ]
