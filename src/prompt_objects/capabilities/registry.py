@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
@@ -21,7 +22,8 @@ from prompt_objects.core.events import CapabilityKind
 from prompt_objects.core.model import Tool
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.core.text import one_line
-from prompt_objects.environment.formats.agent_files import primitive_for
+from prompt_objects.environment.formats.agent_files import misspelt_primitive, primitive_for
+from prompt_objects.environment.formats.object_file import denied_names
 from prompt_objects.environment.layout import MANIFEST
 
 _UNIVERSALS_FOR_SMALL_MODELS = 3
@@ -132,7 +134,7 @@ class Registry:
     @cached_property
     def problems(self) -> list[Problem]:
         """The files' own problems, and names that lead nowhere or to something else."""
-        found = [*self.definitions.problems, *self._hidden()]
+        found = [*self.definitions.problems, *self._hidden(), *self._without_effect()]
         for po in self.definitions.objects.values():
             if (kind := self._kinds[po.name]) != "object":
                 hidden = f"No object can call it, as a {kind} capability has the name too."
@@ -178,6 +180,30 @@ class Registry:
         for name in definitions.manifest.mcp_servers:
             if self._kinds[name] != "mcp":
                 yield warning_about(None, name, hidden(name))
+
+    def _without_effect(self) -> Iterator[Problem]:
+        """Grants of what does not exist, and denials of what an object has all the same."""
+        for name in dict.fromkeys(
+            each.partition("(")[0] for each in self.definitions.manifest.allow
+        ):
+            if not self.kind(name) and name not in self.definitions.unavailable:
+                hint = suggest(primitive_for(name), self._kinds)
+                yield warning_about(
+                    None, name, f"`allow` has {name!r}, which is no capability. {hint}"
+                )
+        for po in self.definitions.objects.values():
+            for name in denied_names(po.config):
+                if not self.kind(name) and (meant := misspelt_primitive(name, self.held(po))):
+                    kept = (
+                        f"`disallowedTools` has {name!r}, which is no tool. Did you mean {meant}?"
+                    )
+                    yield warning_about(po, name, kept)
+                with suppress(NotFound, Denied):
+                    self.require(po, name)
+                    advice = "List only what it should have, in `universals` and `capabilities`."
+                    yield warning_about(
+                        po, name, f"`disallowedTools` cannot take {name} away. {advice}"
+                    )
 
     def _advice(self, unknown: str) -> str:
         if unknown in STDLIB:

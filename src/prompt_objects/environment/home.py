@@ -5,11 +5,15 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.text import digest, one_line
 from prompt_objects.environment.formats.yaml_text import plain_key, read_settings, save_setting
 from prompt_objects.environment.layout import MANIFEST, OBJECTS, object_files
+
+if TYPE_CHECKING:
+    from prompt_objects.core.definitions import Problem
 
 ENVIRONMENT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
@@ -96,8 +100,17 @@ class Home:
         save_setting(self._config, "model", spec)
 
     def _setting(self, key: str) -> str | None:
-        value = read_settings(self._config).get(key)
+        written = read_settings(self._config)
+        # `setup` saves the plain spelling, which therefore wins.
+        value = ({plain_key(k): v for k, v in written.items()} | written).get(key)
         return None if value in (None, "") else str(value)
+
+    def problems(self) -> "list[Problem]":
+        """Warnings of what config.yml sets to no effect."""
+        # Listing environments must stay quick, and these load Pydantic.
+        from prompt_objects.environment.formats.home_config import config_problems
+
+        return config_problems(self._config, self.names)
 
     def variables(self) -> "Variables":
         """The process's variables, over the keys that `setup` saved."""

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic.json_schema import SkipJsonSchema
 
 from prompt_objects.capabilities.protocols import CallContext
+from prompt_objects.capabilities.universal.growth_notes import notes_on
 from prompt_objects.capabilities.universal.growth_support import (
     check_known,
     edit_of,
@@ -44,12 +45,13 @@ async def modify_prompt(
     else:
         parts = (po.body, content) if operation == "append" else (content, po.body)
         source = with_body(po.source, "\n\n".join(parts))
+    notes = notes_on(po, source, content, operation == "rewrite")
     if source == po.source:
-        return f"The prompt of {po.name} already reads so."
+        return f"The prompt of {po.name} already reads so.{notes}"
     return Change(
         edits=(edit_of(po, source),),
         summary=f"{'Rewrite' if operation == 'rewrite' else 'Edit'} the prompt of {po.name}",
-        result=f"Changed the prompt of {po.name}.",
+        result=f"Changed the prompt of {po.name}.{notes}",
         reason=reason,
     )
 

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Collection
 from contextlib import suppress
+from difflib import get_close_matches
 
 from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.yaml_text import parse
@@ -39,6 +41,23 @@ _MARKS = re.compile(rf"<example>|</example>|^{_KEY}", re.MULTILINE)
 def primitive_for(tool: str) -> str:
     """`Bash(git:*)` is `run_command` too: its pattern grants nothing. Other names stay."""
     return _PRIMITIVES.get(tool.partition("(")[0].lower(), tool)
+
+
+def misspelt_primitive(name: str, held: Collection[str]) -> str | None:
+    """The one of `held` that a name nearly is, in our spelling or in Claude Code's."""
+    names = {each: each for each in held} | {k: v for k, v in _PRIMITIVES.items() if v in held}
+    close = get_close_matches(name[:80].lower(), names, n=1, cutoff=0.8)
+    return names[close[0]] if close else None
+
+
+def pattern_advice(tool: str) -> str | None:
+    """What happens in place of the limit that a pattern such as `Read(src/**)` was meant to be."""
+    if "(" not in tool or (ours := primitive_for(tool)) == tool:
+        return None
+    if ours == "run_command":
+        return 'Each command asks, unless the manifest\'s `allow` has it, as "run_command(git *)".'
+    reach = "public address" if ours == "http_get" else "file in the working directory"
+    return f"{ours} reaches any {reach}. Remove the pattern, or the tool."
 
 
 def with_readable_description(settings: str) -> str:

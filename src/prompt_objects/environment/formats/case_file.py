@@ -1,6 +1,7 @@
 """The format of tests/*.yml. An unknown key is an error, as ignoring it would check nothing."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
@@ -147,6 +148,13 @@ class Case(_Section, frozen=True):
             raise ValueError("a primitive takes `input`, its arguments, and no message")
         if kind == "object" and (not self.message or self.input):
             raise ValueError("a case for an object needs a `message`, and takes no `input`")
+
+    def unused(self, kind: Kind) -> Iterator[str]:
+        if kind == "primitive" and self.output_schema is not None:
+            yield "`output_schema` does nothing for a primitive. Check its result with `expect`."
+        for name, stubs in self.stubs.items():
+            if any(each.error and "result" in each.model_fields_set for each in stubs):
+                yield f"A stub of {name} has an `error`, so its `result` does nothing. Keep one."
 
 
 class CaseFile(_Section, frozen=True):

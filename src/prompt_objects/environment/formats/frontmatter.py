@@ -29,6 +29,13 @@ def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def framed_keys(text: str) -> list[str]:
+    """The keys of frontmatter at the start of a text that is not read for settings."""
+    if (opening := _OPENING.match(text)) and (closing := _CLOSING.search(text, opening.end())):
+        return re.findall(r"^([\w-]+):", text[opening.end() : closing.start()], re.MULTILINE)
+    return []
+
+
 def split(source: str) -> Parts:
     opening = _OPENING.match(source)
     if not opening:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from prompt_objects.core.definitions import Limits, Manifest, Problem
+from prompt_objects.core.definitions import Manifest, Problem
 from prompt_objects.core.providers import PROVIDER_NAMES, provider_of
 from prompt_objects.environment.formats.mcp_settings import mcp_servers
 from prompt_objects.environment.formats.model_settings import (
@@ -12,8 +12,9 @@ from prompt_objects.environment.formats.model_settings import (
     providers,
 )
 from prompt_objects.environment.formats.settings import Settings, shown
+from prompt_objects.environment.formats.unused_keys import in_manifest
 from prompt_objects.environment.formats.webhooks import notify_url, webhooks
-from prompt_objects.environment.formats.yaml_text import parse, plain_key
+from prompt_objects.environment.formats.yaml_text import parse
 from prompt_objects.environment.layout import MANIFEST
 
 BOOKKEEPING = (
@@ -26,11 +27,8 @@ _GRANT = re.compile(r"[\w.-]+(\(.*\))?", re.DOTALL)
 def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     settings = Settings(MANIFEST, parse(text))
     known = (*Manifest.model_fields, *BOOKKEEPING)
-    written = settings.document.values
-    misplaced = [key for key in written if plain_key(key) in Limits.model_fields]
-    for key in misplaced:
-        settings.warn((key,), f"`{key}` is unused here. Indent it under `limits:`.")
-    values = settings.section((), {k: v for k, v in written.items() if k not in misplaced}, known)
+    written = settings.section((), settings.document.values, known, advice=in_manifest)
+    values = {k: v for k, v in written.items() if k in known or not in_manifest(k, v)}
     for key in ("name", "description", "default_po", "model", "workdir", "provider"):
         if key in values:
             values[key] = settings.text((key,), values[key])
@@ -43,6 +41,9 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     # The Ruby gem saves the two apart.
     if provider and model and provider_of(model) not in names:
         values["model"] = f"{provider}:{model}"
+    elif provider and provider_of(model or "") != provider:
+        advice = f"Write `model: {provider}:MODEL`, or remove it."
+        settings.warn(("provider",), f"`provider` does nothing, as `model` decides. {advice}")
     values["untrusted"] = settings.text(("untrusted",), values.get("untrusted", "trust")).lower()
     values["allow"] = _grants(settings, values.get("allow"))
     for key in ("allow_hosts", "trusted_hosts", "pass_env"):

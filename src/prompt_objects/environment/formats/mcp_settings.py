@@ -13,6 +13,7 @@ _KEY = "mcp_servers"
 _NAME = re.compile(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*")
 # Other clients' files have these, and entries are often pasted from there.
 _FOREIGN = ("type", "disabled")
+_ONLY_WITH = {"command": ("args", "env", "cwd"), "url": ("headers",)}
 
 
 def mcp_servers(settings: Settings, value: object) -> dict[str, McpSettings]:
@@ -31,8 +32,11 @@ def _server(settings: Settings, name: str, entry: object) -> McpSettings | None:
     if not _NAME.fullmatch(name):
         raise settings.fault(keys, "needs a name of letters and digits, with single '_' or '-'.")
     values = settings.section(keys, entry, (*McpSettings.model_fields, *_FOREIGN))
-    if values.get("disabled") is True:
+    disabled = str(values.get("disabled", False)).lower()
+    if disabled in ("true", "yes", "on", "1"):
         return None
+    if disabled not in ("false", "no", "off", "0"):
+        settings.warn((*keys, "disabled"), f"`disabled` must be true or false, so {name} is on.")
     if bool(values.get("command")) == bool(values.get("url")):
         raise settings.fault(keys, "needs `command` or `url`, and not both.")
     if values.get("type") == "sse":
@@ -41,6 +45,12 @@ def _server(settings: Settings, name: str, entry: object) -> McpSettings | None:
         raise settings.fault(
             (*keys, "url"), f"must start with https://, not {shown(values['url'])}."
         )
+    for kind, only_its in _ONLY_WITH.items():
+        for key in (each for each in only_its if values.get(each) and not values.get(kind)):
+            place = ".".join((*keys, key))
+            settings.warn(
+                (*keys, key), f"`{place}` does nothing. Use it with `{kind}`, or remove it."
+            )
     values["args"] = _arguments(settings, keys, values.get("args", []))
     for key in ("env", "headers"):
         if isinstance(pairs := values.get(key), dict):

@@ -42,6 +42,8 @@ def providers(settings: Settings, value: object, has_plugins: bool) -> dict[str,
             raise settings.fault(("providers",), f"must name each provider, as in {example}.")
         for name, entry in value.items():
             with settings.as_warning("This entry is unused."):
+                if name.lower() in found:
+                    settings.warn(("providers", name), f"{name} is given twice. Keep one.")
                 found[name.lower()] = _provider(settings, name, entry, has_plugins)
     return found
 

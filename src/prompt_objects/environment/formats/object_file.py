@@ -1,6 +1,7 @@
 """Reading an object's markdown file."""
 
 import re
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,25 +13,32 @@ from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.agent_files import (
     MODELS,
     READ_ONLY,
+    pattern_advice,
     primitive_for,
     with_readable_description,
 )
-from prompt_objects.environment.formats.frontmatter import Parts, split, unix_lines
+from prompt_objects.environment.formats.frontmatter import Parts, framed_keys, split, unix_lines
 from prompt_objects.environment.formats.model_settings import fallback_models, model_settings
 from prompt_objects.environment.formats.settings import Settings, shown
 from prompt_objects.environment.formats.timezones import zone_named
-from prompt_objects.environment.formats.yaml_text import parse, plain_key
+from prompt_objects.environment.formats.unused_keys import in_object, squashed
+from prompt_objects.environment.formats.yaml_text import Document, parse, plain_key
 
 # What every provider accepts as the name of a tool.
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 # A provider that would refuse one of these is given another, which is mapped back.
 OBJECT_NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 CAPABILITY_KEYS = ("capabilities", "tools", "delegates_to")
-_KEYS = (
+KEYS = (
     *("name", "description", *CAPABILITY_KEYS, "model", "universals", "limits", "autonomous"),
     *("output_schema", "model_settings", "fallback_models"),
 )
+_DENYING = "disallowedtools"
 _TIMER = ("autonomous",)
+
+
+def is_setting(key: str) -> bool:
+    return plain_key(key) in KEYS or squashed(key) == _DENYING
 
 
 def settings_of(path: str, parts: Parts) -> Settings:
@@ -44,7 +52,9 @@ def parse_object(
     """`among_agents` means that the file is among Claude Code's, and so has their defaults."""
     parts = split(source)
     settings = settings_of(path, parts)
-    config = settings.section((), settings.document.values, _KEYS, others=True)
+    config = settings.section((), settings.document.values, KEYS, others=True, advice=in_object)
+    if any(is_setting(key) or in_object(key, "") for key in framed_keys(unix_lines(parts.body))):
+        settings.warn((), "The second frontmatter is part of the prompt. Merge it into the first.")
     name = settings.text(("name",), config.get("name", "")) or PurePosixPath(path).stem
     if not OBJECT_NAME.fullmatch(name):
         raise FileError(
@@ -67,7 +77,7 @@ def parse_object(
         model=None if model in ("", "inherit") else model,
         model_settings=model_settings(settings, config.get("model_settings", {})),
         fallback_models=fallback_models(settings, config.get("fallback_models")),
-        limits=settings.limits(config.get("limits", {})),
+        limits=settings.limits(config.get("limits", {}), of_object=True),
         autonomous=_timer(settings, config.get("autonomous", False)),
         output_schema=_schema(settings, config.get("output_schema")),
         config=config,
@@ -83,9 +93,18 @@ def _capabilities(settings: Settings, config: dict[str, Any], is_agent: bool) ->
         names += (n for each in settings.items((key,), config.get(key)) for n in meant(key, each))
     if is_agent and not {*CAPABILITY_KEYS} & {*map(plain_key, settings.document.values)}:
         names += READ_ONLY
-    denying = (key for key in config if plain_key(key).replace("_", "") == "disallowedtools")
-    denied = {primitive_for(n) for key in denying for n in settings.items((key,), config[key])}
+    for entry in settings.items(("tools",), config.get("tools")):
+        if advice := pattern_advice(entry):
+            settings.warn(("tools",), f"The pattern in {shown(entry)} does nothing. {advice}")
+    denied = denied_names(config, settings)
     return tuple(name for name in dict.fromkeys(names) if name not in denied)
+
+
+def denied_names(config: Mapping[str, Any], settings: Settings | None = None) -> list[str]:
+    """What `disallowedTools` names. `settings` gives a fault its line."""
+    settings = settings or Settings("", Document({}, {}))
+    denying = (key for key in config if squashed(key) == _DENYING)
+    return [primitive_for(n) for key in denying for n in settings.items((key,), config[key])]
 
 
 def meant(key: str, entry: str) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.frontmatter import split, unix_lines
 from prompt_objects.environment.formats.object_file import settings_of
 from prompt_objects.environment.formats.settings import Settings, shown
+from prompt_objects.environment.formats.unused_keys import in_prompt
 
 _KEYS = ("name", "description", "arguments", "system")
 _ARGUMENT_KEYS = ("name", "type", "required", "default", "enum", "description")
@@ -31,7 +32,7 @@ class FilePrompt(Prompt):
 def parse_prompt(path: str, source: str) -> tuple[Prompt, list[Problem]]:
     parts = split(source)
     settings = settings_of(path, parts)
-    values = settings.section((), settings.document.values, _KEYS, others=True)
+    values = settings.section((), settings.document.values, _KEYS, others=True, advice=in_prompt)
     if not parts.body.strip():
         raise FileError("This prompt has no text. Write it below the frontmatter.")
     lines_above = unix_lines(source.removesuffix(parts.body)).count("\n")
@@ -62,6 +63,9 @@ def parse_prompt(path: str, source: str) -> tuple[Prompt, list[Problem]]:
             raise FileError(
                 f"{name!r} is not among the `arguments`. {suggest(name, declared)}", line
             )
+    for name in (each for each in declared if each not in used):
+        advice = f"Write {{{{ {name} }}}} in the text, or remove it."
+        settings.warn(_ARGUMENTS, f"The argument {name} does nothing. {advice}")
     return prompt, settings.warnings
 
 
@@ -90,11 +94,15 @@ def _argument(settings: Settings, entry: object) -> Argument:
     enum = values.get("enum", [])
     enum = enum if isinstance(enum, list) else settings.items((*_ARGUMENTS, "enum"), enum, "[,;]")
     plain = Argument(name, kind or "string")
+    required = Argument("required", bool).convert(values.get("required", False))
+    if required and "default" in values:
+        settings.warn(
+            _ARGUMENTS, f"{name} has a `default`, so it is not `required`. Keep one of the two."
+        )
     return Argument(
         name,
         plain.type,
-        required=Argument("required", bool).convert(values.get("required", False))
-        and "default" not in values,
+        required=required and "default" not in values,
         default=values.get("default"),
         enum=enum if plain.type == "array" else [plain.convert(each) for each in enum],
         description=description,

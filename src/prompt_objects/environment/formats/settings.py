@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -14,9 +14,12 @@ from prompt_objects.core.definitions import Limits, Problem
 from prompt_objects.core.errors import suggest
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.files import FileError
+from prompt_objects.environment.formats.unused_keys import MANIFEST_LIMITS, in_object_limits
 from prompt_objects.environment.formats.yaml_text import Document, KeyPath, plain_key
 
 Model = TypeVar("Model", bound=BaseModel)
+# What to do about a key that is not known, given its value.
+Advice = Callable[[str, object], str | None]
 
 
 @dataclass
@@ -48,11 +51,18 @@ class Settings:
             )
 
     def section(
-        self, keys: KeyPath, value: object, known: Collection[str], *, others: bool = False
+        self,
+        keys: KeyPath,
+        value: object,
+        known: Collection[str],
+        *,
+        others: bool = False,
+        advice: Advice = lambda key, value: None,
     ) -> dict[str, Any]:
         """A mapping with its known keys in plain form, and empty ones left out.
 
-        With `others`, people may add keys of their own, so only a near miss is a warning.
+        With `others`, people may add keys of their own, so only a near miss is a warning, or
+        a key for which there is `advice`.
         """
         if not isinstance(value, Mapping):
             raise self.fault(keys, f"must be a mapping, with keys such as {next(iter(known))}.")
@@ -60,9 +70,10 @@ class Settings:
         for written, each in value.items():
             key = plain_key(written)
             if key not in known:
-                key = written
-                if not others or get_close_matches(plain_key(key)[:80], known, cutoff=0.76):
-                    place = one_line(".".join((*keys, key)), 80)
+                key, place = written, one_line(".".join((*keys, written)), 80)
+                if instead := advice(key, each):
+                    self.warn((*keys, key), f"`{place}` does nothing here. {instead}")
+                elif not others or get_close_matches(plain_key(key)[:80], known, cutoff=0.76):
                     hint = suggest(key, known)
                     self.warn((*keys, key), f"`{place}` is not a setting, so it is unused. {hint}")
             if key in found:
@@ -96,8 +107,10 @@ class Settings:
             cause = cause if first["type"] == "literal_error" else cause.partition(",")[0]
             raise self.fault(place, f"{cause}, not {shown(first['input'])}.") from None
 
-    def limits(self, value: object) -> Limits:
-        values = self.section(("limits",), value, Limits.model_fields)
+    def limits(self, value: object, *, of_object: bool = False) -> Limits:
+        known = [key for key in Limits.model_fields if not (of_object and key in MANIFEST_LIMITS)]
+        section = self.section(("limits",), value, known, advice=in_object_limits)
+        values = {key: each for key, each in section.items() if key in known}
         for key, each in values.items():
             if isinstance(each, bool):
                 raise self.fault(("limits", key), f"must be a number, not {shown(each)}.")

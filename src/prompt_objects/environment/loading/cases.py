@@ -38,6 +38,14 @@ class Suite:
     cases: list[FiledCase] = field(default_factory=list)
     broken: dict[Problem, str] = field(default_factory=dict)
 
+    @property
+    def warnings(self) -> list[Problem]:
+        return [
+            Problem(path=each.path, line=each.line, severity="warning", message=message)
+            for each in self.cases
+            for message in each.case.unused(each.kind)
+        ]
+
 
 def load_cases(location: Location) -> Suite:
     suite = Suite()

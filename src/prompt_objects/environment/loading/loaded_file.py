@@ -40,7 +40,7 @@ def load_file(path: str, text: str, among_agents: bool) -> LoadedFile:
         if is_python(path) or path.endswith(".rb"):
             return LoadedFile(text)
         if PurePosixPath(path).name == SKILL:
-            return LoadedFile(text, parse_skill(path, text))
+            return LoadedFile(text, *parse_skill(path, text))
         if str(PurePosixPath(path).parent) == PROMPTS:
             return LoadedFile(text, *parse_prompt(path, text))
         if path.endswith(".py"):
