@@ -180,6 +180,7 @@ async def test_a_timer_says_that_its_last_tick_is_in_the_way(project, model, clo
 
 
 async def test_a_timer_says_that_no_server_runs_it(project, clock):
+    clock.now = time.time() - 3600  # A cluster can tell only by a slot that was missed.
     project.object("watcher", autonomous="1m")
     async with project.open(background=True, clock=clock) as env:
         await until(lambda: timer(env).next_at)
