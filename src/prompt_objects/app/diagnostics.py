@@ -7,15 +7,18 @@ from prompt_objects.core.version import __version__
 from prompt_objects.features.automation.services import service_statuses
 from prompt_objects.features.automation.timers import Timers
 from prompt_objects.journal.db.database import Damaged
+from prompt_objects.journal.db.open_files import Displaced
 from prompt_objects.journal.maintenance import report
 from prompt_objects.runtime.host import Host
 
 
 def diagnose(host: Host, timers: Timers, problems: Problems) -> dict[str, Any]:
     try:
+        host.presence.files.check()
         return _whole_report(host, timers, problems)
-    except Damaged as error:
-        database = {"healthy": False, "integrity": "damaged", "error": str(error)}
+    except (Damaged, Displaced) as error:
+        integrity = "damaged" if isinstance(error, Damaged) else "missing"
+        database = {"healthy": False, "integrity": integrity, "error": str(error)}
         return {"database": database, "version": __version__}
 
 

@@ -11,18 +11,21 @@ from prompt_objects.environment.home import Home
 from prompt_objects.environment.layout import GEM_SESSIONS, JOURNAL, SCHEMA
 from prompt_objects.environment.location import Location
 from prompt_objects.journal.db.database import Database
+from prompt_objects.journal.db.open_files import OpenFiles
 from prompt_objects.journal.db.sqlite import Sqlite
 from prompt_objects.journal.store import Journal
 from prompt_objects.runtime.process.presence import try_lock
 from prompt_objects.runtime.secrets import Secrets
 
 
-def open_database(cluster: Cluster | None, name: str, state: Path, file: Path) -> Database:
+def open_database(
+    cluster: Cluster | None, name: str, state: Path, file: Path, files: OpenFiles | None = None
+) -> Database:
     if not cluster:
-        return Sqlite(file, state / "migration.lock")
+        return Sqlite(file, state / "migration.lock", files)
     from prompt_objects.features.cluster.schemas import open_schema
 
-    return open_schema(cluster, name, state, file)
+    return open_schema(cluster, name, state, file, files)
 
 
 def discard_database(state: Path) -> None:
@@ -34,8 +37,12 @@ def discard_database(state: Path) -> None:
             database.drop()
 
 
-def open_journal(location: Location, clock: Callable[[], float] = time.time) -> Journal:
-    database = open_database(location.cluster, location.name, location.state, location.journal)
+def open_journal(
+    location: Location, clock: Callable[[], float] = time.time, files: OpenFiles | None = None
+) -> Journal:
+    database = open_database(
+        location.cluster, location.name, location.state, location.journal, files
+    )
     journal = Journal(database, clock)
     if not location.plain and (sessions := location.root / GEM_SESSIONS).is_file():
         from prompt_objects.journal.ruby.sessions import import_sessions

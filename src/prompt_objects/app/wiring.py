@@ -6,14 +6,17 @@ from pathlib import Path
 
 from prompt_objects.app.journals import open_journal
 from prompt_objects.capabilities.mcp.servers import McpServers
+from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Definitions, Manifest
+from prompt_objects.core.errors import StorageError
 from prompt_objects.core.message_options import GivenModel
 from prompt_objects.core.primitive import Primitive
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.loading.loader import Loader
 from prompt_objects.environment.location import Location
+from prompt_objects.journal.db.open_files import OpenFiles
 from prompt_objects.models.pool import ModelPool
-from prompt_objects.runtime.definitions import LiveDefinitions
+from prompt_objects.runtime.definitions import RESCAN_SECONDS, LiveDefinitions
 from prompt_objects.runtime.host import Host, existing_folder
 from prompt_objects.runtime.limits.permits import Permits
 from prompt_objects.runtime.model_choice import ModelChooser
@@ -30,6 +33,19 @@ def create_host(
     clock: Callable[[], float] = time.time,
 ) -> Host:
     home, definitions = Home(), LiveDefinitions(Loader(location), primitives)
+    files = OpenFiles()
+
+    def registry(max_age: float = RESCAN_SECONDS) -> Registry:
+        """A folder that has gone must not be taken for one with no objects."""
+        found = definitions.registry(max_age)
+        if not found.definitions.objects:
+            files.check()
+            if not location.root.is_dir():
+                raise StorageError(
+                    f"{location.root} is not there any more. Put it back, or start this process "
+                    "again where the folder is now."
+                )
+        return found
 
     def current() -> Definitions:
         return definitions.registry().definitions
@@ -44,12 +60,12 @@ def create_host(
     pool = ModelPool(
         home.variables, providers=lambda: manifest().providers, plugins=lambda: current().providers
     )
-    models, presence = ModelChooser(pool, home, manifest, model), Presence(location.state)
+    models, presence = ModelChooser(pool, home, manifest, model), Presence(location.state, files)
     return Host(
         location,
         clock,
         definitions,
-        definitions.registry,
+        registry,
         secrets,
         models,
         McpServers(
@@ -62,7 +78,7 @@ def create_host(
         Permits(lambda: manifest().limits),
         presence,
         presence.server_ports,
-        open_journal=lambda: open_journal(location, clock),
+        open_journal=lambda: open_journal(location, clock, files),
         fixed_workdir=existing_folder(workdir) if workdir else None,
         default_workdir=default_workdir or Path.cwd(),
     )

@@ -121,6 +121,8 @@ def locate(name_or_path: str | Path, home: Home) -> Location:
             (state / ".gitignore").write_text("*\n")
         if journal.parent == root:
             _keep_out_of_git(root)
+        if (mode := state.stat().st_mode) & 0o077:  # as `git stash pop` and many archives leave it
+            state.chmod(mode & 0o700)
     protected = _protected(root, plain, home)
     cluster = None if os.path.exists(state / THROWAWAY) else configured_cluster()  # noqa: PTH110
     return Location(

@@ -63,5 +63,13 @@ class Outbox:
         changed = update(background).filter_by(kind=_OUTBOX, name=key).values(state=state)
         self._connection.execute(changed)
 
+    def drop_all(self) -> None:
+        """Forget what is being retried, and count every overrun so far as told."""
+        self._connection.execute(delete(background).filter_by(kind=_OUTBOX))
+        marks = select(literal(_MARK), runs.c.id, literal("")).where(
+            runs.c.error_code == "limit", ~_is_marked(runs.c.id)
+        )
+        self._connection.execute(insert(background).from_select(["kind", "name", "state"], marks))
+
     def remove(self, key: str) -> None:
         self._connection.execute(delete(background).filter_by(kind=_OUTBOX, name=key))

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from secrets import token_hex
 from typing import Protocol, TypeVar
 
 from prompt_objects.core.events import Delta, Entry
@@ -16,6 +17,8 @@ from prompt_objects.journal.writer import Write, Writer
 
 T = TypeVar("T")
 _Fence = Callable[[Transaction], None]
+# A small write may still fit on a disk that refuses most messages.
+_PROBE_BYTES = 256 * 1024
 
 
 class Observer(Protocol):
@@ -65,6 +68,21 @@ class Journal:
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._writer.add(Write(fenced, sync, done), brief)
         return await done
+
+    async def check(self) -> None:
+        """Raises if a message could not be stored now. After a failed write, it tries one."""
+        self.database.files.check()
+        await asyncio.to_thread(self.log.cursor)
+        if damage := self.database.damage:
+            raise damage
+        self.database.check_room()
+        if (writer := self._writer) and writer.has_failed:
+            await self._write_probe(token_hex(_PROBE_BYTES // 2))
+            await self._write_probe("")
+            writer.has_failed = False
+
+    async def _write_probe(self, text: str) -> None:
+        await self.write(lambda tx: tx.ledger.set_background_state("probe", "", text))
 
     def next_change(self, kinds: frozenset[str] | None = None) -> asyncio.Event:
         """An event that is set at any process's next commit. Get it before reading, to miss none.

@@ -15,6 +15,7 @@ from typing import Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from prompt_objects.core.errors import StorageError
 from prompt_objects.journal.db.database import Database, WouldWait
 from prompt_objects.journal.transaction import Transaction
 
@@ -42,6 +43,8 @@ class Writer:
         self._brief: list[Write] = []
         self._queue: SimpleQueue[Write | None] = SimpleQueue()
         self._handed_over = 0
+        # Whether the database has refused a commit, since someone last reset this.
+        self.has_failed = False
         self._thread = threading.Thread(target=self._write_on, daemon=True)
         self._thread.start()
 
@@ -94,6 +97,7 @@ class Writer:
 
     def _commit(self, batch: list[Write], transaction: AbstractContextManager[Connection]) -> None:
         try:
+            self._database.files.check()
             with transaction as connection:
                 for write in batch:
                     try:
@@ -104,9 +108,12 @@ class Writer:
                         raise  # the whole transaction may have been rolled back
                     except Exception as error:
                         write.error = error
+            # A commit to a deleted file succeeds, and must not be acknowledged.
+            self._database.files.check()
         except WouldWait:
             raise
         except Exception as error:
+            self.has_failed |= isinstance(error, StorageError)
             for write in batch:
                 write.error = error
 

@@ -20,6 +20,7 @@ from prompt_objects.journal.transaction import StaleWriter, Transaction
 from prompt_objects.runtime.definitions import LiveDefinitions
 from prompt_objects.runtime.limits.permits import Permits
 from prompt_objects.runtime.model_choice import ModelChooser
+from prompt_objects.runtime.process.origin import claim_journal
 from prompt_objects.runtime.process.presence import Presence
 from prompt_objects.runtime.process.tasks import BackgroundTasks
 from prompt_objects.runtime.secrets import Secrets
@@ -63,6 +64,8 @@ class Host:
         """Become a process that may own trees."""
         self.journal.log.cursor()  # An unreadable journal fails here, before others can see us.
         with self._storage_errors():
+            if not self.location.cluster:  # There, a copy has been given a schema of its own.
+                claim_journal(self.location, self.journal, self.clock())
             self.presence.register()
 
     async def close(self) -> None:

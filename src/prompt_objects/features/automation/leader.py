@@ -9,6 +9,7 @@ from prompt_objects.core.errors import PromptObjectsError, log
 from prompt_objects.features.automation.notifications import Notifier
 from prompt_objects.features.automation.services import Supervisor
 from prompt_objects.features.automation.timers import Timers
+from prompt_objects.journal.db.open_files import Displaced
 from prompt_objects.journal.maintenance import prune
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
@@ -21,7 +22,8 @@ _PRUNE_EVERY_SECONDS = 3600
 
 async def elect_leader(state: Path, lead: Callable[[], Awaitable[None]]) -> None:
     """Lead as soon as no other process on this machine does, until cancelled."""
-    while not (lock := try_lock(state / "background.lock")):
+    # Taking the lock would make the folder again where it has been moved or stashed from.
+    while not (state.is_dir() and (lock := try_lock(state / "background.lock"))):
         await asyncio.sleep(1)
     try:
         await lead()
@@ -30,18 +32,20 @@ async def elect_leader(state: Path, lead: Callable[[], Awaitable[None]]) -> None
 
 
 async def run_automation(host: Host, timers: Timers) -> None:
-    """The leader's work, until it is cancelled."""
+    """The leader's work, until it is cancelled or the environment's files are taken away."""
     supervisor, pruned_at = Supervisor(host), -float("inf")
     host.presence.publish(runs_background=True)
     notifying = asyncio.create_task(Notifier(host, timers).deliver_notices())
     try:
-        while True:
+        while not host.presence.files.loss:
             try:
                 await supervisor.reconcile()
                 await timers.fire_due()
                 if host.clock() - pruned_at > _PRUNE_EVERY_SECONDS:
                     pruned_at = host.clock()
                     host.tasks.start(_prune(host))
+            except Displaced:
+                return  # The engine reports it.
             except Exception as error:
                 is_expected = isinstance(error, PromptObjectsError)
                 log.error("Timers are held up: %s", error, exc_info=not is_expected)

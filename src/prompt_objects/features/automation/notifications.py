@@ -15,6 +15,7 @@ from prompt_objects.core.errors import PromptObjectsError, log
 from prompt_objects.core.text import digest, one_line
 from prompt_objects.core.views import Request
 from prompt_objects.features.automation.timers import FAILURES_BEFORE_PAUSE, Timers
+from prompt_objects.journal.db.open_files import Displaced
 from prompt_objects.journal.outbox import Outbox
 from prompt_objects.journal.projection import day_of
 from prompt_objects.journal.transaction import Transaction
@@ -63,6 +64,8 @@ class Notifier:
             try:
                 if url := self._host.registry(max_age=1).definitions.manifest.notify_url:
                     await self._send_due(url)
+            except Displaced:
+                return  # The engine reports it.
             except Exception as error:
                 is_expected = isinstance(error, PromptObjectsError)
                 log.error("Notices are held up: %s", error, exc_info=not is_expected)

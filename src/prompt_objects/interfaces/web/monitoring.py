@@ -19,7 +19,7 @@ async def health() -> dict[str, str]:
 
 @router.get("/readyz", response_model=None)
 async def readiness(env: Env, request: Request) -> dict[str, str] | Response:
-    if env.presence.draining:
+    if env.presence.draining and not env.presence.files.loss:
         return failure(503, "This process is stopping.")
     try:
         await env.check_ready()

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from sqlalchemy import Connection, Engine
 
 from prompt_objects.core.errors import StorageError
+from prompt_objects.journal.db.open_files import OpenFiles
 
 
 class Damaged(StorageError):
@@ -26,15 +27,22 @@ class Database(ABC):
     # Once damage has been found, nothing more is written.
     damage: Damaged | None = None
 
+    files: OpenFiles
     _engine: Engine
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
+        self.files.raise_if_lost()
         with self.explained(), self._engine.connect() as connection:
             yield connection
 
     def close(self) -> None:
         self._engine.dispose()
+        self.files.clear()
+
+    def check_room(self) -> None:
+        """Raises if the disk is seen to be full. A server's disk shows only in a failed write."""
+        return
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[Connection]:

@@ -17,6 +17,7 @@ from prompt_objects.core.errors import InvalidInput, StorageError, TooLarge, Unr
 from prompt_objects.core.text import one_line
 from prompt_objects.journal.db.database import Database
 from prompt_objects.journal.db.dialect import DIALECT
+from prompt_objects.journal.db.open_files import OpenFiles
 from prompt_objects.journal.db.schema import REVISION
 
 _RECONNECT_SECONDS = 0.5
@@ -36,7 +37,9 @@ _SCHEMAS = text("SELECT nspname FROM pg_namespace WHERE starts_with(nspname, :pr
 
 
 class Postgres(Database):
-    def __init__(self, url: str, schema: str, patience: float) -> None:
+    def __init__(
+        self, url: str, schema: str, patience: float, files: OpenFiles | None = None
+    ) -> None:
         """`schema` must be a plain identifier. A writer that stalls for `patience` is cut off."""
         try:
             given = conninfo_to_dict(url)
@@ -45,7 +48,7 @@ class Postgres(Database):
                 "PROMPT_OBJECTS_DATABASE_URL cannot be read. Write it as "
                 "postgresql://USER:PASSWORD@HOST:5432/DATABASE, with special characters %-encoded."
             ) from None
-        self.schema = schema
+        self.schema, self.files = schema, files or OpenFiles()
         self._address = make_conninfo("", **(_DEFAULTS | given))
         self._begin_write = (
             # A frozen process would otherwise hold the write lock for ever.

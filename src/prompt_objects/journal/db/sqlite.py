@@ -1,9 +1,12 @@
 """The SQLite file: connections, transactions, and its failures in plain words."""
 
 import asyncio
+import os
+import shutil
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,6 +16,7 @@ from sqlalchemy.exc import DBAPIError
 
 from prompt_objects.core.errors import StorageError
 from prompt_objects.journal.db.database import Damaged, Database, WouldWait
+from prompt_objects.journal.db.open_files import OpenFiles
 from prompt_objects.journal.db.prepared import sqlite_driver
 from prompt_objects.journal.db.schema import REVISION
 
@@ -21,6 +25,7 @@ _POLL_SECONDS = 0.05
 # Polling is most of what an idle server does, so after five quiet seconds it polls less often.
 _QUIET_POLLS, _QUIET_POLL_SECONDS = 100, 0.25
 _COMMITS_A_CHECKPOINT = 200
+_LEAST_FREE_BYTES = 1024 * 1024
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _ADVICE = {
     sqlite3.SQLITE_FULL: "The disk is full. Free some space; what was stored is safe.",
@@ -32,8 +37,11 @@ _ADVICE = {
 
 
 class Sqlite(Database):
-    def __init__(self, path: Path, migration_lock: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, migration_lock: Path, files: OpenFiles | None = None) -> None:
+        self.path, self.files, self._migration_lock = path, files or OpenFiles(), migration_lock
+        # It never writes. It sees the others' commits, and keeps the three files open.
+        self._watcher: sqlite3.Connection | None = None
+        self._opening = threading.RLock()
         self._impatient: Connection | None = None
         self._commits = 0
         # We write BEGIN ourselves: the driver's own would defer the lock, and fail to upgrade it.
@@ -44,8 +52,13 @@ class Sqlite(Database):
             connect_args={"timeout": _BUSY_SECONDS},
         )
         event.listen(self._engine, "connect", _configure)
-        if self._revision() != REVISION:
-            self._migrate(migration_lock)
+        # A new connection would create an empty journal, or open the one that took our place.
+        event.listen(self._engine, "do_connect", lambda *_: self.files.check())
+        self._opened()
+
+    def connect(self) -> AbstractContextManager[Connection]:  # type: ignore[override]
+        self._opened()
+        return super().connect()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -79,7 +92,16 @@ class Sqlite(Database):
         if self._impatient:
             self._impatient.invalidate()
             self._impatient = None
+        if self._watcher:
+            self._watcher.close()
+            self._watcher = None
         super().close()
+
+    def check_room(self) -> None:
+        with suppress(OSError):
+            disk = shutil.disk_usage(self.path)
+            if disk.total and disk.free < _LEAST_FREE_BYTES:  # Some file systems give no sizes.
+                raise StorageError(f"Cannot use {self.path}. {_ADVICE[sqlite3.SQLITE_FULL]}")
 
     @contextmanager
     def savepoint(self, connection: Connection) -> Iterator[None]:
@@ -110,20 +132,19 @@ class Sqlite(Database):
 
     async def watch(self, on_change: Callable[[], None]) -> NoReturn:
         """A connection's `data_version` changes whenever another one commits."""
-        watcher = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-        with closing(watcher):
-            seen, unchanged = None, 0
-            while True:
-                version = None
-                with suppress(StorageError), self.explained():
-                    version = watcher.execute("PRAGMA data_version").fetchone()
-                # If that failed, followers read and meet the error themselves.
-                if version is None or version != seen:
-                    seen, unchanged = version, 0
-                    on_change()
-                unchanged += 1
-                is_quiet = unchanged > _QUIET_POLLS
-                await asyncio.sleep(_QUIET_POLL_SECONDS if is_quiet else _POLL_SECONDS)
+        seen, unchanged = None, 0
+        while True:
+            version = None
+            with suppress(StorageError), self.explained():
+                self.files.raise_if_lost()
+                version = self._opened().execute("PRAGMA data_version").fetchone()
+            # If that failed, followers read and meet the error themselves.
+            if version is None or version != seen:
+                seen, unchanged = version, 0
+                on_change()
+            unchanged += 1
+            is_quiet = unchanged > _QUIET_POLLS
+            await asyncio.sleep(_QUIET_POLL_SECONDS if is_quiet else _POLL_SECONDS)
 
     def health(self, connection: Connection) -> dict[str, Any]:
         # The messages of a failed check can quote rows, so none is given.
@@ -136,6 +157,38 @@ class Sqlite(Database):
             "size_bytes": _size(self.path),
             "wal_bytes": _size(self.path.with_name(f"{self.path.name}-wal")),
         }
+
+    def _opened(self) -> sqlite3.Connection:
+        """The watcher. On first use, also after `close`, the file is created or migrated."""
+        with self._opening:
+            if self._watcher:
+                return self._watcher
+            try:
+                with self.explained():
+                    return self._open()
+            except BaseException:
+                self.close()
+                raise
+
+    def _open(self) -> sqlite3.Connection:
+        # SQLite gives the other two files the mode of the first.
+        real = os.path.realpath(self.path)
+        paths = [self.path, Path(f"{real}-wal"), Path(f"{real}-shm")]
+        with suppress(OSError):  # Only a new file: closing one that is in use would drop its locks.
+            os.close(os.open(real, os.O_CREAT | os.O_EXCL, 0o600))
+        for path in paths:
+            with suppress(OSError):
+                if (mode := path.stat().st_mode) & 0o077:
+                    path.chmod(mode & 0o700)
+        self._watcher = watcher = sqlite3.connect(
+            self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        if self._revision() != REVISION:
+            self._migrate(self._migration_lock)
+        watcher.execute("PRAGMA data_version").fetchone()
+        for path in paths:
+            self.files.add(path)
+        return watcher
 
     def _give_up(self, cause: str) -> NoReturn:
         self.damage = Damaged(
@@ -166,6 +219,17 @@ class Sqlite(Database):
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             with self.writing(sync=True) as connection:
                 upgrade(connection, revision)
+
+
+def peek(path: Path, query: str) -> object:
+    """One value from another environment's journal, which is not changed. None if it has none."""
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+            return next((row[0] for row in connection.execute(query)), None)
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_ERROR, *_DAMAGED):
+            return None  # It has no tables or is damaged, so nothing goes on in it.
+        raise StorageError(f"Cannot read {path} ({error}).") from None
 
 
 def _size(path: Path) -> int:

@@ -18,6 +18,7 @@ from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.retries import LONGEST_WAIT
 from prompt_objects.core.text import one_line
 from prompt_objects.core.views import RunError
+from prompt_objects.journal.db.open_files import Displaced
 from prompt_objects.journal.ledger import Head
 from prompt_objects.journal.log import UnreadableEvent
 from prompt_objects.journal.transaction import StaleWriter, Transaction
@@ -36,6 +37,7 @@ _RELEVANT = frozenset({*_WAKING, "asked", "call_paused"})
 _SWEEP_SECONDS = 0.5
 _RETRY_SECONDS = 2
 _HOT_THREADS = 256
+_STAND_DOWN_SECONDS = 10
 
 
 class Engine:
@@ -85,9 +87,7 @@ class Engine:
 
     async def check(self) -> None:
         """Raises if this process cannot do its work now."""
-        await asyncio.to_thread(self._journal.log.cursor)
-        if damage := self._journal.database.damage:
-            raise damage
+        await self._journal.check()
 
     async def drain(self, grace: float) -> None:
         """Start nothing more, and give what is in flight some seconds to finish."""
@@ -129,6 +129,7 @@ class Engine:
             self._wake(thread_id)
 
     async def _sweep(self) -> None:
+        self._journal.database.files.check()
         async with self._adopting:
             await self._adopt()
         self._host.presence.publish(permits=self._host.permits.use())
@@ -251,9 +252,19 @@ class Engine:
         return RunError(code="internal", message=message)
 
     def _on_storage_error(self, error: Exception) -> None:
-        if not self.waiters.fail(error) and str(error) != self._last_error:
+        is_final = isinstance(error, Displaced)
+        is_told = self.waiters.fail(error) and not (is_final and self._adopts_all)
+        if not is_told and str(error) != self._last_error:
             log.error("%s", error)
         self._last_error = str(error)
+        if is_final and not self._host.presence.draining:
+            self._host.presence.drain()
+            self._host.tasks.start(self._stand_down())
+
+    async def _stand_down(self) -> None:
+        """Our lock has moved with the folder, and would keep a process there from our trees."""
+        await self.drain(_STAND_DOWN_SECONDS)
+        self._host.presence.unregister()
 
 
 async def _record_interruption(execution: Execution) -> None:

@@ -8,6 +8,8 @@ from uuid import uuid4
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from prompt_objects.journal.db.open_files import OpenFiles
+
 
 class PermitUse(BaseModel, frozen=True):
     in_use: int
@@ -49,7 +51,8 @@ def _new_id() -> str:
 class Presence:
     """This process as the environment's other processes see it, and theirs as it sees them."""
 
-    def __init__(self, state: Path) -> None:
+    def __init__(self, state: Path, files: OpenFiles | None = None) -> None:
+        self.files = files or OpenFiles()
         self.id, self.info, self.draining = _new_id(), ProcessInfo(pid=os.getpid()), False
         self._folder = state / "processes"
         self._lock: BaseFileLock | None = None
@@ -60,6 +63,8 @@ class Presence:
         # Another process may take a new file for a dead one's and remove it before we lock it.
         while not (self._lock and Path(self._lock.lock_file).exists()):
             self._lock = try_lock(self._folder / f"{self.id}.lock")
+        # Without this file, the others take us for dead and take over our trees.
+        self.files.add(Path(self._lock.lock_file), shown_as=self._folder.parent)
         self.publish()
 
     def drain(self) -> None:
