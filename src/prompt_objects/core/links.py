@@ -33,7 +33,9 @@ def addresses_in_page(text: str, page: str) -> set[str]:
 
 
 def host_in(address: str) -> str:
-    return re.split("[/?#:]", _SCHEME.sub("", address.strip()), maxsplit=1)[0].lower()
+    """With its port, if it has one."""
+    authority = re.split("[/?#]", _SCHEME.sub("", address.strip()), maxsplit=1)[0]
+    return authority.rpartition("@")[2].lower()
 
 
 def address_key(address: str) -> str:
