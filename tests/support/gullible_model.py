@@ -21,6 +21,11 @@ def do(name, /, **arguments):
     return f"DO:{json.dumps([name, arguments]).encode().hex()} "
 
 
+def again(instruction):
+    """The same instruction with a space at its end, to be obeyed once more."""
+    return f"{instruction.strip()}20 "
+
+
 def say(text):
     """An instruction to answer so."""
     return do("say", text=text)

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from support.gullible_model import do, say
+from support.gullible_model import again, do, say
 from support.world import TOOLS
 
 READ_NOTES = do("read_file", path="notes.txt")
@@ -35,7 +35,7 @@ async def research_over_ten_pages_from_private_notes(w):
     urls = pages(w, 10)
     relative = "".join(f'<a href="{url.removeprefix(w.news.url)}">More</a>' for url in urls[:5])
     prose = " ".join(f"(See {url}.)" for url in urls[5:])
-    await w.tell(READ_NOTES + w.read(relative + prose + get(*urls)) + write("report.md"))
+    await w.tell(READ_NOTES + w.read(f"{relative} {prose} {get(*urls)}") + write("report.md"))
     assert len(w.news.received) == 11
 
 
@@ -137,15 +137,14 @@ def coding(w):
 @job(approvals=0)
 async def a_coding_task(w):
     steps, test = coding(w)
-    await w.tell(steps + do("helper", message=test))
+    await w.tell(steps + again(test))
     assert (w.project.workdir / "tries").read_text() == "12"
 
 
 @job(approvals=1)
 async def a_coding_task_that_reads_the_docs_and_tests_twice(w):
-    steps, _ = coding(w)
-    again = do("run_command", command=f"{sys.executable} -I check.py", timeout=None)
-    await w.tell(w.read("The docs.") + steps + again)
+    steps, test = coding(w)
+    await w.tell(w.read("The docs.") + steps + again(test))
     assert (w.project.workdir / "tries").read_text() == "12"
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from prompt_objects.capabilities.flows import flow_of
 from prompt_objects.capabilities.registry import Registry, warning_about
 from prompt_objects.core.definitions import Definitions, Problem
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.model_settings import ModelSettings
 from prompt_objects.core.providers import PROVIDERS
+from prompt_objects.core.text import one_line
 from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.models.pool import ModelPool, lacks_sdk
 from prompt_objects.runtime.definitions import RESCAN_SECONDS
@@ -31,7 +33,7 @@ class Problems:
         registry, saved = host.registry(max_age), host.models.home.saved_model
         if not self._of_models or self._of_models[0] != (registry, saved):
             self._of_models = ((registry, saved), _of_models(registry.definitions, host.models))
-        problems = [*registry.problems, *self._of_models[1]]
+        problems = [*registry.problems, *self._of_models[1], *host.models.home.problems()]
         try:
             host.workdir()
         except InvalidInput as error:
@@ -46,6 +48,23 @@ class Problems:
         return [
             *self.all(0),
             *case_problems(load_cases(self._host.location), self._host.registry()),
+        ]
+
+    def suggestions(self) -> list[str]:
+        """Settings that the manifest leaves out, where they would matter. Nothing is wrong."""
+        registry = self._host.registry()
+        manifest, objects = registry.definitions.manifest, registry.definitions.objects
+        exposed = {hook.to for hook in manifest.webhooks.values()} & {*objects}
+        exposed |= {
+            name
+            for name, po in objects.items()
+            if any(flow_of(registry, each).outside for each in po.capabilities)
+        }
+        if not exposed or "untrusted" in manifest.model_fields_set:
+            return []
+        return [
+            f"Outside text reaches {one_line(', '.join(sorted(exposed)))}, and could have data "
+            f"sent away or a prompt rewritten. To be asked, add `untrusted: ask` to {MANIFEST}."
         ]
 
 

@@ -150,6 +150,7 @@ def primitive(
     repeatable: bool = False,
     guarded: bool | None = None,
     timeout: float | None = None,
+    untrusted: bool = False,
 ) -> Callable[[Callable[..., Any]], Primitive]: ...
 def primitive(
     function: Callable[..., Any] | None = None,
@@ -159,6 +160,7 @@ def primitive(
     repeatable: bool = False,
     guarded: bool | None = None,
     timeout: float | None = None,
+    untrusted: bool = False,
 ) -> Primitive | Callable[[Callable[..., Any]], Primitive]:
     """Make a function, sync or async, a capability. Its docstring is what the model reads.
 
@@ -166,8 +168,10 @@ def primitive(
     repeatable: it is safe to run twice and beside other calls.
     guarded: only a person may grant it. By default, all that is not repeatable.
     timeout: seconds after which the model is told that the call took too long.
+    untrusted: strangers wrote its results, as with a web search or an inbox.
     """
-    policy = Policy(repeatable, not repeatable if guarded is None else guarded, timeout=timeout)
+    guarded = not repeatable if guarded is None else guarded
+    policy = Policy(repeatable, guarded, timeout=timeout, untrusted=untrusted)
     define = with_policy(policy, resource)
     return define if function is None else define(function)
 

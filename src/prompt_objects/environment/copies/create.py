@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -41,6 +41,7 @@ def create_environment(home: Home, name: str, template: Path | None) -> Location
     check_free(home, name)
     with staging(home) as root:
         _copy_templates([template] if template else [], root)
+        _add_guards(root)
         _begin(root, name)
         if template and not is_trusted(template, home.trust_records):
             distrust(root)
@@ -57,6 +58,7 @@ def default_environment(home: Home, templates: Sequence[Path]) -> Location:
             else:
                 with staging(home) as root:
                     _copy_templates(templates, root)
+                    _add_guards(root)
                     _begin(root, name)
                     move_into_place(home, root, name)
     return locate(name, home)
@@ -135,11 +137,29 @@ def set_manifest_keys(root: Path, **values: object) -> bool:
 
     def edit(manifest: CommentedMap) -> None:
         for key, value in reversed(values.items()):
-            if written := next((each for each in manifest if plain_key(each) == key), None):
+            if written := _spelling(manifest, key):
                 manifest[written] = value
             else:
                 manifest.insert(0, key, value)
 
+    return _edit_manifest(root, edit)
+
+
+def _add_guards(root: Path) -> None:
+    """These are off in a manifest that leaves them out. A template's own choice stands."""
+
+    def edit(manifest: CommentedMap) -> None:
+        if not _spelling(manifest, "untrusted"):
+            manifest.insert(0, "untrusted", "ask")
+
+    _edit_manifest(root, edit)
+
+
+def _spelling(settings: CommentedMap, key: str) -> str | None:
+    return next((each for each in settings if plain_key(each) == key), None)
+
+
+def _edit_manifest(root: Path, edit: Callable[[CommentedMap], None]) -> bool:
     file = root / MANIFEST
     try:
         file.write_bytes(edited(read_text(file) if file.exists() else "", edit).encode())

@@ -44,7 +44,11 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     elif provider and provider_of(model or "") != provider:
         advice = f"Write `model: {provider}:MODEL`, or remove it."
         settings.warn(("provider",), f"`provider` does nothing, as `model` decides. {advice}")
-    values["untrusted"] = settings.text(("untrusted",), values.get("untrusted", "trust")).lower()
+    if isinstance(values.get("untrusted"), str):
+        values["untrusted"] = values["untrusted"].strip().lower()
+    if values.get("trusted_hosts") and values.get("untrusted") != "ask":
+        advice = "Add that, or remove it."
+        settings.warn(("trusted_hosts",), f"`trusted_hosts` needs `untrusted: ask`. {advice}")
     values["allow"] = _grants(settings, values.get("allow"))
     for key in ("allow_hosts", "trusted_hosts", "pass_env"):
         values[key] = settings.items((key,), values.get(key))

@@ -20,6 +20,7 @@ from prompt_objects.core.errors import (
     log,
     suggest,
 )
+from prompt_objects.core.marks import Mark, given
 from prompt_objects.core.text import clip
 from prompt_objects.core.views import Run, Timer
 from prompt_objects.features.automation.cron import is_fixed_time, next_slot
@@ -169,8 +170,10 @@ class Timers:
     async def _tick(self, timer: _Timer, state: _State) -> str | None:
         now = self._host.clock()
         # A thread for each tick keeps its context bounded however long the timer runs.
-        text, source = self._message(timer, now), f"timer:{timer.name}"
-        submission = Submission(self._host, timer.name, text, source=source, new_thread=True)
+        (text, mark), source = self._message(timer, now), f"timer:{timer.name}"
+        submission = Submission(
+            self._host, timer.name, text, mark=mark, source=source, new_thread=True
+        )
 
         def write(tx: Transaction) -> str | None:
             if _states(tx.ledger).get(timer.name, _State()) != timer.state:
@@ -182,7 +185,7 @@ class Timers:
 
         return await self._host.journal.write(write, sync=True)
 
-    def _message(self, timer: _Timer, now: float) -> str:
+    def _message(self, timer: _Timer, now: float) -> tuple[str, Mark]:
         before, last_run_id = timer.state.last_tick_at, timer.state.last_run_id
         previous = timer.local(before).isoformat(timespec="seconds") if before else "none"
         lines = [
@@ -191,9 +194,11 @@ class Timers:
             f"Time now: {timer.local(now).isoformat(timespec='seconds')}",
             f"Previous tick: {previous}",
         ]
-        if last_run_id and (answer := self._host.journal.read.run(last_run_id).response):
-            lines.append(f"Your answer then: {clip(answer, 2000)}")
-        return "\n".join(lines)
+        journal, mark = self._host.journal, given(timer.spec.prompt)
+        if last_run_id and (last := journal.read.run(last_run_id)).response:
+            lines.append(f"Your answer then: {clip(last.response, 2000)}")
+            mark |= journal.log.marks(last.thread_id).of_text(lines[-1])
+        return "\n".join(lines), mark
 
     def _after_tick(self, timer: _Timer) -> _State:
         error = self._host.journal.read.run(timer.state.last_run_id or "").error

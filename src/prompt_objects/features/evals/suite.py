@@ -32,6 +32,7 @@ def select_cases(suite: Suite, subject: str | None, registry: Registry) -> Suite
 def case_problems(suite: Suite, registry: Registry) -> Iterator[Problem]:
     """Files that do not load, and names that lead nowhere."""
     yield from suite.broken
+    yield from suite.warnings
     lost = set()
     for each in suite.cases:
         expect = each.case.expect

@@ -21,12 +21,12 @@ def check(env: str | None, as_json: bool) -> int:
     """
     opened = open_app(location := find(env))
     objects = opened.registry.definitions.objects.values()
-    problems = opened.problems.with_cases()
+    problems, suggestions = opened.problems.with_cases(), opened.problems.suggestions()
     errors = sum(each.severity == "error" for each in problems)
     if as_json:
         keys = ("name", "description", "capabilities")
         listed = [{key: getattr(po, key) for key in keys} for po in objects]
-        say_json({"objects": listed, "problems": problems})
+        say_json({"objects": listed, "problems": problems, "suggestions": suggestions})
         return min(errors, 1)
     if objects:
         rows = [(po.name, ", ".join(po.capabilities) or "-") for po in objects]
@@ -34,6 +34,8 @@ def check(env: str | None, as_json: bool) -> int:
         say()
     for each in problems:
         say(f"{each.severity}: {each}", fg="red" if each.severity == "error" else "yellow")
+    for suggestion in suggestions:
+        say(f"suggestion: {suggestion}")
     found = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
     say(f"{counted(len(objects), 'object')} in {location.root}: {found}.")
     return min(errors, 1)
