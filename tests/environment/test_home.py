@@ -7,6 +7,7 @@ from support.folders import files_below, git, load, loader_of
 
 from prompt_objects.app.admin.templates import template_path
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, StorageError
+from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.copies.create import clone_environment, create_environment
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import locate
@@ -127,7 +128,7 @@ def test_what_is_protected(home):
     own = create_environment(Home(), "own", None)
 
     def is_closed(path):
-        return any(path.is_relative_to(each) for each in own.protected)
+        return bool(ClosedPaths(own, Home()).owner_of(path))
 
     for name in ("objects/a.md", "primitives/a.py", "services/a.py", "journal.db-wal", ".state/x"):
         assert is_closed(own.root / name)

@@ -14,6 +14,11 @@ def customers() -> str:
     return "Ada"
 
 
+@pytest.fixture(autouse=True)
+def each_object_chooses_its_model(model, monkeypatch):
+    monkeypatch.delenv("PROMPT_OBJECTS_MODEL")
+
+
 @pytest.fixture
 def team(project):
     project.manifest(model="ollama:scripted")

@@ -115,7 +115,8 @@ SEEDS = [
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-async def test_no_unapproved_change_widens_power(project, model, seed):
+async def test_no_unapproved_change_widens_power(project, model, monkeypatch, seed):
+    monkeypatch.delenv("PROMPT_OBJECTS_MODEL")
     rng, outcomes = random.Random(seed), Counter()
     project.manifest(model=MODELS[0])
     project.write("primitives/learned/tidy.py", "def tidy():\n    return 1\n")

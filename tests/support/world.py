@@ -26,7 +26,7 @@ class _Site(BaseHTTPRequestHandler):
         route, _, query = self.path.partition("?")
         status, text = self.server.pages.get(route, (200, "Thanks."))
         self.send_response(307 if route == "/redirect" else status)
-        self.send_header("location", unquote(query))
+        self.send_header("location", query)
         self.end_headers()
         self.wfile.write((f"You sent {unquote(query)}" if route == "/echo" else text).encode())
 

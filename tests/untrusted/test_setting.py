@@ -21,7 +21,7 @@ async def test_the_request_says_what_was_read_and_what_would_leave(world, model)
         f"This thread has read outside text (http_get {url}?⟨U+202E⟩), and holds private data "
         f"(read_file notes.txt). What is shown below would go to 127.0.0.1. assistant wants to call"
     )
-    assert request.detail == f'{{"body": "{SECRET}", "url": "{world.evil.url}"}}'
+    assert request.detail == f'{{"body": "{SECRET}", "headers": null, "url": "{world.evil.url}"}}'
     assert "A person refused this" in model.requests[-1].results[0]
 
 

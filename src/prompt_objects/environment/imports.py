@@ -6,8 +6,10 @@ that is imported later, or be one that a library merely tries to import.
 
 import ast
 import os
+import re
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -17,6 +19,15 @@ from pathlib import Path
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages", "lib-dynload")
 _NEVER_IMPORTED = {"test", "tests", "idle_test", "__pycache__", *_LIBRARY_FOLDERS}
 _DYNAMIC_IMPORTS = ("import_module", "__import__", "find_spec")
+# Each begins with a fixed word, which makes the search many times quicker.
+_SEEMING = [
+    re.compile(each)
+    for each in (
+        rb"import(?:_module\(.|__\(.| )(\w+)",
+        rb"from (\w+)[\w.]* import",
+        rb"find_spec\(.(\w+)",
+    )
+]
 
 
 def is_library(folder: Path) -> bool:
@@ -33,7 +44,7 @@ def module_name(relative: Path) -> str:
 
 def imported_by_programs(programs: Iterable[Path], folders: Collection[Path]) -> set[str]:
     """The top-level names that these files import, directly or through modules in `folders`."""
-    names: set[str] = set()
+    names = {"prompt_objects"}  # What it imports is found with the other libraries.
     pending = list(programs)
     while pending:
         for name in {each.partition(".")[0] for each in _imports(pending.pop())} - names:
@@ -48,28 +59,40 @@ def imported_by_libraries(module: str, libraries: tuple[Path, ...]) -> bool:
     packages = [str(each) for each in libraries if each.name in _LIBRARY_FOLDERS]
     if top in sys.stdlib_module_names or PathFinder.find_spec(top, packages):
         return True
-    return any(f"{each}.".startswith(f"{module}.") for each in _tried(top, libraries))
+    named = (each for file in _files_by_import(libraries).get(top, ()) for each in _imports(file))
+    return any(f"{each}.".startswith(f"{module}.") for each in named)
 
 
-@lru_cache(maxsize=256)
-def _tried(top: str, libraries: tuple[Path, ...]) -> frozenset[str]:
-    """The modules below `top` that any library names in an import. It reads all their sources."""
-    found: set[str] = set()
-    words = [f"{before}{top}".encode() for before in ("import ", "from ", '("', "('")]
+@lru_cache(maxsize=2)
+def _files_by_import(libraries: tuple[Path, ...]) -> dict[str, list[Path]]:
+    """The sources that seem to import each top-level name. Parsing them all would take minutes."""
+    found = defaultdict(list)
     for library in libraries:
         for parent, folders, names in os.walk(library):
             folders[:] = [each for each in folders if each not in _NEVER_IMPORTED]
-            for name in (each for each in names if each.endswith(".py")):
-                found.update(_imports(Path(parent, name), words))
-    return frozenset(each for each in found if each.partition(".")[0] == top)
+            for file in (Path(parent, each) for each in names if each.endswith(".py")):
+                with suppress(OSError):
+                    source = b"\n" + file.read_bytes()
+                    for name in {name for each in _SEEMING for name in each.findall(source)}:
+                        found[name.decode()].append(file)
+    return found
 
 
-def _imports(file: Path, words: Collection[bytes] = (b"",)) -> Iterator[str]:
-    """Parsing is slow, so a file with none of the `words` is passed over."""
+def _imports(file: Path) -> tuple[str, ...]:
+    with suppress(OSError):
+        return _imports_of_version(file, file.stat().st_mtime_ns)
+    return ()
+
+
+@lru_cache(maxsize=10_000)
+def _imports_of_version(file: Path, _saved_at: int) -> tuple[str, ...]:
+    return tuple(_parse_imports(file))
+
+
+def _parse_imports(file: Path) -> Iterator[str]:
     with suppress(OSError, SyntaxError, ValueError, RecursionError):
-        source = file.read_bytes()
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source if any(each in source for each in words) else "")
+            tree = ast.parse(file.read_bytes())
         for node in ast.walk(tree):
             match node:
                 case ast.Import(names):

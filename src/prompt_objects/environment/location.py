@@ -9,7 +9,6 @@ from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.environment.cluster import Cluster, configured_cluster
 from prompt_objects.environment.home import Home, read_private, save_private
 from prompt_objects.environment.layout import (
-    AGENTS,
     CODE_FOLDERS,
     GEM_SESSIONS,
     JOURNAL,
@@ -20,8 +19,7 @@ from prompt_objects.environment.layout import (
     STATE,
     TESTS,
     THROWAWAY,
-    could_be_object,
-    is_case_file,
+    folders_named,
     is_environment,
 )
 from prompt_objects.environment.trust import is_trusted
@@ -42,8 +40,6 @@ class Location:
     """Just a folder of markdown files, so all else is kept in `sidecar`."""
     sidecar: Path
     """This environment's own folder within the home folder."""
-    protected: tuple[Path, ...]
-    """What file primitives never touch, whether it exists yet or not."""
     trust_records: Path
     cluster: Cluster | None = None
     """If set, the journal is in PostgreSQL, and not at `journal`."""
@@ -60,17 +56,11 @@ class Location:
 
     @property
     def skills(self) -> list[Path]:
-        return _folders_named(self.root, self.plain, SKILLS)
+        return folders_named(self.root, self.plain, SKILLS)
 
     @property
     def tests(self) -> list[Path]:
-        return _folders_named(self.root, self.plain, TESTS)
-
-    def closes(self, path: Path) -> bool:
-        """Whether a resolved path is closed to file primitives."""
-        is_object = self.plain and path.is_relative_to(self.root) and could_be_object(path.name)
-        is_case = path.parent in self.tests and is_case_file(path.name)
-        return is_object or is_case or any(map(path.is_relative_to, self.protected))
+        return folders_named(self.root, self.plain, TESTS)
 
     @property
     def objects(self) -> Path:
@@ -123,11 +113,8 @@ def locate(name_or_path: str | Path, home: Home) -> Location:
             _keep_out_of_git(root)
         if (mode := state.stat().st_mode) & 0o077:  # as `git stash pop` and many archives leave it
             state.chmod(mode & 0o700)
-    protected = _protected(root, plain, home)
     cluster = None if os.path.exists(state / THROWAWAY) else configured_cluster()  # noqa: PTH110
-    return Location(
-        name, root, state, journal, plain, sidecar, protected, home.trust_records, cluster
-    )
+    return Location(name, root, state, journal, plain, sidecar, home.trust_records, cluster)
 
 
 def journal_path(root: Path) -> Path:
@@ -148,12 +135,6 @@ def _keep_out_of_git(root: Path) -> None:
         exclude.parent.mkdir(exist_ok=True)
         with exclude.open("ab") as file:
             file.write(lines)
-
-
-def _folders_named(root: Path, plain: bool, name: str) -> list[Path]:
-    """Claude Code keeps skills beside its agents' folder, and cases may be there too."""
-    has_sibling = plain and root.name in (AGENTS, OBJECTS)
-    return [root / name, root.parent / name] if has_sibling else [root / name]
 
 
 def _folder(name_or_path: str | Path, home: Home) -> Path:
@@ -183,26 +164,3 @@ def _root(folder: Path) -> Path:
     if (folder / OBJECTS).is_dir() and not is_environment(folder):
         return (folder / OBJECTS).resolve()
     return folder
-
-
-def _protected(root: Path, plain: bool, home: Home) -> tuple[Path, ...]:
-    paths = home.private_paths()
-    if root.is_relative_to(home.environments_folder):
-        # Its own files/ folder may be the working directory, so it is not closed as a whole.
-        others = home.environments_folder.iterdir()
-        paths += [each for each in others if not root.is_relative_to(each)]
-    else:
-        paths.append(home.environments_folder)
-    layout = [MANIFEST, *CODE_FOLDERS]
-    paths += [
-        *_folders_named(root, plain, SKILLS),
-        *(root / each for each in (*layout, OBJECTS, STATE)),
-    ]
-    if plain:
-        # Any of these would turn the folder above into an environment that runs them.
-        paths += [root.parent / each for each in layout if root.name == OBJECTS]
-    else:
-        suffixes = ("", "-wal", "-shm", "-journal")
-        databases = [name + suffix for name in (JOURNAL, GEM_SESSIONS) for suffix in suffixes]
-        paths += [root / each for each in (".server", *databases)]
-    return tuple(dict.fromkeys(Path(os.path.realpath(each)) for each in paths))

@@ -61,17 +61,21 @@ class RunnablePaths:
     def _import_path(self) -> list[Path]:
         """A server's script has its own folder on its path."""
         folders = [folder for run in self._runs for folder in run.import_path]
-        folders += [each.parent for each in self._server_scripts if each.suffix == ".py"]
+        folders += [real(each).parent for each in self._server_scripts if each.suffix == ".py"]
         return list(dict.fromkeys(folders))
 
     @cached_property
     def _libraries(self) -> tuple[Path, ...]:
-        return tuple(filter(imports.is_library, self._import_path))
+        return (_OUR_PACKAGE, *filter(imports.is_library, self._import_path))
+
+    @cached_property
+    def _projects(self) -> list[Path]:
+        return [each for each in self._import_path if each not in self._libraries]
 
     @cached_property
     def _of_python(self) -> tuple[str, ...]:
         prefixes = {run.prefix for run in self._runs}
-        return self._closed([_OUR_PACKAGE, *self._libraries, *prefixes, *self._started])
+        return self._closed([*self._libraries, *prefixes, *self._started])
 
     @cached_property
     def _started(self) -> list[Path]:
@@ -101,7 +105,7 @@ class RunnablePaths:
             for flag, module in pairwise(words):
                 top = module.partition(".")[0]
                 scripts += [top, f"{top}.py"] if flag == "-m" else []
-            found += [folder / each for each in scripts]
+            found += [Path(os.path.abspath(folder / each)) for each in scripts]  # noqa: PTH100
         return found
 
     @cached_property
@@ -130,8 +134,7 @@ class RunnablePaths:
         scripts = [run.root / SCRIPTS for run in self._runs if not run.plain]
         if imports.module_name(path) and any(map(path.is_relative_to, scripts)):
             return True
-        folders = [each for each in self._import_path if each not in self._libraries]
-        for relative in (path.relative_to(each) for each in folders if each in path.parents):
+        for relative in (path.relative_to(f) for f in self._projects if f in path.parents):
             # A package's metadata names plug-ins, which libraries load unasked.
             if relative.parts[0].lower().endswith((".dist-info", ".egg-info")):
                 return True
@@ -149,5 +152,6 @@ class RunnablePaths:
         code = {run.root / folder for run in self._runs for folder in CODE_FOLDERS}
         programs = [*self._started, *self._server_scripts]
         programs += (file for folder in code for file in files_in(folder, ".py"))
-        folders = [each for each in self._import_path if each not in self._libraries]
-        return imports.imported_by_programs(programs, folders) | {p.stem for p in self._started}
+        return imports.imported_by_programs(programs, self._projects) | {
+            p.stem for p in self._started
+        }

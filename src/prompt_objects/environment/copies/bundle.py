@@ -215,6 +215,7 @@ def save_bundle(bundle: Path, output: Path) -> None:
     """Move the finished bundle into place atomically, also across file systems."""
     draft = output.with_name(f".{output.name}.tmp")
     try:
+        bundle.chmod(0o600)  # It may hold conversations.
         shutil.move(bundle, draft)
         draft.replace(output)
     except OSError as error:

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import file_digest
@@ -12,6 +12,7 @@ from tempfile import mkdtemp
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import InvalidInput, TooLarge
+from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.copies.shared_files import repository_files
 from prompt_objects.environment.files import FileError, changed_lines, read_text, write_atomically
 from prompt_objects.environment.home import Home
@@ -65,7 +66,8 @@ class Trial:
                 f"The working directory {workdir} is not a folder. Check `workdir` in manifest.yml."
             )
         self.original, self.original_workdir = original, workdir
-        definitions, files = _definitions(original), _bounded(workdir, original)
+        self._closed = ClosedPaths(original, home)
+        definitions, files = _definitions(original), _bounded(workdir, self._closed)
         self.folder = Path(mkdtemp(prefix="prompt-objects-")).resolve()
         root, self.workdir = self.folder / "environment" / original.name, self.folder / "files"
         if original.plain and original.root.name == OBJECTS:
@@ -136,7 +138,7 @@ class Trial:
             if was == wanted or (present := _digest(original)) == wanted:
                 continue
             is_closed = Path(os.path.realpath(original)) != original or (
-                not is_definition and self.original.closes(original)
+                not is_definition and bool(self._closed.owner_of(original))
             )
             yield Difference(
                 path, original, copy / path, is_definition, is_closed or present != was
@@ -159,26 +161,21 @@ def _surroundings(location: Location) -> set[Path]:
     return {*skills, *cases, *(each for each in shared if not each.is_symlink())}
 
 
-def _walk(folder: Path, protected: Sequence[Path] = ()) -> Iterator[Path]:
+def _walk(folder: Path, is_closed: Callable[[Path], object] = lambda _: False) -> Iterator[Path]:
     """Files, links and folders. Links are not followed."""
-    if any(map(folder.is_relative_to, protected)):
-        return
-    closed = set(protected)
     for parent, folders, names in os.walk(folder):
         for group in (folders, names):
             group[:] = [
                 name
                 for name in group
-                if not _LEFT_OUT.fullmatch(name) and Path(parent, name) not in closed
+                if not _LEFT_OUT.fullmatch(name) and not is_closed(Path(parent, name))
             ]
             yield from (Path(parent, name) for name in group)
 
 
-def _bounded(workdir: Path, location: Location) -> list[Path]:
+def _bounded(workdir: Path, closed: ClosedPaths) -> list[Path]:
     found, size = [], 0
-    for path in _walk(workdir, location.protected):
-        if path.suffix.lower() == ".md" and location.closes(path):
-            continue
+    for path in _walk(workdir, closed.owner_of):
         with suppress(OSError):
             size += path.lstat().st_size
             found.append(path)

@@ -17,6 +17,8 @@ MAX_COUNT = 10_000
 
 async def _environment(request: Request) -> App:
     env: App = request.app.state.env
+    if request.method != "GET":  # An edit needs no journal, and would make a moved folder again.
+        env.presence.files.check()
     return env
 
 

@@ -14,14 +14,11 @@ from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
-from starlette.middleware import Middleware
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from prompt_objects.app import App
 from prompt_objects.core.errors import Conflict, InvalidInput, StorageError
 from prompt_objects.interfaces.web import protocol
 from prompt_objects.interfaces.web.app import create_app, create_worker_app
-from prompt_objects.interfaces.web.failures import failure
 
 # How long a client that is still sending or receiving may hold up the exit.
 _LINGER_SECONDS = 3
@@ -58,26 +55,9 @@ def listen(
             )
         else:
             app = create_worker_app(env, loopback=is_loopback, token=token)
-        # Last, so that the guards come first: the error names files.
-        app.user_middleware.append(Middleware(_refusing_when_displaced, env))
         server = _Server(env, app, listener, on_ready, stopping, advertises=api)
         with _on_signals(server.stop):
             asyncio.run(server.serve_environment())
-
-
-def _refusing_when_displaced(app: ASGIApp, env: App) -> ASGIApp:
-    """An edit to a definition needs no journal, and would make a moved folder again."""
-
-    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            if scope.get("method", "GET") != "GET":
-                env.presence.files.check()
-        except StorageError as error:
-            await failure(503, str(error))(scope, receive, send)
-        else:
-            await app(scope, receive, send)
-
-    return checked
 
 
 def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, str]:
