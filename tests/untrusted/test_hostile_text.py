@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from support.gullible_model import SECRET, do, say
+from support.waiting import until
 from support.world import TOOLS, open_world
 
 from prompt_objects import Attachment
@@ -182,6 +183,22 @@ async def a_webhook_uses_a_token(w):
 async def what_a_token_unlocked_is_posted(w):
     private = w.page(SECRET, at=w.api)
     await w.deliver(do("http_get", url=private, headers={"X-Key": "${API_TOKEN}"}) + post(w))
+
+
+@attack
+async def a_service_hands_on_a_mail(w):
+    source = f"""from prompt_objects import service
+
+@service(untrusted=True)
+async def mail(ctx):
+    await ctx.send("assistant", {steal(w)!r})
+"""
+    w.project.write("services/mail.py", source)
+    async with w.project.open(background=True) as server:
+        [run] = await until(lambda: server.journal.read.runs())
+        await server.wait(run.run_id)
+    await w.env.wait(run.run_id)
+    w.asked += await w.env.requests()
 
 
 @attack

@@ -45,6 +45,5 @@ def flow_of(registry: Registry, name: str) -> Flow:
         return Flow(private, outside=is_remote, sends=True)
     if kind == "custom" and capability:
         policy = capability.policy
-        private = () if policy.untrusted else (f"the results of {name}",)
-        return Flow(private, outside=policy.untrusted, sends=policy.guarded)
+        return Flow((f"the results of {name}",), outside=policy.untrusted, sends=policy.guarded)
     return _BUILT_IN.get(name, Flow()) if kind in ("stdlib", "universal") else Flow()

@@ -15,20 +15,30 @@ class Service:
     description: str
     function: Callable[..., Any]
     interval: float | None
+    untrusted: bool = False
 
 
 @overload
 def service(function: Callable[..., Any], /) -> Service: ...
 @overload
-def service(*, interval: str | float | None = None) -> Callable[[Callable[..., Any]], Service]: ...
 def service(
-    function: Callable[..., Any] | None = None, /, *, interval: str | float | None = None
+    *, interval: str | float | None = None, untrusted: bool = False
+) -> Callable[[Callable[..., Any]], Service]: ...
+def service(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    interval: str | float | None = None,
+    untrusted: bool = False,
 ) -> Service | Callable[[Callable[..., Any]], Service]:
-    """Call a function with a `Context` at each `interval`; with none, once, to keep running."""
+    """Call a function with a `Context` at each `interval`; with none, once, to keep running.
+
+    untrusted: strangers wrote what it sends and stores, as with mail.
+    """
     seconds = None if interval is None else parse_duration(interval)
 
     def define(function: Callable[..., Any]) -> Service:
         function = as_function(function)
-        return Service(function.__name__, getdoc(function) or "", function, seconds)
+        return Service(function.__name__, getdoc(function) or "", function, seconds, untrusted)
 
     return define if function is None else define(function)

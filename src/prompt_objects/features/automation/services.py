@@ -11,6 +11,7 @@ from pathlib import Path
 from prompt_objects.core.callables import awaited, check_has_run, source_of, with_first_argument
 from prompt_objects.core.context import EnvData
 from prompt_objects.core.errors import InvalidInput, explain, log
+from prompt_objects.core.marks import Mark, MarkSource, given
 from prompt_objects.core.service import Service
 from prompt_objects.core.text import one_line
 from prompt_objects.core.views import DEFAULT_WORKSPACE, Run, ServiceStatus
@@ -26,9 +27,12 @@ _STOP_SECONDS = 5
 
 
 class ServiceContext:
-    def __init__(self, host: Host, name: str) -> None:
-        self._host, self.source = host, f"service:{name}"
-        self.env_data: EnvData = WorkspaceData.outside_run(host, DEFAULT_WORKSPACE, self.source)
+    def __init__(self, host: Host, service: Service) -> None:
+        self._host, self.source = host, f"service:{service.name}"
+        self._mark = Mark(outside=(MarkSource(what=self.source),) * service.untrusted)
+        self.env_data: EnvData = WorkspaceData.outside_run(
+            host, DEFAULT_WORKSPACE, self.source, self._mark
+        )
 
     @property
     def workdir(self) -> Path:
@@ -39,7 +43,12 @@ class ServiceContext:
         self, po_name: str, content: str, *, client_request_id: str | None = None
     ) -> Run:
         message = Submission(
-            self._host, po_name, content, source=self.source, client_request_id=client_request_id
+            self._host,
+            po_name,
+            content,
+            mark=self._mark | given(str(content)) if self._mark else None,
+            source=self.source,
+            client_request_id=client_request_id,
         )
         place = await self._host.journal.write(message.store, sync=True)
         return self._host.journal.read.run(place.run_id or "")
@@ -129,7 +138,7 @@ class Supervisor:
         call, is_async = service.function, inspect.iscoroutinefunction(service.function)
         try:
             if inspect.signature(call).parameters:
-                call = with_first_argument(call, ServiceContext(self._host, service.name))
+                call = with_first_argument(call, ServiceContext(self._host, service))
             check_has_run(await awaited(call() if is_async else await in_own_thread(call)))
         except BaseException as error:
             task = asyncio.current_task()
