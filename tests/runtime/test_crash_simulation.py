@@ -1,0 +1,40 @@
+"""Trees with self-edits, approvals and timers, in two processes that crash at seeded points."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.sqlite
+SLOW = [pytest.mark.slow, pytest.mark.timeout(1800)]
+
+
+def simulate(*arguments):
+    """In a process of its own, because it forks and pytest has threads."""
+    command = [sys.executable, "-m", "support.crash_simulation", *map(str, arguments)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    outcome = json.loads(done.stdout)
+    assert outcome["violations"] == []
+    assert set(outcome["work"]) >= {"sent", "answered", "effect", "ticks", "commits"}
+    return outcome["crashes"]
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        pytest.param((1, 2, 3), marks=pytest.mark.sweep, id="few"),
+        pytest.param(range(4, 30), marks=SLOW, id="many"),
+    ],
+)
+def test_the_invariants_hold_wherever_a_process_crashes(seeds):
+    groups = {point.partition(":")[0] for point in simulate(*seeds)}
+    assert groups >= {"journal", "effect", "git", "file"}
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+def test_the_invariants_hold_when_processes_are_killed_at_random_moments():
+    assert simulate("--kills", *range(1, 6))

@@ -1,0 +1,59 @@
+"""Where a process can crash. These wrap the runtime from outside, in a forked process only."""
+
+import sys
+import threading
+from contextlib import contextmanager
+from itertools import dropwhile
+from pathlib import Path
+
+from prompt_objects.journal.db.sqlite import Sqlite
+from prompt_objects.journal.transaction import Transaction
+
+# The chance of a crash at one point of each group. A change runs some twenty git commands.
+CHANCES = {"journal": 0.09, "model": 0.07, "effect": 0.25, "git": 0.05, "file": 0.25}
+
+
+def install(point):
+    """Call `point(group, detail)` at each point from now on."""
+    _around_commits(point)
+    _between_steps_of_changes(point)
+
+
+def _around_commits(point):
+    current, append = threading.local(), Transaction.append
+
+    def noting(self, place, *events):
+        append(self, place, *events)
+        if events:
+            current.kind = events[-1].kind
+
+    def wrapped(writing):
+        @contextmanager
+        def wrapper(*arguments, **options):
+            current.kind = "no event"
+            with writing(*arguments, **options) as connection:
+                yield connection
+                point("journal", f"{current.kind}, before its commit")
+            point("journal", f"{current.kind}, after its commit")
+
+        return wrapper
+
+    Transaction.append = noting
+    Sqlite.writing = wrapped(Sqlite.writing)
+    Sqlite.writing_at_once = wrapped(Sqlite.writing_at_once)
+
+
+def _between_steps_of_changes(point):
+    def audit(event, arguments):
+        if event == "subprocess.Popen" and arguments[0] == "git":
+            words = dropwhile(lambda word: word == "-c" or "=" in word, arguments[1][1:])
+            point("git", f"before {next(words)}")
+        elif event in ("os.rename", "os.remove"):
+            file = Path(arguments[1] if event == "os.rename" else arguments[0])
+            verb = "writing" if event == "os.rename" else "removing"
+            if file.suffix == ".md":
+                point("file", f"before {verb} a definition")
+            elif file.name == "unfinished-change.json":
+                point("file", f"before {verb} the note of a change")
+
+    sys.addaudithook(audit)
