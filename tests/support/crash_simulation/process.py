@@ -1,6 +1,7 @@
 """One process of the simulation. It is forked, so a crash takes its memory, threads and locks."""
 
 import asyncio
+import gc
 import os
 import random
 import signal
@@ -62,6 +63,7 @@ class Process:
         try:
             self._pipe.close()
             os.setsid()
+            gc.disable()  # Its life is short.
             self._watch(world, crash_seed)
             asyncio.run(self._serve(world, is_server, theirs))
         except (EOFError, ConnectionError):
@@ -73,8 +75,8 @@ class Process:
 
     @property
     def is_working(self):
-        """Whether it is advancing a run, or has an order that it has not acknowledged."""
-        return self._in_progress.value > 0
+        """Whether it has passed a point, and is still advancing a run or carrying out an order."""
+        return self._in_progress.value > 0 and bool(self.last_point)
 
     @property
     def last_point(self):
@@ -130,6 +132,7 @@ class Process:
         while True:
             # This blocks the event loop, so that a process does nothing between its orders.
             action, number = pipe.recv()
+            self._last_point.value = b""
             with self._working():
                 result = await action(env, world, number)
             pipe.send(result)

@@ -114,7 +114,7 @@ class Scenario:
             return True
         self._processes.pop(slot).reap()
         if process.is_working:
-            self.outcome.crashes[process.last_point or "starting"] += 1
+            self.outcome.crashes[process.last_point] += 1
         return bool(replies)
 
     def _end(self):
