@@ -81,4 +81,4 @@ async def revert(env, world, order):
 
 
 # How often each is chosen.
-ACTIONS = {send: 6, answer: 5, take_over: 2, tick: 2, save: 2, cancel: 1, revert: 1}
+ACTIONS = {send: 8, answer: 2, take_over: 1, tick: 3, save: 2, cancel: 1, revert: 1}

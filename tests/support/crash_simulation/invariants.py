@@ -30,7 +30,8 @@ async def check(env, world, order):
     violations = [f"{each.__name__}: {found}" for each in INVARIANTS for found in each(end)]
     work = Counter({kind: len(end.notes[kind]) for kind in ("sent", "answered", "effect")})
     work["ticks"] = sum(run.source.startswith("timer:") for run in end.runs.values())
-    work["runs"], work["commits"] = len(end.runs), len(end.commits)
+    work["commits"] = len(end.commits)
+    work.update(f"runs {run.status}" for run in end.runs.values())
     return violations, work
 
 

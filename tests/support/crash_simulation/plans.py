@@ -36,7 +36,7 @@ CALLS = {
         lambda label, plan: ("dispatch_po", {"po_name": plan.callee, "message": plan.below(label)}),
     ),
     "edit": (
-        2,
+        4,
         lambda label, plan: (
             "modify_prompt",
             {"operation": "append", "content": label, "reason": label},

@@ -10,7 +10,13 @@ from prompt_objects.journal.db.sqlite import Sqlite
 from prompt_objects.journal.transaction import Transaction
 
 # The chance of a crash at one point of each group. A change runs some twenty git commands.
-CHANCES = {"journal": 0.09, "model": 0.07, "effect": 0.25, "git": 0.05, "file": 0.25}
+_CHANCES = {"journal": 0.2, "model": 0.03, "effect": 0.2, "git": 0.04, "file": 0.2}
+# Every run writes these again and again, and gives up after five crashes in one step.
+_FREQUENT = ("no event", "run_", "model_", "call_", "cut_off")
+
+
+def chance(group, detail):
+    return 0.04 if detail.startswith(_FREQUENT) else _CHANCES[group]
 
 
 def install(point):

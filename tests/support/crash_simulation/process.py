@@ -109,7 +109,7 @@ class Process:
             passed[name] += 1
             # Each point has dice of its own, so the order in which threads arrive matters little.
             throw = random.Random(f"{crash_seed}/{name}/{passed[name]}").random()
-            if crash_seed and self.is_working and throw < points.CHANCES[group]:
+            if crash_seed and self.is_working and throw < points.chance(group, detail):
                 os.killpg(os.getpid(), signal.SIGKILL)  # With any git command of its own.
 
         async def counted(*arguments):

@@ -20,9 +20,9 @@ from .plans import OBJECTS
 from .process import Process, World
 from .record import Record
 
-ORDERS = 40
+ORDERS = 24
 _START = 1_800_000_000.0
-_MOST_ROUNDS = 200
+_MOST_TURNS = 300
 _MEAN_SECONDS_TO_A_KILL = 0.06
 
 
@@ -70,10 +70,11 @@ class Scenario:
         for number, action in enumerate([actions.tick, *orders]):
             if action is actions.tick:
                 self._world.now += actions.INTERVAL
-            # So that a turn that went otherwise in an earlier order does not change all later ones.
-            self._rng.seed(f"{self._world.seed}:{number}")
-            while not self._try(self._rng.randrange(2), action, number):
-                pass
+            self._insist(action, number)
+            # The crashes go on until the trees have ended, or their later steps would meet none.
+            for turn in range(_MOST_TURNS if number == ORDERS else self._rng.randrange(3)):
+                if self._insist(_keep_going, f"{number}.{turn}"):
+                    break
         self._end()
 
     def stop(self):
@@ -83,11 +84,16 @@ class Scenario:
             with suppress(ChildProcessError):
                 self._processes.popitem()[1].reap()
 
+    def _insist(self, action, number):
+        """Give the order until it is acknowledged, and return its result."""
+        # So that a turn that went otherwise in an earlier order does not change all later ones.
+        self._rng.seed(f"{self._world.seed}:{number}")
+        while not (replies := self._try(self._rng.randrange(2), action, number)):
+            pass
+        return replies[0]
+
     def _try(self, slot, action, number):
-        """Whether the action was acknowledged. Its process may still have crashed afterwards."""
-        orders = {slot: action}
-        if self._kills:
-            orders[1 - slot] = self._rng.choice([actions.answer, actions.take_over])
+        orders = {slot: action, 1 - slot: _keep_going} if self._kills else {slot: action}
         for each, order in orders.items():
             with suppress(ConnectionError):
                 self._process(each).order(order, number)
@@ -95,7 +101,7 @@ class Scenario:
             time.sleep(self._rng.expovariate(1 / _MEAN_SECONDS_TO_A_KILL))
             if working := [each for each in self._processes.values() if each.is_working]:
                 self._rng.choice(working).kill()
-        return {each: self._is_acknowledged(each) for each in orders}[slot]
+        return {each: self._replies(each) for each in orders}[slot]
 
     def _process(self, slot):
         if slot not in self._processes:
@@ -106,40 +112,44 @@ class Scenario:
             )
         return self._processes[slot]
 
-    def _is_acknowledged(self, slot):
+    def _replies(self, slot):
+        """There are none if the process died before it had acknowledged its order."""
         process, replies = self._processes[slot], []
         with suppress(EOFError, ConnectionError):
             while len(replies) < 2:
                 replies.append(process.reply())
-            return True
+            return replies
         self._processes.pop(slot).reap()
         if process.is_working:
             self.outcome.crashes[process.last_point] += 1
-        return bool(replies)
+        return replies
 
     def _end(self):
-        """One server, which no longer crashes, finishes all that is left."""
+        """One server, which does not crash, finishes what is left and checks the invariants."""
         self.stop()
-        server = self._processes[0] = Process(self._world, is_server=True)
+        self._processes[0] = Process(self._world, is_server=True)
 
         def ask(action):
-            try:
-                server.order(action, ORDERS + 1)
-                return [server.reply(), server.reply()][0]
-            except (EOFError, ConnectionError):
-                raise ChildProcessError(f"The last server failed in {action.__name__}.") from None
+            self._processes[0].order(action, ORDERS + 1)
+            return self._replies(0)[0]
 
-        for _ in range(_MOST_ROUNDS):
-            ask(actions.answer)
-            if ask(_is_quiet):
+        for _ in range(_MOST_TURNS):
+            if ask(_keep_going) and ask(_has_no_tick_due):
                 break
-        # A change whose run was cancelled, or whose person did not try again, waits for the next.
+        # A change whose run was cancelled is finished by the next, so there has to be one.
         ask(actions.save)
         self.outcome.violations, self.outcome.work = ask(invariants.check)
 
 
-async def _is_quiet(env, world, order):
-    for _ in range(2):  # Or the leader could still start a tick that is overdue.
+async def _keep_going(env, world, order):
+    """Returns whether all trees have ended."""
+    await actions.answer(env, world, order)
+    await actions.take_over(env, world, order)
+    return not env.journal.read.live_runs(1)
+
+
+async def _has_no_tick_due(env, world, order):
+    for _ in range(2):  # The first round may only count the last tick.
         await env.timers.fire_due()
     return not env.journal.read.live_runs(1)
 
