@@ -52,14 +52,16 @@ async def cancel(env, world, order):
 
 async def tick(env, world, order):
     """The scenario has moved the clock on by one interval. Either process may act as the leader."""
+    [before] = env.timers.list()
+    is_free = not before.last_run_id or env.run(before.last_run_id).ended
     for _ in range(2):  # The first round may only count the last tick.
         await env.timers.fire_due()
     [timer] = env.timers.list()
     if timer.last_run_id:
         world.record.note("ticked", run_id=timer.last_run_id)
-    if order and not timer.failures and timer.next_at.timestamp() > world.now:
+    if order and is_free and not timer.failures:
         last = timer.last_tick_at and timer.last_tick_at.timestamp()
-        world.record.note("slot_passed", at=world.now, last_tick_at=last)
+        world.record.note("slot_due", at=world.now, last_tick_at=last)
 
 
 async def save(env, world, order):

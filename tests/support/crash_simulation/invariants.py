@@ -97,7 +97,7 @@ def no_answer_is_lost(end):
 @invariant
 def no_tick_is_lost(end):
     yield from (each for each in end.notes["ticked"] if each.run_id not in end.runs)
-    yield from (each for each in end.notes["slot_passed"] if each.last_tick_at != each.at)
+    yield from (each for each in end.notes["slot_due"] if each.last_tick_at != each.at)
 
 
 @invariant
