@@ -5,11 +5,11 @@ from pathlib import Path
 
 from prompt_objects.core.definitions import Skill
 from prompt_objects.core.errors import NotFound, suggest
+from prompt_objects.core.kept_skills import LOAD_SKILL as LOAD_SKILL
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.text import one_line, storable
 from prompt_objects.environment.files import read_text
 
-LOAD_SKILL = "load_skill"
 _LONGEST_DESCRIPTION = 1024  # the format's own limit
 _MOST_FILES_LISTED = 100
 

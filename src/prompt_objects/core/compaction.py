@@ -1,15 +1,26 @@
 """Which part of a long thread to summarise next, and how to ask for it.
 
 Each round folds the oldest units into the summary with a request that itself fits, and removes at
-least one unit, so compaction always ends.
+least one unit, so compaction always ends. Results that the model has yet to see are not summarised
+but cut, each time to less than before.
 """
 
+from bisect import bisect_right
 from dataclasses import dataclass
 
-from prompt_objects.core.conversation import AssistantTurn, Turn, UserTurn
+from prompt_objects.core.conversation import AssistantTurn, ResultsTurn, Turn, UserTurn
+from prompt_objects.core.cuts import cut_results
+from prompt_objects.core.fitting import FitFirst, KeepSkills, ShareResults
 from prompt_objects.core.fold import RunState
-from prompt_objects.core.history import CHARACTERS_PER_TOKEN, ModelHistory, Unit
-from prompt_objects.core.text import clip
+from prompt_objects.core.history import (
+    CHARACTERS_PER_TOKEN,
+    IMAGE_CHARACTERS,
+    ModelHistory,
+    Unit,
+    size_of,
+)
+from prompt_objects.core.model import ModelError
+from prompt_objects.core.text import clip, counted
 
 SUMMARY_PROMPT = (
     "Summarise the conversation below for the assistant, who will carry on from your summary "
@@ -19,6 +30,11 @@ SUMMARY_PROMPT = (
 _SMALLEST_BUDGET = 200
 # Shares of the budget: recent turns that stay verbatim, the summary, and one round's new material.
 _RECENT, _SUMMARY, _CHUNK = 0.25, 0.2, 0.7
+# Just over the share of one result, so that any skill that was shown whole can be kept.
+_SKILLS = 0.27
+# In characters of one result. Reading on needs room too, so results take all of it only for this.
+_USEFUL_PART = 200
+_SMALLEST_PART = 20
 
 
 @dataclass(frozen=True)
@@ -37,9 +53,14 @@ def context_budget_for(run: RunState, context_tokens: int, window: int | None) -
 
 
 def plan_round(history: ModelHistory, run: RunState, overhead: int, budget: int) -> Round | None:
-    """None if the request fits, or if no more can go. The run's own message always stays."""
+    """None if the request fits, or if no more can go. The run's own message always stays.
+
+    Raises `FitFirst` if a change that needs no summary is due.
+    """
+    _fit_skills(history, run, overhead, budget)
     tokens = history.tokens(overhead)
-    refused = bool(run.failures) and run.failures[-1].error.code == "overflow"
+    last = run.failures[-1] if run.failures else None
+    refused = bool(last and last.error.code == "overflow" and tokens >= last.request_tokens)
     if tokens <= budget and not refused:
         return None
     # Where the provider counted more tokens than we estimate, fewer characters fit.
@@ -52,6 +73,8 @@ def plan_round(history: ModelHistory, run: RunState, overhead: int, budget: int)
     elif sum(unit.size for unit in old) < characters * _RECENT:
         # The prompt or the message is what fills the budget; a summary would gain next to nothing.
         return None
+    if history.unseen in old:
+        old = _spare_unseen(history, run, old, characters, overhead, refused)
     if not old:
         return None
 
@@ -62,6 +85,72 @@ def plan_round(history: ModelHistory, run: RunState, overhead: int, budget: int)
     earlier = clip(history.summary, summary_characters)
     transcript = f"Summary so far: {earlier}\n\n" if earlier else ""
     return Round(transcript + clip("\n\n".join(lines), most), chunk[-1].seq, summary_characters)
+
+
+def _fit_skills(history: ModelHistory, run: RunState, overhead: int, budget: int) -> None:
+    characters, skills = budget * CHARACTERS_PER_TOKEN, history.skills
+    taken = overhead + len(history.summary) + (run.message.size if run.message else 0)
+    room = max(min(int(characters * _SKILLS), (characters - taken) // 2), 0)
+    if history.summary and skills.text(room) != skills.text(skills.room):
+        raise FitFirst(KeepSkills(room))
+
+
+def _spare_unseen(
+    history: ModelHistory,
+    run: RunState,
+    old: list[Unit],
+    characters: float,
+    overhead: int,
+    refused: bool,
+) -> list[Unit]:
+    """The units that may be summarised. The unseen results are cut if that will not be enough."""
+    unseen = history.unseen
+    assert unseen
+    assert unseen.results
+    earlier = old[: old.index(unseen)]
+    others = history.size - unseen.size - sum(unit.size for unit in earlier)
+    room = characters - overhead - others
+    if earlier and unseen.size <= room:
+        return earlier
+    is_own = not run.message or unseen.seq > run.message.seq
+    # Even if the prompt fills the budget, the model must be able to read something.
+    least = characters * _RECENT
+    if refused and is_own:
+        least = min(least, unseen.size / 2)
+    calls = unseen.size - size_of(unseen.results)
+    share = _share(unseen.results, max(room / 2, least) - calls)
+    if share.characters < min(_USEFUL_PART, _longest(unseen.results)):
+        share = _share(unseen.results, max(room * 0.9, least) - calls)
+    if _size_after(unseen.results, share) < size_of(unseen.results):
+        raise FitFirst(share)
+    if not (earlier or is_own) and (refused or old[-1] is not unseen):
+        return old  # What a run has left behind must not block its thread for good.
+    if earlier or not refused:
+        return earlier
+    raise ModelError(
+        "overflow",
+        f"The results of {counted(len(unseen.results.results), 'call')} in one reply do not fit "
+        "the model's context window, even when cut short. Tell the object to make fewer calls at "
+        "a time, send a shorter message, or choose a model with a larger window.",
+    )
+
+
+def _share(results: ResultsTurn, room: float) -> ShareResults:
+    """The most that each result can keep. Short ones stay whole, and leave more for the others."""
+    texts = size_of(results) - len(results.images) * IMAGE_CHARACTERS
+    fitting = int(max(room - texts, room / 2) // IMAGE_CHARACTERS)
+    images = min(max(fitting, 1), len(results.images))
+    lengths = range(_SMALLEST_PART, _longest(results) + 1)
+    count = bisect_right(lengths, room, key=lambda n: _size_after(results, ShareResults(n, images)))
+    return ShareResults(_SMALLEST_PART + max(count - 1, 0), images)
+
+
+def _longest(results: ResultsTurn) -> int:
+    return max(len(each.text) for each in results.results)
+
+
+def _size_after(results: ResultsTurn, share: ShareResults) -> int:
+    return size_of(cut_results(results, share.characters, share.images).turn)
 
 
 def _leading(units: list[Unit], characters: float) -> list[Unit]:

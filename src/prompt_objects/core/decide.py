@@ -8,6 +8,8 @@ from pydantic import JsonValue
 
 from prompt_objects.core.conversation import AssistantTurn, Call
 from prompt_objects.core.fold import RunState, ThreadState
+from prompt_objects.core.open_calls import OpenCalls
+from prompt_objects.core.repeats import circle_in
 from prompt_objects.core.views import RunError
 
 MAX_CRASHES = 5
@@ -31,6 +33,11 @@ class ReadSteering:
 
 
 @dataclass(frozen=True)
+class Nudge:
+    text: str
+
+
+@dataclass(frozen=True)
 class AskModel:
     pass
 
@@ -47,7 +54,7 @@ class End:
     output: JsonValue = None
 
 
-Step = Start | Recover | ReadSteering | AskModel | MakeCalls | End
+Step = Start | Recover | ReadSteering | Nudge | AskModel | MakeCalls | End
 
 
 def decide(
@@ -59,7 +66,7 @@ def decide(
     if not run.message:
         return Start()
     # A step is over before the next is decided, so whatever is still in flight was cut off.
-    if run.model_call or run.running_calls:
+    if run.model_call or run.running:
         return Recover()
     if error := _hopeless(run):
         return End(error=error)
@@ -68,13 +75,16 @@ def decide(
     if run.answer:
         text = AssistantTurn(run.answer.model, run.answer.parts).text
         return End(response=text + _TRUNCATED if run.answer.truncated else text)
-    if calls := run.open_calls:
-        # Repeatable calls go side by side; any other goes alone, after all that precede it.
-        group = list(takewhile(lambda call: repeatable(call.name), calls)) or calls[:1]
-        ready = [call for call in group if _is_ready(thread, run, call, now)]
+    if run.open_calls:
+        ready = _next_calls(run.open_calls, now, repeatable)
         return MakeCalls(ready) if ready else None
     if run.failures and now < (run.failures[-1].retry_at or 0):
         return None
+    if not run.nudged and (circle := circle_in(run.exchanges, repeatable)):
+        if circle.error:
+            return End(error=circle.error)
+        if circle.warning:
+            return Nudge(circle.warning)
     return AskModel()
 
 
@@ -82,19 +92,15 @@ def wake_time(run: RunState) -> float | None:
     """When a waiting run has something to do even if nothing happens."""
     if run.failures:
         return run.failures[-1].retry_at
-    waits = [run.call(call.id).wait for call in run.open_calls]
-    return min((wait.until for wait in waits if wait and wait.until is not None), default=None)
+    return run.open_calls.next_alarm
 
 
-def _is_ready(thread: ThreadState, run: RunState, call: Call, now: float) -> bool:
-    state = run.call(call.id)
-    if state.phase != "waiting" or not (wait := state.wait):
-        return True
-    return (
-        wait.request_id in run.answers
-        or (bool(wait.run_ids) and thread.ended_children.issuperset(wait.run_ids))
-        or (wait.until is not None and now >= wait.until)
-    )
+def _next_calls(calls: OpenCalls, now: float, repeatable: Callable[[str], bool]) -> list[Call]:
+    """Repeatable calls go side by side; any other goes alone, after all that precede it."""
+    ready = calls.ready(now)
+    if repeatable(calls.first.name):
+        return list(takewhile(lambda call: repeatable(call.name), ready))
+    return [calls.first] if next(ready, None) is calls.first else []
 
 
 def _hopeless(run: RunState) -> RunError | None:

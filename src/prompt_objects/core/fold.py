@@ -8,11 +8,17 @@ from typing import Literal
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Wait
 from prompt_objects.core.conversation import AssistantTurn, Call, CallResult, ResultsTurn, UserTurn
+from prompt_objects.core.cuts import cut_results
+from prompt_objects.core.fitting import KeepSkills, ShareResults, fitting_in
 from prompt_objects.core.history import ModelHistory, Unit
 from prompt_objects.core.marks import UNMARKED, Mark, ThreadMarks
+from prompt_objects.core.open_calls import OpenCalls
 from prompt_objects.core.output import correction
+from prompt_objects.core.repeats import Exchange, content_of, is_polling
+from prompt_objects.core.text import digest
 
 MODEL_CALL = "the model call"
+_EXCHANGES_KEPT = 32
 _CANCELLED = "(That request was cancelled. Do not go on with it unless you are asked again.)"
 _INTERRUPTED = "Error: interrupted. The run ended during this call, so its outcome is unknown."
 _NEVER_RAN = "Error: interrupted. The run ended before this call was made."
@@ -28,6 +34,7 @@ class CallState:
     checked: ev.ChangeChecked | None = None
     intent: ev.ChangeIntended | None = None
     finished: ev.CallFinished | None = None
+    polled: bool = False
 
 
 @dataclass
@@ -40,10 +47,14 @@ class RunState:
     reply: AssistantTurn | None = None
     # What the thread had read when the model wrote that reply.
     reply_mark: Mark = UNMARKED
+    open_calls: OpenCalls = field(default_factory=OpenCalls)
     calls: dict[str, CallState] = field(default_factory=dict)
+    running: dict[str, CallState] = field(default_factory=dict)
     effects: dict[str, ev.Event] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
     open_requests: dict[str, ev.Asked] = field(default_factory=dict)
+    # The ids of the requests that each call of the reply has made, itself or through other calls.
+    requests_by_call: dict[str, list[str]] = field(default_factory=dict)
     steering: list[ev.Steered] = field(default_factory=list)
     model_call: ev.ModelStarted | None = None
     failures: list[ev.ModelFailed] = field(default_factory=list)
@@ -53,6 +64,11 @@ class RunState:
     overflowed_at: int | None = None
     invalid_replies: int = 0
     corrections: int = 0
+    requests: int = 0
+    # The latest replies with calls, since a person last had a say.
+    exchanges: list[Exchange] = field(default_factory=list)
+    # Whether the model has been told something since the last of them.
+    nudged: bool = False
     # How often each capability was in flight at a crash since it last finished.
     crashes: Counter[str] = field(default_factory=Counter)
 
@@ -60,13 +76,14 @@ class RunState:
         return self.calls.setdefault(call_id, CallState())
 
     @property
-    def open_calls(self) -> list[Call]:
-        calls = self.reply.calls if self.reply else []
-        return [call for call in calls if not self.call(call.id).finished]
-
-    @property
     def running_calls(self) -> list[CallState]:
-        return [call for call in self.calls.values() if call.phase == "running"]
+        return list(self.running.values())
+
+    def open_requests_of(self, call_id: str) -> list[str]:
+        made = self.requests_by_call.get(call_id.partition("/")[0], ())
+        asked = (self.open_requests[each] for each in made if each in self.open_requests)
+        own = (f"{call_id}#", f"{call_id}/")
+        return [each.request_id for each in asked if each.effect.startswith(own)]
 
 
 @dataclass
@@ -94,6 +111,8 @@ class ThreadState:
                 self.runs[run_id] = RunState(entry.event)
             elif isinstance(entry.event, ev.ChildEnded):
                 self.ended_children.add(entry.event.child_run_id)
+                for each in self.runs.values():
+                    each.open_calls.notice(entry.event.child_run_id)
             elif isinstance(entry.event, ev.ArtifactFailed):
                 self.render_errors[entry.event.title] = entry.event
                 self.marks.add(entry.event.mark)
@@ -129,6 +148,7 @@ class ThreadState:
                 run.reply_mark = self.marks.sources
                 self.cut_results |= event.cut_results
                 run.invalid_replies = run.corrections = 0  # it may have another model or prompt
+                run.exchanges.clear()
             case ev.ModelStarted():
                 run.model_call = event
             case ev.ModelFailed():
@@ -138,7 +158,7 @@ class ThreadState:
                 if event.error.code == "overflow":
                     run.overflowed_at = event.request_tokens
             case ev.Nudged():
-                self.history.add(self.seq, UserTurn(event.text))
+                self._nudge(run, event.text)
             case ev.ReasoningDropped():
                 self.history.drop_reasoning()
             case ev.Compacted():
@@ -151,19 +171,17 @@ class ThreadState:
                 run.answer, run.corrections = None, run.corrections + 1
                 self.history.add(self.seq, UserTurn(correction(event.cause)))
             case ev.CallStarted():
-                call = run.call(event.call_id)
+                call = run.running[event.call_id] = run.call(event.call_id)
                 call.phase, call.started, call.started_at = "running", event, entry.at
+                run.open_calls.enter(event.call_id)
             case ev.CallPaused():
-                call = run.call(event.call_id)
-                call.phase, call.wait = "waiting", event.wait
-                if not event.for_approval:
-                    call.resumed = event.wait
+                self._pause_call(run, event)
             case ev.ChangeChecked():
                 run.call(event.call_id).checked = event
             case ev.ChangeIntended():
                 run.call(event.call_id).intent = event
             case ev.CallFinished():
-                self._finish_call(run, event)
+                self._finish_call(run, event, entry.at)
             case ev.CutOff():
                 _cut_off(run, event)
             case ev.Delegated() | ev.DataChanged():
@@ -173,20 +191,38 @@ class ThreadState:
                 self.render_errors.pop(event.title, None)
             case ev.Asked():
                 run.effects[event.effect] = run.open_requests[event.request_id] = event
+                outermost = event.effect.rpartition("#")[0].partition("/")[0]
+                run.requests_by_call.setdefault(outermost, []).append(event.request_id)
             case ev.Answered():
                 run.answers[event.request_id] = event.response
+                run.open_calls.notice(event.request_id)
                 run.open_requests.pop(event.request_id, None)
             case ev.Withdrawn():
                 run.open_requests.pop(event.request_id, None)
 
     def _inherit(self, event: ev.Inherited) -> None:
         if event.summary:
+            # Turns that come with a summary are those of its part that loaded skills.
+            self.history.skills.take_from(event.turns)
             self.history.compact(event.summary, through=0, keep=None)
-        if event.turns:
+        elif event.turns:
             self.history.add(self.seq, *event.turns)
         for turn in event.turns:
             if isinstance(turn, AssistantTurn):
                 self.call_ids.update(call.id for call in turn.calls)
+
+    def _nudge(self, run: RunState, text: str) -> None:
+        match fitting := fitting_in(text):
+            case KeepSkills():
+                self.history.keep_skills(fitting.characters)
+            case ShareResults():
+                if (unit := self.history.unseen) and unit.results:
+                    cut = cut_results(unit.results, fitting.characters, fitting.images)
+                    self.history.replace_results(unit, cut.turn)
+                    self.cut_results |= {key: digest(whole) for key, whole in cut.left_out.items()}
+            case None:
+                self.history.add(self.seq, UserTurn(text))
+                run.nudged = True
 
     def _read_steering(self, run: RunState) -> None:
         """An answer that was given without them is no longer the last word."""
@@ -194,20 +230,39 @@ class ThreadState:
             turns = (UserTurn(each.content, each.images) for each in run.steering)
             self.history.add(self.seq, *turns)
             run.steering, run.answer = [], None
+            run.exchanges.clear()
 
     def _open_reply(self, run: RunState, event: ev.ModelReplied) -> None:
         self.history.measure(event.tokens.input)
+        self.history.unseen = None
         turn = AssistantTurn(event.model, event.parts)
         if turn.calls:
             run.reply, run.reply_mark = turn, self.marks.sources
+            run.open_calls = OpenCalls(turn.calls)
             self.call_ids.update(call.id for call in turn.calls)
         else:
             run.answer = event
             self.history.add(self.seq, turn)
 
-    def _finish_call(self, run: RunState, event: ev.CallFinished) -> None:
+    def _pause_call(self, run: RunState, event: ev.CallPaused) -> None:
+        call, wait = run.call(event.call_id), event.wait
+        call.phase, call.wait = "waiting", wait
+        if not event.for_approval:
+            call.resumed = wait
+        run.running.pop(event.call_id, None)
+        awaited = []
+        if wait.request_id:
+            awaited.append(set() if wait.request_id in run.answers else {wait.request_id})
+        if wait.run_ids:
+            awaited.append({each for each in wait.run_ids if each not in self.ended_children})
+        run.open_calls.pause(event.call_id, wait.until, awaited)
+
+    def _finish_call(self, run: RunState, event: ev.CallFinished, at: float) -> None:
         call = run.call(event.call_id)
         call.phase, call.finished = "finished", event
+        run.running.pop(event.call_id, None)
+        call.polled = bool(call.started) and is_polling(event, at - call.started_at)
+        run.open_calls.finish(event.call_id)
         self.marks.add(event.mark)
         if event.outcome != "unknown":
             del run.crashes[event.name]
@@ -226,8 +281,12 @@ class ThreadState:
             c.finished and c.finished.outcome == "invalid" for c in run.calls.values()
         )
         run.invalid_replies = run.invalid_replies + 1 if all_invalid else 0
-        run.reply = None
+        run.exchanges = [*run.exchanges[-_EXCHANGES_KEPT:], _exchange(run, run.reply)]
+        run.nudged = False
+        run.reply, run.open_calls = None, OpenCalls()
         run.calls.clear()
+        run.running.clear()
+        run.requests_by_call.clear()
         run.effects.clear()
 
 
@@ -240,6 +299,7 @@ def _notice(failed: ev.ArtifactFailed) -> str:
 
 def _model_answered(run: RunState) -> None:
     run.model_call = None
+    run.requests += 1
     run.failures.clear()
     del run.crashes[MODEL_CALL]
 
@@ -251,8 +311,21 @@ def _cut_off(run: RunState, event: ev.CutOff) -> None:
         call.phase = "cut_off"
         if call.started:
             in_flight.add(call.started.name)
+    run.running.clear()
     if event.crashed:
         run.crashes.update(in_flight)
+
+
+def _exchange(run: RunState, reply: AssistantTurn) -> Exchange:
+    made = [(call, run.call(call.id)) for call in reply.calls]
+    done = [state.finished for state in run.calls.values() if state.finished]
+    return Exchange(
+        run.requests,
+        [content_of(call, state.started, state.finished) for call, state in made if state.finished],
+        names=[call.name for call, _ in made],
+        succeeded={each.name for each in done if each.outcome == "ok"},
+        waited_or_acted=bool(run.effects) or any(c.wait or c.polled for c in run.calls.values()),
+    )
 
 
 def _result(call: Call, state: CallState) -> CallResult:

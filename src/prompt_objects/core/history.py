@@ -2,24 +2,25 @@
 
 from dataclasses import dataclass, field
 
-from prompt_objects.core.conversation import AssistantTurn, Call, Turn, UserTurn
+from prompt_objects.core.conversation import AssistantTurn, Call, ResultsTurn, Turn, UserTurn
+from prompt_objects.core.kept_skills import KeptSkills
 
 CHARACTERS_PER_TOKEN = 4
-_IMAGE_CHARACTERS = 1500 * CHARACTERS_PER_TOKEN
+IMAGE_CHARACTERS = 1500 * CHARACTERS_PER_TOKEN
 _TURN_CHARACTERS = 16
 
 
 def size_of(turn: Turn) -> int:
     """In characters."""
     if isinstance(turn, UserTurn):
-        size = len(turn.text) + _IMAGE_CHARACTERS * len(turn.images)
+        size = len(turn.text) + IMAGE_CHARACTERS * len(turn.images)
     elif isinstance(turn, AssistantTurn):
         size = sum(
             len(part.name) + len(part.arguments) if isinstance(part, Call) else len(part.text)
             for part in turn.parts
         )
     else:
-        size = sum(len(each.text) + _IMAGE_CHARACTERS * len(each.images) for each in turn.results)
+        size = sum(len(each.text) + IMAGE_CHARACTERS * len(each.images) for each in turn.results)
     return size + _TURN_CHARACTERS
 
 
@@ -31,12 +32,19 @@ class Unit:
     turns: tuple[Turn, ...]
     size: int
 
+    @property
+    def results(self) -> ResultsTurn | None:
+        return next((each for each in self.turns if isinstance(each, ResultsTurn)), None)
+
 
 @dataclass
 class ModelHistory:
     units: list[Unit] = field(default_factory=list)
     summary: str = ""
     size: int = 0
+    skills: KeptSkills = field(default_factory=KeptSkills)
+    # The latest calls with their results, until the model has replied to them.
+    unseen: Unit | None = None
     _summary_turn: UserTurn | None = None
     # The provider's own count of the last request, and our size of it at the time.
     _measured: tuple[int, int] = (0, 0)
@@ -49,6 +57,8 @@ class ModelHistory:
         unit = Unit(seq, turns, sum(map(size_of, turns)))
         self.units.append(unit)
         self.size += unit.size
+        if any(isinstance(each, AssistantTurn) for each in turns):
+            self.unseen = unit if unit.results else None
         return unit
 
     def measure(self, input_tokens: int) -> None:
@@ -56,10 +66,25 @@ class ModelHistory:
 
     def compact(self, summary: str, through: int, keep: Unit | None) -> None:
         self.summary = summary
-        self._summary_turn = UserTurn(f"Summary of the earlier conversation:\n\n{summary}")
+        self.skills.take_from([t for unit in self.units if unit.seq <= through for t in unit.turns])
         self.units = [unit for unit in self.units if unit.seq > through or unit is keep]
-        self.size = size_of(self._summary_turn) + sum(unit.size for unit in self.units)
+        if self.unseen not in self.units:
+            self.unseen = None
         self._measured = (0, 0)
+        self.keep_skills(self.skills.room)
+
+    def keep_skills(self, room: int | None) -> None:
+        self.skills.room = room
+        if self.summary:
+            text = f"Summary of the earlier conversation:\n\n{self.summary}{self.skills.text(room)}"
+            self._summary_turn = UserTurn(text)
+            self.size = size_of(self._summary_turn) + sum(unit.size for unit in self.units)
+
+    def replace_results(self, unit: Unit, results: ResultsTurn) -> None:
+        unit.turns = tuple(results if isinstance(t, ResultsTurn) else t for t in unit.turns)
+        self.size -= unit.size
+        unit.size = sum(map(size_of, unit.turns))
+        self.size += unit.size
 
     def drop_reasoning(self) -> None:
         """Units keep their identity, by which a run knows its message."""

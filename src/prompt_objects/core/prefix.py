@@ -39,17 +39,18 @@ class Prefix:
             for part in each.event.parts
             if isinstance(part, Call)
         }
+        self._finished = {
+            each.event.call_id
+            for each in self.own
+            if isinstance(each.event, ev.CallFinished) and each.cursor < self.cut
+        }
 
     def keeps(self, call_id: str) -> bool:
         """Every call of a kept reply keeps its result, wherever in the reply the cut falls."""
         outer = call_id.partition("/")[0]
         if not self.redone or outer != self.redone.partition("/")[0]:
             return outer in self.calls
-        return any(
-            isinstance(each.event, ev.CallFinished) and each.event.call_id == call_id
-            for each in self.own
-            if each.cursor < self.cut
-        )
+        return call_id in self._finished
 
     def before(self) -> ThreadState:
         state = ThreadState()

@@ -3,7 +3,9 @@
 import re
 
 from prompt_objects.capabilities.protocols import CallContext
-from prompt_objects.core.capability import Question, RequestKind, Wait
+from prompt_objects.core.capability import Attachment, Question, RequestKind, Result, Wait
+from prompt_objects.core.conversation import Image
+from prompt_objects.core.cuts import is_image_id
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.primitive import primitive
 
@@ -53,10 +55,18 @@ async def ask_human(
 
 
 @primitive(repeatable=True)
-async def read_result(ctx: CallContext, call_id: str, offset: int = 0, length: int = _PAGE) -> str:
+async def read_result(
+    ctx: CallContext, call_id: str, offset: int = 0, length: int = _PAGE
+) -> str | Result:
     """Read on in a result that was cut, from a character offset."""
     text = ctx.full_result(call_id)
+    if is_image_id(call_id):
+        image = Image.model_validate_json(text)
+        attached = Attachment(image.name, image.media_type, ctx.read_blob(image.blob))
+        return Result(f"The image {image.name or call_id}.", images=(attached,))
     if not 0 <= offset < len(text) or length < 1:
         raise InvalidInput(f"That result has {len(text)} characters. Give an offset below that.")
     end = offset + min(length, _PAGE)
-    return text[offset:end] + (f"\n[Goes on at offset {end}.]" if end < len(text) else "")
+    # This page may be cut too and read under another id, so the note names the call.
+    more = f'\n[Goes on at offset {end}: read_result(call_id="{call_id}", offset={end}).]'
+    return text[offset:end] + (more if end < len(text) else "")

@@ -18,6 +18,7 @@ from prompt_objects.core.conversation import (
 )
 from prompt_objects.core.errors import NotFound
 from prompt_objects.core.fold import ThreadState
+from prompt_objects.core.kept_skills import LOAD_SKILL
 from prompt_objects.core.views import Run
 from prompt_objects.journal.db.schema import events, trees
 from prompt_objects.journal.log import entry_of
@@ -129,7 +130,13 @@ def _leading_to(journal: Journal, entry: ev.Entry) -> list[ev.Entry]:
     latest = earlier.order_by(events.c.seq.desc()).limit(1)
     with journal.database.snapshot() as connection:
         row = connection.execute(latest.filter_by(kind="compacted")).first()
-        if row and isinstance(summary := entry_of(row).event, ev.Compacted):
+        # A skill outlives summaries, so any run may have a part in the request.
+        skill = latest.where(events.c.data.contains(f'"name":"{LOAD_SKILL}"', autoescape=True))
+        if (
+            row
+            and isinstance(summary := entry_of(row).event, ev.Compacted)
+            and not connection.execute(skill).first()
+        ):
             # The summary may end within a run. The one before that had ended, so start there.
             starts = latest.filter_by(kind="run_started").where(events.c.seq <= summary.through)
             if spare := connection.execute(starts.offset(1)).first():

@@ -99,7 +99,7 @@ def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
                 )
             case ev.SteeringRead():
                 close_calls()
-            case ev.Inherited():
+            case ev.Inherited(summary=""):
                 said += [_inherited(turn, at) for turn in event.turns]
             case ev.ModelReplied():
                 close_calls()

@@ -9,6 +9,7 @@ from prompt_objects.core.decide import (
     AskModel,
     End,
     MakeCalls,
+    Nudge,
     ReadSteering,
     Recover,
     Start,
@@ -16,8 +17,10 @@ from prompt_objects.core.decide import (
     decide,
     wake_time,
 )
+from prompt_objects.core.fitting import FitFirst
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.loop.answers import check_answer
+from prompt_objects.runtime.loop.call_results import store_fitting
 from prompt_objects.runtime.loop.calls import make_call
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.model_step import ask_model, load_context_budget
@@ -53,8 +56,13 @@ async def _perform(execution: Execution, step: Step) -> None:
             await execution.record(ev.RunStarted())
         case ReadSteering():
             await execution.record(ev.SteeringRead())
+        case Nudge():
+            await execution.record(ev.Nudged(text=step.text))
         case AskModel():
-            await ask_model(execution)
+            try:
+                await ask_model(execution)
+            except FitFirst as needed:
+                await store_fitting(execution, needed.fitting)
         case MakeCalls():
             await load_context_budget(execution)
             async with asyncio.TaskGroup() as group:

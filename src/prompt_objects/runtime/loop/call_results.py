@@ -3,6 +3,8 @@
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Result
 from prompt_objects.core.conversation import Image
+from prompt_objects.core.cuts import cut_results, cut_text
+from prompt_objects.core.fitting import Fitting, ShareResults
 from prompt_objects.core.marks import UNMARKED, Mark
 from prompt_objects.core.text import clip, digest, storable
 from prompt_objects.journal.transaction import Transaction
@@ -35,10 +37,7 @@ async def store_result(
     if len(text) > limit:
         blobs.append(text.encode())
         full_text = digest(blobs[-1])
-        shown = (
-            f"{text[:limit]}\n[Cut at {limit} of {len(text)} characters. Read on with "
-            f'read_result(call_id="{call_id}", offset={limit}).]'
-        )
+        shown = cut_text(text, limit, call_id, len(text))
     finished = ev.CallFinished(
         call_id=call_id,
         name=name,
@@ -52,11 +51,7 @@ async def store_result(
         full_text=full_text,
         mark=mark,
     )
-    unanswered = [
-        ev.Withdrawn(request_id=asked.request_id)
-        for asked in execution.run.open_requests.values()
-        if asked.effect.startswith((f"{call_id}#", f"{call_id}/"))
-    ]
+    unanswered = [ev.Withdrawn(request_id=each) for each in execution.run.open_requests_of(call_id)]
 
     def write(tx: Transaction) -> None:
         for data in blobs:
@@ -65,3 +60,17 @@ async def store_result(
 
     await execution.write(write)
     return Result(text, result.is_error)
+
+
+async def store_fitting(execution: Execution, fitting: Fitting) -> None:
+    """With all that it leaves out of any results, for `read_result`."""
+    left_out, unseen = {}, execution.thread.history.unseen
+    if isinstance(fitting, ShareResults) and unseen and unseen.results:
+        left_out = cut_results(unseen.results, fitting.characters, fitting.images).left_out
+
+    def write(tx: Transaction) -> None:
+        for whole in left_out.values():
+            tx.put_blob(whole.encode())
+        tx.append(execution.place, ev.Nudged(text=fitting.text))
+
+    await execution.write(write)
