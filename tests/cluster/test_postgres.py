@@ -104,6 +104,7 @@ async def test_keys_sort_by_their_bytes_and_odd_ones_hurt_no_other_write(journal
 def contents(env):
     """Cursors may have gaps in PostgreSQL, and the rest means nothing once a tree has ended."""
     passing = {"position", "edge_id", "turn", "active_seconds", "wake_at", "settings"}
+    passing |= {"tool_calls", "stored_bytes"}
     found = {}
     with env.journal.database.connect() as connection:
         for name, table in schema.metadata.tables.items():

@@ -40,8 +40,9 @@ def copy_of(env, name="copy"):
 
 
 def rows(env, table):
-    """But for where a tree ran and its clocks, which mean nothing once it has ended."""
-    columns = [each for each in table.c if each.name not in ("active_seconds", "wake_at", "turn")]
+    """But for where a tree ran and its running counts, which mean nothing once it has ended."""
+    passing = ("active_seconds", "tool_calls", "stored_bytes", "wake_at", "turn")
+    columns = [each for each in table.c if each.name not in passing]
     with env.journal.database.connect() as connection:
         found = connection.execute(select(*columns).order_by(*table.primary_key)).all()
     here = json.dumps(str(env.host.workdir()))

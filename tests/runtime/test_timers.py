@@ -219,9 +219,11 @@ async def test_failures_back_off_then_pause_with_the_reason(project, model, cloc
         assert (timer(env).failures, timer(env).reason) == (0, None)
 
 
-async def test_a_spent_daily_budget_holds_ticks_until_the_next_day(project, model, clock):
-    project.manifest(limits={"daily_model_calls": 2})
-    project.object("watcher", autonomous="1m")
+@pytest.mark.parametrize("is_own", [False, True])
+async def test_a_spent_daily_budget_holds_ticks_until_the_next_day(project, model, clock, is_own):
+    limits = {"daily_model_calls": 2}
+    project.manifest(limits={} if is_own else limits)
+    project.object("watcher", autonomous="1m", limits=limits if is_own else {})
     async with project.open(background=True, clock=clock) as env:
         assert [await after(env, clock, 60) for _ in range(9)][-1] == 3
         assert "daily_model_calls" in timer(env).reason

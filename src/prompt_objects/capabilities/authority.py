@@ -11,7 +11,7 @@ from itertools import product
 
 from prompt_objects.capabilities.flows import flow_of
 from prompt_objects.capabilities.registry import Registry
-from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.definitions import Limits, PromptObject
 from prompt_objects.core.durations import format_duration
 
 Providers = Callable[[PromptObject], Iterable[str]]
@@ -161,10 +161,14 @@ class Review:
         if po.fallback_models != model.fallback_models:
             yield f"{po.name} changes its fallback models."
         limits = self.before.definitions.manifest.limits
-        ceiling = dict(limits.overridden_by(old.limits) if old else limits)
-        for key, value in limits.overridden_by(po.limits):
-            if value > ceiling[key]:
-                yield f"{po.name} raises its limit {key} from {ceiling[key]} to {value}."
+        ceiling = limits.binding(old.limits if old else Limits())
+        for key, value in limits.binding(po.limits).items():
+            if (was := ceiling[key]) is None:
+                continue
+            if value is None:
+                yield f"{po.name} drops its limit {key} of {was}."
+            elif value > was:
+                yield f"{po.name} raises its limit {key} from {was} to {value}."
         if wider := sorted(_universals(self.after, po) - _universals(self.before, model)):
             yield f"{po.name} gains the universals {', '.join(wider)}."
 

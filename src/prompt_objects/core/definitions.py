@@ -19,10 +19,17 @@ Seconds = Annotated[float, BeforeValidator(parse_duration)]
 Count = Annotated[int, Field(ge=1)]
 Dollars = Annotated[float, Field(ge=0)]
 
+# An object's own bind beside the manifest's, and do not replace them.
+_DAILY = ("daily_cost_usd", "daily_model_calls")
+
 
 class Limits(BaseModel, frozen=True):
+    """None means no limit."""
+
     model_calls: Count = 200
     cost_usd: Dollars = 5
+    tool_calls: Count | None = None
+    stored_mb: Annotated[float, Field(gt=0)] | None = None
     daily_cost_usd: Dollars = 10
     daily_model_calls: Count = 5000
     deadline: Seconds = 1800
@@ -35,6 +42,14 @@ class Limits(BaseModel, frozen=True):
 
     def overridden_by(self, other: "Limits") -> "Limits":
         return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})
+
+    def stated(self, key: str) -> Any:
+        """The value that the file gives, or None. An object has no daily limits by default."""
+        return getattr(self, key) if key in self.model_fields_set else None
+
+    def binding(self, own: "Limits") -> dict[str, Any]:
+        """The limits that an object's file decides, where these are the manifest's."""
+        return dict(self.overridden_by(own)) | {key: own.stated(key) for key in _DAILY}
 
 
 class Webhook(BaseModel, frozen=True):

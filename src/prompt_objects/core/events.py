@@ -41,6 +41,8 @@ class TreeSettings(BaseModel, frozen=True):
     deadline: float
     depth: int
     context_tokens: int
+    tool_calls: int | None = None
+    stored_mb: float | None = None
     fork: Origin | None = None
     # By object, in place of the prompt in its file.
     prompts: dict[str, str] = {}

@@ -16,12 +16,13 @@ from prompt_objects.journal.db.schema import (
     daily_usage,
     events,
     grants,
+    object_usage,
     runs,
     threads,
     trees,
 )
 from prompt_objects.journal.db.upsert import upsert
-from prompt_objects.journal.projection import charge_tree, day_of
+from prompt_objects.journal.projection import charge_objects, charge_tree, day_of
 
 _LIVE = runs.c.ended_at.is_(None)
 _IN_THREAD = runs.c.thread_id == bindparam("thread_id")
@@ -36,6 +37,20 @@ head_of_thread = Prepared(
 _queue_length = Prepared(select(func.count()).where(_IN_THREAD, _LIVE))
 _tree_spend = Prepared(select(trees.c.model_calls, trees.c.cost_usd).where(_THIS_TREE))
 _DAY_SPEND = select(daily_usage).where(daily_usage.c.day == bindparam("day"))
+_object_spend = Prepared(
+    select(object_usage.c.model_calls, object_usage.c.cost_usd).where(
+        object_usage.c.day == bindparam("day"), object_usage.c.po_name == bindparam("po_name")
+    )
+)
+_add_growth = Prepared(
+    update(trees)
+    .where(_THIS_TREE)
+    .values(
+        tool_calls=trees.c.tool_calls + bindparam("calls"),
+        stored_bytes=trees.c.stored_bytes + bindparam("size"),
+    )
+    .returning(trees.c.tool_calls, trees.c.stored_bytes)
+)
 _set_tree = Prepared(update(trees).where(_THIS_TREE))
 _owner = Prepared(select(trees.c.owner).where(_THIS_TREE))
 _next_owner = Prepared(select(func.min(trees.c.owner)).where(trees.c.owner > bindparam("after")))
@@ -93,12 +108,25 @@ class Ledger:
     def queue_length(self, thread_id: str) -> int:
         return int(_queue_length(self._connection, thread_id=thread_id)[0][0])
 
-    def earlier_submission(self, client_request_id: str) -> tuple[Place, RunQueued] | None:
+    def sent_by(
+        self, request_id: str, workspace_id: str, source: str, *, is_prefix: bool = False
+    ) -> list[tuple[Place, RunQueued]]:
+        """The messages with this `client_request_id` that a source sent in a workspace."""
+        by = runs.c.source.startswith(source) if is_prefix else runs.c.source == source
+        return self._sent(request_id, by & (runs.c.workspace_id == workspace_id))
+
+    def sent_to(self, request_id: str, thread_id: str) -> list[tuple[Place, RunQueued]]:
+        """Those that anyone sent to a thread."""
+        return self._sent(request_id, runs.c.thread_id == thread_id)
+
+    def _sent(self, request_id: str, where: ColumnElement[bool]) -> list[tuple[Place, RunQueued]]:
         query = select(runs, events.c.data).join(events, events.c.id == runs.c.position)
-        row = self._connection.execute(
-            query.where(runs.c.client_request_id == client_request_id)
-        ).first()
-        return (place_of(row), RunQueued.model_validate_json(row.data)) if row else None
+        rows = self._connection.execute(query.where(runs.c.client_request_id == request_id, where))
+        return [(place_of(row), RunQueued.model_validate_json(row.data)) for row in rows]
+
+    def root_object(self, tree_id: str) -> str:
+        query = select(runs.c.po_name).where(runs.c.id == tree_id)
+        return str(self._connection.execute(query).scalar_one())
 
     def live_threads(self, tree_id: str) -> list[str]:
         query = select(runs.c.thread_id).where(runs.c.tree_id == tree_id, _LIVE)
@@ -154,9 +182,22 @@ class Ledger:
         row = self._connection.execute(_DAY_SPEND, {"day": day_of(now)}).first()
         return Spend(row.model_calls, row.cost_usd) if row else Spend()
 
+    def object_spend(self, po_name: str, now: float) -> Spend:
+        rows = _object_spend(self._connection, day=day_of(now), po_name=po_name)
+        return Spend(*rows[0]) if rows else Spend()
+
+    def add_growth(self, tree_id: str, calls: int, size: int) -> tuple[int, int]:
+        """Count capability calls and stored bytes. Returns the tree's totals of both."""
+        [[all_calls, all_bytes]] = _add_growth(
+            self._connection, tree_id=tree_id, calls=calls, size=size
+        )
+        return all_calls, all_bytes
+
     def charge(self, tree_id: str, now: float, spend: Spend) -> None:
         """Charge a tree for model calls whose events are in another journal, as a check's are."""
-        charge_tree(self._connection, tree_id, now, spend.model_calls, spend.cost_usd)
+        used = (now, spend.model_calls, spend.cost_usd)
+        charge_tree(self._connection, tree_id, *used)
+        charge_objects(self._connection, [self.root_object(tree_id)], *used)
 
     def is_granted(self, key: str) -> bool:
         return self._connection.scalar(select(grants.c.key).filter_by(key=key)) is not None

@@ -1,9 +1,10 @@
 """How each event changes the tables that exist to be read quickly."""
 
 import json
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, bindparam, case, delete, insert, update
+from sqlalchemy import Connection, Executable, bindparam, case, delete, insert, select, update
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.model import Tokens
@@ -14,6 +15,7 @@ from prompt_objects.journal.db.schema import (
     daily_usage,
     deltas,
     env_data,
+    object_usage,
     refusals,
     requests,
     runs,
@@ -72,6 +74,15 @@ _add_to_tree = Prepared(
     )
     .returning(trees.c.attended)
 )
+_lineage = Prepared(select(runs.c.lineage).where(_THIS_RUN))
+_object_of = Prepared(select(runs.c.po_name).where(_THIS_RUN))
+
+
+@Prepared
+def _add_to_object(connection: Connection) -> Executable:
+    first = upsert(connection, object_usage)
+    totals = {key: object_usage.c[key] + first.excluded[key] for key in ("model_calls", "cost_usd")}
+    return first.on_conflict_do_update(index_elements=["day", "po_name"], set_=totals)
 
 
 def day_of(at: float) -> str:
@@ -94,7 +105,7 @@ def project(connection: Connection, entry: ev.Entry) -> None:
         case ev.RunEnded():
             _end_run(connection, entry, event)
         case ev.ModelStarted():
-            charge_tree(connection, place.tree_id, entry.at, calls=1, cost=0)
+            _charge_budgets(connection, entry, calls=1, cost=0)
         case ev.ModelReplied() | ev.ModelFailed() | ev.Compacted():
             _drop_deltas(connection, run=run)
             if event.tokens:
@@ -208,11 +219,27 @@ def _charge(connection: Connection, entry: ev.Entry, tokens: Tokens) -> None:
     }
     _charge_run(connection, **usage)
     if tokens.cost_usd:
-        charge_tree(connection, entry.place.tree_id, entry.at, calls=0, cost=tokens.cost_usd)
+        _charge_budgets(connection, entry, calls=0, cost=tokens.cost_usd)
+
+
+def _charge_budgets(connection: Connection, entry: ev.Entry, calls: int, cost: float) -> None:
+    charge_tree(connection, entry.place.tree_id, entry.at, calls, cost)
+    charge_objects(connection, _chain(connection, entry.place), entry.at, calls, cost)
+
+
+def _chain(connection: Connection, place: ev.Place) -> list[str]:
+    """The objects from the root run's down to this run's, each once."""
+    if place.run_id == place.tree_id:
+        return [place.po_name]
+    [[lineage]] = _lineage(connection, run=place.run_id)
+    callers = (
+        row.po_name for run in lineage.split("/")[:-2] for row in _object_of(connection, run=run)
+    )
+    return list(dict.fromkeys([*callers, place.po_name]))
 
 
 def _note_check(connection: Connection, entry: ev.Entry, event: ev.ChangeChecked) -> None:
-    """Add the cases' usage to the run's. Its budgets were charged already, call by call."""
+    """Add the cases' usage to the run's. The tree and its root paid already, call by call."""
     verdict = event.verdict
     usage = {
         name: getattr(verdict.usage, name)
@@ -222,6 +249,8 @@ def _note_check(connection: Connection, entry: ev.Entry, event: ev.ChangeChecked
         name: runs.c[name] + used for name, used in (usage | {"cost_usd": verdict.cost_usd}).items()
     }
     connection.execute(update(runs).where(_THIS_RUN).values(totals), {"run": entry.place.run_id})
+    delegates = _chain(connection, entry.place)[1:]
+    charge_objects(connection, delegates, entry.at, verdict.model_calls, verdict.cost_usd)
     if verdict.blocking:
         connection.execute(insert(refusals).values(id=event.check_id, position=entry.cursor))
 
@@ -238,6 +267,13 @@ def charge_tree(
         }
         first = {"day": day_of(at), "model_calls": calls, "cost_usd": cost}
         connection.execute(today.on_conflict_do_update(index_elements=["day"], set_=totals), first)
+
+
+def charge_objects(
+    connection: Connection, po_names: Iterable[str], at: float, calls: int, cost: float
+) -> None:
+    for name in po_names:
+        _add_to_object(connection, day=day_of(at), po_name=name, model_calls=calls, cost_usd=cost)
 
 
 def _change_data(connection: Connection, entry: ev.Entry, event: ev.DataChanged) -> None:

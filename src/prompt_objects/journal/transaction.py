@@ -17,7 +17,7 @@ _last_seq = Prepared(
 )
 _add_event = Prepared(insert(events).returning(events.c.id))
 _add_delta = Prepared(insert(deltas))
-_add_blob = Prepared(lambda db: upsert(db, blobs).on_conflict_do_nothing())
+_add_blob = Prepared(lambda db: upsert(db, blobs).on_conflict_do_nothing().returning(blobs.c.hash))
 
 
 class StaleWriter(Exception):
@@ -34,6 +34,8 @@ class Transaction:
         # What this transaction has read or written of each thread, in order.
         self.entries: list[ev.Entry] = []
         self.ended: list[str] = []
+        # Of the events and the new blobs that it has written.
+        self.added_bytes = 0
         self._last_seq: dict[str, int] = {}
 
     def expect(self, place: ev.Place, seq: int) -> None:
@@ -52,7 +54,9 @@ class Transaction:
             seq = self._latest(place.thread_id)
         for event in new:
             self._last_seq[place.thread_id] = seq = seq + 1
-            row = {"seq": seq, "kind": event.kind, "at": self.now, "data": event.model_dump_json()}
+            data = event.model_dump_json()
+            self.added_bytes += len(data.encode())
+            row = {"seq": seq, "kind": event.kind, "at": self.now, "data": data}
             [[cursor]] = _add_event(self.connection, **vars(place), **row)
             entry = ev.Entry(cursor, place, seq, self.now, event)
             project(self.connection, entry)
@@ -72,7 +76,8 @@ class Transaction:
 
     def put_blob(self, data: bytes) -> str:
         blob = digest(data)
-        _add_blob(self.connection, hash=blob, data=data)
+        if _add_blob(self.connection, hash=blob, data=data):
+            self.added_bytes += len(data)
         return blob
 
     def add_delta(self, place: ev.Place, text: str) -> None:

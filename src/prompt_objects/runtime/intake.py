@@ -23,6 +23,7 @@ from prompt_objects.journal.reader import find, last_thread_id
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.process.children import end_children_of_runs
+from prompt_objects.runtime.request_ids import retried_in_thread, retried_in_workspace
 from prompt_objects.runtime.steering import steer
 
 MAX_MESSAGE_BYTES = 5 * 1024 * 1024
@@ -107,14 +108,18 @@ class Submission:
         return self._queued.tree
 
     def store(self, tx: Transaction) -> ev.Place:
-        if earlier := find_duplicate(tx, self._po_name, self._queued):
+        if earlier := self._earlier_try(tx):
             return earlier
         thread_id = self._thread(tx)
         for image in self._images:
             tx.put_blob(image.data)
-        steers = self._options.get("steer")
-        if steers and (run := steer(tx, thread_id, self._queued, self._most_queued)):
-            return run
+        if self._options.get("steer"):
+            thread, has_source = (
+                ev.Place(thread_id, self._po_name),
+                bool(self._options.get("source")),
+            )
+            if run := steer(tx, thread, self._queued, self._most_queued, has_source=has_source):
+                return run
         if tx.ledger.queue_length(thread_id) > self._most_queued:
             raise QueueFull(
                 f"{self._most_queued} messages are already queued in this thread. Try again later, "
@@ -127,6 +132,16 @@ class Submission:
         if self._output_type:
             self._host.output_types[run_id] = self._output_type
         return place
+
+    def _earlier_try(self, tx: Transaction) -> ev.Place | None:
+        options, queued = self._options, self._queued
+        workspace = options.get("workspace") or DEFAULT_WORKSPACE
+        if queued.client_request_id and (named := options.get("thread_id")) is not None:
+            thread = find(tx.connection, threads, named)
+            if not options.get("source"):
+                return retried_in_thread(tx, self._po_name, queued, thread.id)
+            workspace = thread.workspace_id
+        return retried_in_workspace(tx, self._po_name, queued, workspace)
 
     def _thread(self, tx: Transaction) -> str:
         options, po_name, source = self._options, self._po_name, self._options.get("source")
@@ -166,23 +181,6 @@ def open_thread(tx: Transaction, po_name: str, opened: ev.ThreadOpened) -> str:
     thread_id = str(uuid4())
     tx.append(ev.Place(thread_id, po_name), opened)
     return thread_id
-
-
-def find_duplicate(tx: Transaction, po_name: str, queued: ev.RunQueued) -> ev.Place | None:
-    """The run that an earlier try of the same request made."""
-    request_id = queued.client_request_id
-    if not request_id or not (earlier := tx.ledger.earlier_submission(request_id)):
-        return None
-    place, first = earlier
-    if place.po_name != po_name or any(
-        getattr(first, key) != getattr(queued, key)
-        for key in ("content", "images", "output_schema")
-    ):
-        raise Conflict(
-            f"The client_request_id {request_id!r} was used for another message (run "
-            f"{place.run_id}). Give each message an id of its own."
-        )
-    return place
 
 
 def _check_options(options: MessageOptions) -> None:

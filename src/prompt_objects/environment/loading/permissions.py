@@ -63,7 +63,8 @@ def untrusted(definitions: Definitions, python: dict[str, str], name: str) -> De
 
 
 def _above_default(limits: Limits) -> dict[str, float]:
-    return {key: default for key, default in Limits() if getattr(limits, key) > default}
+    bounded = ((key, default) for key, default in Limits() if default is not None)
+    return {key: default for key, default in bounded if getattr(limits, key) > default}
 
 
 def _capped(limits: Limits) -> Limits:

@@ -31,6 +31,7 @@ from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import Submission
 from prompt_objects.runtime.limits.budget import daily_overrun
+from prompt_objects.runtime.limits.object_budget import object_overrun
 from prompt_objects.runtime.process.blocking import in_own_thread
 
 FAILURES_BEFORE_PAUSE = 5
@@ -154,7 +155,7 @@ class Timers:
 
     async def _fire(self, timer: _Timer) -> None:
         state = timer.state.updated(next_at=timer.slot_after(self._host.clock()))
-        overrun = self._daily_overrun()
+        overrun = self._daily_overrun(timer)
         try:
             watched = await self._watched(timer)
             # One tick fails with the spent budget, for the record; the rest are skipped.
@@ -205,7 +206,7 @@ class Timers:
         state = timer.state.updated(last_run_counted=True)
         if not error:
             return state.updated(failures=0, reason=state.reason if timer.paused else None)
-        overrun = self._daily_overrun()
+        overrun = self._daily_overrun(timer)
         if overrun and error.code == overrun.code:
             return state.updated(reason=str(overrun), watched=frozenset())
         return self._after_failure(timer, error.message)
@@ -229,9 +230,12 @@ class Timers:
             lambda: fingerprints(timer.name, timer.spec.watch, workdir, read)
         )
 
-    def _daily_overrun(self) -> LimitReached | None:
-        with self._host.journal.ledger() as ledger:
-            return daily_overrun(ledger.daily_spend(self._host.clock()), self._host.manifest.limits)
+    def _daily_overrun(self, timer: _Timer) -> LimitReached | None:
+        host, now = self._host, self._host.clock()
+        po = host.registry().definitions.objects.get(timer.name)
+        with host.journal.ledger() as ledger:
+            shared = daily_overrun(ledger.daily_spend(now), host.manifest.limits)
+            return shared or (object_overrun(ledger, po, now) if po else None)
 
     def _is_ticking(self, timer: _Timer) -> bool:
         with self._host.journal.ledger() as ledger:

@@ -9,6 +9,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.definitions import Webhook
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, PromptObjectsError, log
 from prompt_objects.core.text import digest, one_line
+from prompt_objects.core.views import DEFAULT_WORKSPACE
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import Submission
@@ -44,8 +45,8 @@ async def deliver(
 
     def store(tx: Transaction) -> tuple[ev.Place, bool]:
         # Compare only the id, because a sender may put a new time in each retry's body.
-        earlier = tx.ledger.earlier_submission(request_id)
-        return (earlier[0], True) if earlier else (submission.store(tx), False)
+        earlier = tx.ledger.sent_by(request_id, DEFAULT_WORKSPACE, source)
+        return (earlier[0][0], True) if earlier else (submission.store(tx), False)
 
     return await host.journal.write(store, sync=True)
 

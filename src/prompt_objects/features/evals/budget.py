@@ -1,6 +1,7 @@
 """Who pays for the model calls of cases."""
 
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from prompt_objects.core.errors import LimitReached
@@ -11,6 +12,8 @@ from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.limits.budget import overrun
+from prompt_objects.runtime.limits.object_budget import object_overrun
+from prompt_objects.runtime.limits.waiting import in_line
 from prompt_objects.runtime.loop.hooks import ProposedChange
 
 
@@ -40,15 +43,18 @@ class BudgetSpent(LimitReached):
 
 def budget_for_check(host: Host, payer: ProposedChange) -> CaseBudget:
     """What the tree has left, less one call for its model to read the verdict."""
-    settings = payer.settings
+    settings, objects = payer.settings, payer.before.definitions.objects
     with host.journal.ledger() as ledger:
         left = [(settings.model_calls, settings.cost_usd, ledger.tree_spend(payer.tree_id))]
         if not settings.attended:
             limits, today = host.manifest.limits, ledger.daily_spend(host.clock())
             left.append((limits.daily_model_calls, limits.daily_cost_usd, today))
+        if root := objects.get(ledger.root_object(payer.tree_id)):
+            calls, dollars = map(root.limits.stated, ("daily_model_calls", "daily_cost_usd"))
+            left.append((calls, dollars, ledger.object_spend(root.name, host.clock())))
     return CaseBudget(
-        max(min(calls - spend.model_calls for calls, _, spend in left) - 1, 0),
-        min(dollars - spend.cost_usd for _, dollars, spend in left),
+        max(min(most - spend.model_calls for most, _, spend in left if most is not None) - 1, 0),
+        min(most - spend.cost_usd for _, most, spend in left if most is not None),
         payer,
     )
 
@@ -62,14 +68,20 @@ class PaidModel:
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
         host, tree_id, settings = self._host, self._payer.tree_id, self._payer.settings
-        limits = host.manifest.limits
+        limits, objects = host.manifest.limits, self._payer.before.definitions.objects
 
         def admit(tx: Transaction) -> None:
-            if spent := overrun(tx, tree_id, settings, limits):
+            spent = overrun(tx, tree_id, settings, limits)
+            if not spent and (root := objects.get(tx.ledger.root_object(tree_id))):
+                spent = object_overrun(tx.ledger, root, tx.now)
+            if spent:
                 raise BudgetSpent(str(spent))
             tx.ledger.charge(tree_id, tx.now, Spend(model_calls=1))
 
-        async with self._payer.locks.provider_slot(provider_of(self.id), tree_id):
+        async with AsyncExitStack() as turn:
+            with in_line():
+                slot = self._payer.locks.provider_slot(provider_of(self.id), tree_id)
+                await turn.enter_async_context(slot)
             await host.journal.write(admit)
             try:
                 return await self._model.complete(request, on_text)

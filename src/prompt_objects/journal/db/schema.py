@@ -89,6 +89,7 @@ threads = Table(
 
 # `owner` is the process that advances the tree, for as long as any of its runs is live.
 # In a cluster, `turn` is when it was last given out.
+# `tool_calls` and `stored_bytes` are counted only for a tree that has a limit on either.
 trees = Table(
     "trees",
     metadata,
@@ -101,6 +102,8 @@ trees = Table(
     _required("model_calls", Integer, 0),
     _required("cost_usd", Double, 0),
     _required("active_seconds", Double, 0),
+    Column("tool_calls", BigInteger, nullable=False, server_default="0"),
+    Column("stored_bytes", BigInteger, nullable=False, server_default="0"),
     Index("trees_by_owner", "owner"),
 )
 
@@ -141,7 +144,7 @@ runs = Table(
     Index("runs_by_status", "status"),
     Index("runs_by_time", "created_at"),
     Index("runs_by_source", "source", "po_name", "workspace_id", "position"),
-    Index("runs_by_client_request", "client_request_id", unique=True),
+    Index("runs_by_client_request", "client_request_id", "workspace_id", "source"),
 )
 
 requests = Table(
@@ -195,6 +198,16 @@ daily_usage = Table(
     "daily_usage",
     metadata,
     Column("day", Text, primary_key=True),
+    _required("model_calls", Integer),
+    _required("cost_usd", Double),
+)
+
+# What each object's runs used, with all that they delegated, for each day in UTC.
+object_usage = Table(
+    "object_usage",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("po_name", Text, primary_key=True),
     _required("model_calls", Integer),
     _required("cost_usd", Double),
 )

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from prompt_objects.core.definitions import Limits
 from prompt_objects.core.durations import format_duration
@@ -12,6 +12,7 @@ from prompt_objects.core.events import TreeSettings
 from prompt_objects.core.text import counted
 from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.limits.waiting import timed_step
 
 DAILY_SPENT = "Timers, services, webhooks and artifacts reached today's limit of"
 
@@ -54,6 +55,21 @@ def overrun(
     return spent if spent or tree.attended else daily_overrun(tx.ledger.daily_spend(tx.now), limits)
 
 
+def growth_overrun(
+    tx: Transaction, tree_id: str, tree: TreeSettings, calls: int
+) -> LimitReached | None:
+    """Count a write, with the capability calls that it begins. Gives the limit that it passes."""
+    if not (tree.tool_calls or tree.stored_mb) or not (calls or tx.added_bytes):
+        return None
+    all_calls, all_bytes = tx.ledger.add_growth(tree_id, calls, tx.added_bytes)
+    if tree.tool_calls and all_calls > tree.tool_calls:
+        return _tree_spent(counted(tree.tool_calls, "capability call"), "tool_calls")
+    # A run may always end.
+    if tree.stored_mb and all_bytes > tree.stored_mb * 1_000_000 and not tx.ended:
+        return _tree_spent(f"{tree.stored_mb:g} MB added to the journal", "stored_mb")
+    return None
+
+
 def deadline_passed(settings: TreeSettings) -> LimitReached:
     return _tree_spent(f"{format_duration(settings.deadline)} of work", "deadline")
 
@@ -67,7 +83,7 @@ def too_deep(chain: str, settings: TreeSettings) -> LimitReached:
 
 
 class Stopwatch:
-    """Measures a tree's working time, during which at least one of its runs is in a step."""
+    """Measures a tree's working time, during which a step of it does more than wait in line."""
 
     def __init__(self, used: float, deadline: float, on_deadline: Callable[[], object]) -> None:
         self.saved = self._used = used
@@ -81,17 +97,15 @@ class Stopwatch:
     def used(self) -> float:
         return self._used + (time.monotonic() - self._since if self._steps else 0)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self) -> AbstractContextManager[None]:
+        return timed_step(self._count)
+
+    def _count(self, steps: int) -> None:
         if not self._steps:
             self._since = time.monotonic()
             left = self._deadline - self._used
             self._alarm = asyncio.get_running_loop().call_later(left, self._on_deadline)
-        self._steps += 1
-        try:
-            yield
-        finally:
-            if self._steps == 1 and self._alarm:
-                self._used = self.used
-                self._alarm.cancel()
-            self._steps -= 1
+        elif not self._steps + steps and self._alarm:
+            self._used = self.used
+            self._alarm.cancel()
+        self._steps += steps

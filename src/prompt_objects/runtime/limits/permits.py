@@ -1,7 +1,7 @@
 """Fair limits on concurrent work: people's messages go first, and sources take turns."""
 
 import asyncio
-from collections import OrderedDict, defaultdict, deque
+from collections import OrderedDict, deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -50,13 +50,26 @@ class PermitPool:
                 turn.set_result(None)
 
 
+class _ProviderPools(dict[str, PermitPool]):
+    def __init__(self, limits: Callable[[], Limits]) -> None:
+        self._limits = limits
+
+    def __missing__(self, provider: str) -> PermitPool:
+        # A local model takes one request at a time. Its line is here, where waiting is not work.
+        self[provider] = PermitPool(
+            lambda: 1 if provider == "local" else self._limits().provider_calls
+        )
+        return self[provider]
+
+
 class Permits:
     """The pools of one process: one for steps, and one for the calls to each provider."""
 
     def __init__(self, limits: Callable[[], Limits], shares_with: "Permits | None" = None) -> None:
         self.workers = PermitPool(lambda: limits().workers)
-        own = defaultdict[str, PermitPool](lambda: PermitPool(lambda: limits().provider_calls))
-        self.providers: dict[str, PermitPool] = shares_with.providers if shares_with else own
+        self.providers: dict[str, PermitPool] = (
+            shares_with.providers if shares_with else _ProviderPools(limits)
+        )
         # Runs that were in flight at several crashes go one at a time, to find the one at fault.
         self.quarantine = asyncio.Lock()
 

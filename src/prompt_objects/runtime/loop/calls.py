@@ -5,6 +5,7 @@ after a crash a start with no result is how we know that its outcome is unknown.
 """
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ from prompt_objects.core.errors import InvalidInput, Unreachable, explain
 from prompt_objects.core.marks import UNMARKED, Mark, MarkSource
 from prompt_objects.core.text import MAX_NESTING, nests_deeper
 from prompt_objects.journal.transaction import StaleWriter
+from prompt_objects.runtime.limits import waiting
 from prompt_objects.runtime.loop.approvals import seek_approval
 from prompt_objects.runtime.loop.call_context import RunningCall
 from prompt_objects.runtime.loop.call_marks import CallMarks
@@ -44,6 +46,12 @@ class _Call:
 
 
 async def make_call(execution: Execution, call_id: str, name: str, arguments: str) -> Result | Wait:
+    """A call that a model made."""
+    with waiting.side_by_side():
+        return await _make(execution, call_id, name, arguments)
+
+
+async def _make(execution: Execution, call_id: str, name: str, arguments: str) -> Result | Wait:
     state = execution.run.call(call_id)
     finish = partial(store_result, execution, call_id, name)
     if state.finished:
@@ -88,7 +96,7 @@ async def _resolve(execution: Execution, name: str) -> Capability:
 
 async def _attempt(call: _Call) -> Result | Wait:
     execution, host, capability = call.execution, call.execution.host, call.capability
-    ctx, locks = _context(call), execution.runtime.locks
+    ctx = _context(call)
     warning = call.marks.decision.warning
     if warning or asks_first(ctx.definitions, capability, call.bound):
         question = question_about_call(ctx.caller, capability, call.bound, ctx.workdir)
@@ -105,7 +113,7 @@ async def _attempt(call: _Call) -> Result | Wait:
         resumed=execution.run.call(call.id).started is not None,
     )
     async with AsyncExitStack() as keys:
-        await locks.take(capability.resources(call.bound, ctx), keys, execution.tree_id)
+        await _take(execution, capability.resources(call.bound, ctx), keys)
         await execution.record(started, sync=not resumable)
         try:
             outcome = await _within_timeout(call, ctx)
@@ -116,7 +124,7 @@ async def _attempt(call: _Call) -> Result | Wait:
 
     if isinstance(outcome, Change):
         async with AsyncExitStack() as keys:
-            await locks.take([DEFINITIONS_KEY], keys, execution.tree_id)
+            await _take(execution, [DEFINITIONS_KEY], keys)
             # Planning has no effects, so it is done again if the files have changed meanwhile.
             if host.registry(max_age=0).definitions is not ctx.definitions:
                 outcome = await _within_timeout(call, _context(call))
@@ -127,8 +135,14 @@ async def _attempt(call: _Call) -> Result | Wait:
     return outcome
 
 
+async def _take(execution: Execution, keys: Iterable[str], until: AsyncExitStack) -> None:
+    if wanted := list(keys):
+        with waiting.in_line(at_most=waiting.LONGEST_FREE_WAIT_FOR_KEY):
+            await execution.runtime.locks.take(wanted, until, execution.tree_id)
+
+
 def _context(call: _Call) -> RunningCall:
-    return RunningCall(call.execution, call.id, partial(make_call, call.execution), call.marks)
+    return RunningCall(call.execution, call.id, partial(_make, call.execution), call.marks)
 
 
 async def _within_timeout(call: _Call, ctx: RunningCall) -> Outcome:

@@ -7,9 +7,10 @@ from prompt_objects.core.errors import Denied
 from prompt_objects.core.marks import Mark
 from prompt_objects.core.text import digest, one_line
 from prompt_objects.journal.transaction import Transaction
-from prompt_objects.runtime.intake import check_label, checked_text, find_duplicate, open_thread
+from prompt_objects.runtime.intake import check_label, checked_text, open_thread
 from prompt_objects.runtime.limits.budget import too_deep
 from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.request_ids import retried_in_workspace
 
 
 async def delegate(
@@ -54,7 +55,7 @@ async def delegate(
     )
 
     def write(tx: Transaction) -> str:
-        if not (child := find_duplicate(tx, po_name, queued)):
+        if not (child := retried_in_workspace(tx, po_name, queued, execution.workspace_id)):
             opened = ev.ThreadOpened(workspace_id=execution.workspace_id, parent=this_run)
             child = ev.Place(
                 open_thread(tx, po_name, opened), po_name, str(uuid4()), execution.tree_id

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from prompt_objects.core.definitions import PromptObject
-from prompt_objects.core.errors import StorageError
-from prompt_objects.core.events import Event, Place
+from prompt_objects.core.errors import LimitReached, StorageError
+from prompt_objects.core.events import CallFinished, CallStarted, Event, Place
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.views import RunError
 from prompt_objects.journal.ledger import Head
-from prompt_objects.journal.transaction import Transaction
+from prompt_objects.journal.transaction import StaleWriter, Transaction
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import stop
-from prompt_objects.runtime.limits.budget import Stopwatch
+from prompt_objects.runtime.limits.budget import Stopwatch, growth_overrun
 from prompt_objects.runtime.limits.locks import Locks
 from prompt_objects.runtime.loop.hooks import Hooks
 
@@ -22,6 +22,10 @@ T = TypeVar("T")
 
 _STORAGE_RETRY_SECONDS = 1
 _UNSAVED_SECONDS = 1
+
+
+class _Outgrown(StaleWriter, LimitReached):
+    """A write would pass a limit. It ends the tree, so nothing may take it for a failed call."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,10 @@ class Execution:
         await self.write(lambda tx: tx.append(self.place, *events), sync=sync)
 
     async def write(self, work: Callable[[Transaction], T], *, sync: bool = False) -> T:
-        """Raises `StaleWriter`, and writes nothing, if the run was ended or taken over."""
+        """Raises `StaleWriter`, and writes nothing, if the run was ended or taken over.
+
+        A write that would pass `tool_calls` or `stored_mb` ends the tree, and so raises it too.
+        """
         # A write is committed even if its caller is cancelled, so the state must still follow it.
         self._pending_writes += 1
         task = asyncio.create_task(self._write(work, sync))
@@ -83,8 +90,9 @@ class Execution:
         async with self._writing:
             pass
 
-    async def stop_tree(self, error: RunError) -> None:
-        await stop(self.host, self.tree_id, "failed", error)
+    async def fail(self, run_id: str, limit: LimitReached) -> None:
+        """End this run, or one that it descends from, with all below that."""
+        await stop(self.host, run_id, "failed", RunError(code=limit.code, message=str(limit)))
         self.thread.apply(self.host.journal.log.thread(self.place.thread_id, self.thread.seq))
 
     def save_stopwatch(self, tx: Transaction) -> None:
@@ -102,12 +110,16 @@ class Execution:
             tx.expect(self.place, self.thread.seq)
             if self.stopwatch.used - self.stopwatch.saved > _UNSAVED_SECONDS:
                 self.save_stopwatch(tx)
-            return work(tx), tx
+            result = work(tx)
+            calls = sum(self._begins_call(entry.event) for entry in tx.entries)
+            if limit := growth_overrun(tx, self.tree_id, self.settings, calls):
+                raise _Outgrown(str(limit))
+            return result, tx
 
         async with self._writing:
             while True:
                 try:
-                    result, tx = await self.host.journal.write(guarded, sync=sync, brief=True)
+                    result, tx = await self._commit(guarded, sync)
                 except StorageError as error:
                     # Keep trying, so that a finished call is not repeated once there is space.
                     self.runtime.on_storage_error(error)
@@ -118,3 +130,19 @@ class Execution:
                     thread_id = self.place.thread_id
                     self.thread.apply(e for e in tx.entries if e.place.thread_id == thread_id)
                     return result
+
+    async def _commit(self, work: Callable[[Transaction], T], sync: bool) -> T:
+        try:
+            return await self.host.journal.write(work, sync=sync, brief=True)
+        except _Outgrown as limit:
+            # Our state does not follow, so that, as after a cancel, every later write is stale.
+            error = RunError(code=limit.code, message=str(limit))
+            await stop(self.host, self.tree_id, "failed", error)
+            raise
+
+    def _begins_call(self, event: Event) -> bool:
+        """A call that is refused has only a result, and one that waits has several starts."""
+        if not isinstance(event, CallStarted | CallFinished):
+            return False
+        call = self.run.calls.get(event.call_id)
+        return not (call and call.started)

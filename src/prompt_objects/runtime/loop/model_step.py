@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict
 from functools import lru_cache
 from uuid import uuid4
@@ -22,6 +22,8 @@ from prompt_objects.core.text import clip, digest, storable
 from prompt_objects.core.views import RunError
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.limits.budget import overrun
+from prompt_objects.runtime.limits.object_budget import object_overrun
+from prompt_objects.runtime.limits.waiting import in_line
 from prompt_objects.runtime.loop.answers import schema_of
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.metering import charged_if_interrupted, silence_reported
@@ -32,11 +34,18 @@ _USABLE_CALL_ID = re.compile(r"[!-.0-~]{1,200}")
 _CONTINUE = "Your reply was empty. Continue from the results above: answer, or make the next call."
 
 
+class _Spent(Exception):
+    """A budget forbids the call, and so ends this run with all its descendants."""
+
+    def __init__(self, run_id: str, limit: LimitReached) -> None:
+        self.run_id, self.limit = run_id, limit
+
+
 async def ask_model(execution: Execution) -> None:
     host, po = execution.host, execution.po
     spec = await _model_in_use(execution)
     try:
-        model = execution.runtime.hooks.wrap_model(await host.models.pool.get(spec))
+        model = execution.runtime.hooks.wrap_model(await _loaded(execution, spec))
     except ModelError as failure:
         await execution.record(*await _after_failure(execution, spec, failure))
         return
@@ -44,14 +53,17 @@ async def ask_model(execution: Execution) -> None:
     _fail_if_too_long(execution, model, tokens)
 
     provider, meter = provider_of(model.id), request.meter
-    async with (
-        host.permits.providers[provider].held(execution.settings),
-        execution.runtime.locks.provider_slot(provider, execution.tree_id),
-    ):
+    async with AsyncExitStack() as turn:
+        with in_line():
+            slot = execution.runtime.locks.provider_slot(provider, execution.tree_id)
+            await turn.enter_async_context(
+                host.permits.providers[provider].held(execution.settings)
+            )
+            await turn.enter_async_context(slot)
         try:
             await _start(execution, po, model, request, summarising)
-        except LimitReached as limit:
-            await execution.stop_tree(RunError(code=limit.code, message=str(limit)))
+        except _Spent as spent:
+            await execution.fail(spent.run_id, spent.limit)
             return
         async with charged_if_interrupted(execution, model.id, meter):
             try:
@@ -67,6 +79,12 @@ async def ask_model(execution: Execution) -> None:
                 )
             # Still under the permit, so that the next call's budget check counts this one's cost.
             await execution.record(*events)
+
+
+async def _loaded(execution: Execution, spec: str) -> Model:
+    """A model is loaded once for all runs, so that is the work of none."""
+    with in_line():
+        return await execution.host.models.pool.get(spec)
 
 
 async def _model_in_use(execution: Execution) -> str:
@@ -142,7 +160,7 @@ async def load_context_budget(execution: Execution) -> None:
     """A resumed run stores results before it calls its model, so it needs the budget first."""
     if execution.context_budget is None:
         with suppress(PromptObjectsError):  # The next model call reports it.
-            model = await execution.host.models.get(execution.po, await _model_in_use(execution))
+            model = await _loaded(execution, await _model_in_use(execution))
             _set_context_budget(execution, model)
 
 
@@ -207,10 +225,16 @@ async def _start(
         transcript=blobs.get("transcript"),
     )
 
+    objects = execution.host.registry().definitions.objects
+    chain = [(link.run_id, objects.get(link.po_name)) for link in execution.run.queued.callers]
+
     def write(tx: Transaction) -> None:
         spent = overrun(tx, execution.tree_id, execution.settings, limits)
         if spent := spent or runtime.hooks.check_budget(tx):
-            raise spent
+            raise _Spent(execution.tree_id, spent)
+        for run_id, payer in (*chain, (execution.run_id, po)):
+            if payer and (spent := object_overrun(tx.ledger, payer, tx.now)):
+                raise _Spent(run_id, spent)
         for text in unstored:
             tx.put_blob(text.encode(errors="replace"))
         tx.append(execution.place, started)
