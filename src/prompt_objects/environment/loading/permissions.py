@@ -13,7 +13,7 @@ from prompt_objects.environment.layout import MANIFEST
 # An allow list, so that a new setting is off until it is known to be harmless.
 _HARMLESS = (
     *("name", "description", "default_po", "limits", "stdlib", *BOOKKEEPING),
-    *("model", "model_settings", "fallback_models"),
+    *("model", "model_settings", "fallback_models", "untrusted"),
 )
 _DECORATED = re.compile(r"^@.*\bprimitive\b.*\n(?:[ \t)@].*\n){0,20}(?:async )?def (\w+)", re.M)
 
