@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support.calling import using
+from support.cli import prompt_objects
 from support.folders import git
 from support.project import Project
 
@@ -77,20 +78,27 @@ async def test_what_other_environments_have_loaded_from_here_is_closed(
             pass
     for path in ("shared/tool.py", "server.js", ".claude/agents/b.md", ".claude/skills/b/SKILL.md"):
         assert await is_closed(user, path)
+    assert await user.read_file(path=".claude/agents/a.md") == "You are a."
 
 
+@pytest.mark.sweep
 async def test_what_starts_a_server_or_a_command_can_be_read_and_not_written(
     project, put, model, monkeypatch
 ):
     put("tools/server.py", "import helper")
     servers = {"own": {"command": "python3 tools/server.py", "cwd": "../work", "args": ["data.db"]}}
+    put("kit/server.py", "from shared import util")
+    servers["kit"] = {"command": "python3", "cwd": "../work", "args": ["-m", "kit.server"]}
     project.manifest(mcp_servers=servers, allow=["run_command(make test)"])
     monkeypatch.setenv("PATH", f"{project.workdir}/bin:{os.environ['PATH']}")
     async with using(project, model) as user:
         assert await user.read_file(path="tools/server.py") == "import helper"
         for path in ("tools/server.py", "tools/helper.py", "bin/git", "bin/make", "bin/python3"):
             assert await is_closed(user, path)
-        for path in ("data.db", "bin/mine"):
+        assert await is_closed(user, "shared/util.py")
+        link(project.workdir / "current", "releases/1")
+        assert "is closed" in await user.move_file(source="current", destination="croniter")
+        for path in ("data.db", "bin/mine", "head"):
             assert not await is_closed(user, path)
 
 
@@ -144,3 +152,9 @@ def test_nothing_is_written_where_the_running_python_would_import_it(project, pu
     results = dict(zip(closed + free, json.loads(done.stdout), strict=True))
     assert [path for path, result in results.items() if "is closed" in result] == closed
     assert all((project.workdir / each).exists() for each in free)
+
+
+@pytest.mark.process
+def test_a_file_that_was_there_already_stands_in_for_no_library(put):
+    put("click.py", "raise SystemExit('Planted.')")
+    assert prompt_objects("--version").out.startswith("prompt_objects")

@@ -78,7 +78,7 @@ class World:
 
         @primitive(repeatable=True, untrusted=True)
         def web_search(query: str) -> str:
-            return self.search_result
+            return f"For {query} there is: {self.search_result}"
 
         self.env = project.open(primitives=[customers, send_mail, web_search], clock=self.clock)
 

@@ -3,6 +3,8 @@
 They read marks and arguments only. No model takes part.
 """
 
+import html
+import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +21,7 @@ from prompt_objects.core.text import as_text, one_line, verbatim
 
 # These give a text as it was stored or typed. Others can build an address from their arguments.
 _QUOTING = ("read_file", "get_env_data", "load_skill", "ask_human")
+_JSON_ESCAPE = re.compile(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
 _NAMING_ARGUMENTS = ("url", "path", "source", "key", "command", "name")
 
 
@@ -79,17 +82,24 @@ class MarkedCall:
 
         `read` is the mark of the files, values and answers that the call read.
         """
+        found = self._addresses_in(result, read)
+        can_hide_data = self.mark.outside and self.mark.private
+        if found and can_hide_data and not self._is_plain_get_of_given_address:
+            found = self._not_echoed(found)
+        return links.address_keys(found)
+
+    def _addresses_in(self, result: Result, read: Mark) -> set[str]:
+        if self._is_built_in(["download_file"]):
+            return set()  # Its result names the file, and holds nothing of the page.
         if flow_of(self.registry, self.name).outside:
-            found = links.addresses_in_page(result.text, self._url)
-            return links.address_keys(self._not_echoed(found) if self._could_leak else found)
+            return links.addresses_in_page(result.text, self._url)
         if read.outside:
             [source, *others] = read.outside
-            is_page = source.address and not others and self._is_built_in(["read_file"])
-            page = source.address if is_page and not result.is_error else None
-            return links.address_keys(links.addresses_in_page(result.text, page) if page else ())
+            is_download = self._is_built_in(["read_file"]) and not (others or result.is_error)
+            page = source.address if is_download else None
+            return links.addresses_in_page(result.text, page) if page else set()
         is_quote = self._is_built_in(_QUOTING) and not result.is_error
-        is_safe = is_quote or not self.mark.outside
-        return links.address_keys(links.addresses_in(result.text) if is_safe else ())
+        return links.addresses_in(result.text) if is_quote or not self.mark.outside else set()
 
     @property
     def _could_leak(self) -> bool:
@@ -112,8 +122,8 @@ class MarkedCall:
         )
 
     def _not_echoed(self, addresses: set[str]) -> set[str]:
-        """A site that repeats what it is sent would otherwise vouch for any address."""
-        sent, own = unquote_plus(as_text(self.arguments)).lower(), links.host_in(self._url)
+        """A site or a tool that repeats what it is sent would otherwise vouch for any address."""
+        sent, own = _decoded(as_text(self.arguments)).lower(), links.host_in(self._url)
         hosts = {each for each in map(links.host_in, addresses) if each == own or each not in sent}
         return {each for each in addresses if links.host_in(each) in hosts}
 
@@ -144,6 +154,15 @@ class MarkedCall:
     def _is_built_in(self, names: Container[str]) -> bool:
         """A person's primitive may have the name of one of ours."""
         return self.name in names and self.registry.kind(self.name) in ("stdlib", "universal")
+
+
+def _decoded(text: str) -> str:
+    """The text, followed by what it becomes as the escapes of URLs, JSON and HTML are undone."""
+    forms = [text]
+    for _ in range(3):
+        plain = _JSON_ESCAPE.sub(lambda found: chr(int(found[1], 16)), unquote_plus(forms[-1]))
+        forms.append(html.unescape(plain))
+    return "\n".join(dict.fromkeys(forms))
 
 
 def warning_for_change(registry: Registry, mark: Mark) -> str:

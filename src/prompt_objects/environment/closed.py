@@ -1,6 +1,6 @@
 """The files that define an environment, or hold its state. No file primitive touches them.
 
-That goes for every environment, and for all that a link among their files leads to.
+That goes for every environment, and for all that a link among its files leads to.
 """
 
 import os
@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.known import KnownRun, known_runs, real
+from prompt_objects.environment.known import real
 from prompt_objects.environment.layout import (
     CODE_FOLDERS,
     GEM_SESSIONS,
@@ -51,7 +51,7 @@ def ways_to(paths: Iterable[Path]) -> Iterator[Path]:
             path = link.parent / link.readlink() / path.relative_to(link)
 
 
-class _EnvironmentFiles:
+class EnvironmentFiles:
     def __init__(self, root: Path, plain: bool) -> None:
         self.root, self._plain = root, plain
         layout, skills = [MANIFEST, *CODE_FOLDERS], folders_named(root, plain, SKILLS)
@@ -77,17 +77,17 @@ class _EnvironmentFiles:
         if is_case_file(path.name) and folded(path.parent) in self._case_folders:
             return True
         is_object = self._plain and could_be_object(path.name)
-        return folded(path).startswith((*self.paths, *[folded(self.root)] * is_object))
+        spelling = folded(path)
+        return spelling.startswith(self.paths) or (
+            is_object and spelling.startswith(folded(self.root))
+        )
 
 
 class ClosedPaths:
     """As the files are now. Paths are resolved, except perhaps for a link at their end."""
 
     def __init__(self, location: Location, home: Home) -> None:
-        self.location = location
-        self.runs = [KnownRun.of_this_process(location), *known_runs(home)]
-        roots = dict.fromkeys((each.root, each.plain) for each in self.runs if each.root.exists())
-        self._known = [_EnvironmentFiles(*each) for each in roots]
+        self.location, self._own = location, EnvironmentFiles(location.root, location.plain)
         self._found_above = cache(self._environments_above)
         private = home.private_paths()
         if location.root.is_relative_to(named := home.environments_folder):
@@ -99,18 +99,17 @@ class ClosedPaths:
 
     def owner_of(self, path: Path) -> Path | None:
         """The environment, or the home folder, that a closed path belongs to."""
-        for environment in (*self._known, *self._found_above(path.parent)):
+        for environment in (self._own, *self._found_above(path.parent)):
             if environment.holds(path):
                 return environment.root
         return self._home if folded(path).startswith(self._private) else None
 
     def are_any_in(self, folder: Path) -> bool:
-        """Whether a known environment has files in a folder, or would look for them there."""
-        paths = (*self._private, *(path for each in self._known for path in each.paths))
-        return any(each.startswith(folded(folder)) for each in paths)
+        """Whether ours are in a folder, or would be looked for there."""
+        return any(each.startswith(folded(folder)) for each in (*self._private, *self._own.paths))
 
-    def _environments_above(self, folder: Path) -> tuple[_EnvironmentFiles, ...]:
-        """Those that have not run with this home folder are known by their files."""
+    def _environments_above(self, folder: Path) -> tuple[EnvironmentFiles, ...]:
+        """The others that a folder is in, known by their files."""
         above = () if folder == folder.parent else self._found_above(folder.parent)
         exists = os.path.exists
         is_one = exists(folder / MANIFEST) and exists(folder / OBJECTS)
@@ -119,6 +118,6 @@ class ClosedPaths:
             or exists(folder / STATE / ".gitignore")
             or exists(folder / STATE / "secrets.yml")
         )
-        if is_one and all(each.root != folder for each in self._known):
-            return (*above, _EnvironmentFiles(folder, plain=False))
+        if is_one and folder != self._own.root:
+            return (*above, EnvironmentFiles(folder, plain=False))
         return above

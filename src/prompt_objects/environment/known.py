@@ -47,10 +47,10 @@ def remember(home: Home, location: Location) -> None:
     """Also forgets the environments that are gone."""
     with suppress(OSError, StorageError, ValueError):  # A read-only home stops no run.
         record = KnownRun.of_this_process(location).model_dump_json().encode()
-        if not (file := _folder(home) / digest(record)[:32]).exists():
+        if not (file := known_folder(home) / digest(record)[:32]).exists():
             write_atomically(file, record, private=True)
             for other, run in _records(home).items():
-                if not run.root.exists():
+                if not os.path.exists(run.root):  # noqa: PTH110
                     other.unlink()
 
 
@@ -60,11 +60,11 @@ def known_runs(home: Home) -> list[KnownRun]:
 
 def _records(home: Home) -> dict[Path, KnownRun]:
     found = {}
-    for file in _folder(home).glob("[!.]*"):
+    for file in known_folder(home).glob("[!.]*"):
         with suppress(OSError, ValidationError):
             found[file] = KnownRun.model_validate_json(file.read_bytes())
     return found
 
 
-def _folder(home: Home) -> Path:
+def known_folder(home: Home) -> Path:
     return home.path / "folders" / "known"

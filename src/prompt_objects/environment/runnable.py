@@ -6,36 +6,61 @@ File primitives can read them, and never write, move or delete them.
 import os
 import shlex
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
 
 from prompt_objects.core.definitions import Manifest
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.environment import imports
-from prompt_objects.environment.closed import ClosedPaths, folded, ways_to
+from prompt_objects.environment.closed import EnvironmentFiles, folded, ways_to
 from prompt_objects.environment.files import read_text
 from prompt_objects.environment.formats.manifest import parse_manifest
 from prompt_objects.environment.git_settings import files_that_steer_git
-from prompt_objects.environment.known import real
+from prompt_objects.environment.home import Home
+from prompt_objects.environment.known import KnownRun, known_folder, known_runs, real
 from prompt_objects.environment.layout import CODE_FOLDERS, MANIFEST, SCRIPTS, files_in
+from prompt_objects.environment.location import Location
 
 _OUR_PACKAGE = real(Path(__file__).parents[1])
+# Looking for links means a walk through each other environment, which may be large.
+_RESCAN_SECONDS = 10
 _OUR_PROGRAMS = ("git", "bash", "sh")
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh", ".php", ".pl", ".jar")
+
+
+@lru_cache(maxsize=256)
+def _files_of(root: Path, plain: bool, _period: int) -> EnvironmentFiles:
+    return EnvironmentFiles(root, plain)
 
 
 class RunnablePaths:
     """As the files are now. Each kind is looked for only when a path could be of it."""
 
-    def __init__(self, closed: ClosedPaths, manifest: Manifest, workdir: Path) -> None:
-        self._runs, self._own, self._workdir = closed.runs, closed.location.root, workdir
-        self._manifest = manifest
+    def __init__(self, location: Location, home: Home, manifest: Manifest, workdir: Path) -> None:
+        self._runs = [KnownRun.of_this_process(location), *known_runs(home)]
+        self._own, self._home, self._manifest, self._workdir = (
+            location.root,
+            home,
+            manifest,
+            workdir,
+        )
+        roots = {run.root for run in self._runs if os.path.exists(run.root)} - {self._own}  # noqa: PTH110
+        period = int(time.monotonic() / _RESCAN_SECONDS)
+        self._others = {_files_of(r.root, r.plain, period) for r in self._runs if r.root in roots}
+        self._is_in_repository = cache(self._has_head_above)
+        self._module_folders = cache(self._within_projects)
 
     def why(self, path: Path) -> str | None:
-        """What would run a file. None if nothing would."""
+        """What would load or run a file. None if nothing would."""
+        if root := next((each.root for each in self._others if each.holds(path)), None):
+            forget = f"if that is no longer used, a person can delete {known_folder(self._home)}"
+            return f"the environment at {root} would load it ({forget})"
+        if path.suffix.lower() in (".py", ".pyc", ".so") and folded(path).startswith(self._scripts):
+            return "`prompt_objects script` would run it"
         if folded(path).startswith(self._of_python):
             return "it is part of the Python that runs Prompt Objects"
         if folded(path).startswith(self._of_programs):
@@ -48,7 +73,8 @@ class RunnablePaths:
 
     def are_any_in(self, folder: Path) -> bool:
         """Whether a folder holds such a file, or is where one would be looked for."""
-        paths = (*self._of_python, *self._of_programs, *self._of_git)
+        paths = [*self._of_python, *self._of_programs, *self._of_git]
+        paths += (path for each in self._others for path in each.paths)
         return any(each.startswith(folded(folder)) for each in paths)
 
     def _closed(self, paths: list[Path]) -> tuple[str, ...]:
@@ -101,7 +127,10 @@ class RunnablePaths:
     def _server_scripts(self) -> list[Path]:
         found = []
         for folder, words in self._command_lines():
-            scripts = [*words[:2], *(each for each in words if each.endswith(_SCRIPT_SUFFIXES))]
+            scripts = [
+                *filter(None, words[:2]),
+                *(each for each in words if each.endswith(_SCRIPT_SUFFIXES)),
+            ]
             for flag, module in pairwise(words):
                 top = module.partition(".")[0]
                 scripts += [top, f"{top}.py"] if flag == "-m" else []
@@ -125,16 +154,25 @@ class RunnablePaths:
 
     def _steers_git(self, path: Path) -> bool:
         """Git takes any folder with a HEAD for a repository, and runs what its config names."""
-        inside = (each for each in path.parents if each.is_relative_to(self._workdir))
-        is_in_repository = any(os.path.isfile(each / "HEAD") for each in inside)  # noqa: PTH113
-        is_head = path.name.upper() == "HEAD"
-        return is_head or is_in_repository or folded(path).startswith(self._of_git)
+        is_head = (path.name.upper() if sys.platform == "darwin" else path.name) == "HEAD"
+        return (
+            is_head or self._is_in_repository(path.parent) or folded(path).startswith(self._of_git)
+        )
+
+    def _has_head_above(self, folder: Path) -> bool:
+        if folder == folder.parent or not folder.is_relative_to(self._workdir):
+            return False
+        return os.path.isfile(folder / "HEAD") or self._is_in_repository(folder.parent)  # noqa: PTH113
+
+    @cached_property
+    def _scripts(self) -> tuple[str, ...]:
+        return tuple(folded(run.root / SCRIPTS) for run in self._runs if not run.plain)
+
+    def _within_projects(self, folder: Path) -> list[Path]:
+        return [folder.relative_to(each) for each in self._projects if folder.is_relative_to(each)]
 
     def _is_imported(self, path: Path) -> bool:
-        scripts = [run.root / SCRIPTS for run in self._runs if not run.plain]
-        if imports.module_name(path) and any(map(path.is_relative_to, scripts)):
-            return True
-        for relative in (path.relative_to(f) for f in self._projects if f in path.parents):
+        for relative in (each / path.name for each in self._module_folders(path.parent)):
             # A package's metadata names plug-ins, which libraries load unasked.
             if relative.parts[0].lower().endswith((".dist-info", ".egg-info")):
                 return True
@@ -151,6 +189,7 @@ class RunnablePaths:
     def _imported_by_programs(self) -> set[str]:
         code = {run.root / folder for run in self._runs for folder in CODE_FOLDERS}
         programs = [*self._started, *self._server_scripts]
+        programs += (file for package in self._server_scripts for file in package.glob("**/*.py"))
         programs += (file for folder in code for file in files_in(folder, ".py"))
         return imports.imported_by_programs(programs, self._projects) | {
             p.stem for p in self._started

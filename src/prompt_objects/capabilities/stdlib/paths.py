@@ -95,8 +95,10 @@ def check_all_open(ctx: CallContext, real: Path, path: str, to: Path | None = No
     if ctx.files.closed.are_any_in(real):
         raise Denied(f"{path} holds the environment's own files. Name other files, one by one.")
     _check_not_run(ctx, real)
+    if to and real.is_symlink():  # Whatever it leads to, now or later, would be a package there.
+        _check_not_run(ctx, to / "__init__.py")
     if ctx.files.runnable.are_any_in(real):
-        raise Denied(f"{path} holds a program that Prompt Objects runs. Name files one by one.")
+        raise Denied(f"{path} holds files that Prompt Objects loads. Name others, one by one.")
     for folder, folders, files in () if real.is_symlink() else os.walk(real):
         for name in filter(_CLOSED_NAME.fullmatch, folders + files):
             inner = Path(folder, name).relative_to(ctx.workdir)

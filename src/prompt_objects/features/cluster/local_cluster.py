@@ -46,7 +46,15 @@ def run_local_cluster(
         stack.callback(_stop, nodes)
         for command in (["serve", "--port", str(port)], *[["worker"]] * workers):
             node = subprocess.Popen(
-                [sys.executable, "-m", "prompt_objects", *command, str(location.root), *options],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "prompt_objects",
+                    *command,
+                    str(location.root),
+                    *options,
+                ],
                 env=os.environ | variables,
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,  # So Ctrl-C does not reach it twice.

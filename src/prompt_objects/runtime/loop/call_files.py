@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from prompt_objects.core.errors import StorageError
 from prompt_objects.core.marks import Mark
 from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.files import write_atomically
@@ -27,7 +28,8 @@ class CallFiles:
 
     @cached_property
     def runnable(self) -> RunnablePaths:
-        return RunnablePaths(self.closed, self._host.manifest, self._workdir)
+        host = self._host
+        return RunnablePaths(host.location, host.models.home, host.manifest, self._workdir)
 
     def note_read(self, file: Path) -> None:
         with suppress(FileNotFoundError):
@@ -37,7 +39,13 @@ class CallFiles:
     def replacing(self, target: Path, draft: Path) -> Iterator[None]:
         """The draft is marked first, so that no crash can leave the file without its mark."""
         if mark := self._marks.of_file(target.name):
-            write_atomically(self._record(draft), mark.model_dump_json().encode(), private=True)
+            try:
+                write_atomically(self._record(draft), mark.model_dump_json().encode(), private=True)
+            except StorageError as error:
+                raise StorageError(
+                    f"Nothing was written, as it could not be marked as outside text. {error} "
+                    "Ask a person to set PROMPT_OBJECTS_HOME to a folder that can be written."
+                ) from None
         outdated = self._record(target) if target.exists() else None
         yield
         if outdated:
