@@ -2,6 +2,7 @@
 
 import pytest
 from support import reading
+from support.cli import prompt_objects
 from support.growing import attempt
 from support.waiting import Clock
 
@@ -75,3 +76,13 @@ async def test_dropping_one_needs_approval_and_setting_one_does_not(project, mod
         [request] = (await attempt(env, model, "clerk", "modify_prompt", **edit)).requests
     assert "drops its limit daily_cost_usd" in request.question
     assert "limit daily_model_calls" not in request.question
+
+
+@pytest.mark.sqlite
+def test_cases_that_a_person_runs_are_not_bound_by_them(project, model, monkeypatch):
+    monkeypatch.setenv("PROMPT_OBJECTS_MODEL", "ollama:scripted")
+    reader = reading.install(project, model)
+    reader.write("tests/reader.yml", reading.CASE)
+    file = reader.root / "objects/reader.md"
+    file.write_text(file.read_text().replace("---\n", "---\nlimits: {daily_model_calls: 1}\n", 1))
+    prompt_objects("test", reader)

@@ -47,6 +47,9 @@ class Limits(BaseModel, frozen=True):
         """The value that the file gives, or None. An object has no daily limits by default."""
         return getattr(self, key) if key in self.model_fields_set else None
 
+    def without_daily(self) -> "Limits":
+        return Limits(**self.model_dump(exclude_unset=True, exclude={*_DAILY}))
+
     def binding(self, own: "Limits") -> dict[str, Any]:
         """The limits that an object's file decides, where these are the manifest's."""
         return dict(self.overridden_by(own)) | {key: own.stated(key) for key in _DAILY}

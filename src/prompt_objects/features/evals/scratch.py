@@ -63,4 +63,9 @@ class ScratchRuntime:
 
     def use(self, registry: Registry) -> None:
         """Call it only while no case is running."""
-        self._registry = _WithHelpers(registry.definitions)
+        # Cases have a budget of their own, and this journal knows nothing of the day.
+        objects = {
+            name: replace(po, limits=po.limits.without_daily())
+            for name, po in registry.definitions.objects.items()
+        }
+        self._registry = _WithHelpers(replace(registry.definitions, objects=objects))
