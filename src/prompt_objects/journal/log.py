@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -95,12 +96,12 @@ class Log:
         with self.database.connect() as connection:
             return entries_after(connection, thread_id, after)
 
-    def marks(self, thread_id: str) -> ThreadMarks:
-        """As the fold would give them, from only the events that have one."""
+    def marks(self, thread_id: str, through: float = inf) -> ThreadMarks:
+        """As the fold would give them, from only the events that have one, up to a cursor."""
         marks = ThreadMarks()
         with self.database.connect() as connection:
             for row in _marked(connection, thread_id=thread_id, after=0):
-                if isinstance(event := entry_of(row).event, BringsText):
+                if row.id <= through and isinstance(event := entry_of(row).event, BringsText):
                     marks.add(event.mark)
         return marks
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from prompt_objects.core import events as ev
@@ -19,6 +19,7 @@ from prompt_objects.core.conversation import (
 from prompt_objects.core.errors import NotFound
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.kept_skills import LOAD_SKILL
+from prompt_objects.core.marks import Mark
 from prompt_objects.core.views import Run
 from prompt_objects.journal.db.schema import events, trees
 from prompt_objects.journal.log import entry_of
@@ -67,6 +68,7 @@ class StepDetail(BaseModel):
     events: list[Recorded]
     definition: str | None
     context: ModelContext | None
+    mark: Mark = Field(description="What the step's thread had taken in by the end of the step.")
 
 
 def timeline(journal: Journal, run_id: str) -> Timeline:
@@ -101,6 +103,7 @@ def step_detail(journal: Journal, run_id: str, step_id: int, context: bool = Tru
         events=[Recorded.of(entry) for entry in own],
         definition=journal.log.blob(starts[0][1].definition).decode() if starts else None,
         context=_context(journal, own[0]) if context else None,
+        mark=journal.log.marks(step.thread_id, through=own[-1].cursor).sources,
     )
 
 

@@ -11,6 +11,7 @@ import { RunLink } from "../RunLink";
 import { Context } from "./Context";
 import { Fork } from "./Fork";
 import { Happening } from "./Happening";
+import { Marks } from "./Marks";
 import { iconOf, titleOf } from "./Timeline";
 
 export function StepPane({ step, timeline }: { step: Api["Step"]; timeline: Api["Timeline"] }) {
@@ -67,7 +68,7 @@ export function StepPane({ step, timeline }: { step: Api["Step"]; timeline: Api[
 }
 
 function Outcome({
-  detail: { step, events },
+  detail: { step, events, mark },
   runs,
 }: {
   detail: Api["StepDetail"];
@@ -102,6 +103,7 @@ function Outcome({
             ),
         )}
       </dl>
+      <Marks mark={mark} />
       {events.map(({ id, event }) => (
         <Happening key={id} event={event} />
       ))}
