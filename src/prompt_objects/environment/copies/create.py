@@ -25,6 +25,7 @@ from prompt_objects.environment.versioning.git import Repository
 # In a template, names a folder beside it whose files come first. That name starts with `_`.
 _EXTENDS = "extends.txt"
 _REBUILT = re.compile(r"(^|/)(\.?venv|node_modules)/")
+_TREE_LIMITS = {"stored_mb": 100, "tool_calls": 5000}
 _UNTRACKED = (
     f"/{JOURNAL}*",
     f"/{STATE}/",
@@ -151,6 +152,11 @@ def _add_guards(root: Path) -> None:
     def edit(manifest: CommentedMap) -> None:
         if not _spelling(manifest, "untrusted"):
             manifest.insert(0, "untrusted", "ask")
+        key = _spelling(manifest, "limits") or "limits"
+        limits = manifest[key] = manifest.get(key) or CommentedMap()
+        for name, value in _TREE_LIMITS.items() if isinstance(limits, CommentedMap) else ():
+            if not _spelling(limits, name):
+                limits.insert(0, name, value)
 
     _edit_manifest(root, edit)
 
