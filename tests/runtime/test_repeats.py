@@ -151,3 +151,17 @@ async def test_a_process_that_is_running_can_be_read_again_and_again(project, mo
     async with project.open() as env:
         assert (await env.send("clerk", "Go", workdir=project.workdir)).response == "Done."
     assert not warnings_in(model.requests[-1])
+
+
+async def test_the_warning_adds_no_turn_for_a_script_to_miscount(project, model):
+    project.object("clerk")
+
+    def reply(seen):
+        made = sum(each.role == "assistant" for each in seen.since("user"))
+        return calls("think", thought="Again.") if made < 9 else says("Done.")
+
+    model.respond(reply)
+    async with project.open(model="ollama:scripted") as env:
+        run = await env.send("clerk", "Go.")
+    assert (run.response, run.usage.calls) == ("Done.", 10)
+    assert warnings_in(model.requests[-1])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from prompt_objects.core.conversation import AssistantTurn, ResultsTurn, Turn, UserTurn
 from prompt_objects.core.cuts import cut_results
-from prompt_objects.core.fitting import FitFirst, KeepSkills, ShareResults
+from prompt_objects.core.events import ResultsCut, SkillsKept
 from prompt_objects.core.fold import RunState
 from prompt_objects.core.history import (
     CHARACTERS_PER_TOKEN,
@@ -35,6 +35,13 @@ _SKILLS = 0.27
 # In characters of one result. Reading on needs room too, so results take all of it only for this.
 _USEFUL_PART = 200
 _SMALLEST_PART = 20
+
+
+class FitFirst(Exception):
+    """No request can be built until this event is stored. It needs no model."""
+
+    def __init__(self, event: ResultsCut | SkillsKept) -> None:
+        self.event = event
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,7 @@ def _fit_skills(history: ModelHistory, run: RunState, overhead: int, budget: int
     taken = overhead + len(history.summary) + (run.message.size if run.message else 0)
     room = max(min(int(characters * _SKILLS), (characters - taken) // 2), 0)
     if history.summary and skills.text(room) != skills.text(skills.room):
-        raise FitFirst(KeepSkills(room))
+        raise FitFirst(SkillsKept(characters=room))
 
 
 def _spare_unseen(
@@ -121,7 +128,7 @@ def _spare_unseen(
     share = _share(unseen.results, max(room / 2, least) - calls)
     if share.characters < min(_USEFUL_PART, _longest(unseen.results)):
         share = _share(unseen.results, max(room * 0.9, least) - calls)
-    if _size_after(unseen.results, share) < size_of(unseen.results):
+    if _size_after(unseen.results, share.characters, share.images) < size_of(unseen.results):
         raise FitFirst(share)
     if not (earlier or is_own) and (refused or old[-1] is not unseen):
         return old  # What a run has left behind must not block its thread for good.
@@ -135,22 +142,22 @@ def _spare_unseen(
     )
 
 
-def _share(results: ResultsTurn, room: float) -> ShareResults:
+def _share(results: ResultsTurn, room: float) -> ResultsCut:
     """The most that each result can keep. Short ones stay whole, and leave more for the others."""
     texts = size_of(results) - len(results.images) * IMAGE_CHARACTERS
     fitting = int(max(room - texts, room / 2) // IMAGE_CHARACTERS)
     images = min(max(fitting, 1), len(results.images))
     lengths = range(_SMALLEST_PART, _longest(results) + 1)
-    count = bisect_right(lengths, room, key=lambda n: _size_after(results, ShareResults(n, images)))
-    return ShareResults(_SMALLEST_PART + max(count - 1, 0), images)
+    count = bisect_right(lengths, room, key=lambda n: _size_after(results, n, images))
+    return ResultsCut(characters=_SMALLEST_PART + max(count - 1, 0), images=images)
 
 
 def _longest(results: ResultsTurn) -> int:
     return max(len(each.text) for each in results.results)
 
 
-def _size_after(results: ResultsTurn, share: ShareResults) -> int:
-    return size_of(cut_results(results, share.characters, share.images).turn)
+def _size_after(results: ResultsTurn, characters: int, images: int) -> int:
+    return size_of(cut_results(results, characters, images).turn)
 
 
 def _leading(units: list[Unit], characters: float) -> list[Unit]:

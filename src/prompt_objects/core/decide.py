@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
+from math import inf
 
 from pydantic import JsonValue
 
@@ -14,6 +15,7 @@ from prompt_objects.core.views import RunError
 
 MAX_CRASHES = 5
 MAX_INVALID_REPLIES = 5
+_SMALLEST_CORRECTION = 60
 _TRUNCATED = "\n\n[The reply reached the model's output limit. Ask it to continue.]"
 
 
@@ -57,6 +59,11 @@ class End:
 Step = Start | Recover | ReadSteering | Nudge | AskModel | MakeCalls | End
 
 
+def was_set_back(earlier: float, now: float) -> bool:
+    """Whether the clock has been corrected since it said `earlier`."""
+    return now < earlier - _SMALLEST_CORRECTION
+
+
 def decide(
     thread: ThreadState, run: RunState, now: float, repeatable: Callable[[str], bool]
 ) -> Step | None:
@@ -65,6 +72,8 @@ def decide(
         return None
     if not run.message:
         return Start()
+    if was_set_back(thread.at, now):
+        now = inf  # Its times are by a wrong clock, so whatever waits for one works it out again.
     # A step is over before the next is decided, so whatever is still in flight was cut off.
     if run.model_call or run.running:
         return Recover()

@@ -193,10 +193,31 @@ class ModelInterrupted(BaseModel, frozen=True):
 
 
 class Nudged(BaseModel, frozen=True):
-    """The model said nothing to its calls' results. It reads `text`, and is asked again."""
+    """The model gave an empty reply, or repeats itself. It reads `text`, and is asked again."""
 
     kind: Literal["nudged"] = "nudged"
     text: str
+    # A warning that it repeats itself ends its last result, so that no turn is added.
+    in_result: bool = False
+
+
+class ResultsCut(BaseModel, frozen=True):
+    """The results that the model has yet to see do not all fit, so it sees a part of each.
+
+    `left_out` has the blobs that `read_result` can now give, by the id that it takes.
+    """
+
+    kind: Literal["results_cut"] = "results_cut"
+    characters: int
+    images: int
+    left_out: dict[str, str] = {}
+
+
+class SkillsKept(BaseModel, frozen=True):
+    """From here on, loaded skills follow the summary, within this many characters."""
+
+    kind: Literal["skills_kept"] = "skills_kept"
+    characters: int
 
 
 class ReasoningDropped(BaseModel, frozen=True):
@@ -385,6 +406,8 @@ Event = Annotated[
     | ModelSilent
     | ModelInterrupted
     | Nudged
+    | ResultsCut
+    | SkillsKept
     | ReasoningDropped
     | AnswerRejected
     | Compacted

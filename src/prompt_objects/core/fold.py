@@ -9,13 +9,11 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Wait
 from prompt_objects.core.conversation import AssistantTurn, Call, CallResult, ResultsTurn, UserTurn
 from prompt_objects.core.cuts import cut_results
-from prompt_objects.core.fitting import KeepSkills, ShareResults, fitting_in
 from prompt_objects.core.history import ModelHistory, Unit
 from prompt_objects.core.marks import UNMARKED, Mark, ThreadMarks
 from prompt_objects.core.open_calls import OpenCalls
 from prompt_objects.core.output import correction
 from prompt_objects.core.repeats import Exchange, content_of, is_polling
-from prompt_objects.core.text import digest
 
 MODEL_CALL = "the model call"
 _EXCHANGES_KEPT = 32
@@ -89,6 +87,7 @@ class RunState:
 @dataclass
 class ThreadState:
     seq: int = 0
+    at: float = 0
     history: ModelHistory = field(default_factory=ModelHistory)
     marks: ThreadMarks = field(default_factory=ThreadMarks)
     runs: dict[str, RunState] = field(default_factory=dict)
@@ -105,7 +104,7 @@ class ThreadState:
         for entry in entries:
             if entry.seq <= self.seq:
                 continue
-            self.seq = entry.seq
+            self.seq, self.at = entry.seq, entry.at
             run_id = entry.place.run_id or ""
             if isinstance(entry.event, ev.RunQueued):
                 self.runs[run_id] = RunState(entry.event)
@@ -158,7 +157,18 @@ class ThreadState:
                 if event.error.code == "overflow":
                     run.overflowed_at = event.request_tokens
             case ev.Nudged():
-                self._nudge(run, event.text)
+                run.nudged = True
+                if event.in_result and (unit := self.history.unseen) and unit.results:
+                    unit.note = f"\n\n[{event.text}]"
+                    self.history.replace_results(unit, unit.results)
+                else:
+                    self.history.add(self.seq, UserTurn(event.text))
+            case ev.SkillsKept():
+                self.history.keep_skills(event.characters)
+            case ev.ResultsCut() if (unit := self.history.unseen) and unit.results:
+                cut = cut_results(unit.results, event.characters, event.images)
+                self.history.replace_results(unit, cut.turn)
+                self.cut_results |= event.left_out
             case ev.ReasoningDropped():
                 self.history.drop_reasoning()
             case ev.Compacted():
@@ -210,19 +220,6 @@ class ThreadState:
         for turn in event.turns:
             if isinstance(turn, AssistantTurn):
                 self.call_ids.update(call.id for call in turn.calls)
-
-    def _nudge(self, run: RunState, text: str) -> None:
-        match fitting := fitting_in(text):
-            case KeepSkills():
-                self.history.keep_skills(fitting.characters)
-            case ShareResults():
-                if (unit := self.history.unseen) and unit.results:
-                    cut = cut_results(unit.results, fitting.characters, fitting.images)
-                    self.history.replace_results(unit, cut.turn)
-                    self.cut_results |= {key: digest(whole) for key, whole in cut.left_out.items()}
-            case None:
-                self.history.add(self.seq, UserTurn(text))
-                run.nudged = True
 
     def _read_steering(self, run: RunState) -> None:
         """An answer that was given without them is no longer the last word."""

@@ -1,6 +1,6 @@
 """What a model is shown of a thread. It is a valid conversation at every moment."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prompt_objects.core.conversation import AssistantTurn, Call, ResultsTurn, Turn, UserTurn
 from prompt_objects.core.kept_skills import KeptSkills
@@ -31,10 +31,9 @@ class Unit:
     seq: int
     turns: tuple[Turn, ...]
     size: int
-
-    @property
-    def results(self) -> ResultsTurn | None:
-        return next((each for each in self.turns if isinstance(each, ResultsTurn)), None)
+    # Its results, which may yet be cut. In `turns`, the note follows the last of them.
+    results: ResultsTurn | None
+    note: str = ""
 
 
 @dataclass
@@ -54,7 +53,8 @@ class ModelHistory:
             earlier = self.units.pop()
             self.size -= earlier.size
             turns = earlier.turns + turns
-        unit = Unit(seq, turns, sum(map(size_of, turns)))
+        results = next((each for each in turns if isinstance(each, ResultsTurn)), None)
+        unit = Unit(seq, turns, sum(map(size_of, turns)), results)
         self.units.append(unit)
         self.size += unit.size
         if any(isinstance(each, AssistantTurn) for each in turns):
@@ -81,7 +81,9 @@ class ModelHistory:
             self.size = size_of(self._summary_turn) + sum(unit.size for unit in self.units)
 
     def replace_results(self, unit: Unit, results: ResultsTurn) -> None:
-        unit.turns = tuple(results if isinstance(t, ResultsTurn) else t for t in unit.turns)
+        unit.results, (*others, last) = results, results.results
+        shown = ResultsTurn((*others, replace(last, text=last.text + unit.note)))
+        unit.turns = tuple(shown if isinstance(t, ResultsTurn) else t for t in unit.turns)
         self.size -= unit.size
         unit.size = sum(map(size_of, unit.turns))
         self.size += unit.size

@@ -80,6 +80,8 @@ class Prefix:
                     | ev.SteeringRead()
                     | ev.AnswerRejected()
                     | ev.Nudged()
+                    | ev.ResultsCut()
+                    | ev.SkillsKept()
                     | ev.ReasoningDropped()
                 ):
                     yield entry, event

@@ -17,6 +17,7 @@ from prompt_objects.journal.db.schema import (
     events,
     grants,
     object_usage,
+    requests,
     runs,
     threads,
     trees,
@@ -135,6 +136,14 @@ class Ledger:
     def objects_in(self, tree_id: str) -> list[str]:
         query = select(runs.c.po_name).where(runs.c.tree_id == tree_id).distinct()
         return list(self._connection.scalars(query))
+
+    def has_open_requests(self) -> bool:
+        query = select(requests.c.id).where(requests.c.state == "open").limit(1)
+        return self._connection.scalar(query) is not None
+
+    def last_event_at(self, thread_id: str) -> float:
+        query = select(events.c.at).filter_by(thread_id=thread_id).order_by(events.c.seq.desc())
+        return float(self._connection.execute(query.limit(1)).scalar_one())
 
     def threads_held_up(self, tree_id: str) -> set[str]:
         """The threads that a tree's question may block: its own, and those that dispatched it."""

@@ -71,7 +71,7 @@ export function EntryView({ entry }: { entry: Entry }) {
     case "model_silent":
       return <Alert warning>{entry.message}</Alert>;
     case "nudged":
-      return <Aside icon={Hand} title="The model was asked to continue" text={entry.text} />;
+      return <Aside icon={Hand} title="A note from the runtime" text={entry.text} />;
     case "run_ended":
       if (entry.status === "failed") return <Alert>{entry.error?.message}</Alert>;
       return <Status of={entry.status} />;

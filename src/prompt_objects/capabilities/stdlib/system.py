@@ -2,6 +2,7 @@
 
 import os
 from datetime import UTC, datetime
+from math import inf
 from typing import Annotated
 
 from pydantic import Field
@@ -44,4 +45,6 @@ def current_time(ctx: CallContext, timezone: str | None = None) -> dict[str, str
 @with_policy(Policy(guarded=False, journaled=True))
 async def sleep(ctx: CallContext, seconds: Annotated[float, Field(ge=0, le=_YEAR)]) -> str | Wait:
     """Wait for a number of seconds. A long wait costs nothing and survives a restart."""
-    return f"Slept for {seconds:g} s." if ctx.resumed else Wait(until=ctx.now() + seconds)
+    # It is entered early if the clock has been set back.
+    until = min(ctx.now() + seconds, (ctx.resumed and ctx.resumed.until) or inf)
+    return f"Slept for {seconds:g} s." if ctx.resumed and ctx.now() >= until else Wait(until=until)

@@ -41,7 +41,7 @@ async def run_automation(host: Host, timers: Timers) -> None:
             try:
                 await supervisor.reconcile()
                 await timers.fire_due()
-                if host.clock() - pruned_at > _PRUNE_EVERY_SECONDS:
+                if abs(host.clock() - pruned_at) > _PRUNE_EVERY_SECONDS:
                     pruned_at = host.clock()
                     host.tasks.start(_prune(host))
             except Displaced:

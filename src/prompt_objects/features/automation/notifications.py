@@ -85,7 +85,8 @@ class Notifier:
         if found:
             await journal.write(add)
         for each in [*pending, *found]:
-            if each.due <= self._host.clock():
+            # A time too far ahead is by a clock that has since been set back.
+            if not 0 < each.due - self._host.clock() <= max(RETRY_AFTER):
                 await self._deliver(url, each)
 
     def _new_notices(self, space: int) -> list[_Pending]:

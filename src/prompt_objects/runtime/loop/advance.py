@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 
 from prompt_objects.core import events as ev
+from prompt_objects.core.compaction import FitFirst
 from prompt_objects.core.decide import (
     AskModel,
     End,
@@ -17,7 +18,6 @@ from prompt_objects.core.decide import (
     decide,
     wake_time,
 )
-from prompt_objects.core.fitting import FitFirst
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.loop.answers import check_answer
 from prompt_objects.runtime.loop.call_results import store_fitting
@@ -57,12 +57,12 @@ async def _perform(execution: Execution, step: Step) -> None:
         case ReadSteering():
             await execution.record(ev.SteeringRead())
         case Nudge():
-            await execution.record(ev.Nudged(text=step.text))
+            await execution.record(ev.Nudged(text=step.text, in_result=True))
         case AskModel():
             try:
                 await ask_model(execution)
             except FitFirst as needed:
-                await store_fitting(execution, needed.fitting)
+                await store_fitting(execution, needed.event)
         case MakeCalls():
             await load_context_budget(execution)
             async with asyncio.TaskGroup() as group:

@@ -4,6 +4,7 @@ import asyncio
 import heapq
 from collections.abc import Callable
 
+from prompt_objects.core.decide import was_set_back
 from prompt_objects.core.racing import wait_for_event
 
 # The event loop's clock stops while a laptop sleeps, so the wall clock is read this often.
@@ -16,10 +17,12 @@ class Alarms:
         self._times: dict[str, float] = {}
         self._heap: list[tuple[float, str]] = []
         self._changed = asyncio.Event()
+        self._last_seen = clock()
 
     def set(self, thread_id: str, at: float) -> None:
         self._times[thread_id] = at
         heapq.heappush(self._heap, (at, thread_id))
+        self._last_seen = max(self._last_seen, self._clock())
         self._changed.set()
 
     def clear(self, thread_id: str) -> None:
@@ -33,7 +36,8 @@ class Alarms:
         self._changed.clear()
         delay = min(self._heap[0][0] - self._clock(), _LONGEST_SLEEP) if self._heap else None
         await wait_for_event(self._changed, delay)
-        due = []
+        earlier, self._last_seen = self._last_seen, self._clock()
+        due = list(self._times) if was_set_back(earlier, self._last_seen) else []
         while self._heap and self._heap[0][0] <= self._clock():
             at, thread_id = heapq.heappop(self._heap)
             if self._times.get(thread_id) == at:

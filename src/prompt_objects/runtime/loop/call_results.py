@@ -4,7 +4,6 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Result
 from prompt_objects.core.conversation import Image
 from prompt_objects.core.cuts import cut_results, cut_text
-from prompt_objects.core.fitting import Fitting, ShareResults
 from prompt_objects.core.marks import UNMARKED, Mark
 from prompt_objects.core.text import clip, digest, storable
 from prompt_objects.journal.transaction import Transaction
@@ -62,15 +61,14 @@ async def store_result(
     return Result(text, result.is_error)
 
 
-async def store_fitting(execution: Execution, fitting: Fitting) -> None:
+async def store_fitting(execution: Execution, event: ev.ResultsCut | ev.SkillsKept) -> None:
     """With all that it leaves out of any results, for `read_result`."""
     left_out, unseen = {}, execution.thread.history.unseen
-    if isinstance(fitting, ShareResults) and unseen and unseen.results:
-        left_out = cut_results(unseen.results, fitting.characters, fitting.images).left_out
+    if isinstance(event, ev.ResultsCut) and unseen and unseen.results:
+        left_out = cut_results(unseen.results, event.characters, event.images).left_out
 
     def write(tx: Transaction) -> None:
-        for whole in left_out.values():
-            tx.put_blob(whole.encode())
-        tx.append(execution.place, ev.Nudged(text=fitting.text))
+        blobs = {key: tx.put_blob(whole.encode()) for key, whole in left_out.items()}
+        tx.append(execution.place, event.model_copy(update={"left_out": blobs} if blobs else {}))
 
     await execution.write(write)

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
-from prompt_objects.core.decide import End
+from prompt_objects.core.decide import End, was_set_back
 from prompt_objects.core.errors import PromptObjectsError, StorageError, Unreachable, log
 from prompt_objects.core.events import Place
 from prompt_objects.core.fold import ThreadState
@@ -183,15 +183,19 @@ class Engine:
                 self._wanted.discard(thread_id)
             elif head.owner != self._host.presence.id:
                 pass
-            elif not head.parked or (
-                head.wake_at is not None and head.wake_at <= self._host.clock()
-            ):
+            elif not head.parked or self._is_due(head):
                 self._start(head)
             elif head.wake_at is not None:
                 self._alarms.set(thread_id, head.wake_at)
         except StorageError as error:
             self._on_storage_error(error)
             self._alarms.set(thread_id, self._host.clock() + _RETRY_SECONDS)
+
+    def _is_due(self, head: Head) -> bool:
+        if head.wake_at is None or head.wake_at <= (now := self._host.clock()):
+            return head.wake_at is not None
+        with self._journal.ledger() as ledger:
+            return was_set_back(ledger.last_event_at(head.place.thread_id), now)
 
     def _start(self, head: Head) -> None:
         thread_id = head.place.thread_id

@@ -36,7 +36,8 @@ class Waiters:
         if kind == "run_ended":
             self._wake(run_id)
         elif kind == "call_paused":  # It may have joined a run that already waits for a person.
-            self._wake(thread_id)
+            if thread_id in self._by_key and self._has_open_requests():
+                self._wake(thread_id)
         elif kind == "asked" and self._by_key:
             # A question blocks the asker's callers, and the runs queued behind any of them.
             with self._journal.ledger() as ledger:
@@ -48,6 +49,11 @@ class Waiters:
         for key in self._by_key:
             self._wake(key, error)
         return bool(self._by_key)
+
+    def _has_open_requests(self) -> bool:
+        """Far quicker than reading a run, which thousands of pauses would each make a waiter do."""
+        with self._journal.ledger() as ledger:
+            return ledger.has_open_requests()
 
     def _wake(self, key: str, error: Exception | None = None) -> None:
         for wakeup in self._by_key.get(key, ()):
