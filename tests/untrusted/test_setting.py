@@ -94,7 +94,7 @@ def test_a_new_environment_asks_unless_its_template_says_otherwise(project, home
 
 def test_check_suggests_the_setting_where_it_would_matter(project):
     def suggestions():
-        return prompt_objects("check", project, "--json").json["suggestions"]
+        return prompt_objects("check", project, "--json").json.get("suggestions", [])
 
     project.object("reader", "read_file")
     assert suggestions() == []

@@ -26,7 +26,8 @@ def check(env: str | None, as_json: bool) -> int:
     if as_json:
         keys = ("name", "description", "capabilities")
         listed = [{key: getattr(po, key) for key in keys} for po in objects]
-        say_json({"objects": listed, "problems": problems, "suggestions": suggestions})
+        advice = {"suggestions": suggestions} if suggestions else {}
+        say_json({"objects": listed, "problems": problems, **advice})
         return min(errors, 1)
     if objects:
         rows = [(po.name, ", ".join(po.capabilities) or "-") for po in objects]
