@@ -51,6 +51,12 @@ def ways_to(paths: Iterable[Path]) -> Iterator[Path]:
             path = link.parent / link.readlink() / path.relative_to(link)
 
 
+def _closing(paths: Iterable[Path]) -> tuple[str, ...]:
+    """For paths in a resolved folder. Few are links, and resolving them all would take long."""
+    paths = list(paths)
+    return tuple(map(folded, [*paths, *ways_to(filter(os.path.islink, paths))]))
+
+
 class EnvironmentFiles:
     def __init__(self, root: Path, plain: bool) -> None:
         self.root, self._plain = root, plain
@@ -68,8 +74,8 @@ class EnvironmentFiles:
         )
         each_skill = [each for folder in skills for each in files_in(folder, "")]
         files += [*each_skill, *(each / SKILL for each in each_skill)]
-        paths += filter(os.path.islink, [*files, *{each.parent for each in files} - {*tests}])
-        self.paths = tuple(map(folded, ways_to(paths)))
+        folders = {each.parent for each in files} - {*tests}
+        self.paths = _closing([*paths, *filter(os.path.islink, [*files, *folders])])
         self._case_folders = {folded(real(each)) for each in tests}
 
     def holds(self, path: Path) -> bool:
@@ -95,7 +101,7 @@ class ClosedPaths:
             private += [each for each in named.iterdir() if not location.root.is_relative_to(each)]
         else:
             private.append(named)
-        self._home, self._private = home.path, tuple(map(folded, ways_to(private)))
+        self._home, self._private = home.path, _closing(private)
 
     def owner_of(self, path: Path) -> Path | None:
         """The environment, or the home folder, that a closed path belongs to."""

@@ -6,6 +6,7 @@ File primitives need it, because one environment's working directory may hold an
 import os
 import sys
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -29,13 +30,18 @@ class KnownRun(BaseModel, frozen=True):
     @classmethod
     def of_this_process(cls, location: Location) -> "KnownRun":
         main = getattr(sys.modules.get("__main__"), "__file__", None)
-        return cls(
-            root=location.root,
-            plain=location.plain,
-            prefix=real(sys.prefix),
-            programs=(real(main),) if main else (),
-            import_path=tuple(real(each) for each in sys.path),
-        )
+        return _run_of(location.root, location.plain, main, tuple(map(os.path.abspath, sys.path)))
+
+
+@lru_cache(maxsize=16)
+def _run_of(root: Path, plain: bool, main: str | None, import_path: tuple[str, ...]) -> KnownRun:
+    return KnownRun(
+        root=root,
+        plain=plain,
+        prefix=real(sys.prefix),
+        programs=(real(main),) if main else (),
+        import_path=tuple(map(real, import_path)),
+    )
 
 
 def real(path: str | Path) -> Path:

@@ -143,7 +143,9 @@ class RunnablePaths:
         names = {*_OUR_PROGRAMS, *(words[1] for _, words in self._command_lines())}
         for grant in self._manifest.allow:
             names.update(grant.removesuffix(")").partition("(")[2].split()[:1])
-        on_path = [self._workdir / f / n for f in os.get_exec_path() for n in names if "/" not in n]
+        folders = (real(self._workdir / each) for each in os.get_exec_path())
+        within = [each for each in folders if each.is_relative_to(self._workdir)]
+        on_path = [folder / name for folder in within for name in names if "/" not in name]
         return self._closed([*self._server_scripts, *on_path])
 
     @cached_property
