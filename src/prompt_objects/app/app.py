@@ -58,6 +58,7 @@ class App:
 
     `Environment` documents the options. `default_workdir` serves if nothing else names a folder,
     and `wrapper` is the `Environment` around this, which prompts get as their `environment`.
+    A `temporary` one leaves no record in the home folder.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class App:
         clock: Callable[[], float] = time.time,
         default_workdir: Path | None = None,
         wrapper: object = None,
+        temporary: bool = False,
     ) -> None:
         given = [each if isinstance(each, Primitive) else primitive(each) for each in primitives]
         self.location = location = locate(name_or_path, Home())
@@ -84,7 +86,7 @@ class App:
         self.services = partial(service_statuses, host)
         self.diagnostics = partial(diagnose, host, self.timers, self.problems)
         self.draft, self.ruby_port = partial(CapabilityDraft, host), partial(RubyPort, host)
-        self._runs_background = background
+        self._runs_background, self._is_temporary = background, temporary
         self._engine: Engine | None = None
         self._election: asyncio.Task[None] | None = None
 
@@ -99,7 +101,8 @@ class App:
             raise InvalidInput("This environment is open already. Use one `async with` for it.")
         host, hooks = self._host, Hooks(check_change=self._check_change)
         host.open()
-        remember(self.models.home, self.location)
+        if not self._is_temporary:
+            remember(self.models.home, self.location)
         host.journal.observer = start_tracing(host.journal, self.location.name)
         lead = partial(run_automation, host, self.timers)
         elect: Callable[[], Any] = partial(elect_leader, self.location.state, lead)

@@ -63,7 +63,7 @@ async def clean_copy(number: int, model: str | None) -> AsyncIterator[ChatSessio
             for source in sources:
                 shutil.copyfile(source, folder / source.name)
         location = create_environment(Home(Path(top, "home")), "demo", template)
-        async with App(location.root, model=model, workdir=files) as env:
+        async with App(location.root, model=model, workdir=files, temporary=True) as env:
             try:
                 yield ChatSession(env, "human", po_name=demo.cues[0].po_name)
             finally:
