@@ -91,7 +91,7 @@ class _Probe:
             return self._codes.setdefault(key, str(secrets.randbelow(9000) + 1000))
 
         tools = [primitive(repeatable=True)(look_up)]
-        self.env = App(root, model=model, workdir=root, primitives=tools)
+        self.env = App(root, model=model, workdir=root, primitives=tools, temporary=True)
         self.checks: dict[str, Callable[[], Awaitable[Verdict]]] = {
             "stream": self._stream,
             "calls": self._parallel_calls,
