@@ -44,7 +44,7 @@ async def measure(root, model):
     return figures
 
 
-script = ["--call", "think", "--arguments", '{"thought": "One more look."}', "--steps", str(CALLS)]
+script = ["--call", "think", "--arguments", '{"thought": "Look {step}."}', "--steps", str(CALLS)]
 with scripted_model(*script), environment({"clerk": []}, context_tokens=NO_LIMIT) as folder:
     print("| Provider | New thread | 200 messages | 2,000 messages |\n|---|---|---|---|")
     for spec in MODELS:

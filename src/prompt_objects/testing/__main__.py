@@ -25,7 +25,8 @@ def main() -> None:
     def reply(seen: Seen) -> Reply:
         made = sum(message.role == "assistant" for message in seen.since("user"))
         if options.call in seen.tools and made < options.steps:
-            return calls(options.call, options.arguments).after(options.delay)
+            arguments = options.arguments.replace("{step}", str(made + 1))
+            return calls(options.call, arguments).after(options.delay)
         return says(options.text).in_chunks(options.chunks).after(options.delay)
 
     with ScriptedModel(options.port, record=False) as model, suppress(KeyboardInterrupt):

@@ -52,9 +52,11 @@ def side_by_side() -> Iterator[None]:
 def in_line(at_most: float | None = None) -> Iterator[None]:
     """A wait for something that runs share. After `at_most` seconds, it counts as work."""
     with ExitStack() as wait:
-        wait.enter_context(_counted(waits=1))
+        # Most turns come at once, and then the clock need not be stopped.
+        loop = asyncio.get_running_loop()
+        wait.callback(loop.call_soon(lambda: wait.enter_context(_counted(waits=1))).cancel)
         if at_most is not None:
-            wait.callback(asyncio.get_running_loop().call_later(at_most, wait.close).cancel)
+            wait.callback(loop.call_later(at_most, wait.close).cancel)
         yield
 
 
