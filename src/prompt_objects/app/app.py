@@ -17,7 +17,6 @@ from prompt_objects.app.queries import Queries
 from prompt_objects.app.status import StatusMonitor
 from prompt_objects.app.wiring import create_host
 from prompt_objects.capabilities.registry import Registry
-from prompt_objects.core.context import EnvData
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.events import ThreadOpened
 from prompt_objects.core.message_options import GivenModel, MessageOptions
@@ -78,7 +77,7 @@ class App:
         model = model or model_override()
         self._host = host = create_host(location, model, workdir, default_workdir, given, clock)
         self.models, self.presence, self.tasks = host.models, host.presence, host.tasks
-        self.workdir, self.recent_registry = host.workdir, host.registry
+        self.workdir, self.recent_registry, self.mcp = host.workdir, host.registry, host.mcp
         self.problems, self.timers, self.setup = Problems(host), Timers(host), SetupJob(host)
         self.status = StatusMonitor(host, self.timers, self.problems, self.setup)
         self.artifacts = Artifacts(host, lambda id: self._open_engine().watch_thread(id))
@@ -158,7 +157,7 @@ class App:
 
         return Cases(self._host)
 
-    def workspace_data(self, workspace: str) -> EnvData:
+    def workspace_data(self, workspace: str) -> WorkspaceData:
         return WorkspaceData.outside_run(self._host, workspace, "human")
 
     async def submit(

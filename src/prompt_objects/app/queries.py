@@ -10,6 +10,7 @@ from prompt_objects.journal.edges import EdgeKind
 from prompt_objects.journal.reader import Reader
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.views import bus, export, floor, loom, threads, timeline, transcript
+from prompt_objects.journal.views.spend import SpendReader
 
 THREADS_LISTED = 1000
 
@@ -20,7 +21,7 @@ class Queries(Reader):
     def __init__(self, journal: Journal) -> None:
         super().__init__(journal.database)
         self._journal, self.log, self.next_change = journal, journal.log, journal.next_change
-        self.follow = journal.follow
+        self.follow, self.spend = journal.follow, SpendReader(journal)
         self.recent_events = partial(bus.recent_events, journal.log)
         self.run_events = partial(bus.run_events, journal.log)
         self.timeline = partial(timeline.timeline, journal)

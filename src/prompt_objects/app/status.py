@@ -13,6 +13,7 @@ from prompt_objects.app.problems import Problems
 from prompt_objects.core.definitions import Limits, Problem
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.providers import MODEL_VARIABLE, model_override, provider_of
+from prompt_objects.core.text import digest
 from prompt_objects.core.views import ObjectState, Request, Run, ServiceStatus, Timer, Workspace
 from prompt_objects.features.automation.services import service_statuses
 from prompt_objects.features.automation.timers import Timers
@@ -78,8 +79,12 @@ class ModelChoice(BaseModel, frozen=True):
 
 
 class State(BaseModel, frozen=True):
-    """`runs` are the oldest live ones, and `artifacts` the latest."""
+    """`runs` are the oldest live ones, and `artifacts` the latest.
 
+    `environment_id` tells apart the environments that are served at one address in turn.
+    """
+
+    environment_id: str
     objects: list[Station]
     runs: list[Run]
     requests: list[Request]
@@ -154,6 +159,7 @@ class StatusMonitor:
             spend = _budget(connection, host.clock(), host.manifest.limits)
             layout = read_layout(connection)
         state = State(
+            environment_id=digest(str(host.location.root))[:12],
             objects=[
                 Station(
                     name=name,

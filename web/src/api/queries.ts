@@ -1,7 +1,8 @@
 // What is fetched on demand. `staleness.ts` says which events make each one stale.
-import { keepPreviousData, skipToken, useQuery } from "@tanstack/react-query";
+import { skipToken, useQuery } from "@tanstack/react-query";
 import { useWorkspace } from "@/state/route";
 import { api, data } from "./client";
+import { usePages } from "./pages";
 
 export const useEnvironment = () =>
   useQuery({ queryKey: ["environment"], queryFn: () => data(api.GET("/api/environment")) });
@@ -14,18 +15,20 @@ export const useProviders = () =>
 
 export function useThreads(po_name: string) {
   const query = { po_name, workspace_session_id: useWorkspace(), count: 200 };
-  return useQuery({
-    queryKey: ["threads", po_name, query],
-    queryFn: async () => (await data(api.GET("/api/sessions", { params: { query } }))).sessions,
-  });
+  return usePages(
+    ["threads", po_name, query],
+    (cursor) => data(api.GET("/api/sessions", { params: { query: { ...query, cursor } } })),
+    (page) => page.sessions,
+  );
 }
 
 export function useRuns(filter: { po_name?: string; thread_id?: string; roots_only?: boolean }) {
   const query = { ...filter, workspace_session_id: useWorkspace(), count: 100 };
-  return useQuery({
-    queryKey: ["runs", query],
-    queryFn: async () => (await data(api.GET("/api/runs", { params: { query } }))).runs,
-  });
+  return usePages(
+    ["runs", query],
+    (cursor) => data(api.GET("/api/runs", { params: { query: { ...query, cursor } } })),
+    (page) => page.runs,
+  );
 }
 
 export const useTimeline = (run_id: string | undefined) =>
@@ -35,17 +38,3 @@ export const useTimeline = (run_id: string | undefined) =>
       ? () => data(api.GET("/api/runs/{run_id}/timeline", { params: { path: { run_id } } }))
       : skipToken,
   });
-
-export function useArtifact(artifact_id: string | undefined, revision?: number) {
-  const query = { revision };
-  return useQuery({
-    queryKey: ["artifact", artifact_id, revision],
-    placeholderData: keepPreviousData,
-    queryFn: artifact_id
-      ? () =>
-          data(
-            api.GET("/api/artifacts/{artifact_id}", { params: { path: { artifact_id }, query } }),
-          )
-      : skipToken,
-  });
-}

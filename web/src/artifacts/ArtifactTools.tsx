@@ -1,7 +1,7 @@
 import { ExternalLink, Maximize2, PanelRight } from "lucide-react";
 import type { Api } from "@/api/client";
 import { Button } from "@/kit/Button";
-import { dock, useOverlays } from "@/state/overlays";
+import { dock } from "@/state/overlays";
 import { go, href, useRoute } from "@/state/route";
 
 export const cockpitRoute = (artifact: Api["ArtifactHead"]) => ({
@@ -14,7 +14,7 @@ export const cockpitRoute = (artifact: Api["ArtifactHead"]) => ({
 /** The other places where an artifact can be shown. */
 export function ArtifactTools({ artifact }: { artifact: Api["ArtifactHead"] }) {
   const inCockpit = useRoute((route) => route.view === "cockpit");
-  const docked = useOverlays((overlays) => overlays.docked === artifact.id);
+  const docked = useRoute((route) => route.docked === artifact.id);
   const popOut = () =>
     open(href({ artifact: artifact.id }, { view: "window" }), artifact.id, "width=840,height=640");
   return (

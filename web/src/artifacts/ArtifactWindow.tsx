@@ -1,4 +1,4 @@
-import { useArtifact } from "@/api/queries";
+import { useArtifact } from "@/artifacts/useArtifact";
 import { Loaded } from "@/kit/Loaded";
 import { Pane } from "@/kit/Pane";
 import { Status } from "@/kit/Status";

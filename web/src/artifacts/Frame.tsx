@@ -1,5 +1,6 @@
 import { useRef } from "react";
-import { type Api, address, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { type Api, address } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
 import { Loading } from "@/kit/Loaded";

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Gavel } from "lucide-react";
-import { type Api, api, data, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { type Api, api, data } from "@/api/client";
 import { refresh } from "@/api/staleness";
 import { Ago } from "@/kit/Ago";
 import { Badge } from "@/kit/Badge";

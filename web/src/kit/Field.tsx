@@ -1,6 +1,39 @@
-import type { FormEvent, InputHTMLAttributes, TextareaHTMLAttributes } from "react";
+import {
+  createContext,
+  type FormEvent,
+  type FormHTMLAttributes,
+  type InputHTMLAttributes,
+  type TextareaHTMLAttributes,
+  useContext,
+} from "react";
+import { draftOf, keepDraft } from "@/state/drafts";
 import { Alert } from "./Alert";
 import { Button } from "./Button";
+
+type Typed = Record<string, string>;
+
+const DraftKey = createContext("");
+
+type FormProps = FormHTMLAttributes<HTMLFormElement> & { draft: string };
+
+/** Keeps what is typed in its fields, secrets apart, until `keepDraft(draft)` drops it. */
+export function Form({ draft, className = "space-y-3", ...rest }: FormProps) {
+  function keep({ target }: FormEvent) {
+    const { name, type, value } = target as HTMLInputElement;
+    if (name && type !== "password") keepDraft(draft, { ...draftOf<Typed>(draft), [name]: value });
+  }
+  return (
+    <DraftKey.Provider value={draft}>
+      <form key={draft} onInput={keep} className={className} {...rest} />
+    </DraftKey.Provider>
+  );
+}
+
+/** A field's properties, with what was typed in it before as its first value. */
+export function useKept<Props extends { name?: string }>(props: Props) {
+  const typed = draftOf<Typed>(useContext(DraftKey))?.[props.name ?? ""];
+  return typed === undefined || "value" in props ? props : { ...props, defaultValue: typed };
+}
 
 type Props = InputHTMLAttributes<HTMLInputElement> & { label: string };
 
@@ -8,7 +41,7 @@ export function Field({ label, ...rest }: Props) {
   return (
     <label className="block space-y-1">
       <span className="block font-medium">{label}</span>
-      <input className="field" autoComplete="off" {...rest} />
+      <input className="field" autoComplete="off" {...useKept(rest)} />
     </label>
   );
 }
@@ -20,7 +53,7 @@ export function TextField({
   return (
     <label className="block space-y-1">
       <span className="block font-medium">{label}</span>
-      <textarea className="field" {...rest} />
+      <textarea className="field" {...useKept(rest)} />
     </label>
   );
 }

@@ -6,12 +6,12 @@ import { Button } from "@/kit/Button";
 import { Pane } from "@/kit/Pane";
 import { Split } from "@/kit/Split";
 import { useArtifacts } from "@/state/live";
-import { dock, useOverlays } from "@/state/overlays";
+import { dock } from "@/state/overlays";
 import { useRoute } from "@/state/route";
 import { Transcript } from "@/transcript/Transcript";
 
 export function useDockContents() {
-  const docked = useOverlays((overlays) => overlays.docked);
+  const docked = useRoute((route) => route.docked);
   return {
     artifact: useArtifacts().find((artifact) => artifact.id === docked),
     // The Browser's Chat tab is the Transcript itself.

@@ -1,6 +1,7 @@
 import { Check, Cpu, KeyRound, Undo2 } from "lucide-react";
 import { useState } from "react";
-import { api, data, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { api, data } from "@/api/client";
 import { useProviders } from "@/api/queries";
 import { Badge } from "@/kit/Badge";
 import { Choice, Choices, Picker } from "@/kit/Picker";

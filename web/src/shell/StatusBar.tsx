@@ -3,7 +3,8 @@ import type { ReactNode } from "react";
 import { Meter, shareOf } from "@/kit/Meter";
 import { dollars, plural } from "@/lib/format";
 import { useActivity, useLive, useServer } from "@/state/live";
-import { type Overlay, show } from "@/state/overlays";
+import { show } from "@/state/overlays";
+import { go } from "@/state/route";
 
 export function StatusBar() {
   const connected = useLive((live) => live.connection === "open");
@@ -28,15 +29,15 @@ export function StatusBar() {
       <span className="min-w-0 flex-1 truncate px-4 max-md:invisible max-md:px-0">
         <LatestEvent />
       </span>
-      <Item opens="problems">
+      <Item onClick={() => show("problems")}>
         {problems.length ? <TriangleAlert className="text-warn" /> : <Check />}
         {plural(problems.length, "problem")}
       </Item>
-      <Item opens="services">
+      <Item onClick={() => show("services")}>
         <Activity className={failing ? "text-bad" : ""} />
         {failing ? `${failing} failing` : plural(services.length, "service")}
       </Item>
-      <Item opens="spend">
+      <Item onClick={() => go({ view: "spend" })}>
         <Coins />
         {today.unpriced_calls ? plural(today.model_calls, "call") : dollars(today.cost_usd)} today
         <Meter budget label="Daily budget" value={used} max={1} className="w-14 max-md:hidden" />
@@ -50,11 +51,11 @@ function LatestEvent() {
   return event && `${event.from} → ${event.to}: ${event.summary}`;
 }
 
-function Item({ opens, children }: { opens: Overlay; children: ReactNode }) {
+function Item({ onClick, children }: { onClick: () => void; children: ReactNode }) {
   return (
     <button
       type="button"
-      onClick={() => show(opens)}
+      onClick={onClick}
       className="flex h-full items-center gap-1.5 px-1.5 hover:bg-raised hover:text-ink md:px-3"
     >
       {children}

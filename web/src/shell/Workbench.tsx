@@ -18,7 +18,6 @@ import { Palette } from "./Palette";
 import { Problems } from "./Problems";
 import { Rail } from "./Rail";
 import { Services } from "./Services";
-import { Spend } from "./Spend";
 import { StatusBar } from "./StatusBar";
 import { TopBar } from "./TopBar";
 import { VIEW_DETAILS } from "./views";
@@ -31,7 +30,6 @@ const OVERLAYS = {
   models: ModelPicker,
   setup: SetupDialog,
   workspaces: Workspaces,
-  spend: Spend,
   services: Services,
   problems: Problems,
   "new-object": NewObject,

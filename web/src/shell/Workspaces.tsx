@@ -1,6 +1,7 @@
 import { Check, Layers, Plus } from "lucide-react";
 import { useState } from "react";
-import { api, data, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { api, data } from "@/api/client";
 import { Choice, Picker } from "@/kit/Picker";
 import { useServer } from "@/state/live";
 import { hide } from "@/state/overlays";

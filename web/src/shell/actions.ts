@@ -1,7 +1,6 @@
 // One list feeds the shortcuts, the menus and the palette.
 import {
   Activity,
-  Coins,
   Command,
   Cpu,
   Inbox,
@@ -50,7 +49,6 @@ export const ACTIONS: MenuItem[] = [
   { title: "Switch workspace", icon: Layers, keys: "w", run: opens("workspaces") },
   { title: "Choose the model", icon: Cpu, run: opens("models") },
   { title: "Set up a provider", icon: KeyRound, run: opens("setup") },
-  { title: "Show spend and budget", icon: Coins, run: opens("spend") },
   { title: "Show services and timers", icon: Activity, run: opens("services") },
   { title: "Show load problems", icon: TriangleAlert, run: opens("problems") },
   ...THEMES,

@@ -1,6 +1,7 @@
 import { create } from "zustand";
 import { isPhone } from "@/lib/hooks";
 import { usePreferences } from "./preferences";
+import { go } from "./route";
 
 export type Overlay =
   | "palette"
@@ -9,7 +10,6 @@ export type Overlay =
   | "models"
   | "setup"
   | "workspaces"
-  | "spend"
   | "services"
   | "problems"
   | "new-object";
@@ -18,11 +18,9 @@ type Overlays = {
   open: Overlay | null;
   /** On a phone the Transcript covers the view, so it starts closed. */
   sheet: boolean;
-  /** The id of the artifact in the dock's pane. */
-  docked: string | null;
 };
 
-export const useOverlays = create<Overlays>(() => ({ open: null, sheet: false, docked: null }));
+export const useOverlays = create<Overlays>(() => ({ open: null, sheet: false }));
 
 export const show = (open: Overlay) => useOverlays.setState({ open });
 export const hide = () => useOverlays.setState({ open: null });
@@ -39,6 +37,6 @@ export function toggleTranscript() {
 }
 
 export function dock(docked: string | null) {
-  useOverlays.setState({ docked });
+  go({ docked: docked ?? undefined });
   if (docked) showTranscript();
 }

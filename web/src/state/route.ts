@@ -1,10 +1,19 @@
 // The view and the selection live in the URL's fragment, so that links, reload and Back work.
 import { create } from "zustand";
 
-export const VIEWS = ["floor", "browser", "images", "loom", "cockpit", "debugger"] as const;
+export const VIEWS = [
+  ...(["floor", "browser", "images", "loom", "cockpit", "debugger"] as const),
+  ...(["history", "spend", "settings"] as const),
+];
 export type View = (typeof VIEWS)[number];
 
-const KEYS = ["workspace", "object", "thread", "at", "run", "step", "artifact", "tab"] as const;
+// What only one view shows, and so is left behind with it.
+const OF_VIEW = ["edge", "commit", "file", "setting", "by", "days", "row"] as const;
+const KEYS = [
+  ...(["workspace", "object", "thread", "at", "run", "step"] as const),
+  ...(["artifact", "revision", "docked", "tab"] as const),
+  ...OF_VIEW,
+];
 
 /** The view `window` is a popped-out artifact. `at` is the event at which a thread opens. */
 export type Route = { view: View | "window" } & { [key in (typeof KEYS)[number]]?: string };
@@ -27,7 +36,10 @@ export const currentWorkspace = () => useRoute.getState().workspace ?? "default"
 export function href(change: Partial<Route>, from = useRoute.getState()) {
   const moves = (key: keyof Route) => key in change && change[key] !== from[key];
   const route = { ...from };
-  if (moves("workspace") || moves("object")) route.thread = route.artifact = undefined;
+  if (moves("workspace") || moves("object")) route.thread = route.artifact = route.edge = undefined;
+  if (moves("workspace")) route.docked = undefined;
+  if (moves("artifact") || !route.artifact) route.revision = undefined;
+  if (moves("view")) for (const key of OF_VIEW) route[key] = undefined;
   if (moves("workspace") || moves("object") || moves("thread")) route.run = route.at = undefined;
   if (moves("run") || !route.run) route.step = undefined;
   Object.assign(route, change);

@@ -60,8 +60,11 @@ export async function send({ to, text, thread, files = [], id, steer, artifact }
 export const cancel = (run_id: string) =>
   data(api.POST("/api/runs/{run_id}/cancel", { params: { path: { run_id } } }));
 
-/** The route that selects a run, with its object and thread. */
-export const runRoute = (run: { po_name: string; thread_id: string; run_id: string }) => ({
+type Placed = { po_name: string; thread_id: string; run_id: string; workspace_session_id?: string };
+
+/** The route that selects a run, with its workspace, object and thread. */
+export const runRoute = (run: Placed) => ({
+  ...(run.workspace_session_id && { workspace: run.workspace_session_id }),
   object: run.po_name,
   thread: run.thread_id,
   run: run.run_id,

@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { ArrowUp, CornerUpRight, Paperclip, Square, X } from "lucide-react";
 import { useRef } from "react";
 import { create } from "zustand";
-import { useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
 import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
 import { submitting } from "@/kit/Field";

@@ -1,5 +1,6 @@
 import { Braces, Download, FileText, ListTree } from "lucide-react";
-import { address, api, data, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { address, api, data } from "@/api/client";
 import { Button } from "@/kit/Button";
 import { Menu } from "@/kit/Menu";
 import { download } from "@/lib/files";

@@ -1,6 +1,4 @@
-"""Routes by which a person changes definitions, undoes changes, and arranges the Floor."""
-
-from itertools import dropwhile
+"""Routes by which a person changes definitions and arranges the Floor."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
@@ -8,17 +6,14 @@ from pydantic import BaseModel, Field
 from prompt_objects.app import (
     OFFERED,
     Box,
-    Commit,
     Layout,
-    Listing,
     Offer,
-    Paging,
     Source,
     version_of,
 )
 from prompt_objects.core.events import CapabilityKind
 from prompt_objects.interfaces.web.objects import Problems
-from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line
+from prompt_objects.interfaces.web.routing import Body, Env, Line
 
 router = APIRouter(tags=["definitions"])
 
@@ -49,14 +44,6 @@ class CapabilityOffer(Offer):
 
 class Capabilities(BaseModel):
     capabilities: list[CapabilityOffer]
-
-
-class Commits(Listing):
-    commits: list[Commit]
-
-
-class Diff(BaseModel):
-    diff: str
 
 
 class Moves(Body):
@@ -122,30 +109,6 @@ def add_capability(po_name: str, name: str, env: Env) -> Source:
 @router.delete("/prompt_objects/{po_name}/capabilities/{name}")
 def remove_capability(po_name: str, name: str, env: Env) -> Source:
     return env.files.set_capability(po_name, name, held=False)
-
-
-@router.get("/history")
-def list_commits(
-    env: Env, po_name: Line | None = None, count: Count = 200, cursor: Cursor = None
-) -> Commits:
-    """Newest first. For an object: the changes to its file, and those that it made."""
-    page, commits = Paging(count, cursor), env.files.history.log(po_name)
-    if last := page.after(str):
-        commits = list(dropwhile(lambda commit: commit.hash != last[0], commits))[1:]
-    return Commits(
-        commits=page.cut(commits, lambda commit: [commit.hash]), next_cursor=page.next_cursor
-    )
-
-
-@router.get("/history/{commit}")
-def get_diff(commit: str, env: Env) -> Diff:
-    return Diff(diff=env.files.history.diff(commit))
-
-
-@router.post("/history/{commit}/revert")
-def revert_commit(commit: str, env: Env) -> Commit:
-    """Undo one commit in a new one."""
-    return env.files.history.revert(commit)
 
 
 @router.get("/layout")

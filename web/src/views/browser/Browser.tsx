@@ -1,5 +1,7 @@
 import { Box, Trash2 } from "lucide-react";
-import { type Api, api, data, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { type Api, api, data } from "@/api/client";
+import { Cases } from "@/cases/Cases";
 import { Confirm } from "@/kit/Confirm";
 import { Empty } from "@/kit/Empty";
 import { Pane } from "@/kit/Pane";
@@ -9,10 +11,10 @@ import { Tabs } from "@/kit/Tabs";
 import { useObject, useObjectName } from "@/state/live";
 import { go, useRoute } from "@/state/route";
 import { Transcript } from "@/transcript/Transcript";
+import { History } from "../history/History";
 import { Activity, ThreadTimeline } from "./Activity";
 import { Capabilities } from "./Capabilities";
 import { Data } from "./Data";
-import { History } from "./History";
 import { Lists } from "./Lists";
 import { NoObjects } from "./NewObject";
 import { SourcePane } from "./SourcePane";
@@ -56,6 +58,7 @@ function Inspector({ object }: { object: Api["Station"] }) {
         onChange={(tab) => go({ tab }, { replace: true })}
         tabs={{
           Source: <SourcePane path={path} />,
+          Cases: <Cases object={name} />,
           History: <History object={name} />,
           Capabilities: <Capabilities object={name} />,
           Data: <Data />,

@@ -1,7 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { Plus, X } from "lucide-react";
 import { useState } from "react";
-import { type Api, api, cache, data, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { type Api, api, cache, data } from "@/api/client";
 import { Badge } from "@/kit/Badge";
 import { Button } from "@/kit/Button";
 import { Code } from "@/kit/Code";

@@ -1,10 +1,11 @@
 import { CodeXml, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { type Api, api, data, useChange } from "@/api/client";
-import { useArtifact } from "@/api/queries";
+import { useChange } from "@/api/changes";
+import { type Api, api, data } from "@/api/client";
 import { ArtifactTools, cockpitRoute } from "@/artifacts/ArtifactTools";
 import { Frame } from "@/artifacts/Frame";
 import { NoArtifacts } from "@/artifacts/NoArtifacts";
+import { useArtifact } from "@/artifacts/useArtifact";
 import { Badge } from "@/kit/Badge";
 import { Button } from "@/kit/Button";
 import { Code } from "@/kit/Code";

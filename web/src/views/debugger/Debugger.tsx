@@ -1,5 +1,6 @@
 import { Bug, Square } from "lucide-react";
-import { type Api, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import type { Api } from "@/api/client";
 import { useRuns, useTimeline } from "@/api/queries";
 import { Pin } from "@/cases/Pin";
 import { Button } from "@/kit/Button";

@@ -9,7 +9,8 @@ import {
 import { Plus, WandSparkles } from "lucide-react";
 import { memo, useEffect, useMemo, useState } from "react";
 import { Virtuoso } from "react-virtuoso";
-import { type Api, api, data, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { type Api, api, data } from "@/api/client";
 import { Button } from "@/kit/Button";
 import { Confirm } from "@/kit/Confirm";
 import { Graph } from "@/kit/Graph";

@@ -1,6 +1,7 @@
 import { ArrowUp, Columns3, Hand } from "lucide-react";
 import { useState } from "react";
-import { type Api, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import type { Api } from "@/api/client";
 import { ArtifactTools } from "@/artifacts/ArtifactTools";
 import { Frame } from "@/artifacts/Frame";
 import { Badge } from "@/kit/Badge";

@@ -1,5 +1,6 @@
 import { Pause, Play, Timer, Zap } from "lucide-react";
-import { type Api, api, data, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { type Api, api, data } from "@/api/client";
 import { Button } from "@/kit/Button";
 import { countdown } from "@/lib/format";
 import { useNow } from "@/lib/hooks";

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { GitCommitHorizontal, Undo2 } from "lucide-react";
-import { type Api, api, data, useChange } from "@/api/client";
+import { useChange } from "@/api/changes";
+import { type Api, api, data } from "@/api/client";
 import { refresh } from "@/api/staleness";
 import { Refusals } from "@/cases/Refusals";
 import { Ago } from "@/kit/Ago";

@@ -1,14 +1,12 @@
-import { Dialog } from "@/kit/Dialog";
 import { Meter } from "@/kit/Meter";
-import { Section } from "@/kit/Pane";
+import { Pane, Section } from "@/kit/Pane";
 import { dollars, plural } from "@/lib/format";
 import { useServer } from "@/state/live";
-import { hide } from "@/state/overlays";
 
 export function Spend() {
   const { today, unattended_today: unattended, limits } = useServer((state) => state.spend);
   return (
-    <Dialog title="Spend and budget" onClose={hide}>
+    <Pane title="Spend">
       <div className="space-y-5">
         <Section title="Today">
           <p className="text-2xl font-semibold tabular-nums">{dollars(today.cost_usd)}</p>
@@ -36,7 +34,7 @@ export function Spend() {
           {plural(limits.model_calls, "model call")}. Change <code>limits</code> in manifest.yml.
         </p>
       </div>
-    </Dialog>
+    </Pane>
   );
 }
 

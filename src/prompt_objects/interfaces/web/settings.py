@@ -1,0 +1,5 @@
+"""Routes for the manifest as a form."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["settings"])
