@@ -113,12 +113,17 @@ class Log:
         thread_ids: Collection[str] | None = None,
         before: int | None = None,
         delegations: bool = False,
+        workspace_id: str | None = None,
     ) -> list[Entry]:
         """The last `count` events before a cursor, oldest first."""
         query = select(events).order_by(events.c.id.desc()).limit(count)
         if thread_ids is not None:
             wanted = _and_delegations(thread_ids) if delegations else thread_ids
             query = query.where(events.c.thread_id.in_(wanted))
+        if workspace_id is not None:
+            # Asked of each event, so that the newest are found without sorting them all.
+            place = select(threads.c.workspace_id).where(threads.c.id == events.c.thread_id)
+            query = query.where(place.scalar_subquery() == workspace_id)
         if kinds is not None:
             query = query.where(events.c.kind.in_(kinds))
         if before is not None:

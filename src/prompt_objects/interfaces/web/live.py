@@ -5,7 +5,9 @@ is queued for it: it costs one page of events and one state.
 """
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
@@ -52,6 +54,7 @@ class SnapshotMessage(BaseModel):
 
 class EventMessage(Recorded, frozen=True):
     type: Literal["event"] = "event"
+    workspace_session_id: str
     bus: BusEvent | None
 
 
@@ -164,8 +167,10 @@ class _Client:
                 raise WebSocketDisconnect from None
 
     async def _pass_events(self, cursor: int) -> None:
-        async for item in self._env.read.follow(cursor):
-            await self._send(_message(item))
+        read = self._env.read
+        workspace_of = lru_cache(4096)(lambda thread: read.thread(thread).workspace_session_id)
+        async for item in read.follow(cursor):
+            await self._send(_message(item, workspace_of))
 
     async def _pass_state(self, sent: State) -> None:
         while True:
@@ -204,9 +209,12 @@ class _Client:
         return ReplyMessage(id=command.id, run=run)
 
 
-def _message(item: Entry | Delta) -> EventMessage | DeltaMessage:
+def _message(
+    item: Entry | Delta, workspace_of: Callable[[str], str]
+) -> EventMessage | DeltaMessage:
     if isinstance(item, Entry):
-        return EventMessage.of(item, bus=bus_event(item))
+        workspace = workspace_of(item.place.thread_id)
+        return EventMessage.of(item, workspace_session_id=workspace, bus=bus_event(item))
     place = item.place
     return DeltaMessage(
         thread_id=place.thread_id, run_id=place.run_id or "", po_name=place.po_name, text=item.text

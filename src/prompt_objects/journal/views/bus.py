@@ -84,7 +84,10 @@ def bus_event(entry: ev.Entry) -> BusEvent | None:
 
 
 def recent_events(
-    log: Log, wanted: Paging | int, thread_ids: Collection[str] | None = None
+    log: Log,
+    wanted: Paging | int,
+    thread_ids: Collection[str] | None = None,
+    workspace_id: str | None = None,
 ) -> list[BusEvent]:
     """The last ones, oldest first. A thread (by its whole id) includes its delegations."""
     found: list[BusEvent] = []
@@ -93,7 +96,12 @@ def recent_events(
     while len(found) < count:
         size = min(count - len(found), _PAGE)
         page = log.latest(
-            size, kinds=_KINDS, thread_ids=thread_ids, before=before, delegations=True
+            size,
+            kinds=_KINDS,
+            thread_ids=thread_ids,
+            before=before,
+            delegations=True,
+            workspace_id=workspace_id,
         )
         found += reversed(_shown(page))
         if len(page) < size:
