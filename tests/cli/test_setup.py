@@ -8,7 +8,7 @@ from support.hub import require_engine
 from support.terminal import CTRL_C, terminal
 
 from prompt_objects.environment.home import Home
-from prompt_objects.testing import says
+from prompt_objects.testing import ScriptedModel, says
 from prompt_objects.testing.server import KEY
 
 
@@ -58,6 +58,27 @@ def test_setup_without_a_terminal(model, no_model):
     assert done.json == {"model": "compatible:scripted"}
     saved = Home().variables()
     assert (saved["PROMPT_OBJECTS_BASE_URL"], saved["PROMPT_OBJECTS_API_KEY"]) == (url, KEY)
+
+
+def test_setup_keeps_a_key_from_another_address_and_names_a_model_that_wins(model, no_model, home):
+    def set_up(server, *flags, **options):
+        url = server.environ()["PROMPT_OBJECTS_BASE_URL"].removesuffix("/v1")
+        server.script(says("ready"))
+        return prompt_objects(
+            "setup", "--model", "compatible", "--base-url", url, *flags, **options
+        )
+
+    manifest = home / "environments/notes/manifest.yml"
+    manifest.parent.mkdir(parents=True)
+    manifest.write_text("model: gemini:earlier")
+    assert f"{manifest} names gemini:earlier" in set_up(model, "--key-stdin", input=KEY).err
+    saved = Home().saved_variables()
+    assert saved["PROMPT_OBJECTS_BASE_URL"] == model.environ()["PROMPT_OBJECTS_BASE_URL"]
+
+    with ScriptedModel() as other:  # It would accept the same key.
+        assert "--key-stdin" in set_up(other, expect=1).err
+    assert Home().saved_variables() == saved
+    assert "works" in set_up(model).err
 
 
 def test_setup_passes_over_a_default_that_is_gone_and_warns_of_no_price(model, no_model):

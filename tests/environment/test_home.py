@@ -190,6 +190,25 @@ def test_so_are_the_settings_that_the_home_folder_kept_for_it(project):
     assert problem.path == str(kept) and "Move what it holds to" in problem.message
 
 
+@pytest.mark.parametrize("place", ["manifest.yml", "objects/manifest.yml"])
+def test_a_picked_model_stays_until_a_later_manifest_names_one(project, place):
+    project.object("a")
+    (project.root / "manifest.yml").unlink()
+    kept = locate(project.root, Home()).manifest
+    kept.write_text("model: ollama:picked")
+
+    project.write(place, "limits: {model_calls: 7}")
+    found = load(project)
+    assert (found.manifest.model, found.manifest.limits.model_calls) == ("ollama:picked", 7)
+    assert found.problems == ()
+
+    project.write(place, "model: ollama:named")
+    kept.write_text("model: ollama:picked\nlimits: {cost_usd: 1}")
+    found = load(project)
+    assert found.manifest.model == "ollama:named"
+    assert [each.path for each in found.problems] == [str(kept)]
+
+
 def test_a_plain_folders_prompts_do_not_become_objects_in_a_clone(project):
     (project.workdir / "prompts").mkdir()
     (project.workdir / "prompts/review.md").write_text("Review it.")

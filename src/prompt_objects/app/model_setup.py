@@ -6,14 +6,17 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import aclosing, nullcontext, suppress
 from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from prompt_objects.app import addresses
 from prompt_objects.core.errors import Conflict, InvalidInput, NoModel, PromptObjectsError
+from prompt_objects.core.model import ModelError
 from prompt_objects.core.providers import MODEL_VARIABLE, PROVIDERS, Provider, parse_model
 from prompt_objects.environment.home import Home
 from prompt_objects.models import local
@@ -27,6 +30,8 @@ A small model can chat, and can read a file or call one tool when you ask plainl
 It makes mistakes and may invent things. It cannot code, plan or build objects, and on a
 CPU an answer can take a minute. For real work, run `prompt_objects setup` again with a key."""
 _PROGRESS_SECONDS = 0.25
+# How long a tested model may send nothing. Ollama loads it first, and gives up if we leave.
+_SILENCE_SECONDS, _OLLAMA_SILENCE_SECONDS = 20, 90
 
 
 class LocalChoice(BaseModel):
@@ -49,6 +54,10 @@ class ProviderOffer(BaseModel):
     models: list[str] = Field(description="Any other id is accepted too.")
     missing: str | None = Field(None, description="The variable that has to be set first.")
     problem: str | None = Field(None, description="Why it cannot be used now.")
+    base_url: str = Field("", description="The address that is set, less any login or query.")
+    has_key: bool = False
+    key_variable: str | None = None
+    url_variable: str | None = None
 
 
 class SetupProgress(BaseModel, frozen=True):
@@ -58,6 +67,7 @@ class SetupProgress(BaseModel, frozen=True):
     total_bytes: int = 0
     error: str | None = None
     notes: list[str] = []
+    in_use: str | None = Field(None, description="Once done: `model`, unless another wins over it.")
 
 
 def installer() -> str | None:
@@ -105,6 +115,9 @@ async def provider_offer(models: ModelChooser, name: str, provider: Provider) ->
     is_own_server = provider.client in ("ollama", "chat")
     offer = ProviderOffer(name=name, models=[] if is_own_server else list(provider.models))
     variables = models.home.variables()
+    offer.key_variable, offer.url_variable = provider.key_variable, provider.url_variable
+    offer.has_key = bool(provider.key(variables))
+    offer.base_url = addresses.shown_address(name, variables) if name in PROVIDERS else ""
     if needed := provider.missing(variables):
         setup = ", or run `prompt_objects setup`" * (name in PROVIDERS)
         offer.missing, offer.problem = needed, f"Set {needed}{setup}."
@@ -144,18 +157,26 @@ async def verify_and_save(
 ) -> str:
     """Test a model, save it and return its id. Reusing `models` loads a local one only once."""
     provider, model = parse_model(spec)
-    trying = ModelPool(lambda: {**home.variables(), **entered}) if entered else models
-    try:
+    entered = await addresses.settled(provider, home, entered)
+    silence = _OLLAMA_SILENCE_SECONDS if provider == "ollama" else _SILENCE_SECONDS
+    fresh = ModelPool(lambda: {**home.variables(), **entered}, silence)
+    async with nullcontext(models) if provider == "local" else aclosing(fresh) as trying:
         if spec.strip().lower() == provider:
             model = next(iter(await offered_models(trying, provider)), model)
-        spec = f"{provider}:{model}"
+        spec, started = f"{provider}:{model}", time.monotonic()
         on_test(spec)
-        await trying.test(spec)
-    finally:
-        if entered:
-            await trying.aclose()
-    for name, value in entered.items():
-        home.save_variable(name, value)
+        try:
+            await trying.test(spec)
+        except ModelError as error:
+            is_late = time.monotonic() - started >= silence
+            if not (trying is fresh and is_late and error.code == "unavailable"):
+                raise
+            raise ModelError(
+                "unavailable",
+                f"{spec} sent nothing for {silence} seconds. If its server is still loading the "
+                f"model, try again in a moment. Else check {PROVIDERS[provider].url_variable}.",
+            ) from None
+    addresses.save(provider, home, entered)
     home.save_model(spec)
     return spec
 
@@ -181,21 +202,42 @@ class SetupJob:
 
     def __init__(self, host: Host) -> None:
         self._host = host
+        self._task: asyncio.Task[None] | None = None
+        self._is_saved = False
         self.progress = SetupProgress()
 
-    def start(self, spec: str, key: str, base_url: str) -> SetupProgress:
-        if self.progress.stage in ("installing", "downloading", "testing"):
-            raise Conflict(f"{self.progress.model} is being set up. Wait until that has ended.")
+    def start(
+        self, spec: str, key: str, base_url: str, pick: Callable[[str], None]
+    ) -> SetupProgress:
+        """`pick` saves a model in the manifest, where an earlier choice would win."""
+        if self._task and not self._task.done():
+            raise Conflict(f"{self.progress.model} is being set up. Wait, or cancel that.")
         name, entered = parse_model(spec)[0], entered_variables(spec, key, base_url)
+        addresses.refuse_shadowed_address(name, self._host.models.home, entered)
         stage: Literal["downloading", "testing"] = "downloading" if name == "local" else "testing"
-        self.progress = SetupProgress(stage=stage, model=spec)
-        self._host.tasks.start(self._run(spec, entered, key.strip()))
+        self.progress, self._is_saved = SetupProgress(stage=stage, model=spec), False
+        self._task = asyncio.create_task(self._run(spec, entered, key.strip(), pick))
+        self._host.tasks.start(self._task)
+        return self.progress
+
+    async def cancel(self) -> SetupProgress:
+        """A model that has answered is saved already, so then this only waits for the end."""
+        if (task := self._task) and not task.done():
+            if self._is_saved:
+                await asyncio.wait([task])
+                return self.progress
+            task.cancel()
+            await asyncio.wait([task])
+            goes_on = "Cancelled. What was being fetched is still fetched, but will not be used."
+            self.progress = SetupProgress(notes=[goes_on] * (self.progress.stage != "testing"))
         return self.progress
 
     def _update(self, **changes: object) -> None:
         self.progress = self.progress.model_copy(update=changes)
 
-    async def _run(self, spec: str, entered: Mapping[str, str], key: str) -> None:
+    async def _run(
+        self, spec: str, entered: Mapping[str, str], key: str, pick: Callable[[str], None]
+    ) -> None:
         host, (provider, model) = self._host, parse_model(spec)
         try:
             await in_own_thread(
@@ -210,6 +252,8 @@ class SetupJob:
                 entered,
                 lambda s: self._update(stage="testing", model=s),
             )
+            self._is_saved = True
+            notes, in_use = await asyncio.to_thread(self._put_to_use, spec, entered, pick)
         except Exception as error:
             # A provider's refusal may quote the key, which is not yet known as a secret.
             text = str(error).replace(key, "[the key]") if key else str(error)
@@ -217,10 +261,26 @@ class SetupJob:
             if not isinstance(error, PromptObjectsError):
                 raise
         else:
-            wins = "is set where the server was started, and wins over what is saved."
-            notes = [f"{name} {wins}" for name in shadowed(spec, entered)]
-            unpriced = await asyncio.to_thread(host.models.pool.price_warning, spec)
-            self._update(stage="done", notes=[*notes, unpriced] if unpriced else notes)
+            self._update(stage="done", notes=notes, in_use=in_use)
+
+    def _put_to_use(
+        self, spec: str, entered: Mapping[str, str], pick: Callable[[str], None]
+    ) -> tuple[list[str], str | None]:
+        """What the person should know, and the model that this environment now uses."""
+        host, models, shadows = self._host, self._host.models, shadowed(spec, entered)
+        wins = "where the server was started, and wins over what is saved."
+        notes = [f"{name} is set {wins}" for name in shadows]
+        if models.override not in (None, spec) and MODEL_VARIABLE not in shadows:
+            notes.append(f"`--model` was given {wins}")
+        if (earlier := host.registry(0).definitions.manifest.model) not in (None, spec):
+            try:
+                pick(spec)
+                notes.append(f"It replaces {earlier} in manifest.yml.")
+            except PromptObjectsError as error:
+                notes.append(f"manifest.yml names {earlier}, and could not be changed. {error}")
+        if unpriced := models.pool.price_warning(spec):
+            notes.append(unpriced)
+        return notes, models.named(None)
 
     async def _download(self, repo: str) -> None:
         from prompt_objects.models.local.weights import bytes_fetched, download, download_size

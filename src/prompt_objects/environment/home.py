@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -98,6 +99,17 @@ class Home:
 
     def save_model(self, spec: str) -> None:
         save_setting(self._config, "model", spec)
+
+    def named_models(self, folder: Path) -> dict[Path, str]:
+        """The manifests that name a model: those of the named environments, and the folder's."""
+        places = [self.environments_folder / name for name in self.names()]
+        for each in (folder, folder / OBJECTS):
+            places += [each, self.sidecar(each)]
+        found = {}
+        for manifest in (each / MANIFEST for each in places):
+            with suppress(InvalidInput, OSError):
+                found[manifest] = read_settings(manifest).get("model")
+        return {manifest: str(model) for manifest, model in found.items() if model}
 
     def _setting(self, key: str) -> str | None:
         written = read_settings(self._config)

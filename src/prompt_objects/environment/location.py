@@ -7,6 +7,8 @@ from pathlib import Path
 
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.environment.cluster import Cluster, configured_cluster
+from prompt_objects.environment.files import read_text, write_atomically
+from prompt_objects.environment.formats.yaml_text import edited, read_settings
 from prompt_objects.environment.home import Home, read_private, save_private
 from prompt_objects.environment.layout import (
     CODE_FOLDERS,
@@ -71,20 +73,39 @@ class Location:
         own = self.root / MANIFEST
         return self.sidecar / MANIFEST if self.plain and not own.exists() else own
 
+    def earlier_model(self) -> str | None:
+        """The model that was picked before the folder got a manifest of its own."""
+        model = (self._earlier_settings() or {}).get("model")
+        return model if isinstance(model, str) else None
+
+    def forget_earlier_model(self) -> None:
+        if self.earlier_model():
+            kept = self.sidecar / MANIFEST
+            write_atomically(kept, edited(read_text(kept), lambda tree: tree.pop("model")).encode())
+
+    def _earlier_settings(self) -> dict[str, object] | None:
+        """None if they cannot be read."""
+        kept = self.sidecar / MANIFEST
+        with suppress(InvalidInput):
+            return read_settings(kept) if os.path.isfile(kept) and kept != self.manifest else {}  # noqa: PTH113
+        return None
+
     def misplaced(self) -> dict[Path, Path]:
-        """Files that were read while `objects` was a plain folder, and where they belong now."""
+        """Files that were read until the folder got a manifest, and where they belong now."""
+        earlier = self._earlier_settings()
+        is_lost = earlier is None or earlier.keys() - {"model"}
+        found = {self.sidecar / MANIFEST: self.manifest} if is_lost else {}
         if self.plain:
-            return {}
+            return found
         objects = self.objects
-        found = {
+        found |= {
             objects / name: self.root / name
             for name, pattern in _KEPT_INSIDE.items()
             # Every message comes here, and a glob is far slower.
             if os.path.isdir(f"{objects}/{name}") and any((objects / name).glob(pattern))  # noqa: PTH112
         }
-        for manifest in (objects / MANIFEST, self.sidecar / MANIFEST):
-            if os.path.isfile(manifest):  # noqa: PTH113 (it never raises)
-                found[manifest] = self.manifest
+        if os.path.isfile(objects / MANIFEST):  # noqa: PTH113 (it never raises)
+            found[objects / MANIFEST] = self.manifest
         return found
 
     def secrets(self) -> dict[str, str]:

@@ -77,6 +77,11 @@ class Endpoint:
     def address_setting(self) -> str:
         return _address_setting(self.provider)
 
+    @property
+    def lacks_v1(self) -> bool:
+        """The usual cause of a 404 from a Chat Completions server."""
+        return self.known.client == "chat" and "/v1" not in urlsplit(self.url).path
+
     def route(self, path: str) -> str:
         """A query in the address, such as Azure's `api-version`, stays at the end."""
         (base, _, ours), (path, _, theirs) = self.url.partition("?"), path.partition("?")

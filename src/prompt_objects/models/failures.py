@@ -151,6 +151,9 @@ def _meaning(server: Endpoint, status: int, raw: str, said: str) -> tuple[Failur
         return "stale_reasoning", f"{server.id} refused its own earlier reasoning {said}."
     if status == 413 or _TOO_LONG.search(raw):
         return "overflow", f"The request is too long for {server.id} {said}. Start a new thread."
+    if status in (404, 405) and server.lacks_v1 and "model" not in said.lower():
+        fix = f"Most servers' addresses end in /v1. Check {server.address_setting}."
+        return "unknown_model", f"{_place(server)} has no chat route there {said}. {fix}"
     if status == 404 or _NO_MODEL.search(raw):
         lacks = f"{server.provider} has no model {server.model!r} {said}."
         return "unknown_model", f"{lacks} {_other_model(server)}"

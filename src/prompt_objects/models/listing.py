@@ -62,10 +62,10 @@ async def served_models(server: Endpoint, client: DirectClient) -> list[str]:
             client.request(asked, route.path) as response,
         ):
             status, text = response.status, await response.text(errors="replace")
-        if status == 404 and server.known.client == "chat" and "/v1" not in server.url[-20:]:
+        if status == 404 and server.lacks_v1:
             raise failures.outage(server, "HTTP 404; most servers' addresses end in /v1")
         if status >= 300:
-            if is_hosted:
+            if is_hosted or status in (401, 403):
                 raise failures.refusal(server, status, text)
             raise failures.outage(server, f"HTTP {status}")
         body = json.loads(text)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from prompt_objects.core.capability import Edit
@@ -53,6 +54,7 @@ class Loader:
             objects_folder="" if location.plain else OBJECTS, root=location.root
         )
         self._is_trusted = True
+        self._earlier_model: str | None = None
         self._running: dict[str, str] = {}
         self._scanned_at = -float("inf")
 
@@ -67,9 +69,11 @@ class Loader:
             if started - self._scanned_at < max_age:
                 return self._definitions
             files, stamps = self._scan()
-            was_trusted, self._is_trusted = self._is_trusted, self._location.trusted
+            before = self._is_trusted, self._earlier_model
+            now = self._location.trusted, self._location.earlier_model()
+            self._is_trusted, self._earlier_model = now
             retries = self._failures != self._saving_times(self._failures)
-            if retries or files != self._files or self._is_trusted != was_trusted:
+            if retries or files != self._files or now != before:
                 may_run = self._is_trusted and not self._only_reading
                 sources = _python_sources(files) if may_run else {}
                 plugins = self._plugin_names(files) if may_run else ()
@@ -166,9 +170,11 @@ class Loader:
         found, root = {}, self._location.root
         for file, place in self._location.misplaced().items():
             path = (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+            cause = f"{OBJECTS}/ is no longer a plain folder"
+            if self._location.plain:
+                cause = f"the folder has its own {MANIFEST}"
             fault = FileError(
-                f"This is not read, as {OBJECTS}/ is no longer a plain folder. "
-                f"Move what it holds to {place}, and delete it."
+                f"This is not read, as {cause}. Move what it holds to {place}, and delete it."
             )
             found[path] = self._files.get(path) or broken(path, None, fault)
         return found
@@ -206,6 +212,9 @@ class Loader:
         definitions = assemble(
             self._definitions, files, python, self._python.imported, self._good_manifest
         )
+        if self._earlier_model and not definitions.manifest.model:
+            manifest = definitions.manifest.model_copy(update={"model": self._earlier_model})
+            definitions = replace(definitions, manifest=manifest)
         if self._is_trusted or self._only_reading:
             return definitions
         return untrusted(definitions, _python_sources(files), self._location.name)

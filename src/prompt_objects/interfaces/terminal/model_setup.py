@@ -3,8 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
+from pathlib import Path
 
 from prompt_objects.app import App, Home, ModelPool, offered_models, shadowed, verify_and_save
+from prompt_objects.app.addresses import moves, settled
 from prompt_objects.core.errors import NoModel, PromptObjectsError
 from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, parse_model
 from prompt_objects.core.text import counted
@@ -46,7 +48,8 @@ async def interview(home: Home, models: ModelPool, spec: str | None = None) -> s
             provider = (
                 parse_model(spec)[0] if spec else await _choose_provider(home, models, keyboard)
             )
-            entered = await _missing_variables(home, provider, keyboard)
+            typed = await _missing_variables(home, provider, keyboard)
+            entered = await settled(provider, home, typed)
             chosen = spec or await _choose_model(
                 provider, {**home.variables(), **entered}, keyboard
             )
@@ -78,6 +81,9 @@ async def try_and_save(home: Home, models: ModelPool, spec: str, entered: Mappin
         note(unpriced, fg="yellow")
     for name in shadowed(spec, entered):
         note(f"{name} is set in this shell, and wins over what is saved.", fg="yellow")
+    for manifest, other in home.named_models(Path.cwd()).items():
+        if other != spec:
+            note(f"{manifest} names {other}, which wins there until you remove it.", fg="yellow")
     return spec
 
 
@@ -134,12 +140,13 @@ def _state(
 
 async def _missing_variables(home: Home, name: str, keyboard: Keyboard) -> dict[str, str]:
     """A saved value is asked for again, so that it can be replaced. The shell's own would win."""
-    provider, saved, entered = PROVIDERS[name], home.variables(), {}
+    provider, saved = PROVIDERS[name], home.variables()
+    entered: dict[str, str] = {}
     for variable in dict.fromkeys([*provider.needs, provider.key_variable, *provider.options[:1]]):
         if not variable or os.environ.get(variable, "").strip():
             continue
         is_key = variable == provider.key_variable
-        if variable in saved:
+        if variable in saved and not (is_key and moves(name, home, entered)):
             hint = "Enter keeps the saved one"
         elif variable not in provider.needs:
             hint = "Enter for none"
