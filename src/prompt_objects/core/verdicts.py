@@ -37,6 +37,17 @@ class CaseResult(BaseModel, frozen=True):
         return lines
 
 
+class Used(BaseModel, frozen=True):
+    """`input_tokens` includes the cached ones. The cost leaves out `unpriced_calls`."""
+
+    calls: int = 0
+    unpriced_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost_usd: float = 0
+
+
 class Verdict(BaseModel, frozen=True):
     """Of a change. `blocking` are the cases that it breaks, or that could not be run."""
 
@@ -47,6 +58,7 @@ class Verdict(BaseModel, frozen=True):
     # As a budget counts them: failed attempts too, and all that has a known price.
     model_calls: int = 0
     cost_usd: float = 0
+    by_model: dict[str, Used] = {}
 
     @property
     def summary(self) -> str:

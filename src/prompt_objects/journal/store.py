@@ -36,7 +36,7 @@ class Journal:
         self.database = database
         self.read = Reader(self.database)
         self.log = Log(self.database)
-        self._clock = clock
+        self.clock = clock
         self.observer: Observer | None = None
         # A check that may refuse each write of the task that sets it, and of tasks that it starts.
         self.fence: ContextVar[_Fence | None] = ContextVar("fence", default=None)
@@ -64,7 +64,7 @@ class Journal:
                 fence(tx)
             return work(tx)
 
-        self._writer = self._writer or Writer(self.database, self._clock, self._committed)
+        self._writer = self._writer or Writer(self.database, self.clock, self._committed)
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._writer.add(Write(fenced, sync, done), brief)
         return await done

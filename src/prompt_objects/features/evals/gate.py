@@ -67,6 +67,7 @@ async def check_change(
                 today.get(case, result) for case, result in failing.items() if case not in excused
             ),
             usage=runner.usage,
+            by_model=runner.by_model,
             **vars(runner.spend),
         )
 

@@ -18,7 +18,7 @@ from prompt_objects.core.conversation import AssistantTurn, Text, UserTurn
 from prompt_objects.core.errors import InvalidInput, NotFound, PromptObjectsError, suggest
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.text import as_text, clip, one_line
-from prompt_objects.core.verdicts import CaseResult
+from prompt_objects.core.verdicts import CaseResult, Used
 from prompt_objects.core.views import Run, Usage
 from prompt_objects.environment.formats.case_file import Case
 from prompt_objects.environment.loading.cases import FiledCase
@@ -28,6 +28,7 @@ from prompt_objects.features.evals.scratch import CALLER, JUDGE, ScratchRuntime
 from prompt_objects.features.evals.stubs import Stubs, is_harmless
 from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction
+from prompt_objects.journal.views.spend import SpendReader
 from prompt_objects.journal.views.transcript import tool_call
 from prompt_objects.runtime.env_data import WorkspaceData
 from prompt_objects.runtime.host import Host
@@ -77,6 +78,10 @@ class CaseRunner:
     @property
     def usage(self) -> Usage:
         return self._host.journal.read.total_usage()
+
+    @property
+    def by_model(self) -> dict[str, Used]:
+        return SpendReader(self._host.journal).by_model()
 
     async def try_all(
         self, registry: Registry, tries: Sequence[tuple[FiledCase, str | None]]

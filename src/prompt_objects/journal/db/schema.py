@@ -212,7 +212,21 @@ object_usage = Table(
     _required("cost_usd", Double),
 )
 
-# Small states by kind: timers, services, notices, a cluster's leader and the gem's import.
+# What each run used of each model, for each day in UTC. The rows of a run add up to its own usage.
+# `position` is the cursor of the row's first call. Sums over days read the rows in their order.
+model_usage = Table(
+    "model_usage",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in ("day", "po_name", "model", "run_id")),
+    _required("position", BigInteger),
+    *(_required(name, Integer) for name in ("calls", "unpriced_calls")),
+    *(_required(name, BigInteger) for name in ("input_tokens", "output_tokens", "cached_tokens")),
+    _required("cost_usd", Double),
+    sqlite_with_rowid=False,
+)
+
+# Small states by kind: timers, services, notices, the results of cases, a cluster's leader and the
+# gem's import.
 background = Table(
     "background",
     metadata,
