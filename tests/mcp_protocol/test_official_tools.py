@@ -86,10 +86,9 @@ def test_the_inspector_drives_everything(office, tmp_path):
         assert tool("get_run", run_id=waiting["run_id"])["response"] == "Got: top"
         assert tool("get_conversation", po_name="clerk")["history"][0]["content"] == "Ask"
         assert tool("list_sessions")["sessions"][0]["id"] == waiting["thread_id"]
-        assert (
-            tool("cancel_run", run_id=server.send("clerk", "Ask")["run_id"])["status"]
-            == "cancelled"
-        )
+        cancelled = tool("cancel_run", run_id=server.send("clerk", "Ask")["run_id"])
+        assert cancelled["status"] == "cancelled"
+        assert tool("retry_run", run_id=cancelled["run_id"])["status"] == "completed"
         assert called == {each["name"] for each in ask("tools/list", "--strict")["tools"]}
 
         resources = ask("resources/list")["resources"]

@@ -64,6 +64,8 @@ async def drive_everything(mcp):
     assert (answered["success"], answered["run"]["response"]) == (True, "Got: top")
     waiting = await tool("send_message", po_name="clerk", message="Ask")
     assert (await tool("cancel_run", run_id=waiting["run_id"]))["status"] == "cancelled"
+    retried = await tool("retry_run", run_id=waiting["run_id"])
+    assert (retried["status"], retried["thread_id"]) == ("completed", waiting["thread_id"])
     assert called == {each.name for each in (await mcp.list_tools()).tools}
 
     read = {

@@ -31,7 +31,7 @@ async def test_states_streaming_and_the_log(project, model):
         assert len({person.style_of(each).color for each in routes}) == len(routes)
         assert person.style_of('{"thought"').italic
         await person.press("ctrl+c")
-        await person.sees("Cancelled.", "○ boss", without=["Early words"])
+        await person.sees("Cancelled.", "○ boss", "Early words", "The reply stopped here")
         await person.press("escape", "m")
         await person.sees(without=["Messages"])
 

@@ -45,6 +45,7 @@ from prompt_objects.runtime.follow import Delta, follow
 from prompt_objects.runtime.fork import Edits, Fork
 from prompt_objects.runtime.loop.engine import Engine
 from prompt_objects.runtime.loop.hooks import Hooks, ProposedChange
+from prompt_objects.runtime.retry import Retry
 
 if TYPE_CHECKING:
     from prompt_objects.features.evals.api import Cases
@@ -207,6 +208,12 @@ class App:
     async def cancel(self, run_id: str) -> Run:
         await intake.stop(self._host, self.run(run_id).run_id, "cancelled")
         return self.run(run_id)
+
+    async def retry(self, run_id: str, model: GivenModel = None) -> Run:
+        engine = self._open_engine()
+        retry = await asyncio.to_thread(Retry, self._host, self.run(run_id), model)
+        await engine.watch_message(place := await self._host.journal.write(retry.store, sync=True))
+        return self.run(place.run_id or "")
 
     async def fork(self, run_id: str, at: int | None = None, **edits: Any) -> Run:
         self._open_engine()

@@ -96,6 +96,17 @@ class ChatSession:
             steer=steer and self.thread_id is not None,
         )
         self._threads[key] = run.thread_id
+        return self._started(run)
+
+    async def retry(self) -> Run:
+        return self._started(await self.env.retry(self.last_run_id(), self.model))
+
+    def last_run_id(self) -> str:
+        if not (runs := self.thread_id and self.env.read.runs(1, thread_id=self.thread_id)):
+            raise NotFound("This thread has no run yet. Send a message first.")
+        return runs[0].run_id
+
+    def _started(self, run: Run) -> Run:
         if run.run_id not in self.run_ids:
             self.run_ids.append(run.run_id)
         return run

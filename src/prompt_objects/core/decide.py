@@ -118,7 +118,7 @@ def _hopeless(run: RunState) -> RunError | None:
             return RunError(
                 code="crashed",
                 message=f"The process died {count} times in a row during {name}, so this run is "
-                "not tried again. Mend that, then send the message again.",
+                "not tried again. Mend that, then retry.",
             )
     if run.invalid_replies >= MAX_INVALID_REPLIES:
         return RunError(

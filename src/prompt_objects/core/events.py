@@ -20,6 +20,10 @@ ArtifactMode = Literal["replace", "version"]
 # Most events have no mark, and then it is not stored.
 StoredMark = Annotated[Mark, Field(exclude_if=lambda mark: not mark)]
 
+_ONLY_IF_SET = Field(exclude_if=lambda value: not value)
+# In characters, of a reply that did not finish.
+LONGEST_PARTIAL = 200_000
+
 _UNATTENDED_SOURCES = ("timer:", "service:", "webhook:", "artifact:")
 
 
@@ -46,6 +50,8 @@ class TreeSettings(BaseModel, frozen=True):
     fork: Origin | None = None
     # By object, in place of the prompt in its file.
     prompts: dict[str, str] = {}
+    # The process named `model` for all its runs, and the message named none.
+    model_is_default: Annotated[bool, _ONLY_IF_SET] = False
 
     @property
     def attended(self) -> bool:
@@ -72,7 +78,11 @@ class ThreadOpened(BaseModel, frozen=True):
 
 
 class RunQueued(BaseModel, frozen=True):
-    """A message. The model reads `header` before `content`. Only a root run has `tree`."""
+    """A message. The model reads `header` before `content`. Only a root run has `tree`.
+
+    A retry repeats the message of the run `retry_of`. If the model has read that already, at the
+    thread's event `read_at`, it does not get it again.
+    """
 
     kind: Literal["run_queued"] = "run_queued"
     sender: str
@@ -85,6 +95,8 @@ class RunQueued(BaseModel, frozen=True):
     client_request_id: str | None = None
     output_schema: dict[str, JsonValue] | None = None
     mark: StoredMark = UNMARKED
+    retry_of: Annotated[str | None, _ONLY_IF_SET] = None
+    read_at: Annotated[int | None, _ONLY_IF_SET] = None
 
 
 class RunStarted(BaseModel, frozen=True):
@@ -127,12 +139,15 @@ class Forked(BaseModel, frozen=True):
 
 
 class RunEnded(BaseModel, frozen=True):
+    """`partial` is the text of a reply that was still streaming, or had broken off."""
+
     kind: Literal["run_ended"] = "run_ended"
     reply_to: str
     status: Ending
     response: str | None = None
     error: RunError | None = None
     output: JsonValue = None
+    partial: Annotated[str, _ONLY_IF_SET] = ""
 
 
 class ModelStarted(BaseModel, frozen=True):
@@ -161,7 +176,7 @@ class ModelReplied(BaseModel, frozen=True):
 
 
 class ModelFailed(BaseModel, frozen=True):
-    """One failed attempt; its streamed text is void. With no `retry_at` it was the last.
+    """One failed attempt, which had streamed `partial`. With no `retry_at` it was the last.
 
     With a `fallback`, the run goes on with that model. This one may be asked again at `ready_at`.
     """
@@ -174,6 +189,7 @@ class ModelFailed(BaseModel, frozen=True):
     request_tokens: int = 0
     ready_at: float | None = None
     fallback: str | None = None
+    partial: Annotated[str, _ONLY_IF_SET] = ""
 
 
 class ModelSilent(BaseModel, frozen=True):

@@ -7,7 +7,15 @@ from typing import Literal
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Wait
-from prompt_objects.core.conversation import AssistantTurn, Call, CallResult, ResultsTurn, UserTurn
+from prompt_objects.core.conversation import (
+    AssistantTurn,
+    Call,
+    CallResult,
+    ResultsTurn,
+    Text,
+    Turn,
+    UserTurn,
+)
 from prompt_objects.core.cuts import cut_results
 from prompt_objects.core.history import ModelHistory, Unit
 from prompt_objects.core.marks import UNMARKED, Mark, ThreadMarks
@@ -18,6 +26,7 @@ from prompt_objects.core.repeats import Exchange, content_of, is_polling
 MODEL_CALL = "the model call"
 _EXCHANGES_KEPT = 32
 _CANCELLED = "(That request was cancelled. Do not go on with it unless you are asked again.)"
+_ANSWER_AGAIN = "(That answer was not delivered. {cause}Answer again.)"
 _INTERRUPTED = "Error: interrupted. The run ended during this call, so its outcome is unknown."
 _NEVER_RAN = "Error: interrupted. The run ended before this call was made."
 
@@ -98,6 +107,8 @@ class ThreadState:
     origins: tuple[str, ...] = ()
     # Render errors that the model has not been told of, by the artifact's title.
     render_errors: dict[str, ev.ArtifactFailed] = field(default_factory=dict)
+    # How the last run that started has ended, and at which event, until the next one starts.
+    _ending: tuple[int, ev.RunEnded, RunState] | None = None
 
     def apply(self, entries: Iterable[ev.Entry]) -> None:
         """Entries that were applied before are skipped."""
@@ -125,17 +136,15 @@ class ThreadState:
     def _apply_to_run(self, run: RunState, entry: ev.Entry) -> None:
         match event := entry.event:
             case ev.RunStarted():
-                notices = "".join(map(_notice, self.render_errors.values()))
-                self.render_errors.clear()
-                turn = UserTurn(notices + run.queued.header + run.queued.content, run.queued.images)
-                run.message = self.history.add(self.seq, turn)
+                read_at = run.queued.read_at
+                run.message = self._go_on(run, read_at) if read_at else self._read_message(run)
                 self.marks.add(run.queued.mark)
             case ev.RunEnded():
                 run.ended = True
                 self._close_reply(run)
                 self._read_steering(run)
-                if run.message and event.status == "cancelled":
-                    self.history.add(self.seq, UserTurn(_CANCELLED))
+                if run.message:
+                    self._ending = (self.seq, event, run)
             case ev.Steered():
                 run.steering.append(event)
                 self.marks.add(event.mark)
@@ -209,6 +218,37 @@ class ThreadState:
                 run.open_requests.pop(event.request_id, None)
             case ev.Withdrawn():
                 run.open_requests.pop(event.request_id, None)
+
+    def leave_last_run(self) -> None:
+        """Tell the model of a cancel, and what it had written by then, which the person has read.
+
+        This waits for the next message, because a retry goes on as if there had been no cancel.
+        """
+        if self._ending and self._ending[1].status == "cancelled":
+            seq, ended, run = self._ending
+            turns: list[Turn] = [UserTurn(_CANCELLED)]
+            if run.model_call and ended.partial:
+                turns.insert(0, AssistantTurn(run.model_call.model, (Text(text=ended.partial),)))
+            self.history.add(seq, *turns)
+        self._ending = None
+
+    def _read_message(self, run: RunState) -> Unit:
+        self.leave_last_run()
+        notices = "".join(map(_notice, self.render_errors.values()))
+        self.render_errors.clear()
+        turn = UserTurn(notices + run.queued.header + run.queued.content, run.queued.images)
+        return self.history.add(self.seq, turn)
+
+    def _go_on(self, run: RunState, read_at: int) -> Unit:
+        """Start a retry. Returns its message, which an earlier run has put in the history."""
+        units, error = self.history.units, self._ending and self._ending[1].error
+        self._ending = None
+        if units and isinstance(units[-1].turns[-1], AssistantTurn):  # No request may end so.
+            cause = f"{error.message} " if error else ""
+            self.history.add(self.seq, UserTurn(_ANSWER_AGAIN.format(cause=cause)))
+        # It is missing only from a fold that began after it.
+        found = next((each for each in reversed(units) if each.seq == read_at), None)
+        return found or self.history.add(read_at, UserTurn(run.queued.content, run.queued.images))
 
     def _inherit(self, event: ev.Inherited) -> None:
         if event.summary:

@@ -55,6 +55,8 @@ class Prefix:
     def before(self) -> ThreadState:
         state = ThreadState()
         state.apply(each for each in self.thread if each.seq < self.start.seq)
+        if not self.queued.read_at:
+            state.leave_last_run()
         # If the run is a fork itself, this names what it took over from its forebears.
         state.apply(each for each in self.own if isinstance(each.event, ev.Forked))
         return state

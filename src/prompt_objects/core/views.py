@@ -30,7 +30,7 @@ class Usage(BaseModel, frozen=True):
 
 
 class Request(BaseModel, frozen=True):
-    """A question or an approval that waits for a person."""
+    """A question or an approval that waits for a person. `task` is its root run's `summary`."""
 
     id: str
     kind: RequestKind
@@ -43,6 +43,8 @@ class Request(BaseModel, frozen=True):
     detail: str
     secret: bool
     created_at: datetime
+    workspace_session_id: str = DEFAULT_WORKSPACE
+    task: str = ""
 
 
 class Run(BaseModel, frozen=True):

@@ -114,6 +114,13 @@ class Environment:
         """End a run and all its descendants. What has ended already stays as it is."""
         return await self._app.cancel(run_id)
 
+    async def retry(self, run_id: str, *, model: GivenModel = None) -> Run:
+        """Go on where a thread's last run failed or was cancelled. Gives the new run at once.
+
+        A run has one retry, which a second call gives again.
+        """
+        return await self._app.retry(run_id, model)
+
     async def fork(
         self,
         run_id: str,

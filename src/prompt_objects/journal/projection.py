@@ -34,7 +34,7 @@ _set_run = Prepared(update(runs).where(_THIS_RUN))
 _add_message = Prepared(
     update(threads)
     .where(threads.c.id == bindparam("thread"))
-    .values(message_count=threads.c.message_count + 1, updated_at=bindparam("now"))
+    .values(message_count=threads.c.message_count + bindparam("added"), updated_at=bindparam("now"))
     .returning(threads.c.workspace_id)
 )
 _count_live_run = Prepared(update(trees).where(_THIS_TREE).values(live_runs=trees.c.live_runs + 1))
@@ -159,8 +159,9 @@ def _open_thread(connection: Connection, entry: ev.Entry, event: ev.ThreadOpened
     _add_thread(connection, **thread)
 
 
-def _count_message(connection: Connection, entry: ev.Entry) -> str:
-    [[workspace_id]] = _add_message(connection, thread=entry.place.thread_id, now=entry.at)
+def _count_message(connection: Connection, entry: ev.Entry, added: int = 1) -> str:
+    thread_id = entry.place.thread_id
+    [[workspace_id]] = _add_message(connection, thread=thread_id, now=entry.at, added=added)
     return str(workspace_id)
 
 
@@ -176,7 +177,7 @@ def _queue_run(connection: Connection, entry: ev.Entry, event: ev.RunQueued) -> 
         "id": place.run_id,
         "position": entry.cursor,
         "thread_id": place.thread_id,
-        "workspace_id": _count_message(connection, entry),
+        "workspace_id": _count_message(connection, entry, added=0 if event.read_at else 1),
         "tree_id": place.tree_id,
         "parent_run_id": parent.run_id if parent else None,
         "parent_thread_id": parent.thread_id if parent else None,

@@ -67,7 +67,10 @@ _pauses = Prepared(
     .filter_by(thread_id=bindparam("thread_id"), run_id=bindparam("run_id"), kind="call_paused")
     .where(events.c.seq > _queued_at.scalar_subquery())
 )
-_OPEN = select(requests).where(requests.c.state == "open")
+_REQUESTS = select(
+    requests, runs.c.workspace_id.label("workspace_session_id"), runs.c.summary.label("task")
+).join(runs, runs.c.id == requests.c.tree_id)
+_OPEN = _REQUESTS.where(requests.c.state == "open")
 _OPEN_IN_RUNS = _OPEN.where(requests.c.run_id.in_(bindparam("run_ids", expanding=True)))
 
 
@@ -154,7 +157,12 @@ class Reader:
 
     def request(self, request_id: str) -> Request:
         with self._database.connect() as connection:
-            return _request(find(connection, requests, request_id))
+            found = requests.c.id == find(connection, requests, request_id).id
+            return _request(connection.execute(_REQUESTS.where(found)).one())
+
+    def is_open(self, request_id: str) -> bool:
+        with self._database.connect() as connection:
+            return bool(find(connection, requests, request_id).state == "open")
 
     def requests(self, count: Paging | None = None) -> list[Request]:
         """The open ones, oldest first."""

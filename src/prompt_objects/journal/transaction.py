@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, bindparam, func, insert, select
 
 from prompt_objects.core import events as ev
-from prompt_objects.core.text import digest
+from prompt_objects.core.text import clip, digest
 from prompt_objects.core.views import Ending, RunError
 from prompt_objects.journal.db.prepared import Prepared
 from prompt_objects.journal.db.schema import blobs, deltas, events, runs
@@ -84,10 +84,25 @@ class Transaction:
         _add_delta(self.connection, text=text, **vars(place))
 
     def end_run(self, place: ev.Place, ended: ev.RunEnded, parent: ev.Place | None) -> None:
+        if ended.status != "completed" and (partial := self._unfinished_reply(place)).strip():
+            ended = ended.model_copy(update={"partial": clip(partial, ev.LONGEST_PARTIAL)})
         self.append(place, ended)
         self.ended.append(place.run_id or "")
         if parent and place.run_id:
             self.append(parent, ev.ChildEnded(child_run_id=place.run_id))
+
+    def _unfinished_reply(self, place: ev.Place) -> str:
+        """What is streaming now, or else what the latest attempt with any text had streamed."""
+        streaming = select(deltas.c.text).filter_by(run_id=place.run_id).order_by(deltas.c.id)
+        if text := "".join(self.connection.scalars(streaming)):
+            return text
+        latest = select(events).filter_by(thread_id=place.thread_id, run_id=place.run_id)
+        has_text = (events.c.kind == "model_failed") & events.c.data.contains('"partial":"')
+        latest = latest.where(has_text | events.c.kind.in_(("model_replied", "run_queued")))
+        row = self.connection.execute(latest.order_by(events.c.seq.desc()).limit(1)).first()
+        if row and row.kind == "model_failed":
+            return ev.ModelFailed.model_validate_json(row.data).partial
+        return ""
 
     def end_subtree(self, run_id: str, status: Ending, error: RunError | None) -> list[str]:
         """End a run and all its descendants at once. Their writers can store nothing further.

@@ -11,8 +11,10 @@ from prompt_objects.core.errors import InvalidInput, NotFound
 from prompt_objects.core.marks import given
 from prompt_objects.core.message_options import GivenModel
 from prompt_objects.core.prefix import Prefix
+from prompt_objects.journal.store import Journal
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.journal.views.fork_points import data_at, prefixes
+from prompt_objects.journal.views.steps import Step
 from prompt_objects.journal.views.timeline import timeline
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import Submission, checked_text
@@ -39,7 +41,7 @@ class Fork:
             at = next(n for n, step in enumerate(tree.steps, 1) if step.run_id == run.run_id)
         if not 1 <= at <= len(tree.steps):
             raise NotFound(f"That run has steps 1 to {len(tree.steps)}. `fork ENV RUN` lists them.")
-        self._step = step = tree.steps[at - 1]
+        step = tree.steps[at - 1]
         for what, text, kind in (
             ("message", edits.message, "message"),
             ("result", edits.result, "call"),
@@ -49,6 +51,7 @@ class Fork:
                     f"Step {at} is no {kind}, so it has no {what} to replace. "
                     "`fork ENV RUN` lists the steps."
                 )
+        self._step = step = _first_sending(host.journal, step)
         self._edits = edits = _checked(host, edits)
         redoes = edits.result is not None
         self._copies = prefixes(host.journal.log, step, redoes)
@@ -104,7 +107,7 @@ class Fork:
         for entry, event in copy.reused():
             if isinstance(event, ev.RunQueued):
                 root = {"tree": self._settings, "sender": "human", "parent_call_id": None}
-                changed = {"callers": tuple(links), "client_request_id": None}
+                changed = {"callers": tuple(links), "client_request_id": None, "retry_of": None}
                 event = event.model_copy(update=changed | ({} if links else root))
             if edits.message and entry.cursor == self._step.id:
                 event = event.model_copy(update={"content": edits.message})
@@ -134,6 +137,19 @@ class Fork:
                 mark=copy.mark_of_redone() | given(edits.result),
             )
             tx.append(place, *started, replaced)
+
+
+def _first_sending(journal: Journal, step: Step) -> Step:
+    """To fork at a retry's message is to begin anew, from where the model first read it."""
+    first = journal.log.own(step.run_id)[0]
+    queued = first.event
+    if first.cursor != step.id or not (isinstance(queued, ev.RunQueued) and queued.read_at):
+        return step
+    if not queued.retry_of:  # It is a fork of a retry, which has the message as plain history.
+        origin = timeline(journal, step.run_id).settings.fork
+        assert origin
+        return _first_sending(journal, timeline(journal, origin.run_id).steps[0])
+    return _first_sending(journal, timeline(journal, queued.retry_of).steps[0])
 
 
 def _checked(host: Host, edits: Edits) -> Edits:

@@ -97,6 +97,7 @@ class Submission:
             tree=ev.TreeSettings(
                 source=source,
                 model=host.models.pool.id_of(model) if model else host.models.override,
+                model_is_default=bool(host.models.override and not model),
                 workdir=str(host.workdir(options.get("workdir"))),
                 **limits.model_dump(include=set(ev.TreeSettings.model_fields)),
             ),

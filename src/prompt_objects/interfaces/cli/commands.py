@@ -36,6 +36,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         reports.requests,
         messages.respond,
         messages.cancel,
+        messages.retry,
         forking.fork,
         messages.timer,
     ],

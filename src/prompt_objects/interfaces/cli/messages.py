@@ -1,8 +1,9 @@
-"""`message`, `respond`, `cancel` and `timer`: starting runs and steering them."""
+"""`message`, `respond`, `cancel`, `retry` and `timer`: starting runs and steering them."""
 
 import json
 import mimetypes
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import click
 
 from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput, TooLarge
+from prompt_objects.core.providers import model_override
 from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.opening import find, open_app
 from prompt_objects.interfaces.terminal.listings import say_timers
@@ -107,6 +109,33 @@ async def cancel(env: str, run: str, as_json: bool) -> None:
         say(f"Run {ended['run_id'][:8]} is cancelled.")
     else:
         say(f"Run {ended['run_id'][:8]} had already {ended['status']}. None of its work goes on.")
+
+
+@click.command()
+@params.env_argument
+@click.argument("run")
+@params.model_option
+@params.events_option
+@params.json_option
+@params.asynchronous
+async def retry(env: str, run: str, model: str | None, events: bool, as_json: bool) -> int:
+    """Go on where a run failed or was cancelled.
+
+    It must be the last run of its thread. The model does not get the message twice, and finished
+    calls are not made again. Limits and the default model are those of now.
+    """
+    from prompt_objects.interfaces.cli.run_output import show_run, transport_to
+
+    location, began = find(env), datetime.now(UTC)
+    async with transport_to(location) as transport:
+
+        async def start() -> dict[str, Any]:
+            new = await transport.call("retry", run, model=model_override(model))
+            if datetime.fromisoformat(new["created_at"]) < began:
+                note(f"That run was retried before, as run {new['run_id'][:8]}.", fg="yellow")
+            return new
+
+        return await show_run(transport, start(), location, events=events, as_json=as_json)
 
 
 @click.command()

@@ -103,7 +103,8 @@ def _exit_code(run: Json, env: str) -> int:
         case "completed":
             return DONE
         case "failed":
-            complain(run["error"]["message"])
+            retry = f"prompt_objects retry {env} {run['run_id'][:8]}"
+            complain(f"{run['error']['message']} To retry: {retry}")
         case "cancelled":
             note(f"Run {run['run_id'][:8]} is cancelled.")
         case _:

@@ -105,6 +105,13 @@ async def cancel_run(ctx: Call, run_id: str) -> Followed:
     return _followed(ctx, await ctx.env.cancel(run_id))
 
 
+async def retry_run(ctx: Call, run_id: str) -> Followed:
+    """Go on where a thread's last run failed or was cancelled, and wait as send_message does.
+    Finished calls are not made again. Mend the cause first, if it will not pass by itself."""
+    run = ctx.resumed or await ctx.env.retry(run_id)
+    return _followed(ctx, await ctx.follow(run.run_id))
+
+
 async def get_conversation(
     ctx: Call, po_name: ObjectName, session_id: str | None = None, thread_id: str | None = None
 ) -> Conversation:
@@ -165,4 +172,4 @@ READING = (
     *(list_prompt_objects, inspect_po, get_run),
     *(get_conversation, list_sessions, get_pending_requests),
 )
-ACTING = (send_message, respond_to_request, cancel_run)
+ACTING = (send_message, respond_to_request, cancel_run, retry_run)

@@ -185,7 +185,7 @@ async def _requests(session: ReplSession, _: str) -> None:
         note("No requests are waiting.")
     try:
         for request in waiting:
-            if request.id in {each.id for each in session.env.read.requests()}:
+            if session.env.read.is_open(request.id):
                 await session.answer(request.model_dump(mode="json"))
     except EOFError:
         session.exit_codes.add(WAITING)
@@ -196,6 +196,12 @@ async def _requests(session: ReplSession, _: str) -> None:
 async def _steer(session: ReplSession, text: str) -> None:
     """Have the run that this thread is working on read TEXT at its next step."""
     await session.send(text, steer=True)
+
+
+@command("retry")
+async def _retry(session: ReplSession, _: str) -> None:
+    """Go on where this thread's last run failed or was cancelled."""
+    await session.follow(session.retry())
 
 
 @command("fork", "[STEP [TEXT]]")

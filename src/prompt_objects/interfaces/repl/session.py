@@ -2,14 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from prompt_objects.app import ChatSession, Trial
 from prompt_objects.core.capability import Attachment
-from prompt_objects.core.errors import NotFound
+from prompt_objects.core.views import Run
 from prompt_objects.interfaces.terminal.asking import show_with_command
 from prompt_objects.interfaces.terminal.exit_codes import for_status
 from prompt_objects.interfaces.terminal.following import Follower
@@ -36,9 +36,11 @@ class ReplSession(ChatSession):
     async def send(
         self, text: str, attachments: Sequence[Attachment] = (), *, steer: bool = False
     ) -> Json:
+        return await self.follow(self.submit(text, attachments, steer=steer))
+
+    async def follow(self, start: Awaitable[Run]) -> Json:
         transport, began = InProcess(self.env), time.monotonic()
-        start = run_json(self.submit(text, attachments, steer=steer))
-        return self._report(await self._follower(transport).follow(start), began)
+        return self._report(await self._follower(transport).follow(run_json(start)), began)
 
     async def fork(self, run_id: str, **edits: Any) -> Json:
         """The conversation goes on in the fork."""
@@ -49,11 +51,6 @@ class ReplSession(ChatSession):
         self.resume(run["thread_id"])
         self.run_ids.append(run["run_id"])
         return self._report(run, began)
-
-    def last_run_id(self) -> str:
-        if not (runs := self.thread_id and self.env.read.runs(1, thread_id=self.thread_id)):
-            raise NotFound("This thread has no run yet. Send a message first.")
-        return runs[0].run_id
 
     async def answer(self, request: Json) -> None:
         """Ask a request, then follow its run if that is in this thread or started here."""
@@ -86,9 +83,9 @@ class ReplSession(ChatSession):
             case "completed":
                 say_answer(run["response"] or "")
             case "failed":
-                complain(run["error"]["message"])
+                complain(f"{run['error']['message']} To retry: /retry")
             case "cancelled":
-                note("Cancelled.", fg="yellow")
+                note("Cancelled. /retry goes on with it.", fg="yellow")
             case _ if self.keyboard.is_terminal:
                 note("It goes on waiting. /requests asks again.", fg="yellow")
             case _:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from prompt_objects.core.approvals import SHORT_FORMS, is_approval, refusal
+from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import diff_style, note, verbatim
 
@@ -14,10 +15,19 @@ MEANINGS = {
 }
 
 
+def belongs_to(request: Mapping[str, Any]) -> str:
+    """Which work it holds up. A server of an older release does not say."""
+    workspace, task = request.get("workspace_session_id", "default"), request.get("task")
+    where = "" if workspace == "default" else f" (workspace {workspace})"
+    return f"For: {verbatim(one_line(task, 100))}{where}" if task else ""
+
+
 def show_request(request: Mapping[str, Any], write: Callable[..., None] = note) -> None:
     """All of it: nothing is cut, and no character is hidden."""
     verb = "needs approval" if is_approval(request) else "asks"
     write(f"{request['po_name']} {verb} (request {request['id'][:8]})", fg="yellow", bold=True)
+    if about := belongs_to(request):
+        write(about, dim=True)
     write(verbatim(request["question"]) if is_approval(request) else request["question"])
     detail = verbatim(request["detail"])
     for line in detail.split("\n") if detail else ():

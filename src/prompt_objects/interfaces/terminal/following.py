@@ -46,7 +46,7 @@ class Follower:
                 self.run_id = run_id = (await asyncio.shield(starting))["run_id"]
                 return await self._converse(run_id)
         except Interrupted:
-            return await self._transport.call("cancel", (await starting)["run_id"])
+            return await self._cancel((await starting)["run_id"])
 
     async def settle(self, run_id: str) -> Json:
         """Finish what goes on beside a run that has ended or waits."""
@@ -58,7 +58,12 @@ class Follower:
                         return run
                     await self._converse(run_id)  # its request was answered elsewhere
         except Interrupted:
-            return await self._transport.call("cancel", run_id)
+            return await self._cancel(run_id)
+
+    async def _cancel(self, run_id: str) -> Json:
+        run = await self._transport.call("cancel", run_id)
+        self._transport.relay(run_id, lambda _: None, self._screen)  # for a reply that it stopped
+        return run
 
     async def _converse(self, run_id: str) -> Json:
         while True:

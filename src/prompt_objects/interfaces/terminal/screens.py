@@ -9,6 +9,7 @@ from typing import Any
 
 from prompt_objects.interfaces.terminal.output import note, say, stdout, visible
 
+STOPPED = "(The reply stopped here.)"
 _REDRAWS_A_SECOND = 10
 
 
@@ -32,6 +33,9 @@ class Screen:
         """What a model says on the way to its answer."""
         if self._remarks and text.strip():
             self._draw_remark(text.strip())
+
+    def keep(self, text: str) -> None:
+        """A reply has stopped part way. A screen that showed it streaming leaves it there."""
 
     def _draw_remark(self, text: str) -> None:
         note(text)
@@ -67,6 +71,11 @@ class LiveScreen(Screen):
         is_dim = bool(style.get("dim"))
         shade = "dim" if is_dim else style.get("fg")
         self._console.print(visible(text), style=shade, no_wrap=is_dim, overflow="ellipsis")
+
+    def keep(self, text: str) -> None:
+        self.streamed = ""
+        self._draw_remark(text)
+        self.line(STOPPED, dim=True)
 
     def _draw_remark(self, text: str) -> None:
         from prompt_objects.interfaces.terminal.prose import prose

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from prompt_objects.interfaces.web.client import Client
 
 Json = dict[str, Any]
-Action = Literal["submit", "respond", "cancel", "fork", "wait"]
+Action = Literal["submit", "respond", "cancel", "retry", "fork", "wait"]
 
 _SERVER_POLL_SECONDS = 0.3
 
@@ -85,6 +85,8 @@ class InProcess:
                     if turn.calls:
                         screen.streamed = ""
                         screen.remark(turn.text)
+                elif is_root and isinstance(item.event, ev.RunEnded) and item.event.partial:
+                    screen.keep(item.event.partial)
                 if event := app.bus_event(item):
                     tell(event.model_dump(mode="json"))
 

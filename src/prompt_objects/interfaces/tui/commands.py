@@ -78,6 +78,13 @@ async def _steer(app: Window, text: str) -> None:
     await app.session.submit(text, steer=True)
 
 
+@command("retry")
+async def _retry(app: Window, _: str) -> None:
+    """Go on where this thread's last run failed or was cancelled."""
+    await app.session.retry()
+    app.conversation.anchor()
+
+
 @command("workspace", "NAME", lambda app: (each.id for each in app.env.read.workspaces()))
 async def _workspace(app: Window, name: str) -> None:
     """Switch to a workspace, old or new."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import Static
@@ -13,6 +13,7 @@ from prompt_objects.core.conversation import AssistantTurn
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.text import clip
 from prompt_objects.interfaces.terminal.prose import prose
+from prompt_objects.interfaces.terminal.screens import STOPPED
 from prompt_objects.interfaces.tui.feeds import KEPT, Feed
 from prompt_objects.interfaces.tui.rendering import brief, plain
 
@@ -63,8 +64,11 @@ class Conversation(Feed):
                 continue
             if isinstance(item.event, _ENDS_A_STREAM):
                 self._streamed = ""
-            if isinstance(item.event, ev.RunEnded):
-                self.last_answer = item.event.response or self.last_answer
+            if isinstance(ended := item.event, ev.RunEnded):
+                self.last_answer = ended.response or ended.partial or self.last_answer
+                if ended.partial:
+                    text = Group(prose(clip(ended.partial, _LONGEST)), plain(STOPPED, "dim"))
+                    yield Static(text, classes="row reply")
             if row := _row(item):
                 yield Static(row[1], classes=f"row {row[0]}")
 
@@ -80,6 +84,8 @@ def _opening(po: PromptObject | None, is_cut: bool) -> Text:
 def _row(entry: ev.Entry) -> tuple[str, RenderableType] | None:
     """A style's class, and what to show."""
     match event := entry.event:
+        case ev.RunQueued() if event.retry_of and event.read_at:
+            return "reply", plain("↻ Retried", "blue")
         case ev.RunQueued() | ev.Steered():
             sender = speaker(event.sender)
             origin = plain("" if sender == HUMAN else f"{sender}: ", "bold blue")

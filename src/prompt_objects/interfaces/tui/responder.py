@@ -13,7 +13,7 @@ from prompt_objects.app import App, State
 from prompt_objects.core.approvals import is_approval, refusal
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.views import Request
-from prompt_objects.interfaces.terminal.asking import MEANINGS
+from prompt_objects.interfaces.terminal.asking import MEANINGS, belongs_to
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.tui.composer import Field
 from prompt_objects.interfaces.tui.rendering import exact, plain
@@ -52,6 +52,7 @@ class Responder(Sheet):
     def body(self) -> ComposeResult:
         request = self._request
         with self._text:
+            yield Static(plain(belongs_to(request.model_dump()), "dim"), classes="lines")
             # Markdown can hide text, and what is approved must be seen as it is.
             is_exact = request.kind == "confirm_action"
             yield Static(exact(request.question) if is_exact else prose(request.question))
@@ -90,8 +91,7 @@ class Responder(Sheet):
         return plain(option)
 
     def notice(self, state: State) -> None:
-        is_open = any(each.id == self._request.id for each in self._env.read.requests())
-        if not is_open and not self._is_sent:
+        if not (self._is_sent or self._env.read.is_open(self._request.id)):
             self.notify("That was answered or withdrawn elsewhere.", severity="warning")
             self.action_close()
 

@@ -70,6 +70,8 @@ class Status(Static):
             doing = f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} working{queued}"
             self._working = (doing, live[0].created_at.timestamp())
             self._spin()
+        elif latest and latest.status in ("failed", "cancelled") and not latest.parent_run_id:
+            self.update(hints("/retry goes on from where it stopped"), layout=False)
         elif latest and latest.ended_at and latest.usage.calls:
             took = (latest.ended_at - latest.created_at).total_seconds()
             usage = spent(latest.usage.model_dump())

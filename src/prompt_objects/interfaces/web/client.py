@@ -85,6 +85,9 @@ class Client:
     def cancel(self, run_id: str) -> Json:
         return self._request("POST", f"{_run_path(run_id)}/cancel")
 
+    def retry(self, run_id: str, model: str | None = None) -> Json:
+        return self._request("POST", f"{_run_path(run_id)}/retry", {"model": model, "wait": False})
+
     def fork(self, run_id: str, *, workdir: str | None = None, **edits: Any) -> Json:
         """As `Environment.fork`."""
         fork = edits | {"workdir": _absolute(workdir), "wait": False}

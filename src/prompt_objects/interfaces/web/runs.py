@@ -61,6 +61,11 @@ class Answer(Body):
     wait: bool = Field(False, description="Wait for the root run, as a message does.")
 
 
+class NewRetry(Body):
+    model: Line | None = Field(None, description="`provider:model`, in place of the run's.")
+    wait: bool = True
+
+
 class Runs(Listing):
     runs: list[Run]
 
@@ -147,6 +152,14 @@ def list_run_events(
 async def cancel_run(run_id: str, env: Env) -> Run:
     """End the run and all its descendants. One that has ended stays as it is."""
     return await env.cancel(run_id)
+
+
+@router.post("/runs/{run_id}/retry", responses=STILL_GOING)
+async def retry_run(run_id: str, env: Env, reply: RunReply, retry: NewRetry | None = None) -> Run:
+    """Go on where a thread's last run failed or was cancelled. Gives the run's one retry."""
+    retry = retry or NewRetry()
+    run = await env.retry(run_id, retry.model)
+    return await reply.wait(run) if retry.wait else reply.accepted(run)
 
 
 @router.get("/requests")

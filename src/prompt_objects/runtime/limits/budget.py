@@ -17,7 +17,7 @@ from prompt_objects.runtime.limits.waiting import timed_step
 DAILY_SPENT = "Timers, services, webhooks and artifacts reached today's limit of"
 
 
-def _spent(what: str, limit: str, after: str = "then send the message again") -> LimitReached:
+def _spent(what: str, limit: str, after: str = "then retry") -> LimitReached:
     return LimitReached(f"{what}. Raise `limits: {limit}` in manifest.yml, {after}.")
 
 
@@ -25,7 +25,7 @@ def _tree_spent(what: str, limit: str) -> LimitReached:
     return _spent(
         f"This message and its delegations reached the limit of {what}",
         limit,
-        "or in the frontmatter of the object that it went to, then send another message",
+        "or in the frontmatter of the object that it went to, then retry",
     )
 
 

@@ -66,8 +66,9 @@ async def ask_model(execution: Execution) -> None:
             await execution.fail(spent.run_id, spent.limit)
             return
         async with charged_if_interrupted(execution, model.id, meter):
+            said: list[str] = []
             try:
-                async with streaming(execution) as on_text:
+                async with streaming(execution, said) as on_text:
                     with silence_reported(execution, model.id, meter):
                         show = (lambda _: None) if summarising else on_text
                         reply = await model.complete(request, show)
@@ -75,7 +76,13 @@ async def ask_model(execution: Execution) -> None:
                 events = [_outcome(execution, model, reply, summarising)]
             except ModelError as failure:
                 events = await _after_failure(
-                    execution, model.id, failure, meter.tokens, tokens, bool(summarising)
+                    execution,
+                    model.id,
+                    failure,
+                    meter.tokens,
+                    tokens,
+                    bool(summarising),
+                    "".join(said),
                 )
             # Still under the permit, so that the next call's budget check counts this one's cost.
             await execution.record(*events)
@@ -126,6 +133,7 @@ async def _after_failure(
     used: Tokens | None = None,
     request_tokens: int = 0,
     was_summary: bool = False,
+    partial: str = "",
 ) -> list[ev.Event]:
     """The events that record a failure, and any that help the next attempt."""
     host, po, settings = execution.host, execution.po, execution.settings
@@ -145,6 +153,8 @@ async def _after_failure(
             request_tokens=request_tokens,
             ready_at=retry.ready_at,
             fallback=retry.fallback,
+            # A longer one is a model's runaway loop, which nobody wants to keep.
+            partial=storable(partial) if len(partial) <= ev.LONGEST_PARTIAL else "",
         )
     ]
     if retry.at is None or was_summary:

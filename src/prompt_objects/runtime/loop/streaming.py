@@ -13,8 +13,8 @@ _BATCH_SECONDS = 0.05
 
 
 @asynccontextmanager
-async def streaming(execution: Execution) -> AsyncIterator[Callable[[str], None]]:
-    """Text that is still unsent at the end is dropped: the stored reply takes its place."""
+async def streaming(execution: Execution, said: list[str]) -> AsyncIterator[Callable[[str], None]]:
+    """`said` gets every piece. Any that is unsent at the end is left to the stored outcome."""
     unsent: list[str] = []
     sender: asyncio.Task[None] | None = None
 
@@ -31,6 +31,7 @@ async def streaming(execution: Execution) -> AsyncIterator[Callable[[str], None]
 
     def on_text(text: str) -> None:
         nonlocal sender
+        said.append(text)
         unsent.append(text)
         if not sender or sender.done():
             sender = asyncio.create_task(send())
