@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from prompt_objects.core.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from prompt_objects.app.addresses import Served, moves, served_at, settled, without_saved_key
     from prompt_objects.app.admin.archive import (
         archive_environment,
         delete_environment,
@@ -85,6 +86,7 @@ if TYPE_CHECKING:
     from prompt_objects.journal.views.export import Node, Session, ThreadUsage, as_markdown
     from prompt_objects.journal.views.floor import Box, Layout
     from prompt_objects.journal.views.loom import Edge, RunRef
+    from prompt_objects.journal.views.spend import RunSpend, SpendBy, Spending
     from prompt_objects.journal.views.steps import Step
     from prompt_objects.journal.views.threads import Hit, Recorded, TitledThread, TranscriptPage
     from prompt_objects.journal.views.timeline import StepDetail, Timeline

@@ -8,7 +8,18 @@ export const VIEWS = [
 export type View = (typeof VIEWS)[number];
 
 // What only one view shows, and so is left behind with it.
-const OF_VIEW = ["edge", "commit", "file", "setting", "by", "days", "row"] as const;
+const OF_VIEW = [
+  "edge",
+  "commit",
+  "file",
+  "setting",
+  "by",
+  "days",
+  "row",
+  "measure",
+  "filter",
+  "case",
+] as const;
 const KEYS = [
   ...(["workspace", "object", "thread", "at", "run", "step"] as const),
   ...(["artifact", "revision", "docked", "tab"] as const),
