@@ -110,7 +110,7 @@ class DataEntry(BaseModel, frozen=True):
 
 class Timer(BaseModel, frozen=True):
     """`reason` says why it is paused or held back. It has no `next_at` while it is `waiting_for`
-    a server, a person's answer to `request_id`, or the end of the last tick.
+    a server, a person's answer to `request_id`, the end of the last tick, or the next day's budget.
     """
 
     po_name: str
@@ -121,7 +121,7 @@ class Timer(BaseModel, frozen=True):
     next_at: datetime | None
     last_tick_at: datetime | None
     last_run_id: str | None
-    waiting_for: Literal["server", "person", "tick"] | None = None
+    waiting_for: Literal["server", "person", "tick", "budget"] | None = None
     request_id: str | None = None
 
 

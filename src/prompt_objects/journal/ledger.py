@@ -23,7 +23,8 @@ from prompt_objects.journal.db.schema import (
     trees,
 )
 from prompt_objects.journal.db.upsert import upsert
-from prompt_objects.journal.projection import charge_objects, charge_tree, day_of
+from prompt_objects.journal.projection import charge_objects, charge_tree
+from prompt_objects.journal.spend import day_of
 
 _LIVE = runs.c.ended_at.is_(None)
 _IN_THREAD = runs.c.thread_id == bindparam("thread_id")

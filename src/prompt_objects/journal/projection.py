@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 from sqlalchemy import Connection, Executable, bindparam, case, delete, insert, select, update
 
@@ -25,6 +24,7 @@ from prompt_objects.journal.db.schema import (
 )
 from prompt_objects.journal.db.upsert import upsert
 from prompt_objects.journal.edges import project_edges
+from prompt_objects.journal.spend import day_of, project_spend
 
 _THIS_RUN = runs.c.id == bindparam("run")
 _THIS_TREE = trees.c.id == bindparam("tree")
@@ -85,10 +85,6 @@ def _add_to_object(connection: Connection) -> Executable:
     return first.on_conflict_do_update(index_elements=["day", "po_name"], set_=totals)
 
 
-def day_of(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).date().isoformat()
-
-
 def add_workspace(connection: Connection, workspace_id: str, at: float) -> None:
     _add_workspace(connection, id=workspace_id, created_at=at)
 
@@ -138,6 +134,7 @@ def project(connection: Connection, entry: ev.Entry) -> None:
             _change_data(connection, entry, event)
     project_artifact(connection, entry)
     project_edges(connection, entry)
+    project_spend(connection, entry)
     if event.kind in ev.INBOX:
         _unpark(connection, thread=place.thread_id)
 
