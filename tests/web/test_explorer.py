@@ -3,9 +3,11 @@
 import json
 import re
 import sys
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 from support.cli import prompt_objects
 from support.obedient_model import orders
 
@@ -13,11 +15,12 @@ from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.explorer import explorer_page
 from prompt_objects.interfaces.explorer.outline import Outline
 from prompt_objects.interfaces.explorer.reading import read_export
-from prompt_objects.journal.views.export import Node
+from prompt_objects.journal.views.export import Node, as_markdown
 from prompt_objects.testing import fails
 
 GEM_EXPORT = Path(__file__).parents[3] / "shared" / "ruby-gem" / "thread.json"
 AT = {"created_at": "2026-01-02T03:04:05Z"}
+NOT_BASE64 = {"media_type": "image/png", "blob": "", "data": "AA) <b>"}
 
 
 def node(po_name, *messages, children=(), parent=None):
@@ -93,6 +96,52 @@ def test_a_run_that_gave_no_answer_says_why(studio):
         assert text.index("No such thing") < text.index("The run was cancelled.")
 
 
+def test_a_call_has_failed_by_its_outcome_and_only_in_older_exports_by_its_text(studio):
+    (studio.project.workdir / "lint.txt").write_text("Errors: 0")
+    (studio.project.workdir / "log.txt").write_text("Error: disk full")
+    reads = [("read_file", {"path": name}) for name in ("lint.txt", "log.txt", "none")]
+    url = f"/sessions/{studio.send('maker', orders(*reads))['thread_id']}/export"
+    export = studio.get(url, format="json")
+
+    def failed():
+        return [each.failed for each in Outline(Node.model_validate(export)).top.calls]
+
+    assert failed() == [False, False, True]
+    assert re.findall(r"file\*\* (\w+)", studio.get(url)["content"]) == ["returns"] * 2 + ["fails"]
+    for message in export["messages"]:
+        for result in message["tool_results"] or ():
+            del result["outcome"]
+    assert failed() == [False, True, True]
+
+
+def test_attached_images_and_those_of_results_are_in_every_export(studio, tmp_path):
+    attached, read = (b"\x89PNG\r\n\x1a\n" + name for name in (b"attached", b"read"))
+    (studio.project.workdir / "chart.png").write_bytes(read)
+    data = [b64encode(each).decode() for each in (attached, read)]
+    image = {"name": "cat [1].png", "media_type": "image/png", "data": data[0]}
+    work = orders(("read_file", {"path": "chart.png"}))
+    thread = studio.send("maker", work, attachments=[image])["thread_id"]
+    file, page = tmp_path / "thread.json", tmp_path / "thread.html"
+
+    prompt_objects("explore", studio.project, "--session", thread, "--json", "-o", file)
+    prompt_objects("explore", file, "-o", page)
+    markdown = prompt_objects("explore", file, "--markdown").out
+
+    assert file.read_text() == studio.http.get(f"/api/sessions/{thread}/export?format=json").text
+    [kept] = json.loads(file.read_text())["messages"][0]["images"]
+    assert kept.items() >= image.items()
+    for html in (page.read_text(), MarkdownIt().render(markdown)):
+        assert re.findall(r'<img src="data:image/png;base64,(.*?)"', html) == data
+        assert "chart.png" in html and re.search(r"cat \[?1\]?\.png", html)
+
+
+def test_an_image_of_a_kind_that_could_run_is_only_named():
+    image = {"name": "plan.svg", "media_type": "image/svg+xml", "blob": "", "data": "PHN2Zy8+"}
+    export = Node.model_validate(node("a", {"role": "user", "content": "", "images": [image]}))
+    for text in (explorer_page(export), as_markdown(export)):
+        assert ("plan.svg" in text, image["data"] in text) == (True, False)
+
+
 def test_with_no_output_it_opens_a_private_file(studio, thread, tmp_path):
     opened = tmp_path / "opened"
     browser = f"{sys.executable} -c \"open('{opened}', 'w').write('%s')\""
@@ -132,7 +181,7 @@ def test_calls_with_one_id_and_a_delegation_that_never_started(tmp_path):
 
     thread = Outline(Node.model_validate(top)).top
 
-    assert [(each.result, bool(each.thread)) for each in thread.calls] == [
+    assert [(each.result.content, bool(each.thread)) for each in thread.calls] == [
         ("Error: a loop", False),
         ('{"ok":1}', True),
     ]
@@ -167,6 +216,10 @@ def test_the_deepest_export_that_can_be_read_is_shown():
         (b"[" * 100_000, "recursion limit"),
         (b'{"format": "markdown", "content": ""}', "`session`: Field required"),
         (json.dumps(node("a", {"role": 7})).encode(), "`messages.0.role`"),
+        (
+            json.dumps(node("a", {"role": "user", "images": [NOT_BASE64]})).encode(),
+            "`messages.0.images.0.data`",
+        ),
     ],
     ids=lambda value: str(value)[:20],
 )

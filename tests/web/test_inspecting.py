@@ -1,10 +1,13 @@
 """What the Transcript, the Run Debugger and the Semantic Loom read."""
 
+import sys
 from base64 import b64encode
+from pathlib import Path
 
 import pytest
 from support.obedient_model import orders, render
 
+MCP_SERVER = Path(__file__).parents[1] / "mcp_protocol" / "awkward_server.py"
 PNG = b"\x89PNG\r\n\x1a\n picture"
 
 
@@ -55,6 +58,27 @@ def test_search_finds_text_as_it_was_typed(studio, workspace, phrase):
 def test_search_passes_over_what_nobody_said(studio):
     studio.send("helper", "Hello")
     assert studio.get("/search", q="run_queued")["hits"] == []
+
+
+def test_search_finds_questions_and_answers_but_no_secret(studio, workspace):
+    asks = [
+        ("ask_human", {"question": "Which owl?"}),
+        ("ask_human", {"question": "Key?", "secret": True}),
+    ]
+    run = studio.send("helper", orders(*asks).replace("owl", "\\u006fwl"), **workspace)
+    for answer in ("The barn owl", "owl-of-athens-4711"):
+        [request] = run["requests"]
+        run = studio.post(f"/requests/{request['id']}/respond", response=answer, wait=True)
+
+    hits = studio.get("/search", q="owl", **workspace)["hits"]
+
+    assert [(each["kind"], each["speaker"], each["before"]) for each in hits] == [
+        ("answer", "human", "The barn "),
+        ("question", "helper", "Which "),
+    ]
+    events = studio.get(f"/sessions/{run['thread_id']}/transcript")["events"]
+    kinds = {each["id"]: each["event"]["kind"] for each in events}
+    assert [kinds[each["shown_at"]] for each in hits] == ["answered", "model_replied"]
 
 
 @pytest.mark.parametrize(("data", "served_as"), [(PNG, "image/png"), (b"<script>", "text/plain")])
@@ -139,8 +163,28 @@ def test_a_waiting_step_and_a_cancelled_one(studio):
         "shell",
         "run_command",
     ]
+    step = studio.get(f"/runs/{run['run_id']}/timeline")["steps"][-1]
+    assert ("true" in step["summary"], step["request_ids"]) == (True, [run["requests"][0]["id"]])
     studio.post(f"/runs/{run['run_id']}/cancel")
+    steps = studio.get(f"/runs/{run['run_id']}/timeline")["steps"]
+    assert all(step["cancelled"] == (step["status"] == "error") for step in steps)
     assert statuses() == [(name, "error") for name in ("shell", "run_command", *["cancelled"] * 2)]
+
+
+def test_a_run_lists_its_own_forks(studio):
+    def fork(run_id, at):
+        return studio.post(f"/runs/{run_id}/fork", at=at)["run_id"]
+
+    def forks(run_id):
+        listed = studio.get(f"/runs/{run_id}/forks")["forks"]
+        return [(each["step"], each["run"]["run_id"]) for each in listed]
+
+    original = studio.send("helper", "Hello")["run_id"]
+    first, second = fork(original, 2), fork(original, 1)
+    further = fork(first, 1)
+    studio.send("helper", "Not a fork", from_source=original)
+
+    assert (forks(original), forks(first)) == ([(2, first), (1, second)], [(1, further)])
 
 
 def test_the_loom_has_only_what_happened_and_each_edge_its_runs(studio):
@@ -167,3 +211,68 @@ def test_the_loom_has_only_what_happened_and_each_edge_its_runs(studio):
     listed = studio.get("/prompt_objects/weaver/loom/runs", kind="delegates", target="helper")
     assert [each["status"] for each in listed["runs"]] == ["waiting_for_human", *["completed"] * 2]
     studio.post(f"/runs/{waiting['run_id']}/cancel")
+
+
+def facts(server, po_name, **query):
+    edges = server.get(f"/prompt_objects/{po_name}/loom", **query)["edges"]
+    return [(e["po_name"], e["kind"], e["target"], e["run_count"]) for e in edges]
+
+
+def test_a_key_joins_objects_only_in_one_workspace_and_by_a_read_that_worked(studio):
+    for name in ("sower", "early", "reaper", "abroad"):
+        studio.project.object(name)
+    here, there = ({"workspace_session_id": name} for name in ("field", "garden"))
+    reads = ("get_env_data", {"key": "seed"})
+    studio.send("early", orders(reads), **here)
+    studio.send("sower", orders(sets("seed", 1), sets("seed", 2)), **here)
+    studio.send("sower", orders(sets("bulb", 1)), **there)
+    studio.send("abroad", orders(sets("seed", 3), reads), **there)
+    reaped = studio.send("reaper", orders(reads), **here)
+    studio.post(f"/runs/{reaped['run_id']}/fork", at=4)
+
+    flow = [("sower", "writes", "seed", 1), ("reaper", "reads", "seed", 1)]
+    assert facts(studio, "sower", **here) == flow
+    assert facts(studio, "sower", **there) == [("sower", "writes", "bulb", 1)]
+    assert facts(studio, "sower") == [("sower", "writes", "bulb", 1), *flow]
+    assert (facts(studio, "early"), facts(studio, "reaper")) == ([], flow[::-1])
+
+
+def test_the_loom_says_what_it_leaves_out_and_an_edges_runs_page(studio, workspace):
+    studio.project.object("hoarder")
+    runs = [studio.send("hoarder", orders(sets(key, 1)), **workspace) for key in "abccc"]
+    studio.send("hoarder", orders(sets("c", 1)))
+    url, edge = "/prompt_objects/hoarder/loom", {"kind": "writes", "target": "c", **workspace}
+
+    cut = studio.get(url, count=2, **workspace)
+    first = studio.get(f"{url}/runs", count=2, **edge)
+    rest = studio.get(f"{url}/runs", cursor=first["next_cursor"], **edge)
+
+    assert ([each["target"] for each in cut["edges"]], cut["left_out"]) == (["c", "b"], 1)
+    listed = [
+        (each["run_id"], each["workspace_session_id"]) for each in first["runs"] + rest["runs"]
+    ]
+    assert listed == [(each["run_id"], each["workspace_session_id"]) for each in runs[:1:-1]]
+    assert "next_cursor" not in rest
+
+
+def test_a_run_that_joins_one_that_asks_is_waiting_in_the_loom(studio):
+    studio.project.object("patient", "helper")
+    asks = {"po_name": "helper", "message": orders(("ask_human", {"question": "Now?"}))}
+    first = studio.send("patient", orders(("dispatch_po", asks)))
+    dispatched = studio.get("/runs", root_run_id=first["run_id"])["runs"][0]["run_id"]
+    joins = orders(sets("turn", 1), ("join_runs", {"run_ids": [dispatched]}))
+    studio.send("patient", joins, thread_id=first["thread_id"])
+
+    [run] = studio.get("/prompt_objects/patient/loom/runs", kind="writes", target="turn")["runs"]
+
+    assert run["status"] == "waiting_for_human"
+    studio.post(f"/runs/{dispatched}/cancel")
+
+
+def test_an_mcp_tool_is_in_the_loom(studio, caplog):
+    caplog.set_level("CRITICAL", "mcp.client.stdio")  # The server opens with a banner.
+    server = {"command": sys.executable, "args": [str(MCP_SERVER)]}
+    studio.project.manifest(workdir=str(studio.project.workdir), mcp_servers={"odd": server})
+    studio.project.object("guest", "odd")
+    studio.send("guest", orders(("odd__tree", {"root": {"label": "a"}})))
+    assert facts(studio, "guest") == [("guest", "calls", "odd__tree", 1)]

@@ -6,13 +6,15 @@ from functools import lru_cache, partial
 from prompt_objects.core.errors import NotFound, suggest
 from prompt_objects.core.events import Entry
 from prompt_objects.core.views import DEFAULT_WORKSPACE, Run, Thread
-from prompt_objects.journal.edges import EdgeKind
 from prompt_objects.journal.reader import Reader
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.views import bus, export, floor, loom, threads, timeline, transcript
 from prompt_objects.journal.views.spend import SpendReader
 
 THREADS_LISTED = 1000
+Forks = timeline.Forks
+Loom = loom.Loom
+ToolResult = transcript.ToolResult
 
 
 class Queries(Reader):
@@ -25,10 +27,13 @@ class Queries(Reader):
         self.recent_events = partial(bus.recent_events, journal.log)
         self.run_events = partial(bus.run_events, journal.log)
         self.timeline = partial(timeline.timeline, journal)
+        self.forks = partial(timeline.forks, journal)
         self.step_detail = partial(timeline.step_detail, journal)
         self.titled_threads = partial(threads.titled_threads, journal)
         self.transcript_page = partial(threads.transcript_page, journal)
         self.search = partial(threads.search, journal)
+        self.loom = partial(loom.loom, journal)
+        self.edge_runs = partial(loom.runs_of_edge, journal)
         self.export_thread = partial(export.export_thread, journal)
         self.thread_usage = partial(export.thread_usage, journal)
 
@@ -63,14 +68,6 @@ class Queries(Reader):
     def layout(self) -> floor.Layout:
         with self._database.connect() as connection:
             return floor.read_layout(connection)
-
-    def edges(self, po_name: str) -> list[loom.Edge]:
-        with self._database.snapshot() as connection:
-            return loom.edges_around(connection, po_name)
-
-    def edge_runs(self, po_name: str, kind: EdgeKind, target: str, count: int) -> list[loom.RunRef]:
-        with self._database.connect() as connection:
-            return loom.runs_of_edge(connection, po_name, kind, target, count)
 
     async def follow_bus(self, cursor: int, thread_id: str | None) -> AsyncIterator[bus.BusEvent]:
         """The events after `cursor`, for ever: all, or those of a thread and its delegations."""

@@ -21,6 +21,11 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
+def reads_as_error(result: str) -> bool:
+    """For a result that has no recorded outcome. "Errors: 0" is no error."""
+    return bool(re.match(r"Error\b", result))
+
+
 def as_items(given: Sequence[str]) -> Sequence[str]:
     """A text is one item. It passes for a sequence of texts, and would be read letter by letter."""
     return (given,) if isinstance(given, str) else given

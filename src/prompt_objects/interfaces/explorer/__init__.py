@@ -17,7 +17,8 @@ from prompt_objects.interfaces.explorer.outline import Outline
 # Some markdown takes more than linear time to parse, and a reply this long is seldom prose.
 _LONGEST_MARKDOWN = 20_000
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
-_SCRIPT, _STYLE = (files(__name__).joinpath(n).read_text("utf-8") for n in ("page.js", "page.css"))
+_SCRIPT = "".join((files(__name__) / name).read_text("utf-8") for name in ("page.js", "search.js"))
+_STYLE = (files(__name__) / "page.css").read_text("utf-8")
 POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; "
     f"img-src data:; script-src 'sha256-{b64encode(sha256(_SCRIPT.encode()).digest()).decode()}'"

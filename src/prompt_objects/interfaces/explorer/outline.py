@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from prompt_objects.app import Node, Session, ToolCall, TranscriptMessage
+from prompt_objects.app.queries import ToolResult
 
 # The Ruby gem's, or ours.
 _HEADER = re.compile(r"---\n(?:\[Delegation Context\]\n|From: ).*?\n---\n*", re.DOTALL)
@@ -20,12 +21,12 @@ class Call:
     anchor: str
     name: str
     arguments: JsonValue
-    result: str | None = None
+    result: ToolResult | None = None
     thread: "Thread | None" = None
 
     @property
     def failed(self) -> bool:
-        return (self.result or "").startswith("Error")
+        return bool(self.result and self.result.failed)
 
 
 @dataclass
@@ -93,11 +94,11 @@ class Outline:
         for message in node.messages:
             for result in message.tool_results or ():
                 if waiting := unanswered[result.tool_call_id]:
-                    waiting.popleft().result = result.content
+                    waiting.popleft().result = result
                 else:
-                    orphan = Call(self._anchor(), result.name, {}, result.content)
+                    orphan = Call(self._anchor(), result.name, {}, result)
                     thread.turns.append(Turn(self._anchor(), message, "", "", "", [orphan]))
-            if message.content or message.tool_calls:
+            if message.content or message.tool_calls or message.images:
                 thread.turns.append(turn := self._turn(message, node.session))
                 unanswered.clear()
                 for asked in message.tool_calls or ():
@@ -132,7 +133,7 @@ def _arrows(thread: Thread) -> Iterator[Arrow]:
     for turn in thread.turns:
         if turn.message.role == "user":
             sender = turn.speaker
-            yield Arrow("message", sender, po, turn.text, turn.anchor)
+            yield Arrow("message", sender, po, turn.text or "(an image)", turn.anchor)
         elif not turn.calls:
             yield Arrow("answer", po, sender, turn.text, turn.anchor)
         for call in turn.calls:

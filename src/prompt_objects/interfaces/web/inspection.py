@@ -3,10 +3,8 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel
 
 from prompt_objects.app import (
-    Edge,
     EdgeKind,
     Hit,
     Listing,
@@ -17,6 +15,7 @@ from prompt_objects.app import (
     TitledThread,
     TranscriptPage,
 )
+from prompt_objects.app.queries import Forks, Loom
 from prompt_objects.core.views import Thread
 from prompt_objects.interfaces.web.routing import Count, Cursor, Env, Line
 
@@ -41,11 +40,7 @@ class Hits(Listing):
     hits: list[Hit]
 
 
-class Loom(BaseModel):
-    edges: list[Edge]
-
-
-class EdgeRuns(BaseModel):
+class EdgeRuns(Listing):
     runs: list[RunRef]
 
 
@@ -86,7 +81,7 @@ def search_threads(
     po_name: Line | None = None,
     workspace_session_id: Line | None = None,
 ) -> Hits:
-    """Messages and replies that hold the phrase, in any letter case. Newest first."""
+    """Messages, replies, questions and answers with the phrase, in any case. Newest first."""
     page = Paging(count, cursor)
     found = env.read.search(q, page, po_name or None, workspace_session_id or None)
     return Hits(hits=found, next_cursor=page.next_cursor)
@@ -108,6 +103,12 @@ def get_timeline(run_id: str, env: Env) -> Timeline:
     return env.read.timeline(run_id)
 
 
+@router.get("/runs/{run_id}/forks")
+def list_forks(run_id: str, env: Env) -> Forks:
+    """The trees that were forked from the one that the run is in, oldest first."""
+    return env.read.forks(run_id)
+
+
 @router.get("/runs/{run_id}/steps/{step_id}")
 def get_step(run_id: str, step_id: int, env: Env, context: bool = True) -> StepDetail:
     """Rebuilding the `context` reads the whole thread, so it can be left out."""
@@ -115,15 +116,29 @@ def get_step(run_id: str, step_id: int, env: Env, context: bool = True) -> StepD
 
 
 @router.get("/prompt_objects/{po_name}/loom")
-def get_loom(po_name: Line, env: Env) -> Loom:
-    """What the object has done, who delegates to it, and who shares its keys and artifacts."""
-    if not (edges := env.read.edges(po_name)):
+def get_loom(
+    po_name: Line, env: Env, count: Count = 40, workspace_session_id: Line | None = None
+) -> Loom:
+    """What the object has done, who delegates to it, and who shares its keys and artifacts.
+
+    `count` is the most edges of each kind.
+    """
+    if not env.read.threads(1, po_name=po_name):
         env.registry.object(po_name)
-    return Loom(edges=edges)
+    return env.read.loom(po_name, workspace_session_id, count)
 
 
 @router.get("/prompt_objects/{po_name}/loom/runs")
 def list_edge_runs(
-    po_name: Line, kind: EdgeKind, target: Line, env: Env, count: Count = 50
+    po_name: Line,
+    kind: EdgeKind,
+    target: Annotated[str, Query(max_length=4096, pattern=r"^[^\x00]*$")],
+    env: Env,
+    count: Count = 50,
+    cursor: Cursor = None,
+    workspace_session_id: Line | None = None,
 ) -> EdgeRuns:
-    return EdgeRuns(runs=env.read.edge_runs(po_name, kind, target, count))
+    """Newest first."""
+    page = Paging(count, cursor)
+    found = env.read.edge_runs(po_name, kind, target, workspace_session_id, page)
+    return EdgeRuns(runs=found, next_cursor=page.next_cursor)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, computed_field
 from starlette.concurrency import run_in_threadpool
@@ -137,13 +137,16 @@ def get_thread_usage(thread_id: str, env: Env, tree: bool = False) -> ThreadUsag
     return env.read.thread_usage(thread_id, tree=tree)
 
 
-@router.get("/sessions/{thread_id}/export")
+@router.get("/sessions/{thread_id}/export", response_model=Markdown | Node)
 def export(
     thread_id: str, env: Env, format: Literal["markdown", "json"] = "markdown"
-) -> Markdown | Node:
+) -> Markdown | Response:
     """The thread with all its delegations."""
     node = env.read.export_thread(thread_id)
-    return node if format == "json" else Markdown(content=as_markdown(node))
+    if format == "markdown":
+        return Markdown(content=as_markdown(node))
+    # Indented here, so that the page can save it unparsed: JavaScript rounds long numbers.
+    return Response(f"{node.model_dump_json(indent=2)}\n", media_type="application/json")
 
 
 @router.get("/sessions/{thread_id}/explorer", response_class=HTMLResponse)

@@ -16,6 +16,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import Call, Text
 from prompt_objects.core.definitions import Limits
 from prompt_objects.core.model import Tokens
+from prompt_objects.core.text import reads_as_error
 from prompt_objects.core.views import DEFAULT_WORKSPACE, RunError
 from prompt_objects.journal.db.schema import threads
 from prompt_objects.journal.ruby.values import Row, as_count, as_json, as_objects, as_text, as_time
@@ -223,7 +224,7 @@ class GemThreads:
                 call_id=call.id,
                 name=call.name,
                 capability_kind=self._kind(call),
-                outcome="unknown" if not result else "error" if text.startswith("Error") else "ok",
+                outcome="unknown" if not result else "error" if reads_as_error(text) else "ok",
                 text=text,
             )
             self._add(run, finished)

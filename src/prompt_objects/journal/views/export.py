@@ -2,17 +2,20 @@
 
 import json
 import re
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from pydantic import BaseModel, Field, JsonValue
 
 from prompt_objects.core import events as ev
+from prompt_objects.core.errors import NotFound
 from prompt_objects.core.model import Tokens
 from prompt_objects.core.views import DataEntry, Thread
 from prompt_objects.journal.store import Journal
-from prompt_objects.journal.views.transcript import TranscriptMessage, messages
+from prompt_objects.journal.views.transcript import Picture, TranscriptMessage, messages
 
 _Charged = ev.ModelReplied | ev.ModelFailed | ev.ModelInterrupted | ev.Compacted
 _CHARGED = ("model_replied", "model_failed", "model_interrupted", "compacted")
@@ -53,11 +56,21 @@ class ThreadUsage(Spend, frozen=True):
 
 
 def export_thread(journal: Journal, thread_id: str) -> Node:
+    def with_data(picture: Picture) -> Picture:
+        with suppress(NotFound):  # One that a bundle lacked is still named.
+            data = b64encode(journal.log.blob(picture.blob)).decode()
+            return picture.model_copy(update={"data": data})
+        return picture
+
     def node(thread: Thread, env_data: list[DataEntry]) -> Node:
         children = sorted(journal.read.threads(parent_id=thread.id), key=lambda t: t.created_at)
+        said = messages(journal.log.thread(thread.id))
+        for message in said:
+            for pictures in (message.images, *(each.images for each in message.tool_results or ())):
+                pictures[:] = map(with_data, pictures)
         return Node(
             session=Session.model_validate(thread, from_attributes=True),
-            messages=messages(journal.log.thread(thread.id)),
+            messages=said,
             children=[node(child, []) for child in children],
             env_data=env_data,
         )
@@ -94,37 +107,50 @@ def _spend(calls: Sequence[Tokens]) -> Spend:
 
 def as_markdown(top: Node) -> str:
     """All that people and models wrote is fenced or escaped, so a viewer shows it as text."""
-    blocks = list(_thread_blocks(top, ()))
+    # Each picture's number, by its address. These are long, so they go at the end.
+    pictures: dict[str, int] = {}
+    blocks = list(_thread_blocks(top, (), pictures))
     if top.env_data:
         blocks.append("## Shared data")
     for entry in top.env_data:
         about = f": {_escaped(entry.short_description)}" if entry.short_description else ""
         blocks.append(f"**{_escaped(entry.key)}** (by {_escaped(entry.stored_by)}){about}")
         blocks.append(_fenced(_json(entry.value)))
+    blocks += [f"[image-{number}]: {address}" for address, number in pictures.items()]
     return "\n\n".join(blocks) + "\n"
 
 
-def _thread_blocks(node: Node, callers: tuple[str, ...]) -> Iterator[str]:
+def _thread_blocks(node: Node, callers: tuple[str, ...], pictures: dict[str, int]) -> Iterator[str]:
     session, po = node.session, _escaped(node.session.po_name)
     name = f": {_escaped(session.name)}" if session.name else ""
     yield f"## {' → '.join([*callers, po])}" if callers else f"# {po}{name}"
     plain_id = re.sub(r"[^\w-]", "", session.id)  # one from a file may be anything
     yield f"Thread `{plain_id}`, started {session.created_at:%Y-%m-%d %H:%M:%S} UTC."
     for message in node.messages:
-        if message.content:
+        if message.content or message.images:
             yield f"**{_escaped(message.from_po) if message.from_po else po}**"
+        if message.content:
             yield _fenced(message.content)
+        yield from (_image(each, pictures) for each in message.images)
         for call in message.tool_calls or ():
             yield f"**{po}** calls **{_escaped(call.name)}**"
             yield _fenced(_json(call.arguments))
         for result in message.tool_results or ():
-            yield f"**{_escaped(result.name)}** returns"
+            yield f"**{_escaped(result.name)}** {'fails' if result.failed else 'returns'}"
             yield _fenced(result.content)
+            yield from (_image(each, pictures) for each in result.images)
         if message.error:
             yield f"**{po}** gives no answer"
             yield _fenced(message.error)
     for child in node.children:
-        yield from _thread_blocks(child, (*callers, po))
+        yield from _thread_blocks(child, (*callers, po), pictures)
+
+
+def _image(picture: Picture, numbers: dict[str, int]) -> str:
+    name = _escaped(picture.name) or "image"
+    if not (address := picture.address):
+        return f"Image, not shown: {name}"
+    return f"![{name}][image-{numbers.setdefault(address, len(numbers) + 1)}]"
 
 
 def _json(value: JsonValue) -> str:

@@ -19,7 +19,10 @@ _MODEL = "the model call"
 
 
 class Step(BaseModel):
-    """`id` is that of its first event. `name` is the sender, model, capability or final status."""
+    """`id` is that of its first event. `name` is the sender, model, capability or final status.
+
+    A step that a cancel ended has the status `error`, and is `cancelled`.
+    """
 
     id: int
     run_id: str
@@ -37,6 +40,8 @@ class Step(BaseModel):
     effects: list[str] = []
     result: str = ""
     reused: bool = False
+    cancelled: bool = False
+    request_ids: list[str] = []
 
 
 class Steps:
@@ -90,9 +95,11 @@ class Steps:
                 step.name, step.result = event.name, one_line(event.text) if step.summary else ""
                 self._end(entry, event.call_id, event.outcome == "ok", step.summary or event.text)
             case ev.RunEnded():
+                is_cancelled = event.status == "cancelled"
                 for key, step in list(self._open[entry.place.run_id].items()):
+                    step.cancelled = is_cancelled
                     self._end(entry, key, False, step.summary)
-                self._step(entry, "", "ending", event.status)
+                self._step(entry, "", "ending", event.status).cancelled = is_cancelled
                 said = event.error.message if event.error else event.response or ""
                 self._end(entry, "", event.status == "completed", said)
             case _:
@@ -104,7 +111,12 @@ class Steps:
                 self._call(entry, _call_of(event.effect)).child_run_ids.append(event.child_run_id)
             case ev.Asked():
                 self._askers[event.request_id] = _call_of(event.effect)
-                self._call(entry, _call_of(event.effect)).effects.append("asked a person")
+                step = self._call(entry, _call_of(event.effect))
+                step.effects.append("asked a person")
+                step.request_ids.append(event.request_id)
+                # A call that waits for approval has not started, so nothing else says what it is.
+                asked = event.question
+                step.summary = step.summary or one_line(asked.detail or asked.question)
             case ev.Answered() | ev.Withdrawn():
                 if (call_id := self._askers[event.request_id]) in self._open[entry.place.run_id]:
                     self._call(entry, call_id)

@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import AssistantTurn
@@ -18,14 +17,17 @@ from prompt_objects.journal.log import entry_of
 from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.reader import BY_USE, thread_of
 from prompt_objects.journal.store import Journal
-from prompt_objects.journal.views.bus import speaker
+from prompt_objects.journal.views.bus import HUMAN, speaker
 
 _IN_TRANSCRIPT = (
     *("run_queued", "run_ended", "model_replied", "model_failed", "compacted", "call_finished"),
     *("delegated", "asked", "answered", "withdrawn", "artifact_rendered", "artifact_failed"),
     *("steered", "inherited", "forked", "change_checked", "model_silent", "nudged"),
 )
+_SEARCHED = ("run_queued", "steered", "model_replied", "asked", "answered")
 _AROUND_A_MATCH = 80
+
+HitKind = Literal["message", "reply", "question", "answer"]
 
 
 class Recorded(BaseModel, frozen=True):
@@ -69,9 +71,14 @@ class TitledThread(Thread, frozen=True):
 
 
 class Hit(BaseModel, frozen=True):
-    """`id` is the event's. Its text, near the match, is `before`, `match` and `after`."""
+    """`id` is the event's. Its text, near the match, is `before`, `match` and `after`.
+
+    A transcript shows it in the row of the event `shown_at`: a question, with the call that asked.
+    """
 
     id: int
+    kind: HitKind
+    shown_at: int
     thread_id: str
     po_name: str
     run_id: str | None
@@ -134,7 +141,7 @@ def titled_threads(
 def search(
     journal: Journal, text: str, page: Paging, po_name: str | None, workspace_id: str | None
 ) -> list[Hit]:
-    """Messages and replies that hold the text, in any letter case. Newest first."""
+    """Messages, replies, questions and answers with the text, in any letter case. Newest first."""
     if not (words := text.split()):
         raise InvalidInput("There is nothing to search for. Give some text as `q`.")
     phrase = re.compile(r"\s+".join(map(re.escape, words)), re.IGNORECASE)
@@ -143,7 +150,7 @@ def search(
     might_match = re.compile(stored, re.IGNORECASE).search
     workspace = select(threads.c.workspace_id).where(threads.c.id == events.c.thread_id)
     query = select(events, workspace.scalar_subquery().label("workspace_id")).where(
-        events.c.kind.in_(("run_queued", "steered", "model_replied"))
+        events.c.kind.in_(_SEARCHED)
     )
     if before := page.after(int):
         query = query.where(events.c.id < before[0])
@@ -155,25 +162,49 @@ def search(
                 break
             is_within = po_name in (None, row.po_name) and workspace_id in (None, row.workspace_id)
             if is_within and might_match(row.data):
-                hits += _hits(entry_of(row), phrase, row.workspace_id)
+                hits += _hits(connection, entry_of(row), phrase, row.workspace_id)
     return page.cut(hits, lambda hit: [hit.id])
 
 
-def _hits(entry: ev.Entry, phrase: re.Pattern[str], workspace_id: str) -> Collection[Hit]:
-    if isinstance(event := entry.event, ev.RunQueued | ev.Steered):
-        who, text = speaker(event.sender), event.content
-    else:
-        assert isinstance(event, ev.ModelReplied)
-        who, text = entry.place.po_name, AssistantTurn(event.model, event.parts).text
-    if not (found := phrase.search(text)):
-        return ()
-    start, end = found.span()
+def _hits(
+    connection: Connection, entry: ev.Entry, phrase: re.Pattern[str], workspace_id: str
+) -> list[Hit]:
+    if not (said := _said(entry)) or not (found := phrase.search(said[2])):
+        return []
+    (kind, who, text), (start, end) = said, found.span()
     hit = Hit(
         **Recorded.of(entry).model_dump(include=set(Hit.model_fields)),
+        kind=kind,
+        shown_at=_reply_before(connection, entry) if kind == "question" else entry.cursor,
         workspace_session_id=workspace_id,
         speaker=who,
         before=text[max(start - _AROUND_A_MATCH, 0) : start],
         match=found[0],
         after=text[end : end + _AROUND_A_MATCH],
     )
-    return (hit,)
+    return [hit]
+
+
+def _said(entry: ev.Entry) -> tuple[HitKind, str, str] | None:
+    """Who said what. Of a secret answer, the journal has only the name that it is stored under."""
+    po_name = entry.place.po_name
+    match event := entry.event:
+        case ev.RunQueued() | ev.Steered():
+            return "message", speaker(event.sender), event.content
+        case ev.ModelReplied():
+            return "reply", po_name, AssistantTurn(event.model, event.parts).text
+        case ev.Asked():
+            return (
+                "question",
+                po_name,
+                f"{event.question.question}\n{event.question.detail}".strip(),
+            )
+        case ev.Answered():
+            return "answer", HUMAN, event.response
+    return None
+
+
+def _reply_before(connection: Connection, entry: ev.Entry) -> int:
+    replies = select(events.c.id).filter_by(thread_id=entry.place.thread_id, kind="model_replied")
+    last = replies.where(events.c.seq < entry.seq).order_by(events.c.seq.desc()).limit(1)
+    return connection.scalar(last) or entry.cursor

@@ -21,13 +21,24 @@ from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.kept_skills import LOAD_SKILL
 from prompt_objects.core.marks import Mark
 from prompt_objects.core.views import Run
-from prompt_objects.journal.db.schema import events, trees
+from prompt_objects.journal.db.schema import events, runs, trees
 from prompt_objects.journal.log import entry_of
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.views.steps import Step, Steps
 from prompt_objects.journal.views.threads import Recorded
 
 _MOST_RUNS = 10_000
+
+
+class ListedFork(BaseModel):
+    """The root run of a tree that left this one at the step with this number, from 1."""
+
+    step: int
+    run: Run
+
+
+class Forks(BaseModel):
+    forks: list[ListedFork]
 
 
 class Timeline(BaseModel):
@@ -83,6 +94,24 @@ def timeline(journal: Journal, run_id: str) -> Timeline:
         runs=journal.read.runs(_MOST_RUNS, tree_id=root)[::-1],
         steps=list(steps.values()),
     )
+
+
+def forks(journal: Journal, run_id: str) -> Forks:
+    """Those of the tree that the run is in, oldest first."""
+    root = journal.read.run(run_id).root_run_id
+    began = select(runs.c.position).filter_by(id=root).correlate(None).scalar_subquery()
+    later = select(trees).join(runs, runs.c.id == trees.c.id).where(runs.c.position > began)
+    # The databases share no JSON function, so the text narrows the search.
+    query = later.where(trees.c.settings.contains(root, autoescape=True)).order_by(runs.c.position)
+    with journal.database.connect() as connection:
+        rows = connection.execute(query).all()
+    origins = {row.id: ev.TreeSettings.model_validate_json(row.settings).fork for row in rows}
+    found = [
+        ListedFork(step=origin.step, run=journal.read.run(tree_id))
+        for tree_id, origin in origins.items()
+        if origin and origin.run_id == root
+    ]
+    return Forks(forks=found)
 
 
 def step_detail(journal: Journal, run_id: str, step_id: int, context: bool = True) -> StepDetail:

@@ -8,9 +8,9 @@ from pydantic import BaseModel, BeforeValidator, Field, JsonValue
 from pydantic_core import from_json, to_json
 
 from prompt_objects.core import events as ev
-from prompt_objects.core.conversation import AssistantTurn, Call, Turn, UserTurn
+from prompt_objects.core.conversation import IMAGE_TYPES, AssistantTurn, Call, Image, Turn, UserTurn
 from prompt_objects.core.output import correction
-from prompt_objects.core.text import nests_deeper
+from prompt_objects.core.text import nests_deeper, reads_as_error
 from prompt_objects.journal.views.bus import HUMAN, SCHEMA, speaker
 
 _INTERRUPTED = "Error: interrupted. The run ended before this call had a result."
@@ -23,6 +23,22 @@ def _as_text(given: object) -> str:
 # An export of the Ruby gem has whatever a provider or a primitive gave, null too.
 _Text = Annotated[str, BeforeValidator(_as_text)]
 _Count = Annotated[int, BeforeValidator(lambda given: given or 0)]
+_ONLY_IF_SET = Field(exclude_if=lambda value: not value)
+
+
+class Picture(Image, frozen=True):
+    """Only an export has `data`, the picture itself in base64."""
+
+    data: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$"), _ONLY_IF_SET] = ""
+
+    @property
+    def address(self) -> str | None:
+        """One that a page can show with no server, and that runs nothing."""
+        is_shown = self.data and self.media_type in IMAGE_TYPES
+        return f"data:{self.media_type};base64,{self.data}" if is_shown else None
+
+
+_Pictures = Annotated[list[Picture], _ONLY_IF_SET]
 
 
 class ToolCall(BaseModel, frozen=True):
@@ -34,9 +50,17 @@ class ToolCall(BaseModel, frozen=True):
 
 
 class ToolResult(BaseModel, frozen=True):
+    """The exports of the Ruby gem and of 0.8.0 have no `outcome`."""
+
     tool_call_id: _Text = ""
     name: _Text = ""
     content: _Text = ""
+    outcome: Annotated[ev.CallOutcome | None, _ONLY_IF_SET] = None
+    images: _Pictures = []
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome != "ok" if self.outcome else reads_as_error(self.content)
 
 
 class MessageUsage(BaseModel, frozen=True):
@@ -57,6 +81,7 @@ class TranscriptMessage(BaseModel, frozen=True):
     usage: MessageUsage | None = None
     created_at: datetime
     error: str | None = Field(None, exclude_if=lambda error: error is None)
+    images: _Pictures = []
 
 
 def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
@@ -64,14 +89,14 @@ def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
     said: list[TranscriptMessage] = []
     queued: dict[str | None, TranscriptMessage] = {}
     calls: list[ToolCall] = []
-    results: dict[str, str] = {}
+    results: dict[str, ToolResult] = {}
     results_at = None
     steering: list[TranscriptMessage] = []
 
     def close_calls() -> None:
         if results_at and (known := [call for call in calls if call.id in results]):
             listed = [
-                ToolResult(tool_call_id=call.id, name=call.name, content=results[call.id])
+                results[call.id].model_copy(update={"tool_call_id": call.id, "name": call.name})
                 for call in known
             ]
             said.append(TranscriptMessage(role="tool", tool_results=listed, created_at=results_at))
@@ -82,21 +107,14 @@ def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
         run_id, at = entry.place.run_id, datetime.fromtimestamp(entry.at, UTC)
         match event := entry.event:
             case ev.RunQueued():
-                content, sender = event.header + event.content, speaker(event.sender)
-                queued[run_id] = TranscriptMessage(
-                    role="user", content=content, from_po=sender, created_at=at
-                )
+                text = event.header + event.content
+                queued[run_id] = _received(text, speaker(event.sender), at, event.images)
             case ev.RunStarted() if run_id in queued:
                 # Those before it were cancelled while they waited.
                 while run_id in queued:
                     said.append(queued.pop(next(iter(queued))))
             case ev.Steered():
-                sender = speaker(event.sender)
-                steering.append(
-                    TranscriptMessage(
-                        role="user", content=event.content, from_po=sender, created_at=at
-                    )
-                )
+                steering.append(_received(event.content, speaker(event.sender), at, event.images))
             case ev.SteeringRead():
                 close_calls()
             case ev.Inherited(summary=""):
@@ -106,16 +124,17 @@ def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
                 said.append(reply := _reply(event, at))
                 calls += reply.tool_calls or []
             case ev.AnswerRejected():
-                told = correction(event.cause)
-                said.append(
-                    TranscriptMessage(role="user", content=told, from_po=SCHEMA, created_at=at)
-                )
+                said.append(_received(correction(event.cause), SCHEMA, at))
             case ev.CallFinished():
-                results[event.call_id], results_at = event.text, at
+                result = ToolResult(
+                    content=event.text, outcome=event.outcome, images=_pictures(event.images)
+                )
+                results[event.call_id], results_at = result, at
             case ev.RunEnded() if run_id not in queued:
                 for call in calls:
                     if call.id not in results:
-                        results[call.id], results_at = _INTERRUPTED, at
+                        result = ToolResult(content=_INTERRUPTED, outcome="unknown")
+                        results[call.id], results_at = result, at
                 close_calls()
                 said[-1:] = [_ended(last, event) for last in said[-1:]]
             case ev.RunEnded():
@@ -127,16 +146,35 @@ def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
     return [*said, *queued.values(), *steering]
 
 
+def _received(
+    text: str, sender: str, at: datetime, images: Iterable[Image] = ()
+) -> TranscriptMessage:
+    return TranscriptMessage(
+        role="user", content=text, from_po=sender, images=_pictures(images), created_at=at
+    )
+
+
+def _pictures(images: Iterable[Image]) -> list[Picture]:
+    return [Picture(**dict(image)) for image in images]
+
+
 def _inherited(turn: Turn, at: datetime) -> TranscriptMessage:
     if isinstance(turn, UserTurn):
-        return TranscriptMessage(role="user", content=turn.text, from_po=HUMAN, created_at=at)
+        return _received(turn.text, HUMAN, at, turn.images)
     if isinstance(turn, AssistantTurn):
         calls = [tool_call(call) for call in turn.calls] or None
         return TranscriptMessage(
             role="assistant", content=turn.text or None, tool_calls=calls, created_at=at
         )
     results = [
-        ToolResult(tool_call_id=r.call_id, name=r.name, content=r.text) for r in turn.results
+        ToolResult(
+            tool_call_id=r.call_id,
+            name=r.name,
+            content=r.text,
+            outcome="error" if r.is_error else "ok",
+            images=_pictures(r.images),
+        )
+        for r in turn.results
     ]
     return TranscriptMessage(role="tool", tool_results=results, created_at=at)
 
