@@ -1,15 +1,16 @@
-"""An MCP server as the manifest names it."""
+"""An MCP server as the manifest names it, and as it runs."""
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Self
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field
 
 from prompt_objects.core.durations import parse_duration
 from prompt_objects.core.variables import expanded, variables_in
 
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL", re.IGNORECASE)
+SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL", re.IGNORECASE)
 
 
 class McpSettings(BaseModel, frozen=True):
@@ -30,7 +31,7 @@ class McpSettings(BaseModel, frozen=True):
             name
             for key, text in (*self.env.items(), ("", self.url), *self.headers.items())
             for name in variables_in(text)
-            if key in self.headers or _SECRET_NAME.search(f"{key} {name}")
+            if key in self.headers or SECRET_NAME.search(f"{key} {name}")
         }
 
     def expanded(self, variables: Mapping[str, str]) -> Self:
@@ -41,3 +42,13 @@ class McpSettings(BaseModel, frozen=True):
 
         filled = {"env": fill(self.env), "headers": fill(self.headers), **fill({"url": self.url})}
         return self.model_copy(update=filled)
+
+
+@dataclass(frozen=True)
+class McpStatus:
+    """A server in this process. `tools` are their descriptions, by the server's own names."""
+
+    name: str
+    state: Literal["not_started", "starting", "connected", "failed"]
+    tools: dict[str, str]
+    failure: str

@@ -38,7 +38,7 @@ def unpriced_warning(model_id: str) -> str:
     return (
         f"{model_id} has no known price, so dollar limits do not bind it; only the limits on calls "
         "do. Give its dollars for a million tokens in manifest.yml: "
-        f'providers: {{{provider}: {{price: {{"{model}": {{input: 1, output: 5}}}}}}}}'
+        f'`providers: {{{provider}: {{price: {{"{model}": {{input: 1, output: 5}}}}}}}}`'
     )
 
 

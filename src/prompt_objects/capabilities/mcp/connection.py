@@ -57,6 +57,10 @@ class Connection:
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self._holding = asyncio.create_task(self._hold())
 
+    @property
+    def is_open(self) -> bool:
+        return self._client.done() and not self._holding.done()
+
     async def opened(self) -> None:
         """Raises `Lost` if it never opens."""
         outcomes: list[asyncio.Future[Any]] = [self._client, self._holding]

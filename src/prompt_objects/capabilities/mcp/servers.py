@@ -13,7 +13,7 @@ from prompt_objects.capabilities.mcp.reference import McpReference
 from prompt_objects.capabilities.protocols import CallContext, Capability
 from prompt_objects.core.capability import Outcome, Policy
 from prompt_objects.core.errors import NotFound, PromptObjectsError, log, suggest
-from prompt_objects.core.mcp_servers import McpSettings
+from prompt_objects.core.mcp_servers import McpSettings, McpStatus
 from prompt_objects.core.model import Tool
 
 if TYPE_CHECKING:
@@ -97,6 +97,28 @@ class McpServers:
             hint = suggest(wanted, state.connection.tools)
             raise NotFound(f"The MCP server {name} has no tool {wanted[:80]!r}. {hint}")
         return _McpTool(name, wanted, connection=state.connection, listed=listed)
+
+    def statuses(self) -> list[McpStatus]:
+        """As last seen. Nothing is started or asked."""
+        return [self._status(name, settings) for name, settings in self._settings().items()]
+
+    async def try_out(self, name: str) -> McpStatus:
+        """Start a server, or see that it still answers, as a call would."""
+        if not (settings := (named := self._settings()).get(name)):
+            raise NotFound(f"No MCP server {name[:80]!r} is in force. {suggest(name, named)}")
+        await self._reach(name, for_a_call=True)
+        return self._status(name, settings)
+
+    def _status(self, name: str, settings: McpSettings) -> McpStatus:
+        state = self._states.get(name)
+        if not state or state.settings != settings:
+            return McpStatus(name, "not_started", {}, "")
+        if (connection := state.connection) and connection.is_open:
+            tools = {key: tool.description for key, tool in connection.tools.items()}
+            return McpStatus(name, "connected", tools, "")
+        if state.lock.locked():
+            return McpStatus(name, "starting", {}, "")
+        return McpStatus(name, "failed" if state.failure else "not_started", {}, state.failure)
 
     async def aclose(self) -> None:
         states, self._states = self._states, defaultdict(_State)

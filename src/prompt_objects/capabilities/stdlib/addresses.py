@@ -54,5 +54,5 @@ def check_address(
         where = host if host == str(address) else f"{host} ({address})"
         raise Denied(
             f"{where} is a private address. A person can allow it by adding {host} to "
-            "allow_hosts in manifest.yml."
+            "`allow_hosts` in manifest.yml."
         )

@@ -138,7 +138,7 @@ def _with_secrets(
         for missing in set(_PLACEHOLDER.findall(value)) - boundaries.secrets.keys():
             raise InvalidInput(
                 f"The header {name} uses ${{{missing}}}, which is not a secret with a value. "
-                "A person can set that variable and list it under secrets in manifest.yml."
+                "A person can set that variable and list it under `secrets` in manifest.yml."
             )
     body = request.body and expand(request.body, _escaping_for_body(request))
     return replace(request, headers=headers, body=body), expanded
@@ -212,7 +212,7 @@ def _redirected(
         hosts = boundaries.redirect_hosts
         if hosts is not None and not is_listed(hosts, target.host, _port(target)):
             raise Denied(
-                f"{url.host} redirects to {target.host}, which is not in trusted_hosts, and this "
+                f"{url.host} redirects to {target.host}, which is not in `trusted_hosts`, and this "
                 "thread has read outside text. Request that host yourself, and a person is asked."
             )
         kept = {name: value for name, value in request.headers.items() if name in _HARMLESS}

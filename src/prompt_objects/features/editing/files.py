@@ -1,7 +1,9 @@
 """A person's changes to definitions. Each is checked first, and committed in their name."""
 
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -21,9 +23,13 @@ from prompt_objects.environment.files import (
 from prompt_objects.environment.formats import editing
 from prompt_objects.environment.formats.frontmatter import unix_lines
 from prompt_objects.environment.formats.object_file import NAME
-from prompt_objects.environment.layout import LEARNED, MANIFEST, is_object_file
+from prompt_objects.environment.layout import MANIFEST, is_object_file
+from prompt_objects.environment.loading.loaded_file import is_python, load_file
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.features.editing import manifest_changes
+from prompt_objects.features.editing.dependents import renaming
+from prompt_objects.features.editing.merge import Merged, merge
 from prompt_objects.models.pool import ModelPool
 from prompt_objects.runtime.definitions import LiveDefinitions
 
@@ -60,15 +66,20 @@ class DefinitionFiles:
             version=version_of(text),
             po_name=next((po.name for po in objects if po.path == path), None),
             problems=[each for each in registry.problems if each.path == path],
-            editable=_is_editable(path),
+            editable=not is_python(path),
         )
+
+    def paths(self) -> list[str]:
+        """All that `open` takes."""
+        files = self._definitions.loader.paths()
+        return [path for path, file in files.items() if path == MANIFEST or file.is_file()]
 
     def problems(self, path: str, text: str) -> list[Problem]:
         """The problems that this text would have, and the errors that it would cause elsewhere."""
-        if not _is_editable(path):
-            raise InvalidInput(f"{path[:200]} is Python that runs in process. Use your editor.")
-        if len(text.encode(errors="replace")) > MAX_DEFINITION_BYTES:
-            raise TooLarge("A definition may be 1 MB. Keep data in a file of its own.")
+        _check_editable(path, text)
+        # The loader would make these warnings, as it keeps the last good manifest in force.
+        if path == MANIFEST and (errors := _errors(path, text)):
+            return errors
         before = self._definitions.registry(max_age=0).problems
         after = self._definitions.loader.with_edits([Edit(path=path, old=None, new=text)])
         return [
@@ -77,22 +88,70 @@ class DefinitionFiles:
             if each.path == path or (each.severity == "error" and each not in before)
         ]
 
+    def cautions(self, path: str, text: str) -> list[str]:
+        """What a person should know before saving this text, though it loads."""
+        _check_editable(path, text)
+        if path == MANIFEST:
+            return manifest_changes.written_secrets(self._read(path), text)
+        loader = self._definitions.loader
+        after = loader.with_edits([Edit(path=path, old=None, new=text)])
+        return renaming(loader.current(), after, path)
+
+    def merge(self, path: str, base: str, mine: str, theirs: str) -> Merged:
+        """Two edits of `base`. Additions in one place conflict only if they break the file."""
+        _check_editable(path, base, mine, theirs)
+        base, mine, theirs = map(unix_lines, (base, mine, theirs))
+        joined = merge(base, mine, theirs)
+        if _errors(path, joined.mine) and not _errors(path, mine):
+            return merge(base, mine, theirs, join_additions=False)
+        return joined
+
     def save(
-        self, path: str, text: str, version: str, summary: str | None = None, check: str = ""
+        self,
+        path: str,
+        text: str,
+        version: str,
+        summary: str | None = None,
+        check: str = "",
+        base: str | None = None,
     ) -> Source:
+        """With `base`, the text of `version`, a change made meanwhile is merged in if it fits."""
         with self.history.lock():
-            present = self._read_at(path, version)
+            present = self._read(path)
+            if version_of(present) != version:
+                merged = None if base is None else self.merge(path, base, text, present)
+                if not merged or merged.mine != merged.theirs:
+                    raise _changed(path)
+                # The cases were run on another text.
+                text, check = merged.mine, ""
             ending = re.search(r"\r\n?|\n", present)
             text = unix_lines(text).replace("\n", ending[0] if ending else "\n")
             if text != present:
+                if path == MANIFEST and not summary:
+                    summary = manifest_changes.subject(present, text)
                 self._write(path, text, summary or f"Edit {path}", check)
+            elif path == MANIFEST or is_python(path):
+                # A plug-in or Python that failed to load is tried again when its file is saved.
+                with suppress(OSError):
+                    os.utime(self._definitions.loader.paths()[path])
+            return self.open(path)
+
+    def save_new(self, path: str, text: str) -> Source:
+        """Write the file of an object or a learned primitive that is not there, or no longer."""
+        _check_editable(path, text)
+        edit = Edit(path=path, old=None, new=text)
+        with self.history.lock():
+            self._definitions.loader.preview([edit])
+            self.history.check([edit])
+            self.history.save(path, text, f"Create {path}")
             return self.open(path)
 
     def delete(self, path: str, version: str) -> None:
-        if path == MANIFEST or not _is_editable(path):
+        if path == MANIFEST or is_python(path):
             raise InvalidInput("Only an object's or a learned primitive's file can be deleted.")
         with self.history.lock():
-            self._read_at(path, version)
+            if version_of(self._read(path)) != version:
+                raise _changed(path)
             self.history.save(path, None, f"Delete {path}")
 
     def create(
@@ -143,6 +202,8 @@ class DefinitionFiles:
             raise fault.at(MANIFEST) from None
         summary = f"Use the model {model}" if model else "Name no model"
         self.save(MANIFEST, text, present.version, summary)
+        self._location.forget_earlier_model()
+        self._definitions.registry(max_age=0)
 
     def _require(self, name: str) -> None:
         if not (registry := self._definitions.registry()).kind(name):
@@ -159,14 +220,6 @@ class DefinitionFiles:
             write_atomically(location.manifest, encode_like(text, None))
         else:
             self.history.save(path, text, summary, check)
-
-    def _read_at(self, path: str, version: str) -> str:
-        if version_of(text := self._read(path)) != version:
-            raise Conflict(
-                f"{path} has changed since you opened it, so nothing was done. "
-                "Load the newer version, and make your change there."
-            )
-        return text
 
     def _read(self, path: str) -> str:
         files = self._definitions.loader.paths()
@@ -187,5 +240,21 @@ class DefinitionFiles:
             return data.decode(errors="replace")
 
 
-def _is_editable(path: str) -> bool:
-    return not path.endswith(".py") or path.startswith(f"{LEARNED}/")
+def _check_editable(path: str, *texts: str) -> None:
+    if is_python(path):
+        raise InvalidInput(f"{path[:200]} is Python that runs in process. Use your editor.")
+    if any(len(text.encode(errors="replace")) > MAX_DEFINITION_BYTES for text in texts):
+        raise TooLarge("A definition may be 1 MB. Keep data in a file of its own.")
+
+
+def _errors(path: str, text: str) -> list[Problem]:
+    """Those of the file by itself."""
+    problems = load_file(path, text, among_agents=False).problems
+    return [each for each in problems if each.severity == "error"]
+
+
+def _changed(path: str) -> Conflict:
+    return Conflict(
+        f"{path} has changed since you opened it, so nothing was done. "
+        "Load the newer version, and make your change there."
+    )

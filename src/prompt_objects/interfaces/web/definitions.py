@@ -27,6 +27,30 @@ class Revision(Draft):
     version: str = Field(description="Of the file that the text was made from.")
     summary: Line | None = Field(None, description="The commit's subject.")
     check: Line = Field("", description="The `summary` of /source/check, for the commit.")
+    base: str | None = Field(None, description="The text of `version`, to merge what came since.")
+
+
+class Paths(BaseModel):
+    paths: list[str]
+
+
+class Validated(Problems):
+    cautions: list[str] = Field(description="What to know before saving, such as of a new name.")
+
+
+class Edits(Body):
+    path: Line
+    base: str
+    mine: str
+    theirs: str
+
+
+class Merged(BaseModel):
+    """Both hold every edit that fits. Where two conflict, each has that of its own side."""
+
+    mine: str
+    theirs: str
+    diff: str = Field(description="From `theirs` to `mine`. Empty if nothing conflicts.")
 
 
 class NewObject(Body):
@@ -40,6 +64,7 @@ class CapabilityOffer(Offer):
     kind: CapabilityKind
     guarded: bool
     held: bool
+    path: str | None = Field(description="The file of a learned primitive.")
 
 
 class Capabilities(BaseModel):
@@ -55,16 +80,35 @@ def get_source(path: Line, env: Env) -> Source:
     return env.files.open(path)
 
 
+@router.get("/source/paths")
+def list_sources(env: Env) -> Paths:
+    return Paths(paths=env.files.paths())
+
+
 @router.post("/source/validate")
-def validate_source(draft: Draft, env: Env) -> Problems:
+def validate_source(draft: Draft, env: Env) -> Validated:
     """Nothing is written, and no code runs."""
-    return Problems(problems=env.files.problems(draft.path, draft.text))
+    files, path, text = env.files, draft.path, draft.text
+    return Validated(problems=files.problems(path, text), cautions=files.cautions(path, text))
+
+
+@router.post("/source/merge")
+def merge_source(edits: Edits, env: Env) -> Merged:
+    """Merge two edits of `base`. Nothing is written."""
+    merged = env.files.merge(edits.path, edits.base, edits.mine, edits.theirs)
+    return Merged(mine=merged.mine, theirs=merged.theirs, diff=merged.diff)
+
+
+@router.post("/source")
+def create_source(draft: Draft, env: Env) -> Source:
+    """The file of an object or a learned primitive. 409 if it exists."""
+    return env.files.save_new(draft.path, draft.text)
 
 
 @router.put("/source")
 def save_source(new: Revision, env: Env) -> Source:
-    """409 if the file has changed since `version`; 400 if the text would not load."""
-    return env.files.save(new.path, new.text, new.version, new.summary, new.check)
+    """409 if the file has changed since `version` and no merge fits; 400 if it would not load."""
+    return env.files.save(new.path, new.text, new.version, new.summary, new.check, new.base)
 
 
 @router.delete("/source", status_code=204)
@@ -89,10 +133,15 @@ def list_capabilities(env: Env, po_name: str | None = None) -> Capabilities:
     """All that exist, each job under one name. `held` says whether the object may call it."""
     registry = env.registry
     held = registry.held(registry.object(po_name)) if po_name else {}
+    learned = registry.definitions.learned
     return Capabilities(
         capabilities=[
             CapabilityOffer(
-                **vars(found.tool), kind=kind, guarded=found.policy.guarded, held=name in held
+                **vars(found.tool),
+                kind=kind,
+                guarded=found.policy.guarded,
+                held=name in held,
+                path=learned[name].path if kind == "learned" else None,
             )
             for name in registry.names()
             if (found := registry.find(name)) and (kind := registry.kind(name))

@@ -14,8 +14,9 @@ from prompt_objects.app import (
     describe_object,
     describe_objects,
 )
+from prompt_objects.app.whereabouts import Whereabouts, whereabouts_of
 from prompt_objects.core.definitions import Problem
-from prompt_objects.interfaces.web.routing import Env
+from prompt_objects.interfaces.web.routing import Env, Line
 
 router = APIRouter(tags=["objects"])
 
@@ -57,6 +58,12 @@ def list_objects(env: Env) -> Objects:
 @router.get("/prompt_objects/{po_name}")
 def get_object(po_name: str, env: Env) -> ObjectDetail:
     return describe_object(env, po_name)
+
+
+@router.get("/prompt_objects/{po_name}/whereabouts")
+def get_whereabouts(po_name: Line, env: Env) -> Whereabouts:
+    """What depends on an object and, if it is not there, what became of it."""
+    return whereabouts_of(env.registry, env.files, po_name)
 
 
 @router.get("/primitives")

@@ -8,9 +8,10 @@ const MODEL_SETTINGS = `effort max_tokens temperature top_p`;
 
 const has = (keys: string, key: string) => keys.split(/\s+/).includes(key);
 
-/** The dotted key that a word such as `cost_usd`, `limits.cost_usd` or `untrusted: ask` names. */
+/** The dotted key that a word such as `cost_usd`, `limits.cost_usd` or `limits: queued` names. */
 export function settingNamed(word: string): string | undefined {
-  const key = /^([\w.-]+)(?::(?:\s.*)?)?$/s.exec(word)?.[1] ?? "";
+  const [, key = "", value = ""] = /^([\w.-]+)(?::(?:\s+\{?(\w*).*)?)?$/s.exec(word) ?? [];
+  if (value && settingNamed(value) === `${key}.${value}`) return `${key}.${value}`;
   if (has(LIMITS, key)) return `limits.${key}`;
   if (has(MODEL_SETTINGS, key)) return `model_settings.${key}`;
   const [top = "", inner] = key.split(".");

@@ -1,0 +1,87 @@
+"""Merging two edits of one text, line by line.
+
+`git merge-file` calls it a conflict when edits only touch, as those of the frontmatter and of the
+prompt's first line often do. Here they conflict only if both change the same line.
+"""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from prompt_objects.environment.files import changed_lines
+
+
+class Merged(NamedTuple):
+    """Both hold every edit that fits. Where two conflict, each has that of its own side."""
+
+    mine: str
+    theirs: str
+
+    @property
+    def diff(self) -> str:
+        # The added line breaks let a difference in the last one show.
+        return "\n".join(changed_lines(f"{self.theirs}\n", f"{self.mine}\n"))
+
+
+class _Hunk(NamedTuple):
+    """The base's lines from `start` to `end` became `lines`."""
+
+    start: int
+    end: int
+    is_mine: bool
+    lines: Sequence[str]
+
+
+def merge(base: str, mine: str, theirs: str, *, join_additions: bool = True) -> Merged:
+    """With `join_additions`, lines that both add in one place are all kept, theirs first."""
+    old = base.split("\n")
+    hunks = sorted([*_hunks(old, mine, is_mine=True), *_hunks(old, theirs, is_mine=False)])
+    with_mine: list[str] = []
+    with_theirs: list[str] = []
+    done = 0
+    for group in _overlapping(hunks):
+        start, end = group[0].start, max(each.end for each in group)
+        ours, others = (
+            _applied(old, start, end, [each for each in group if each.is_mine == side])
+            for side in (True, False)
+        )
+        if len(group) == 1:
+            ours = others = list(group[0].lines)
+        elif start == end and join_additions and not _share_a_line(ours, others):
+            ours = others = others + ours
+        with_mine += old[done:start] + ours
+        with_theirs += old[done:start] + others
+        done = end
+    return Merged("\n".join(with_mine + old[done:]), "\n".join(with_theirs + old[done:]))
+
+
+def _hunks(old: list[str], text: str, *, is_mine: bool) -> Iterator[_Hunk]:
+    new = text.split("\n")
+    for change, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        if change != "equal":
+            yield _Hunk(start, end, is_mine, new[first:last])
+
+
+def _overlapping(hunks: Sequence[_Hunk]) -> list[list[_Hunk]]:
+    groups: list[list[_Hunk]] = []
+    end = 0
+    for hunk in hunks:
+        if groups and (hunk.start < end or hunk[:2] == groups[-1][-1][:2]):
+            groups[-1].append(hunk)
+        else:
+            groups.append([hunk])
+        end = max(end, hunk.end)
+    return groups
+
+
+def _applied(old: list[str], start: int, end: int, hunks: Sequence[_Hunk]) -> list[str]:
+    lines: list[str] = []
+    for hunk in hunks:
+        lines += [*old[start : hunk.start], *hunk.lines]
+        start = hunk.end
+    return lines + old[start:end]
+
+
+def _share_a_line(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Then they are two versions of one addition, and joining them would repeat it."""
+    return any(line.strip() for line in {*one} & {*other})
