@@ -1,15 +1,19 @@
 """`env_data` for one workspace."""
 
+import json
 from collections.abc import Awaitable, Callable
 
 from pydantic import JsonValue
 from pydantic_core import from_json, to_json
+from sqlalchemy import select
 
-from prompt_objects.core.errors import InvalidInput, TooLarge
+from prompt_objects.core.errors import Conflict, InvalidInput, TooLarge
 from prompt_objects.core.events import DataChanged, Place
 from prompt_objects.core.marks import UNMARKED, Mark, joined
-from prompt_objects.core.text import MAX_NESTING, masked_json, nests_deeper
+from prompt_objects.core.text import MAX_NESTING, digest, masked_json, nests_deeper
 from prompt_objects.core.views import DataEntry
+from prompt_objects.journal.db.schema import env_data
+from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import check_label
 from prompt_objects.runtime.process.blocking import must_be_awaited
@@ -44,12 +48,21 @@ class WorkspaceData:
                 return False
             if present and not change.deleted and _is_same(present, change, writer):
                 return False  # So a service that repeats a value adds no events.
-            place = Place(f"workspace:{workspace_id}", writer)
-            await host.journal.write(lambda tx: tx.append(place, change), sync=True)
+            await host.journal.write(lambda tx: _append(tx, change, writer), sync=True)
             return True
 
         check_label("workspace", workspace_id)
         return cls(host, workspace_id, store, lambda _: mark)
+
+    def seen_as(self, version: str) -> "WorkspaceData":
+        """For a person who saw this version of a value, or with "" none. Others conflict."""
+
+        async def store(change: DataChanged) -> bool:
+            return await self._host.journal.write(
+                lambda tx: _append_if_seen(tx, change, version), sync=True
+            )
+
+        return WorkspaceData(self._host, self._workspace_id, store)
 
     @must_be_awaited
     async def put(self, key: str, value: JsonValue, short_description: str | None = None) -> None:
@@ -107,3 +120,29 @@ def _is_same(present: DataEntry, change: DataChanged, writer: str) -> bool:
         and change.short_description in (None, present.short_description)
         and to_json(present.value) == to_json(change.value)
     )
+
+
+def data_version(value: JsonValue, short_description: str) -> str:
+    return digest(json.dumps([value, short_description]))[:16]
+
+
+def _append(tx: Transaction, change: DataChanged, writer: str) -> None:
+    tx.append(Place(f"workspace:{change.workspace_id}", writer), change)
+
+
+def _append_if_seen(tx: Transaction, change: DataChanged, seen: str) -> bool:
+    query = select(env_data).filter_by(workspace_id=change.workspace_id, key=change.key)
+    row = tx.connection.execute(query).first()
+    present = data_version(json.loads(row.value), row.short_description) if row else ""
+    description = change.short_description
+    if description is None:
+        description = row.short_description if row else ""
+    # The same request again, after a lost reply, finds what it wanted.
+    if present == ("" if change.deleted else data_version(change.value, description)):
+        return False
+    if present != seen:
+        happened = "was deleted" if not row else f"was changed by {row.stored_by}"
+        cause = f"{happened} since you opened it" if seen else "exists already"
+        raise Conflict(f"{change.key[:80]!r} {cause}, so nothing was done. Look at it first.")
+    _append(tx, change, "human")
+    return True

@@ -2,9 +2,12 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
+from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,6 +16,7 @@ from ruamel.yaml.scalarstring import LiteralScalarString
 from prompt_objects.core.capability import Edit, NewCases
 from prompt_objects.core.definitions import Problem
 from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.text import digest
 from prompt_objects.environment.files import FileError, check_size, read_text
 from prompt_objects.environment.formats.case_file import Case, CaseFile, Kind
 from prompt_objects.environment.formats.yaml_text import edited, parse, plain_key
@@ -30,13 +34,45 @@ class FiledCase:
     line: int | None
     case: Case
 
+    @property
+    def version(self) -> str:
+        """It changes with all but the case's name."""
+        return digest(_sense(self.case))[:16]
+
 
 @dataclass
 class Suite:
-    """`broken` has the text, where there is any, of each file that does not load."""
+    """`broken` has the text, where there is any, of each file that does not load.
+
+    `texts` has those of the others, by path.
+    """
 
     cases: list[FiledCase] = field(default_factory=list)
     broken: dict[Problem, str] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+
+    def about(self, subject: str) -> "Suite":
+        """Its cases, and the broken files that may hold more."""
+        cases = [each for each in self.cases if each.subject == subject]
+        broken = {
+            problem: text
+            for problem, text in self.broken.items()
+            if subject in PurePosixPath(problem.path).stem + text
+        }
+        return Suite(cases, broken, {each.path: self.texts[each.path] for each in cases})
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The text of each file that can be read, whether or not it loads."""
+        return self.texts | {problem.path: text for problem, text in self.broken.items() if text}
+
+    def by_id(self) -> dict[str, FiledCase]:
+        """An id comes from the name, so it outlasts an edit. Namesakes are told apart by order."""
+        seen, found = Counter[str](), {}
+        for each in self.cases:
+            seen[name := f"{each.subject} {each.case.title}"] += 1
+            found[digest(f"{seen[name]} {name}")[:10]] = each
+        return found
 
     @property
     def warnings(self) -> list[Problem]:
@@ -54,13 +90,15 @@ def load_cases(location: Location) -> Suite:
         path, text = os.path.relpath(file, location.root), ""
         try:
             suite.cases += parse_cases(path, text := read_text(file))
+            suite.texts[path] = text
         except FileError as fault:
             problem = Problem(path=path, line=fault.line, severity="error", message=str(fault))
             suite.broken[problem] = text
     return suite
 
 
-def parse_cases(path: str, text: str) -> list[FiledCase]:
+@lru_cache(maxsize=256)  # A page that shows cases asks for them again and again.
+def parse_cases(path: str, text: str) -> Sequence[FiledCase]:
     if not _OUR_KEY.search(text):
         return []  # a project may keep other YAML among its tests, of any shape
     document = parse(text)
@@ -79,6 +117,24 @@ def parse_cases(path: str, text: str) -> list[FiledCase]:
             raise FileError(f"Case {index + 1} is wrong: {error}.", line) from None
         found.append(FiledCase(file.kind, file.subject, path, line, case))
     return found
+
+
+def parse_case(text: str, kind: Kind) -> Case:
+    """One case on its own, as a mapping."""
+    document = parse(text)
+    try:
+        case = Case.model_validate(document.values)
+        case.check_suits(kind)
+    except ValidationError as error:
+        raise FileError(_explain(error), document.line(*error.errors()[0]["loc"])) from None
+    except ValueError as error:
+        raise FileError(f"The case is wrong: {error}.") from None
+    return case
+
+
+def paths_for(subject: str) -> Iterator[str]:
+    """Where a new case may go, without end."""
+    return (f"{TESTS}/{subject}{f'-{number}' if number > 1 else ''}.yml" for number in count(1))
 
 
 def _explain(error: ValidationError) -> str:
@@ -113,8 +169,7 @@ def edit_adding(location: Location, new: NewCases) -> Edit | None:
             fresh.append(written)
     if not fresh:
         return None
-    for number in count(1):
-        path = f"{TESTS}/{new.subject}{f'-{number}' if number > 1 else ''}.yml"
+    for path in paths_for(new.subject):
         file, old = location.root / path, None
         try:
             old = read_text(file) if os.path.lexists(file) else None

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from secrets import token_hex
 
@@ -35,6 +36,14 @@ class Commit:
     change_id: str | None
     paths: tuple[str, ...]
     check: str = ""
+
+    def mentions(self, text: str) -> bool:
+        """Whether each word is in what it says, its author or its files, or begins its hash."""
+        said = " ".join((self.summary, self.reason, self.check, self.author, *self.paths)).lower()
+        return all(
+            word in said or (len(word) >= 4 and self.hash.startswith(word))
+            for word in text.lower().split()
+        )
 
 
 def message(
@@ -67,12 +76,9 @@ class Commits:
 
     def log(self, *selection: str) -> list[Commit]:
         """Newest first."""
-        if not self.resolve("HEAD"):
+        if not (head := self.resolve("HEAD")):
             return []
-        start = token_hex(16)
-        layout = f"--format={start}%H%x00%an%x00%aI%x00%B"
-        output = self._git.run("log", "-z", "--name-only", "--no-renames", layout, *selection)
-        return [_commit(record) for record in output.split(start)[1:]]
+        return _log(self._git, *selection) if selection else list(_whole_log(self._git, head))
 
     def add(self, contents: Contents, author: tuple[str, str], text: str, head: str | None) -> str:
         """Commit these files, if HEAD is still `head`. The branch moves last, so it is atomic."""
@@ -144,6 +150,19 @@ class Commits:
         options = [word for name in names for word in ("--git-path", name)]
         lines = self._git.run("rev-parse", *options).split("\n")
         return [self._git.worktree / line for line in lines]
+
+
+def _log(git: Repository, *selection: str) -> list[Commit]:
+    start = token_hex(16)
+    layout = f"--format={start}%H%x00%an%x00%aI%x00%B"
+    output = git.run("log", "-z", "--name-only", "--no-renames", layout, *selection)
+    return [_commit(record) for record in output.split(start)[1:]]
+
+
+@lru_cache(maxsize=2)
+def _whole_log(git: Repository, head: str) -> list[Commit]:
+    """Each page and each search of a long history would read all of it again."""
+    return _log(git, head, "--")
 
 
 def _commit(record: str) -> Commit:

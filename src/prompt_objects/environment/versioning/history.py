@@ -30,7 +30,7 @@ from prompt_objects.environment.versioning.unfinished import UnfinishedChange
 
 
 class GitHistory:
-    """Blocking. Hold `lock()` around `check`, `apply` and `save`."""
+    """Blocking. Hold `lock()` around `check`, `apply`, `save` and `put_back`."""
 
     def __init__(self, location: Location) -> None:
         root = location.root
@@ -101,6 +101,13 @@ class GitHistory:
             {path: present}, {path: wanted}, self._git.person(), message(summary, check=check)
         )
 
+    def put_back(self, path: str, data: bytes, summary: str, reason: str) -> Commit:
+        """Write a file that is gone, byte for byte, as the person."""
+        if self._read(path) is not None:
+            raise Conflict(f"{path} exists again. Rename or delete that file, then restore this.")
+        text = message(summary, reason)
+        return self.find(self._commit({path: None}, {path: data}, self._git.person(), text))
+
     def log(self, po_name: str | None = None) -> list[Commit]:
         """Newest first. For an object: the changes to its file, and those that it made."""
         commits = self._commits.log()
@@ -119,12 +126,12 @@ class GitHistory:
 
     def diff(self, commit: str) -> str:
         options = ("--format=", "--no-color", "--no-ext-diff", "--no-textconv")
-        return self._git.run("show", *options, self._find(commit).hash) + "\n"
+        return self._git.run("show", *options, self.find(commit).hash) + "\n"
 
     def revert(self, commit_prefix: str) -> Commit:
         """Undo one commit in a new one, and keep all that came after it."""
         with self.lock():
-            return self._revert(self._find(commit_prefix))
+            return self._revert(self.find(commit_prefix))
 
     def _revert(self, commit: Commit) -> Commit:
         short = commit.hash[:8]
@@ -138,7 +145,7 @@ class GitHistory:
             raise Conflict(f"{short} is already undone, so there is nothing to revert.")
         wanted = {path: data for path, data in undone.items() if data != present[path]}
         text = message(f'Revert "{commit.summary}"', f"Undoes {short} by {commit.author}.")
-        return self._find(self._commit(present, wanted, self._git.person(), text))
+        return self.find(self._commit(present, wanted, self._git.person(), text))
 
     def _undone(self, commit: Commit, path: str, present: bytes | None) -> bytes | None:
         before = self._commits.content(f"{commit.hash}^", path)
@@ -165,7 +172,7 @@ class GitHistory:
         found = self._commits.log("--fixed-strings", f"--grep=Change: {recorded}")
         return next((each.hash for each in found if each.change_id == recorded), None)
 
-    def _find(self, prefix: str) -> Commit:
+    def find(self, prefix: str) -> Commit:
         is_hex = re.fullmatch(r"[0-9a-fA-F]{4,64}", prefix)
         if not is_hex or not (commit := self._commits.resolve(prefix.lower())):
             raise NotFound(

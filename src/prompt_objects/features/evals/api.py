@@ -1,23 +1,27 @@
 """`Environment.cases`: what a person does with cases."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from prompt_objects.core.capability import Edit, NewCases
-from prompt_objects.core.errors import Conflict, InvalidInput
+from prompt_objects.core.errors import Conflict, InvalidInput, NotFound
 from prompt_objects.core.text import as_items
-from prompt_objects.core.verdicts import Verdict
+from prompt_objects.core.verdicts import CaseResult, Verdict
 from prompt_objects.environment.loading.cases import edit_adding, load_cases
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.evals.budget import CaseBudget
 from prompt_objects.features.evals.gate import check_change
+from prompt_objects.features.evals.object_cases import ObjectCases
 from prompt_objects.features.evals.pinning import case_from
 from prompt_objects.features.evals.refusals import Refusal, RefusalLog
 from prompt_objects.features.evals.report import CaseReport, Report
+from prompt_objects.features.evals.results import ResultLog
 from prompt_objects.features.evals.runner import open_runner
 from prompt_objects.features.evals.suite import case_problems, select_cases
+from prompt_objects.journal.paging import Paging
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import check_label, check_type, checked_text
 from prompt_objects.runtime.process.blocking import in_own_thread
@@ -31,11 +35,13 @@ class Pinned(BaseModel, frozen=True):
     path: str
     commit: str
     expect: dict[str, object]
+    case_id: str
 
 
 class Cases:
     def __init__(self, host: Host) -> None:
         self._host = host
+        self.of_objects = ObjectCases(host, lambda name, only: self.test(name, only=only))
 
     async def test(
         self,
@@ -47,8 +53,9 @@ class Cases:
         max_calls: int | None = None,
         max_cost: float | None = None,
         workdir: str | Path | None = None,
+        only: str | None = None,
     ) -> Report:
-        """Run the cases of one object or primitive, or all of them."""
+        """Run the cases of one object or primitive, or all, or `only` the one with this id."""
         host = self._host
         folder, models = host.workdir(workdir), as_items(models)
         if not 1 <= repeat <= MAX_REPEAT:
@@ -57,11 +64,14 @@ class Cases:
         suite = select_cases(
             await in_own_thread(lambda: load_cases(host.location)), subject, registry
         )
+        cases = [case for id, case in suite.by_id().items() if only in (None, id)]
+        if only is not None and not cases:
+            raise NotFound("That case is gone, or has another name now. Choose it again.")
         problems = [*case_problems(suite, registry)]
         chosen: list[str | None] = [*dict.fromkeys(map(host.models.pool.id_of, models))] or [None]
         tries = [
             (each, model)
-            for each in suite.cases
+            for each in cases
             if registry.kind(each.subject)
             for model in (chosen if each.kind == "object" else chosen[:1])
         ]
@@ -77,10 +87,20 @@ class Cases:
             limits.cost_usd if max_cost is None else max_cost,
             has_flags=True,
         )
+        log, ended = ResultLog(host), defaultdict[int, list[CaseResult]](list)
+
+        async def keep(index: int, result: CaseResult) -> None:
+            """Case by case, so that a test that is stopped keeps what it has learned."""
+            (same := ended[index % len(tries)]).append(result)
+            filed, _ = tries[index % len(tries)]
+            if len(same) == repeat and (po := registry.definitions.objects.get(filed.subject)):
+                await log.add(po, filed, CaseReport.of(same))
+
+        await log.prune(suite)
         async with open_runner(host, budget, folder, judge) as runner:
-            results = await runner.try_all(registry, tries * repeat)
-            cases = [CaseReport.of(results[index :: len(tries)]) for index in range(len(tries))]
-            return Report(cases=cases, problems=problems, **vars(runner.spend))
+            results = await runner.try_all(registry, tries * repeat, keep)
+            reports = [CaseReport.of(results[index :: len(tries)]) for index in range(len(tries))]
+            return Report(cases=reports, problems=problems, **vars(runner.spend))
 
     async def pin(
         self,
@@ -112,12 +132,14 @@ class Cases:
                 if not (edit := edit_adding(host.location, new)):
                     raise Conflict(f"Run {run.run_id[:8]} is pinned already. `test` runs its case.")
                 commit = history.save(edit.path, edit.new, f"Pin a case for {run.po_name}")
+                filed = load_cases(host.location).by_id()
             return Pinned(
                 po_name=run.po_name,
                 name=case["name"],
                 path=edit.path,
                 commit=commit,
                 expect=case.get("expect", {}),
+                case_id=[id for id, each in filed.items() if each.path == edit.path][-1],
             )
 
         return await in_own_thread(write)
@@ -131,7 +153,7 @@ class Cases:
         budget = CaseBudget(host.manifest.limits.model_calls, host.manifest.limits.cost_usd)
         return await check_change(host, host.registry(), after, budget, host.workdir(), None)
 
-    async def refusals(self, count: int = 50, po_name: str | None = None) -> list[Refusal]:
+    async def refusals(self, count: Paging | int = 50, po_name: str | None = None) -> list[Refusal]:
         """The changes that a check refused, newest first."""
         refused = RefusalLog(self._host.location, self._host.journal.log)
         return await in_own_thread(lambda: refused.latest(count, po_name))

@@ -39,8 +39,13 @@ def case_from(log: Log, run: Run, name: str | None, expect: dict[str, Any]) -> d
             f"Run {run.run_id[:8]} is {run.status.replace('_', ' ')}. Pin one that completed."
         )
     entries = log.thread(run.thread_id)
-    own = [each.event for each in entries if each.place.run_id == run.run_id]
-    said = [each for each in own if isinstance(each, ev.RunQueued | ev.Steered)]
+    attempts = {run.run_id}  # A retry goes on from the calls of the run that it retries.
+    for entry in reversed(entries):
+        if entry.place.run_id in attempts and isinstance(entry.event, ev.RunQueued):
+            attempts.add(entry.event.retry_of or run.run_id)
+    own = [each.event for each in entries if each.place.run_id in attempts]
+    first, *later = (each for each in own if isinstance(each, ev.RunQueued | ev.Steered))
+    said = [first, *(each for each in later if isinstance(each, ev.Steered))]
     if any(each.images for each in said):
         raise InvalidInput("A case cannot hold an image. Pin a run whose message is only text.")
     message, calls = "\n\n".join(each.content for each in said), _calls(own, log)

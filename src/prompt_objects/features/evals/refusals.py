@@ -16,6 +16,7 @@ from prompt_objects.environment.location import Location
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.journal.db.schema import events, refusals
 from prompt_objects.journal.log import Log, entry_of
+from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.reader import find
 
 
@@ -42,19 +43,22 @@ class RefusalLog:
         self._history, self._database = GitHistory(location), log.database
         self._loader = Loader(location, only_reading=True)
 
-    def latest(self, count: int, po_name: str | None = None) -> list[Refusal]:
+    def latest(self, count: Paging | int, po_name: str | None = None) -> list[Refusal]:
         """Newest first, less the overruled. With `po_name`: those it made, or that break it."""
+        page = Paging.of(count)
         query = select(events).join(refusals, refusals.c.position == events.c.id)
+        if last := page.after(int):
+            query = query.where(refusals.c.position < last[0])
         with self._database.connect() as connection:
             rows = connection.execute(query.order_by(refusals.c.position.desc())).all()
         applied = {each.change_id for each in self._history.log()} if rows else set()
         found = (
-            each
-            for each in map(self._view, map(entry_of, rows))
-            if each.id not in applied
+            (row.id, each)
+            for row in rows
+            if (each := self._view(entry_of(row))).id not in applied
             and po_name in (None, each.author, *(case.subject for case in each.verdict.blocking))
         )
-        return list(islice(found, count))
+        return [each for _, each in page.cut([*islice(found, page.to_read)], lambda row: row[:1])]
 
     def get(self, refusal_id: str) -> Refusal:
         return self._view(self._entry(refusal_id))

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -84,12 +84,22 @@ class CaseRunner:
         return SpendReader(self._host.journal).by_model()
 
     async def try_all(
-        self, registry: Registry, tries: Sequence[tuple[FiledCase, str | None]]
+        self,
+        registry: Registry,
+        tries: Sequence[tuple[FiledCase, str | None]],
+        on_result: Callable[[int, CaseResult], Awaitable[None]] | None = None,
     ) -> list[CaseResult]:
-        """Run each case with its model, on these definitions."""
+        """Run each case with its model, on these definitions. `on_result` gets each as it ends."""
+
+        async def attempt(index: int) -> CaseResult:
+            result = await self._try(*tries[index])
+            if on_result:
+                await on_result(index, result)
+            return result
+
         self._scratch.use(registry)
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._try(*each)) for each in tries]
+            tasks = [group.create_task(attempt(index)) for index in range(len(tries))]
         return [task.result() for task in tasks]
 
     async def _try(self, filed: FiledCase, model: str | None) -> CaseResult:

@@ -1,7 +1,6 @@
 """Which cases a test runs, and what is wrong with their files."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Problem
@@ -13,14 +12,7 @@ def select_cases(suite: Suite, subject: str | None, registry: Registry) -> Suite
     if subject is not None:
         if not registry.kind(subject):
             registry.object(subject)
-        suite = Suite(
-            [each for each in suite.cases if each.subject == subject],
-            {
-                problem: text
-                for problem, text in suite.broken.items()
-                if subject in PurePosixPath(problem.path).stem + text
-            },
-        )
+        suite = suite.about(subject)
     if not suite.cases and not suite.broken:
         raise NotFound(
             f"There are no cases{f' for {subject}' if subject else ''}. Make one from a run with "

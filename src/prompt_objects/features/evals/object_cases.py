@@ -1,0 +1,149 @@
+"""One object's cases for a live view: listed with their results, edited, and run unattended."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from prompt_objects.core.definitions import Problem
+from prompt_objects.core.errors import Conflict, InvalidInput, PromptObjectsError
+from prompt_objects.core.racing import first_of
+from prompt_objects.environment.files import FileError
+from prompt_objects.environment.formats.frontmatter import unix_lines
+from prompt_objects.environment.loading.case_text import spans
+from prompt_objects.environment.loading.cases import Suite, load_cases
+from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.features.evals.case_edits import CaseEdit, cases_in, plan
+from prompt_objects.features.evals.results import (
+    KEPT_OF_A_CASE,
+    KeptResult,
+    ResultLog,
+    object_version,
+)
+from prompt_objects.features.evals.suite import case_problems
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.process.blocking import in_own_thread
+
+
+class ListedCase(BaseModel, frozen=True):
+    """`text` is its YAML. With none, it can be changed only in the whole file."""
+
+    id: str
+    name: str
+    path: str
+    version: str
+    text: str | None
+    running: bool
+    results: list[KeptResult]
+
+
+class CaseList(BaseModel, frozen=True):
+    """`files` has the text of each file that can be read. `error` ended the last run early."""
+
+    object_version: str
+    cases: list[ListedCase]
+    files: dict[str, str]
+    problems: list[Problem]
+    running: bool
+    error: str | None
+
+
+@dataclass
+class _Run:
+    only: str | None
+    began: datetime
+    error: str | None = None
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def awaits(self, id: str, results: list[KeptResult]) -> bool:
+        return self.only in (None, id) and not (results and results[0].at >= self.began)
+
+
+class ObjectCases:
+    """An object's cases run once at a time in this process. All but `start` and `stop` block."""
+
+    def __init__(self, host: Host, test: Callable[[str, str | None], Awaitable[object]]) -> None:
+        self._host, self._test = host, test
+        self._runs: dict[str, _Run] = {}
+
+    def problems(self, po_name: str, change: CaseEdit) -> list[Problem]:
+        """A conflict is left for the save to find."""
+        host, registry = self._host, self._host.registry()
+        name = registry.object(po_name).name
+        try:
+            problems = [*case_problems(Suite(cases_in(change, name)), registry)]
+            with suppress(Conflict):
+                edit, _ = plan(host.location, load_cases(host.location), name, change)
+                GitHistory(host.location).check([edit])
+        except InvalidInput as fault:
+            line = fault.line if isinstance(fault, FileError) else None
+            return [Problem(path=change.path, line=line, severity="error", message=str(fault))]
+        return problems
+
+    def save(self, po_name: str, change: CaseEdit) -> CaseList:
+        location, name = self._host.location, self._host.registry(max_age=0).object(po_name).name
+        history = GitHistory(location)
+        with history.lock():
+            try:
+                edit, summary = plan(location, load_cases(location), name, change)
+            except FileError as fault:
+                line = f"Line {fault.line}: " if fault.line else ""
+                raise InvalidInput(f"Nothing was saved. {line}{fault}") from None
+            if edit.new != edit.old:
+                history.apply([edit], summary=summary)
+        return self.listing(name)
+
+    async def start(self, po_name: str, only: str | None) -> CaseList:
+        name = self._host.registry(max_age=0).object(po_name).name
+        if (last := self._runs.get(name)) and not last.ended.is_set():
+            raise Conflict(f"The cases of {name} are running already. Wait, or stop them.")
+        run = self._runs[name] = _Run(only, datetime.fromtimestamp(self._host.clock(), UTC))
+        self._host.tasks.start(self._perform(name, run))
+        return await in_own_thread(lambda: self.listing(name))
+
+    async def stop(self, po_name: str) -> None:
+        if run := self._runs.get(self._host.registry().object(po_name).name):
+            run.stop.set()
+            await run.ended.wait()
+
+    async def _perform(self, name: str, run: _Run) -> None:
+        try:
+            await first_of(self._test(name, run.only), run.stop.wait())
+        except PromptObjectsError as error:
+            run.error = str(error)
+        finally:
+            run.ended.set()
+
+    def listing(self, po_name: str) -> CaseList:
+        host, registry = self._host, self._host.registry(max_age=0)
+        po = registry.object(po_name)
+        # Before the results, so that a run is never seen to have ended without its last one.
+        run = self._runs.get(po.name)
+        live = run if run and not run.ended.is_set() else None
+        suite = load_cases(host.location).about(po.name)
+        cases = suite.by_id()
+        results = ResultLog(host).of(po.name, cases)
+        texts = [span and span.text for file in suite.texts.items() for span in spans(*file)]
+        return CaseList(
+            object_version=object_version(po),
+            cases=[
+                ListedCase(
+                    id=id,
+                    name=each.case.title,
+                    path=each.path,
+                    version=each.version,
+                    text=text,
+                    running=bool(live and live.awaits(id, results[id])),
+                    results=results[id][:KEPT_OF_A_CASE],
+                )
+                for (id, each), text in zip(cases.items(), texts, strict=True)
+            ],
+            files={path: unix_lines(text) for path, text in suite.files.items()},
+            problems=[*case_problems(suite, registry)],
+            running=bool(live),
+            error=run and run.error,
+        )
