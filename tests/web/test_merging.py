@@ -71,7 +71,7 @@ def test_what_depends_on_an_object_and_what_became_of_it(project, server):
     file.write_text(text)
     assert server.http.delete("/api/prompt_objects/clerk").status_code == 204
     deletion = server.get("/history")["commits"][0]["hash"]
-    assert found() == {"deleted_in": deletion, **left}
+    assert found() == {"deleted": True, "deleted_in": deletion, **left}
     messages = [each["message"] for each in server.get("/problems")["problems"]]
     assert ["It was deleted. Restore it" in each for each in messages] == [True] * 2
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import PurePosixPath
 
 from pydantic import BaseModel, Field
@@ -10,11 +10,13 @@ from pydantic import BaseModel, Field
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Problem
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.environment.versioning.commits import Commit
-from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.environment.location import Location
+from prompt_objects.environment.versioning.recovery import Deletion, Recovery
 from prompt_objects.features.editing.dependents import dependents
 from prompt_objects.features.editing.files import DefinitionFiles
 
+# A file need not be named like its object, but to read one takes a call of git.
+_LATEST_READ = 10
 _LEADS_NOWHERE = re.compile(
     r"There is no capability '(.+?)'\.|`.+?` is '(.+?)', which is no object\."
 )
@@ -25,12 +27,13 @@ class Whereabouts(BaseModel, frozen=True):
     dependents: list[str] = Field(description="What names it, each in a few words.")
     broken_file: str | None = Field(None, description="Its file, if that does not load.")
     renamed_to: str | None = Field(None, description="The object that the file named so now holds.")
+    deleted: bool = False
     deleted_in: str | None = Field(
-        None, description="The last commit of its file, if that has gone."
+        None, description="The commit, unless it was deleted outside."
     )
 
 
-def whereabouts_of(registry: Registry, files: DefinitionFiles, name: str) -> Whereabouts:
+def whereabouts_of(location: Location, registry: Registry, files: DefinitionFiles, name: str) -> Whereabouts:
     definitions = registry.definitions
     found = Whereabouts(
         exists=name in definitions.objects, dependents=dependents(definitions, name)
@@ -43,8 +46,10 @@ def whereabouts_of(registry: Registry, files: DefinitionFiles, name: str) -> Whe
     for po in definitions.objects.values():
         if PurePosixPath(po.path).stem == name:
             return found.model_copy(update={"renamed_to": po.name})
-    commit = _last_commit(files.history, registry, name)
-    return found.model_copy(update={"deleted_in": commit and commit.hash})
+    if not (deletion := _deletion(location, name)):
+        return found
+    commit = deletion.commit
+    return found.model_copy(update={"deleted": True, "deleted_in": commit and commit.hash})
 
 
 def _is_file_of(name: str, path: str, files: DefinitionFiles) -> bool:
@@ -59,30 +64,25 @@ def _is_file_of(name: str, path: str, files: DefinitionFiles) -> bool:
     return False
 
 
-def _last_commit(history: GitHistory, registry: Registry, name: str) -> Commit | None:
-    """Of a file with this name that is there no longer."""
-    root = registry.definitions.root
-    for commit in history.log():
-        for path in map(PurePosixPath, commit.paths):
-            if path.name in (f"{name}.md", f"{name}.py") and not (root / path).exists():
-                return commit
+def _deletion(location: Location, name: str) -> Deletion | None:
+    recovery = Recovery(location)
+    with suppress(PromptObjectsError):
+        for number, file in enumerate(recovery.deleted_files()):
+            is_likely = number < _LATEST_READ or PurePosixPath(file.path).stem == name
+            if is_likely and (found := recovery.describe(file)).name == name:
+                return found
     return None
 
 
-def with_deletions(registry: Registry, history: GitHistory) -> list[Problem]:
+def with_deletions(registry: Registry, location: Location) -> list[Problem]:
     """The registry's problems. Where a name leads nowhere as its file was deleted, they say so."""
-
-    @cache
-    def was_deleted(name: str) -> bool:
-        with suppress(PromptObjectsError):
-            return _last_commit(history, registry, name) is not None
-        return False
+    was_deleted = cache(partial(_deletion, location))
 
     def explained(problem: Problem) -> Problem:
         found = _LEADS_NOWHERE.match(problem.message)
         if not (found and was_deleted(found[1] or found[2])):
             return problem
-        advice = "It was deleted. Restore it from History, or with `prompt_objects revert`."
+        advice = "It was deleted. Restore it in the web interface's History, or revert its commit."
         return problem.model_copy(update={"message": f"{found[0]} {advice}"})
 
     return [*map(explained, registry.problems)]

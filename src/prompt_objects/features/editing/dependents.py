@@ -26,5 +26,5 @@ def renaming(before: Definitions, after: Definitions, path: str) -> list[str]:
     if not (old and new) or old == new:
         return []
     left = dependents(after, old)
-    lost = f" These would no longer find it: {'; '.join(left)}." if left else ""
+    lost = f" Others depend on the old name: {'; '.join(left)}." if left else ""
     return [f"This renames {old} to {new}.{lost} Its threads and cases stay under the name {old}."]

@@ -10,6 +10,9 @@ from typing import NamedTuple
 
 from prompt_objects.environment.files import changed_lines
 
+# Comparing more lines could take many seconds, so a longer stretch counts as one change.
+_MOST_COMPARED = 3000
+
 
 class Merged(NamedTuple):
     """Both hold every edit that fits. Where two conflict, each has that of its own side."""
@@ -57,9 +60,20 @@ def merge(base: str, mine: str, theirs: str, *, join_additions: bool = True) -> 
 
 def _hunks(old: list[str], text: str, *, is_mine: bool) -> Iterator[_Hunk]:
     new = text.split("\n")
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if max(len(old), len(new)) > _MOST_COMPARED:
+        yield _Hunk(head, head + len(old), is_mine, new)
+        return
     for change, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
         if change != "equal":
-            yield _Hunk(start, end, is_mine, new[first:last])
+            yield _Hunk(head + start, head + end, is_mine, new[first:last])
+
+
+def _shared_start(one: list[str], other: list[str]) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((number for number, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _overlapping(hunks: Sequence[_Hunk]) -> list[list[_Hunk]]:

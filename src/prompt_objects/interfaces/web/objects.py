@@ -63,7 +63,7 @@ def get_object(po_name: str, env: Env) -> ObjectDetail:
 @router.get("/prompt_objects/{po_name}/whereabouts")
 def get_whereabouts(po_name: Line, env: Env) -> Whereabouts:
     """What depends on an object and, if it is not there, what became of it."""
-    return whereabouts_of(env.registry, env.files, po_name)
+    return whereabouts_of(env.location, env.registry, env.files, po_name)
 
 
 @router.get("/primitives")
