@@ -30,7 +30,7 @@ def test_approving_a_grandchilds_request(project, model, server, visitor):
     expect(form).to_contain_text("echo tagged v2.4")
     visitor.inspect("inbox")
     form.get_by_role("button", name="Approve", exact=True).click()
-    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_contain_text("has your answer")
     page.keyboard.press("Escape")
     expect(visitor.said).to_have_text(["Publish it", re.compile("tagged v2.4")])
     expect(lit).to_have_count(0)
@@ -61,7 +61,7 @@ def test_approving_a_grandchilds_request(project, model, server, visitor):
     ]:
         form = transcript.locator("form", has=page.get_by_label(field))
         form.get_by_label(field).fill(answer)
-        form.get_by_role("button", name="Answer").click()
+        form.locator("[type=submit]").click()
     expect(visitor.said.last).to_have_text(re.compile(r"blue.*\|.*shorter.*\|.*2\.5.*No: always"))
 
 

@@ -97,7 +97,7 @@ def test_the_keyboard_reaches_everything(project, model, server, visitor):
         page.keyboard.press("Enter")
 
     command("porter")
-    expect(page).to_have_url(re.compile(r"#/browser\?object=porter$"))
+    expect(page).to_have_url(re.compile(r"#/browser\?object=porter"))
     visitor.region("Objects").get_by_role("link", name="porter").focus()
     page.keyboard.press("ArrowUp")
     page.keyboard.press("Enter")
@@ -128,7 +128,6 @@ def test_the_keyboard_reaches_everything(project, model, server, visitor):
     visitor.inspect("palette")
     page.keyboard.press("Escape")
     for title, text in [
-        ("Show spend and budget", "1 model call"),
         ("Show services and timers", "Nothing runs"),
         ("Show load problems", "objects/broken.md"),
     ]:
@@ -173,7 +172,7 @@ class TestWithNoModel:
         visitor.inspect("first-run")
         page.get_by_label("API key", exact=True).fill("a-wrong-key")
         page.get_by_role("button", name="Test and save").click()
-        expect(page.get_by_role("alert")).to_contain_text("ANTHROPIC_API_KEY")
+        expect(page.get_by_role("alert")).to_contain_text("anthropic refused access")
         page.get_by_label("API key", exact=True).fill(self.key)
         page.get_by_role("button", name="Test and save").click()
         page.get_by_role("button", name="Start").click()

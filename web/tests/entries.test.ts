@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Api } from "@/api/client";
-import { entriesOf } from "@/transcript/entries";
+import { entriesOf, queuedBehind } from "@/transcript/entries";
 
 /** Each event has only the fields that the transcript reads. */
 const rows = (...events: object[]) =>
@@ -56,4 +56,17 @@ test("what a fork inherits reads as a conversation, with a key for each row", ()
     { kind: "compacted", summary: "Earlier" },
   ]);
   expect(new Set(shown.map((each) => each.key)).size).toBe(3);
+});
+
+test("a queued message follows the whole of the run that it waited for", () => {
+  const told = (...events: [string, object][]) =>
+    events.map(([run_id, event], id) => ({ id, run_id, event }) as Api["Recorded"]);
+  const [queued, stopped] = [{ kind: "run_queued" }, { kind: "run_ended", status: "cancelled" }];
+  const text = reply({ kind: "text", text: "Hm" });
+  const events = told(["a", queued], ["b", queued], ["a", text], ["a", stopped], ["b", text]);
+  const order = (span: Api["Recorded"][]) => entriesOf(span).map(({ recorded }) => recorded.id);
+  expect(order(events)).toEqual([0, 2, 3, 1, 4]);
+  expect(order(events.slice(1))).toEqual([2, 3, 1, 4]);
+  expect(queuedBehind("a", events.slice(0, 3))).toEqual(["b"]);
+  expect(queuedBehind("a", events)).toEqual([]);
 });

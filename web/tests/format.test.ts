@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ago, countdown, dollars, duration, gist, plural } from "@/lib/format";
+import { ago, clock, countdown, dollars, duration, gist, plural } from "@/lib/format";
 import { mergeById } from "@/lib/merge";
 
 test.each([
@@ -36,4 +36,11 @@ test("pages that overlap merge in order, and what is held keeps its identity", (
   const merged = mergeById([held, { id: 10 }], [{ id: 2 }, { id: 1 }]);
   expect(merged.map((each) => each.id)).toEqual([1, 2, 10]);
   expect(merged[1]).toBe(held);
+});
+
+test("a time has its date unless it is today, and its year unless it is this one", () => {
+  const now = new Date(2027, 2, 5, 12);
+  expect(clock("2027-03-05T09:30:00", now)).toBe("09:30:00");
+  expect(clock("2027-03-04T09:30:00", now)).toMatch(/^(Mar 4|4 Mar), 09:30:00$/);
+  expect(clock("2026-03-05T09:30:00", now)).toContain("2026");
 });

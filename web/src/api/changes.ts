@@ -1,14 +1,19 @@
 // A person's action happens once, however often it is clicked.
 import { hashKey, useMutation } from "@tanstack/react-query";
-import { useCallback, useRef } from "react";
+import { useCallback, useEffect, useRef } from "react";
+import { useLive } from "@/state/live";
 import { notify } from "@/state/notices";
+import { UNREACHABLE } from "./client";
 
 type Outcomes<Input, Output> = {
   onSuccess?: (output: Output, input: Input) => void;
   onError?: (error: Error, input: Input) => void;
 };
 
-/** A change whose failure its form shows. While one is under way, the same is not sent again. */
+/**
+ * A change whose failure its form shows. While one is under way, the same is not sent again.
+ * Inputs are compared as JSON, so a click's event must not be passed as one.
+ */
 export function useSubmit<Input = void, Output = unknown>(
   mutationFn: (input: Input) => Promise<Output>,
   outcomes: Outcomes<Input, Output> = {},
@@ -20,7 +25,12 @@ export function useSubmit<Input = void, Output = unknown>(
     ...outcomes,
     onSettled: (_output, _error, input) => pending.current.delete(hashKey([input])),
   });
-  const start = mutation.mutate;
+  const { mutate: start, reset, error } = mutation;
+  const isUnanswered = error?.message === UNREACHABLE;
+  useEffect(
+    () => useLive.subscribe((now, before) => isUnanswered && now.epoch > before.epoch && reset()),
+    [isUnanswered, reset],
+  );
   const mutate = useCallback(
     (input: Input) => {
       const key = hashKey([input]);

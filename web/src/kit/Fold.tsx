@@ -10,6 +10,7 @@ export function Fold({ summary, open: initially = false, children }: Props) {
     <div className="min-w-0">
       <button
         type="button"
+        data-repeats
         aria-expanded={open}
         onClick={() => setOpen(!open)}
         className="row py-1"

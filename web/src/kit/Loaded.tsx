@@ -1,6 +1,7 @@
 import { LoaderCircle, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { Empty } from "./Empty";
+import { Worded } from "./Worded";
 
 type Props<T> = {
   query: { data?: T; error: Error | null; refetch: () => unknown };
@@ -13,7 +14,7 @@ export function Loaded<T>({ query, children }: Props<T>) {
   if (!query.error) return <Loading />;
   return (
     <Empty icon={TriangleAlert} title="This did not load" action={["Try again", query.refetch]}>
-      {query.error.message}
+      <Worded text={query.error.message} />
     </Empty>
   );
 }

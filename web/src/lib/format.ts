@@ -2,10 +2,18 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
 export const amount = (value: number) => compact.format(value);
-export const clock = (time: string) => timeOfDay.format(new Date(time));
 export const shortId = (id: string) => id.slice(0, 8);
 export const plural = (count: number, noun: string) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** The time of day, with its date unless that is today. */
+export function clock(time: string, now = new Date()) {
+  const then = new Date(time);
+  if (then.toDateString() === now.toDateString()) return timeOfDay.format(then);
+  const year = then.getFullYear() === now.getFullYear() ? undefined : "numeric";
+  const day = then.toLocaleDateString(undefined, { year, month: "short", day: "numeric" });
+  return `${day}, ${timeOfDay.format(then)}`;
+}
 
 /** Null is the cost of a model with no known price. */
 export function dollars(cost: number | null | undefined) {

@@ -20,6 +20,18 @@ export function useDebounced<T>(value: T, delay = 250) {
   return settled;
 }
 
+const SEEN_AFTER_MS = 700;
+
+/** Whether this has been shown for so long that a click can be meant for it, not what it replaced. */
+export function useSeen(what: string) {
+  const [seen, setSeen] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(setSeen, SEEN_AFTER_MS, what);
+    return () => clearTimeout(timer);
+  }, [what]);
+  return seen === what;
+}
+
 const phone = matchMedia("(width < 48rem)");
 
 function watchWidth(changed: () => void) {

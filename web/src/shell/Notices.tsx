@@ -1,5 +1,6 @@
 import { Check, TriangleAlert, X } from "lucide-react";
 import { Button } from "@/kit/Button";
+import { Worded } from "@/kit/Worded";
 import { dismiss, useNotices } from "@/state/notices";
 
 export function Notices() {
@@ -17,7 +18,9 @@ export function Notices() {
           ) : (
             <Check className="text-accent" />
           )}
-          <p className="flex-1 wrap-anywhere">{notice.text}</p>
+          <p className="flex-1 wrap-anywhere">
+            <Worded text={notice.text} />
+          </p>
           <Button icon={X} label="Dismiss" onClick={() => dismiss(notice)} />
         </div>
       ))}

@@ -5,7 +5,7 @@ import { Empty } from "@/kit/Empty";
 import { Status } from "@/kit/Status";
 import { useServer } from "@/state/live";
 import { hide } from "@/state/overlays";
-import { TimerControl } from "@/views/floor/TimerControl";
+import { hindrance, TimerControl } from "@/views/floor/TimerControl";
 
 export function Services() {
   const services = useServer((state) => state.services);
@@ -24,8 +24,14 @@ export function Services() {
       ))}
       {timers.map((timer) => (
         <div key={timer.po_name} className="rounded-lg border pt-2.5 pb-1">
-          <span className="px-3 font-medium">{timer.po_name}</span>
+          <div className="flex items-center justify-between gap-2 px-3">
+            <span className="truncate font-medium">{timer.po_name}</span>
+            {hindrance(timer) && <Status of={hindrance(timer) as string} />}
+          </div>
           <TimerControl timer={timer} />
+          <div className="px-3 pb-2 empty:hidden">
+            <Alert>{hindrance(timer) && timer.reason}</Alert>
+          </div>
         </div>
       ))}
       {!services.length && !timers.length && (

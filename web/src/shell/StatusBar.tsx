@@ -5,17 +5,30 @@ import { dollars, plural } from "@/lib/format";
 import { useActivity, useLive, useServer } from "@/state/live";
 import { show } from "@/state/overlays";
 import { go } from "@/state/route";
+import { hindrance } from "@/views/floor/TimerControl";
 
 export function StatusBar() {
   const connected = useLive((live) => live.connection === "open");
   const running = useServer((state) => state.runs.length);
-  const { services, problems, spend } = useServer(({ services, problems, spend }) => ({
-    services,
-    problems,
-    spend,
-  }));
+  const { services, timers, problems, spend } = useServer(
+    ({ services, timers, problems, spend }) => ({
+      services,
+      timers,
+      problems,
+      spend,
+    }),
+  );
   const { today, unattended_today: unattended, limits } = spend;
   const failing = services.filter((service) => service.state === "retrying").length;
+  const stalled = timers.filter(hindrance).length;
+  const trouble = [
+    failing && `${plural(failing, "service")} failing`,
+    stalled && `${plural(stalled, "timer")} in trouble`,
+  ].filter(Boolean);
+  const background = [
+    plural(services.length, "service"),
+    timers.length && plural(timers.length, "timer"),
+  ].filter(Boolean);
   const used = Math.max(
     shareOf(unattended.cost_usd, limits.daily_cost_usd),
     shareOf(unattended.model_calls, limits.daily_model_calls),
@@ -29,17 +42,26 @@ export function StatusBar() {
       <span className="min-w-0 flex-1 truncate px-4 max-md:invisible max-md:px-0">
         <LatestEvent />
       </span>
-      <Item onClick={() => show("problems")}>
-        {problems.length ? <TriangleAlert className="text-warn" /> : <Check />}
-        {plural(problems.length, "problem")}
-      </Item>
+      {/* "0 problems" is of files alone, and would belie what stands beside it. */}
+      {(problems.length > 0 || (!trouble.length && used < 1)) && (
+        <Item onClick={() => show("problems")}>
+          {problems.length ? <TriangleAlert className="text-warn" /> : <Check />}
+          {plural(problems.length, "problem")}
+        </Item>
+      )}
       <Item onClick={() => show("services")}>
-        <Activity className={failing ? "text-bad" : ""} />
-        {failing ? `${failing} failing` : plural(services.length, "service")}
+        <Activity className={trouble.length ? "text-bad" : ""} />
+        <span className={`truncate ${trouble.length ? "text-bad" : ""}`}>
+          {(trouble.length ? trouble : background).join(", ")}
+        </span>
       </Item>
       <Item onClick={() => go({ view: "spend" })}>
         <Coins />
-        {today.unpriced_calls ? plural(today.model_calls, "call") : dollars(today.cost_usd)} today
+        {used >= 1 && <span className="text-bad">Budget spent:</span>}
+        {today.unpriced_calls || (today.model_calls && !today.cost_usd)
+          ? plural(today.model_calls, "call")
+          : dollars(today.cost_usd)}{" "}
+        today
         <Meter budget label="Daily budget" value={used} max={1} className="w-14 max-md:hidden" />
       </Item>
     </footer>
@@ -56,7 +78,7 @@ function Item({ onClick, children }: { onClick: () => void; children: ReactNode 
     <button
       type="button"
       onClick={onClick}
-      className="flex h-full items-center gap-1.5 px-1.5 hover:bg-raised hover:text-ink md:px-3"
+      className="flex h-full min-w-0 items-center gap-1.5 px-1.5 hover:bg-raised hover:text-ink md:px-3"
     >
       {children}
     </button>

@@ -5,9 +5,11 @@ import { Split } from "@/kit/Split";
 import { usePhone } from "@/lib/hooks";
 import { SetupDialog } from "@/setup/FirstRun";
 import { useServer } from "@/state/live";
+import { notifyOfRequests } from "@/state/notifications";
 import { useOverlays } from "@/state/overlays";
 import { usePreferences } from "@/state/preferences";
 import { useRoute, useWorkspace } from "@/state/route";
+import { useFollowSelection } from "@/state/selection";
 import { Search } from "@/transcript/Search";
 import { NewObject } from "@/views/browser/NewObject";
 import { runShortcut } from "./actions";
@@ -46,6 +48,8 @@ export function Workbench() {
   const { title, Content } = VIEW_DETAILS[view];
   const Overlay = open && OVERLAYS[open];
   useTitle(title);
+  useFollowSelection();
+  useEffect(notifyOfRequests, []);
 
   useEffect(() => {
     addEventListener("keydown", runShortcut);

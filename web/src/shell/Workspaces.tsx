@@ -3,7 +3,8 @@ import { useState } from "react";
 import { useChange } from "@/api/changes";
 import { api, data } from "@/api/client";
 import { Choice, Picker } from "@/kit/Picker";
-import { useServer } from "@/state/live";
+import { Status } from "@/kit/Status";
+import { useLive, useServer } from "@/state/live";
 import { hide } from "@/state/overlays";
 import { go, useWorkspace } from "@/state/route";
 
@@ -17,6 +18,9 @@ export function Workspaces() {
   const names = useServer((state) => [
     ...new Set(["default", ...state.workspaces.map((w) => w.id)]),
   ]);
+  const { runs = [], requests = [] } = useLive((live) => live.state) ?? {};
+  const asking = new Set(requests.map((each) => each.workspace_session_id));
+  const busy = new Set([...asking, ...runs.map((each) => each.workspace_session_id)]);
   const [typed, setTyped] = useState("");
   const create = useChange(
     (id: string) => data(api.POST("/api/workspaces", { body: { id } })),
@@ -32,7 +36,7 @@ export function Workspaces() {
       onClose={hide}
     >
       {names
-        .filter((id) => id.includes(typed))
+        .filter((id) => id.toLowerCase().includes(typed.toLowerCase()))
         .map((id) => (
           <Choice
             key={id}
@@ -40,7 +44,8 @@ export function Workspaces() {
             icon={id === current ? Check : Layers}
             onSelect={() => enter({ id })}
           >
-            {id}
+            <span className="flex-1 truncate">{id}</span>
+            {busy.has(id) && <Status of={asking.has(id) ? "waiting_for_human" : "working"} />}
           </Choice>
         ))}
       {typed && !names.includes(typed) && (

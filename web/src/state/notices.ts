@@ -8,6 +8,10 @@ export function dismiss(notice: Notice) {
   useNotices.setState(({ notices }) => ({ notices: notices.filter((each) => each !== notice) }));
 }
 
+export function withdraw(text: string) {
+  useNotices.setState(({ notices }) => ({ notices: notices.filter((each) => each.text !== text) }));
+}
+
 export function notify(text: string, failed = false) {
   const notice = { text, failed };
   useNotices.setState(({ notices }) => ({

@@ -59,6 +59,12 @@ export function href(change: Partial<Route>, from = useRoute.getState()) {
   return `#/${route.view}${query.size ? `?${query}` : ""}`;
 }
 
+/** Write into the address what the page shows already. Nothing else in it changes. */
+export function spellOut(shown: Partial<Route>) {
+  history.replaceState(null, "", href({}, { ...useRoute.getState(), ...shown }));
+  useRoute.setState(parse());
+}
+
 export function go(change: Partial<Route>, { replace = false } = {}) {
   const address = href(change);
   if (address === location.hash) return;

@@ -1,8 +1,10 @@
 import ReconnectingSocket from "partysocket/ws";
-import { type Api, address, api, cache } from "@/api/client";
+import { type Api, address, api, cache, UNREACHABLE } from "@/api/client";
 import { refresh, refreshAfter } from "@/api/staleness";
 import { mergeById } from "@/lib/merge";
 import { listeners, useActivity, useLive, usePulses, useStreams } from "./live";
+import { withdraw } from "./notices";
+import { currentWorkspace, useRoute } from "./route";
 
 const ACTIVITY_KEPT = 500;
 const PULSE_MS = 2000;
@@ -35,6 +37,7 @@ function receive(message: Api["ServerMessage"]) {
         state: message.state,
       }));
       cache.invalidateQueries();
+      withdraw(UNREACHABLE);
       return void loadActivity();
     case "state":
       if (message.changed.objects || message.changed.problems) refresh("definitions");
@@ -47,8 +50,10 @@ function receive(message: Api["ServerMessage"]) {
       }));
     case "event":
       if (message.run_id && ENDS_STREAM.includes(message.event.kind)) endStream(message.run_id);
-      if (message.event.kind === "delegated") pulse([message.po_name, message.event.po_name]);
-      if (message.bus) addActivity([message.bus]);
+      if (message.workspace_session_id === currentWorkspace()) {
+        if (message.event.kind === "delegated") pulse([message.po_name, message.event.po_name]);
+        if (message.bus) addActivity([message.bus]);
+      }
       for (const listener of listeners) listener(message);
       return refreshAfter(message);
   }
@@ -68,7 +73,13 @@ function addActivity(more: Api["BusEvent"][]) {
 }
 
 async function loadActivity() {
-  const query = { count: 200 };
+  const query = { count: 200, workspace_session_id: currentWorkspace() };
   const reply = await api.GET("/api/events", { params: { query } }).catch(() => null);
-  addActivity(reply?.data?.events ?? []);
+  if (query.workspace_session_id === currentWorkspace()) addActivity(reply?.data?.events ?? []);
 }
+
+useRoute.subscribe((route, before) => {
+  if (route.workspace === before.workspace) return;
+  useActivity.setState({ events: [] });
+  loadActivity();
+});

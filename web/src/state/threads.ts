@@ -1,33 +1,45 @@
 import { type Api, api, data } from "@/api/client";
 import { useThreads } from "@/api/queries";
 import { attachment } from "@/lib/files";
-import { currentWorkspace, go, useRoute } from "./route";
+import { draftOf } from "./drafts";
+import { isPerson } from "./live";
+import { currentWorkspace, go, useRoute, useWorkspace } from "./route";
 
 /** In the URL, a thread that its first message will open. */
 export const NEW_THREAD = "new";
 
-export const isPerson = (source: string) => source === "human" || source.startsWith("cli:");
-
-const isConversation = (thread: Api["TitledThread"]) =>
+export const isConversation = (thread: Api["TitledThread"]) =>
   !thread.parent_session_id && isPerson(thread.source ?? "human");
 
-/** The thread to show for an object, and the one that a person's message continues. */
+/** The key of a thread's draft. */
+export const draftKey = (workspace: string, object: string, thread = NEW_THREAD) =>
+  `message ${JSON.stringify([workspace, object, thread])}`;
+
+/** The thread to show for an object. With no choice, one with an unsent message comes first. */
 export function useThreadChoice(object: string) {
   const chosen = useRoute((route) => route.thread);
-  const query = useThreads(object);
-  const threads = query.data ?? [];
-  const conversation = threads.find(isConversation)?.id;
+  const workspace = useWorkspace();
+  const pages = useThreads(object);
+  const threads = pages.data ?? [];
+  const hasDraft = (thread: string) => !!draftOf(draftKey(workspace, object, thread));
+  const choice =
+    chosen ??
+    (pages.data && [NEW_THREAD, ...threads.map(({ id }) => id)].find(hasDraft)) ??
+    (threads.find(isConversation) ?? threads[0])?.id;
   return {
+    pages,
     threads,
-    loading: !chosen && query.isPending,
-    shown: chosen === NEW_THREAD ? undefined : (chosen ?? conversation ?? threads[0]?.id),
-    continued: chosen ?? conversation,
+    hasDraft,
+    choice,
+    loading: !chosen && pages.isPending,
+    shown: choice === NEW_THREAD ? undefined : choice,
   };
 }
 
 type Message = {
   to: string;
   text: string;
+  /** With none, the message continues the object's last conversation. */
   thread?: string;
   files?: File[];
   id?: string;
@@ -36,9 +48,10 @@ type Message = {
   artifact?: string;
 };
 
-/** Send a person's message, and select its thread. */
+/** Send a person's message, and select its thread unless they have moved on meanwhile. */
 export async function send({ to, text, thread, files = [], id, steer, artifact }: Message) {
   const isNew = thread === NEW_THREAD;
+  const from = useRoute.getState();
   const place =
     thread && !isNew ? { thread_id: thread } : { workspace_session_id: currentWorkspace() };
   const body = {
@@ -53,8 +66,12 @@ export async function send({ to, text, thread, files = [], id, steer, artifact }
     attachments: await Promise.all(files.map(attachment)),
   };
   const run = await data(api.POST("/api/messages", { body }));
-  const selection = { object: to, thread: run.thread_id, run: undefined, at: undefined };
-  go(artifact ? { ...selection, artifact } : selection, { replace: true });
+  const now = useRoute.getState();
+  if ((["workspace", "object", "thread"] as const).every((key) => now[key] === from[key])) {
+    const selection = { ...runRoute(run), run: undefined, at: undefined };
+    go(artifact ? { ...selection, artifact } : selection, { replace: now.object === to });
+  }
+  return run;
 }
 
 export const cancel = (run_id: string) =>

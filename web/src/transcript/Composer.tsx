@@ -1,64 +1,101 @@
-import { useMutation } from "@tanstack/react-query";
 import { ArrowUp, CornerUpRight, Paperclip, Square, X } from "lucide-react";
-import { useRef } from "react";
-import { create } from "zustand";
+import { type ReactNode, useRef } from "react";
 import { useChange } from "@/api/changes";
+import type { Api } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
 import { submitting } from "@/kit/Field";
+import { useSeen } from "@/lib/hooks";
+import { dropFile, keepFile } from "@/state/attachments";
+import { draftOf } from "@/state/drafts";
 import { useServer } from "@/state/live";
 import { showTranscript } from "@/state/overlays";
-import { cancel, send } from "@/state/threads";
-import { filledIn, useSlashMenu } from "./slashCommands";
-
-/** A draft keeps its id until it is edited, so sending it again after a lost reply runs it once. */
-type Draft = { text: string; files: File[]; id?: string };
-
-const BLANK: Draft = { text: "", files: [] };
-const useDrafts = create<Record<string, Draft>>(() => ({}));
+import { respond } from "@/state/requests";
+import { currentWorkspace, go, spellOut, useRoute, useWorkspace } from "@/state/route";
+import { cancel, draftKey, NEW_THREAD, send } from "@/state/threads";
+import { editMessage, type Ready, useMessage } from "@/state/useMessage";
+import { filledIn, Misspelt, useSlashMenu } from "./slashCommands";
 
 /** Bring the composer up. A suggestion never takes the place of what a person has typed. */
 export function writeMessage(suggestion?: { object: string; text: string }) {
-  if (suggestion && !useDrafts.getState()[suggestion.object]?.text) {
-    useDrafts.setState({ [suggestion.object]: { ...BLANK, text: suggestion.text } });
+  if (suggestion) {
+    const { object, thread = NEW_THREAD } = useRoute.getState();
+    const place = {
+      object: suggestion.object,
+      thread: object === suggestion.object ? thread : NEW_THREAD,
+    };
+    const key = draftKey(currentWorkspace(), place.object, place.thread);
+    if (!draftOf(key)) editMessage(key, { text: suggestion.text });
+    go(place, { replace: true });
   }
   showTranscript();
   setTimeout(() => document.getElementById("composer")?.focus());
 }
 
-type Props = { object: string; continued?: string; shown?: string };
+type Options = { steer?: boolean; verbatim?: boolean; answers?: Api["Request"] };
 
-export function Composer({ object, continued, shown }: Props) {
-  const draft = useDrafts((drafts) => (Object.hasOwn(drafts, object) && drafts[object]) || BLANK);
-  const running = useServer((state) => state.runs.find((run) => run.thread_id === shown)?.run_id);
+/** It writes in the thread that is shown. `note` says what is unusual about that thread. */
+export function Composer({
+  object,
+  thread,
+  note,
+}: {
+  object: string;
+  thread: string;
+  note?: string;
+}) {
+  const workspace = useWorkspace();
+  const run = useServer((state) => state.runs.find((each) => each.thread_id === thread));
   const chooser = useRef<HTMLInputElement>(null);
   const stop = useChange(cancel);
+  // The next message's run starts as this one stops, and a second click must not stop it too.
+  const stopSeen = useSeen(run?.run_id ?? "") || !stop.variables;
 
-  function edit(change: Partial<Draft>) {
-    const id = `web-${crypto.getRandomValues(new Uint32Array(3)).join("-")}`;
-    useDrafts.setState({ [object]: { ...draft, ...change, id } });
+  async function deliver(message: Ready, { steer, verbatim, answers }: Options = {}) {
+    if (answers) return respond(answers, message.text);
+    const { text, ...rest } = verbatim ? message : await filledIn(message);
+    const names = message.files.map((file) => file.name).join(", ");
+    return send({ ...rest, text: text.trim() ? text : names, to: object, thread, steer });
   }
 
-  const sending = useMutation({
-    mutationFn: async (sent: Draft & { steer?: boolean }) =>
-      send({ ...(await filledIn(sent)), to: object, thread: sent.steer ? shown : continued }),
-    onMutate: () => useDrafts.setState({ [object]: BLANK }),
-    onError: (_, sent) =>
-      useDrafts.setState(({ [object]: since = BLANK }) => ({
-        [object]: { files: sent.files, id: sent.id, text: sent.text + since.text },
-      })),
-  });
-
+  const { draft, ready, error, edit, submit } = useMessage(
+    draftKey(workspace, object, thread),
+    deliver,
+    (sent) => draftKey(workspace, object, thread === NEW_THREAD ? sent.thread_id : thread),
+  );
   const slash = useSlashMenu(draft.text, (text) => edit({ text }));
-  const attach = (files: FileList | null) => edit({ files: [...draft.files, ...(files ?? [])] });
-  const ready = draft.text.trim() !== "" && !sending.isPending;
+  const attach = (files: FileList | null) =>
+    edit({ files: [...draft.files, ...[...(files ?? [])].map(keepFile)] });
+  const [request, ...others] = run?.requests ?? [];
+  const isAnswer =
+    request &&
+    !others.length &&
+    request.kind !== "confirm_action" &&
+    !request.secret &&
+    !draft.files.length;
 
   return (
     <form
-      onSubmit={submitting(() => ready && sending.mutate(draft))}
+      onSubmit={submitting(() => submit())}
+      // From the first key, no thread that starts elsewhere takes this one's place.
+      onInput={() => useRoute.getState().thread || spellOut({ object, thread })}
       className="space-y-2 p-3 pt-1"
     >
-      <Alert>{sending.error?.message}</Alert>
+      <Alert>{error?.message}</Alert>
+      {error instanceof Misspelt && (
+        <Button onClick={() => submit({ verbatim: true })}>Send it as text</Button>
+      )}
+      {ready && request ? (
+        <Note
+          text={`${request.po_name} waits for you above. A message would be queued behind that.`}
+        >
+          {isAnswer && (
+            <Button onClick={() => submit({ answers: request })}>Send as the answer</Button>
+          )}
+        </Note>
+      ) : (
+        note && <Note text={note} />
+      )}
       <div className="rounded-xl border bg-surface shadow-card focus-within:border-accent">
         {slash.menu}
         <textarea
@@ -97,29 +134,31 @@ export function Composer({ object, continued, shown }: Props) {
           />
           <Button icon={Paperclip} label="Attach files" onClick={() => chooser.current?.click()} />
           <div className="flex min-w-0 flex-1 flex-wrap gap-1">
-            {draft.files.map((file, index) => (
+            {draft.files.map((file) => (
               <Button
-                // biome-ignore lint/suspicious/noArrayIndexKey: pasted pictures all have one name
-                key={index}
+                key={file.key}
                 aria-label={`Remove ${file.name}`}
                 className="max-w-full text-xs"
-                onClick={() => edit({ files: draft.files.filter((each) => each !== file) })}
+                onClick={() => {
+                  edit({ files: draft.files.filter((each) => each !== file) });
+                  dropFile(file);
+                }}
               >
                 <span className="truncate">{file.name}</span> <X />
               </Button>
             ))}
           </div>
-          {running && ready && (
+          {run && ready && (
             <Button
               icon={CornerUpRight}
               title="The run reads it at its next step. Send waits for the run to end."
-              onClick={() => sending.mutate({ ...draft, steer: true })}
+              onClick={() => submit({ steer: true })}
             >
               Steer
             </Button>
           )}
-          {running && (
-            <Button icon={Square} onClick={() => stop.mutate(running)}>
+          {run && (
+            <Button icon={Square} disabled={!stopSeen} onClick={() => stop.mutate(run.run_id)}>
               Stop
             </Button>
           )}
@@ -127,5 +166,14 @@ export function Composer({ object, continued, shown }: Props) {
         </div>
       </div>
     </form>
+  );
+}
+
+function Note({ text, children }: { text: string; children?: ReactNode }) {
+  return (
+    <div role="note" className="flex items-center gap-2 px-1 text-xs text-muted">
+      <span className="flex-1">{text}</span>
+      {children}
+    </div>
   );
 }

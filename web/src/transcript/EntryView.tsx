@@ -1,4 +1,14 @@
-import { AppWindow, Brain, Bug, FoldVertical, GitFork, Hand } from "lucide-react";
+import {
+  AppWindow,
+  Brain,
+  Bug,
+  FoldVertical,
+  GitFork,
+  Hand,
+  type LucideIcon,
+  RotateCw,
+} from "lucide-react";
+import type { ReactNode } from "react";
 import { Pin } from "@/cases/Pin";
 import { Alert } from "@/kit/Alert";
 import { Badge } from "@/kit/Badge";
@@ -7,8 +17,8 @@ import { Link } from "@/kit/Link";
 import { Markdown } from "@/kit/Markdown";
 import { Status } from "@/kit/Status";
 import { clock } from "@/lib/format";
+import { isPerson } from "@/state/live";
 import { dock } from "@/state/overlays";
-import { isPerson } from "@/state/threads";
 import { CallView } from "./CallView";
 import type { Entry, EventOf } from "./entries";
 import { Images } from "./Images";
@@ -17,20 +27,20 @@ import { LongText } from "./LongText";
 export function EntryView({ entry }: { entry: Entry }) {
   switch (entry.kind) {
     case "run_queued":
+      if (entry.read_at == null) return <Message entry={entry} />;
+      return (
+        entry.retry_of && (
+          <Divider icon={RotateCw} text="Retried">
+            <RunTools run={entry.recorded.run_id} />
+          </Divider>
+        )
+      );
     case "steered":
       return <Message entry={entry} />;
     case "forked":
-      return (
-        <p className="flex items-center gap-2 px-2 py-1 text-xs text-muted">
-          <GitFork /> The fork goes on from here <span className="flex-1 border-t" />
-        </p>
-      );
+      return <Divider icon={GitFork} text="The fork goes on from here" />;
     case "text":
-      return (
-        <div data-said className="px-2 py-1">
-          <Markdown text={entry.text} />
-        </div>
-      );
+      return <Said text={entry.text} />;
     case "call":
       return <CallView call={entry} />;
     case "reasoning":
@@ -73,8 +83,16 @@ export function EntryView({ entry }: { entry: Entry }) {
     case "nudged":
       return <Aside icon={Hand} title="A note from the runtime" text={entry.text} />;
     case "run_ended":
-      if (entry.status === "failed") return <Alert>{entry.error?.message}</Alert>;
-      return <Status of={entry.status} />;
+      return (
+        <>
+          {entry.partial && <Said text={entry.partial} />}
+          {entry.status === "failed" ? (
+            <Alert>{entry.error?.message}</Alert>
+          ) : (
+            <Status of={entry.partial ? "stopped" : entry.status} />
+          )}
+        </>
+      );
   }
 }
 
@@ -88,19 +106,7 @@ function Message({ entry }: { entry: Entry & EventOf<"run_queued" | "steered"> }
         </span>
         <time dateTime={at}>{clock(at)}</time>
         {entry.kind === "steered" && <Badge tone="accent">steers</Badge>}
-        {run_id && (
-          <span className="-mr-1.5 ml-auto flex items-center">
-            <Pin run={run_id} />
-            <Link
-              to={{ view: "debugger", run: run_id }}
-              aria-label="Debug this run"
-              title="Debug this run"
-              className="rounded p-1.5 hover:text-accent"
-            >
-              <Bug />
-            </Link>
-          </span>
-        )}
+        <RunTools run={run_id} />
       </div>
       <LongText text={entry.content} />
       <Images images={entry.images} />
@@ -108,7 +114,49 @@ function Message({ entry }: { entry: Entry & EventOf<"run_queued" | "steered"> }
   );
 }
 
-function Aside({ icon: Icon, title, text }: { icon: typeof Brain; title: string; text: string }) {
+function RunTools({ run }: { run: string | null }) {
+  return (
+    run && (
+      <span className="-mr-1.5 ml-auto flex items-center">
+        <Pin run={run} />
+        <Link
+          to={{ view: "debugger", run }}
+          aria-label="Debug this run"
+          title="Debug this run"
+          className="rounded p-1.5 hover:text-accent"
+        >
+          <Bug />
+        </Link>
+      </span>
+    )
+  );
+}
+
+function Said({ text }: { text: string }) {
+  return (
+    <div data-said className="px-2 py-1">
+      <Markdown text={text} />
+    </div>
+  );
+}
+
+function Divider({
+  icon: Icon,
+  text,
+  children,
+}: {
+  icon: LucideIcon;
+  text: string;
+  children?: ReactNode;
+}) {
+  return (
+    <div className="flex items-center gap-2 px-2 py-1 text-xs text-muted">
+      <Icon /> {text} <span className="flex-1 border-t" /> {children}
+    </div>
+  );
+}
+
+function Aside({ icon: Icon, title, text }: { icon: LucideIcon; title: string; text: string }) {
   const summary = (
     <>
       <Icon className="text-muted" />

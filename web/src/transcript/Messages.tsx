@@ -3,13 +3,11 @@ import { useMemo, useRef, useState } from "react";
 import { Virtuoso } from "react-virtuoso";
 import { Button } from "@/kit/Button";
 import { Loaded } from "@/kit/Loaded";
-import { Status } from "@/kit/Status";
-import { RequestForm } from "@/shell/RequestForm";
 import { useServer } from "@/state/live";
 import { go } from "@/state/route";
 import { EntryView } from "./EntryView";
-import { entriesOf } from "./entries";
-import { Streaming } from "./Streaming";
+import { type Entry, entriesOf, queuedBehind, retryable } from "./entries";
+import { Tail } from "./Tail";
 import { useThreadEvents } from "./useThreadEvents";
 
 // Virtuoso wants row numbers above zero, however many older rows are loaded.
@@ -20,7 +18,22 @@ const COMPONENTS = { Footer: Tail };
 export function Messages({ thread, at }: { thread: string; at?: number }) {
   const query = useThreadEvents(thread, at);
   const events = query.data?.events;
-  const entries = useMemo(() => entriesOf(events ?? []), [events]);
+  const working = useServer((state) => state.runs.find((run) => run.thread_id === thread)?.run_id);
+  const isAtEnd = !query.data?.newer;
+  const { entries, tail } = useMemo(() => {
+    const all = entriesOf(events ?? []);
+    // Messages that wait their turn stand below the reply that is being written.
+    const waiting = new Set(working && isAtEnd ? queuedBehind(working, events ?? []) : []);
+    const waits = (entry: Entry) => waiting.has(entry.recorded.run_id ?? "");
+    return {
+      entries: all.filter((entry) => !waits(entry)),
+      tail: {
+        thread: isAtEnd ? thread : "",
+        queued: all.filter(waits),
+        failed: isAtEnd ? retryable(all) : undefined,
+      },
+    };
+  }, [events, working, isAtEnd, thread]);
   const scroller = useRef<HTMLElement | null>(null);
   const lastTop = useRef(0);
   const [following, setFollowing] = useState(!at);
@@ -44,13 +57,13 @@ export function Messages({ thread, at }: { thread: string; at?: number }) {
   return (
     <div className="relative min-h-0 flex-1">
       <Loaded query={query}>
-        {({ anchor, newer }) => (
+        {({ anchor }) => (
           <Virtuoso
             key={anchor}
             role="group"
             aria-label="Messages"
             data={entries}
-            context={newer ? "" : thread}
+            context={tail}
             components={COMPONENTS}
             computeItemKey={(_, entry) => entry.key}
             firstItemIndex={ANCHOR_ROW - entries.filter((e) => e.recorded.id < anchor).length}
@@ -81,20 +94,6 @@ export function Messages({ thread, at }: { thread: string; at?: number }) {
           Latest
         </Button>
       )}
-    </div>
-  );
-}
-
-/** What is going on now at the end of the thread that is the context. */
-function Tail({ context: thread }: { context: string }) {
-  const run = useServer((state) => state.runs.find((each) => each.thread_id === thread));
-  return (
-    <div className="space-y-2 px-3 pt-0.5 pb-3">
-      {run && <Streaming run={run.run_id} />}
-      {run?.requests.map((request) => (
-        <RequestForm key={request.id} request={request} />
-      ))}
-      {run && !run.requests.length && <Status of={run.status} />}
     </div>
   );
 }

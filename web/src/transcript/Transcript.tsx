@@ -1,4 +1,6 @@
 import { MessagesSquare, Search, SquarePen, X } from "lucide-react";
+import { useEffect } from "react";
+import type { Api } from "@/api/client";
 import { Button } from "@/kit/Button";
 import { Empty } from "@/kit/Empty";
 import { ObjectLink } from "@/kit/Link";
@@ -7,8 +9,8 @@ import { Pane } from "@/kit/Pane";
 import { shortId } from "@/lib/format";
 import { useObject, useObjectName } from "@/state/live";
 import { show, showTranscript } from "@/state/overlays";
-import { go, useRoute } from "@/state/route";
-import { NEW_THREAD, useThreadChoice } from "@/state/threads";
+import { go, spellOut, useRoute } from "@/state/route";
+import { isConversation, NEW_THREAD, useThreadChoice } from "@/state/threads";
 import { Composer, writeMessage } from "./Composer";
 import { ExportMenu } from "./ExportMenu";
 import { Messages } from "./Messages";
@@ -34,8 +36,18 @@ export function Transcript({ docked }: { docked?: boolean }) {
   );
 }
 
+function noteOn(thread?: Api["TitledThread"]) {
+  if (!thread || isConversation(thread)) return;
+  return `${thread.parent_po ?? thread.source} began this thread. Your message joins it.`;
+}
+
 function Conversation({ object, close }: { object: string; close: React.ReactNode }) {
-  const { threads, loading, shown, continued } = useThreadChoice(object);
+  const { threads, pages, hasDraft, choice, loading, shown } = useThreadChoice(object);
+  const isImplied = useRoute((route) => !route.thread && !route.run);
+  // Once it is in the address, a newer thread does not take its place.
+  useEffect(() => {
+    if (choice && isImplied) spellOut({ object, thread: choice });
+  }, [object, choice, isImplied]);
   const description = useObject(object)?.description;
   const at = Number(useRoute((route) => route.at)) || undefined;
   const heading = (
@@ -44,17 +56,22 @@ function Conversation({ object, close }: { object: string; close: React.ReactNod
       <select
         aria-label="Thread"
         value={shown ?? NEW_THREAD}
-        onChange={(event) => go({ object, thread: event.target.value })}
+        onChange={({ target: { value } }) =>
+          value ? go({ object, thread: value }) : pages.fetchNextPage()
+        }
         className="h-7 w-0 min-w-16 flex-1 truncate rounded-md bg-surface text-xs text-muted hover:bg-raised"
       >
         {!threads.some((thread) => thread.id === shown) && (
           <option value={shown ?? NEW_THREAD}>{shown ? shortId(shown) : "New thread"}</option>
         )}
+        {shown && hasDraft(NEW_THREAD) && <option value={NEW_THREAD}>(Draft) New thread</option>}
         {threads.map((thread) => (
           <option key={thread.id} value={thread.id}>
+            {thread.id !== shown && hasDraft(thread.id) && "(Draft) "}
             {thread.title || shortId(thread.id)}
           </option>
         ))}
+        {pages.hasNextPage && <option value="">Older threads…</option>}
       </select>
     </>
   );
@@ -77,7 +94,13 @@ function Conversation({ object, close }: { object: string; close: React.ReactNod
           {description || "Your first message opens a thread."}
         </Empty>
       )}
-      <Composer object={object} continued={continued} shown={shown} />
+      {!loading && (
+        <Composer
+          object={object}
+          thread={shown ?? NEW_THREAD}
+          note={noteOn(threads.find(({ id }) => id === shown))}
+        />
+      )}
     </Pane>
   );
 }

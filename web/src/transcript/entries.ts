@@ -126,5 +126,37 @@ export function entriesOf(events: Api["Recorded"][]) {
         entries.push({ ...event, ...place });
     }
   }
-  return [...entries, ...silences.values()];
+  return inTurn([...entries, ...silences.values()]);
+}
+
+/** Each run's rows together. A message that was queued is recorded in the middle of another run. */
+function inTurn(entries: Entry[]) {
+  const places = new Map<string | null, number>();
+  let current = 0;
+  const placed = entries.map((entry) => {
+    const { id, run_id } = entry.recorded;
+    if (entry.kind === "run_queued" && !places.has(run_id)) places.set(run_id, id);
+    // A page may report an artifact long after the run that drew it.
+    if (run_id && entry.kind !== "artifact_failed") current = places.get(run_id) ?? 0;
+    return { entry, place: current };
+  });
+  return placed.sort((a, b) => a.place - b.place).map(({ entry }) => entry);
+}
+
+/** The runs that wait for this one to end. */
+export function queuedBehind(run: string, events: Api["Recorded"][]) {
+  const waiting = new Set<string>();
+  for (const { run_id, event } of events) {
+    if (run_id === run && event.kind === "run_ended") return [];
+    if (run_id && event.kind === "run_queued") waiting.add(run_id);
+    if (run_id && event.kind === "run_ended") waiting.delete(run_id);
+  }
+  return [...waiting].filter((each) => each !== run);
+}
+
+/** The thread's last run, if it failed or was stopped. A delegated run is retried by its root. */
+export function retryable(entries: Entry[]) {
+  const last = entries.findLast(({ kind }) => kind !== "artifact_failed");
+  const { run_id, root_run_id } = last?.recorded ?? {};
+  return (last?.kind === "run_ended" && run_id === root_run_id && run_id) || undefined;
 }

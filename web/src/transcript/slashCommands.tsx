@@ -1,19 +1,26 @@
 // An environment's prompts as slash commands. The server reads the line, as it does for the REPL.
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { type KeyboardEvent, useState } from "react";
-import { type Api, api, data } from "@/api/client";
+import { type Api, api, data, Refused } from "@/api/client";
 
 /** A path such as /etc/hosts starts a message. */
 const COMMAND = /^\/([\p{L}\p{N}_.-]+)(?:\s+(.*))?$/su;
 const COMPLETABLE = /^\/.{0,998}$/;
 const MENU = "slash-menu";
 
-/** The message that a draft stands for. */
+/** A slash and a word that is nearly the name of a prompt. */
+export class Misspelt extends Error {}
+
+/** The message that a draft stands for. A word that is like no prompt, as in /tmp, is just text. */
 export async function filledIn<Draft extends { text: string; files: File[] }>(draft: Draft) {
   const [, name, content = ""] = COMMAND.exec(draft.text.trim()) ?? [];
   if (!name) return draft;
   const request = { params: { path: { name } }, body: { content } };
-  const filled = await data(api.POST("/api/prompts/{name}/render", request));
+  const filled = await data(api.POST("/api/prompts/{name}/render", request)).catch((error) => {
+    if (!(error instanceof Refused && error.status === 404)) throw error;
+    if (error.message.includes("Did you mean")) throw new Misspelt(error.message);
+  });
+  if (!filled) return draft;
   const images = filled.attachments.map((each) => {
     const bytes = Uint8Array.from(atob(each.data), (character) => character.charCodeAt(0));
     return new File([bytes], each.name, { type: each.media_type });

@@ -1,5 +1,6 @@
 """Why a timer that is on will not tick. It quotes no request, as diagnostics show no content."""
 
+from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.views import Timer
 from prompt_objects.journal.claims import Claims
 from prompt_objects.runtime.host import Host
@@ -7,7 +8,7 @@ from prompt_objects.runtime.host import Host
 _NO_SERVER = "No server runs the timers. Start one with `prompt_objects serve ENV`."
 
 
-def with_wait(host: Host, timer: Timer, is_ticking: bool) -> Timer:
+def with_wait(host: Host, timer: Timer, is_ticking: bool, overrun: LimitReached | None) -> Timer:
     """The timer with what it waits for, if anything, in place of a time that would not be kept."""
     if timer.paused:
         return timer
@@ -26,13 +27,15 @@ def with_wait(host: Host, timer: Timer, is_ticking: bool) -> Timer:
             "The last tick has not ended. Wait, or end it with "
             f"`prompt_objects cancel ENV {(timer.last_run_id or '')[:8]}`."
         )
+    if overrun:
+        waits["budget"] = str(overrun)
     if not waits:
         return timer
     return timer.model_copy(
         update={
             "waiting_for": next(iter(waits)),
             "request_id": request_id,
-            "reason": " ".join(filter(None, [*waits.values(), timer.reason])),
+            "reason": " ".join(dict.fromkeys(filter(None, [*waits.values(), timer.reason]))),
             "next_at": None,
         }
     )

@@ -262,7 +262,8 @@ class Timers:
         return self._view(self._one(po_name))
 
     def _view(self, timer: _Timer) -> Timer:
-        return with_wait(self._host, _as_stored(timer), self._is_ticking(timer))
+        overrun = None if timer.paused else self._daily_overrun(timer)
+        return with_wait(self._host, _as_stored(timer), self._is_ticking(timer), overrun)
 
     def _all(self) -> dict[str, _Timer]:
         definitions = self._host.registry(max_age=1).definitions

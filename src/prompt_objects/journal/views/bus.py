@@ -121,6 +121,8 @@ def _shown(entries: Iterable[ev.Entry]) -> list[BusEvent]:
 
 def _said(event: ev.Event, po: str, at: float) -> tuple[BusKind, str, str, str] | None:
     match event:
+        case ev.RunQueued() if event.retry_of:
+            return "message", speaker(event.sender), po, f"Retry: {event.content}"
         case ev.RunQueued() | ev.Steered():
             return "message", speaker(event.sender), po, event.content
         case ev.RunEnded(status="completed"):

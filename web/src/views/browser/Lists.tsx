@@ -5,6 +5,7 @@ import { Ago } from "@/kit/Ago";
 import { Button } from "@/kit/Button";
 import { Hint } from "@/kit/Empty";
 import { Link } from "@/kit/Link";
+import { More } from "@/kit/More";
 import { Scroll } from "@/kit/Pane";
 import { Columns } from "@/kit/Split";
 import { Status } from "@/kit/Status";
@@ -20,7 +21,7 @@ const FILTERED_FROM = 12;
 
 /** Three panes that narrow from object to thread to run. */
 export function Lists({ object }: { object: string }) {
-  const { threads, shown, loading } = useThreadChoice(object);
+  const { threads, pages, shown, loading } = useThreadChoice(object);
   const threadRows = (
     <Scroll className="p-1.5">
       {threads.map(({ id, title, parent_po, updated_at }) => (
@@ -37,6 +38,7 @@ export function Lists({ object }: { object: string }) {
           <Ago time={updated_at} />
         </Link>
       ))}
+      <More of={pages} />
       {!loading && !threads.length && <Hint>A message to {object} opens its first thread.</Hint>}
     </Scroll>
   );
@@ -86,11 +88,11 @@ function Objects({ chosen }: { chosen: string }) {
 }
 
 function Runs({ thread }: { thread: string }) {
-  const runs = useRuns({ thread_id: thread }).data ?? [];
+  const runs = useRuns({ thread_id: thread });
   const chosen = useRoute((route) => route.run);
   return (
     <Scroll className="p-1.5">
-      {runs.map((run) => (
+      {runs.data?.map((run) => (
         <RunLink
           key={run.run_id}
           run={run}
@@ -98,6 +100,7 @@ function Runs({ thread }: { thread: string }) {
           current={run.run_id === chosen}
         />
       ))}
+      <More of={runs} />
     </Scroll>
   );
 }

@@ -1,6 +1,4 @@
 import { ArrowUp, Columns3, Hand } from "lucide-react";
-import { useState } from "react";
-import { useChange } from "@/api/changes";
 import type { Api } from "@/api/client";
 import { ArtifactTools } from "@/artifacts/ArtifactTools";
 import { Frame } from "@/artifacts/Frame";
@@ -11,18 +9,24 @@ import { Link } from "@/kit/Link";
 import { Status } from "@/kit/Status";
 import { plural } from "@/lib/format";
 import { useActivity, useArtifacts, useObject, useObjectName, useServer } from "@/state/live";
+import { notify } from "@/state/notices";
 import { show, showTranscript } from "@/state/overlays";
-import { go, useRoute } from "@/state/route";
+import { go, useRoute, useWorkspace } from "@/state/route";
 import { send } from "@/state/threads";
-import { TimerControl } from "./TimerControl";
+import { useMessage } from "@/state/useMessage";
+import { hindrance, TimerControl } from "./TimerControl";
 
 const CAPABILITIES_SHOWN = 5;
 
 export function Station({ name }: { name: string }) {
   const object = useObject(name);
   const chosen = useObjectName() === name;
+  const workspace = useWorkspace();
   const waiting = useServer(
-    (state) => state.requests.filter((each) => each.po_name === name).length,
+    (state) =>
+      state.requests.filter(
+        (each) => each.po_name === name && each.workspace_session_id === workspace,
+      ).length,
   );
   const timer = useServer((state) => state.timers.find((each) => each.po_name === name));
   const artifact = useArtifacts().find((each) => each.owner_po === name);
@@ -50,7 +54,7 @@ export function Station({ name }: { name: string }) {
             </Badge>
           </button>
         ) : (
-          <Status of={object.status} />
+          <Status of={(object.status === "idle" && timer && hindrance(timer)) || object.status} />
         )}
         <Button
           icon={Columns3}
@@ -105,26 +109,30 @@ function About({ object: { name, description, capabilities } }: { object: Api["S
   );
 }
 
+/** The chosen object's box writes in the thread that the Transcript shows. */
 function MessageBox({ name, chosen }: { name: string; chosen: boolean }) {
-  const [text, setText] = useState("");
-  const sending = useChange(
-    () => send({ to: name, text, thread: chosen ? useRoute.getState().thread : undefined }),
-    () => {
-      setText("");
+  const { draft, ready, edit, submit } = useMessage(
+    `station ${JSON.stringify([useWorkspace(), name])}`,
+    async (message) => {
+      const thread = chosen ? useRoute.getState().thread : undefined;
+      const run = await send({ ...message, to: name, thread }).catch((error) => {
+        notify(error.message, true);
+        throw error;
+      });
       showTranscript();
+      return run;
     },
   );
-  const ready = text.trim() !== "" && !sending.isPending;
   return (
     <form
-      onSubmit={submitting(() => ready && sending.mutate())}
+      onSubmit={submitting(() => submit())}
       className="nopan flex h-9 shrink-0 items-center border-t pr-1.5"
     >
       <input
         aria-label={`Message ${name}`}
         placeholder={`Message ${name}`}
-        value={text}
-        onChange={(event) => setText(event.target.value)}
+        value={draft.text}
+        onChange={(event) => edit({ text: event.target.value })}
         className="h-full min-w-0 flex-1 rounded-bl-xl px-3"
       />
       <Button type="submit" icon={ArrowUp} label="Send" disabled={!ready} />

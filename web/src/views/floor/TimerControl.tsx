@@ -5,6 +5,12 @@ import { Button } from "@/kit/Button";
 import { countdown } from "@/lib/format";
 import { useNow } from "@/lib/hooks";
 
+/** What stops a timer that no person has paused, as a status. */
+export function hindrance({ paused, failures, waiting_for }: Api["Timer"]) {
+  if (waiting_for === "budget") return "over_budget";
+  if (failures) return paused ? "paused_by_failures" : "failing";
+}
+
 export function TimerControl({ timer }: { timer: Api["Timer"] }) {
   const { po_name, paused, next_at, schedule, reason } = timer;
   const now = useNow(paused ? null : 1000);
@@ -15,7 +21,9 @@ export function TimerControl({ timer }: { timer: Api["Timer"] }) {
     ? "Paused"
     : next_at
       ? `Next in ${countdown(Date.parse(next_at) - now)}`
-      : "Waiting";
+      : timer.waiting_for === "budget"
+        ? "Held"
+        : "Waiting";
   return (
     <div className="flex h-8 items-center pr-1.5 pl-3 text-xs">
       <Timer className={paused ? "text-muted" : "text-accent"} />
