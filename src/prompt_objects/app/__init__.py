@@ -56,7 +56,10 @@ if TYPE_CHECKING:
     from prompt_objects.app.prompts import EnvironmentPrompts
     from prompt_objects.app.queries import THREADS_LISTED, Queries
     from prompt_objects.app.session import ChatSession
+    from prompt_objects.app.settings.fields import Section, sections
+    from prompt_objects.app.settings.form import FilledForm, fill_form
     from prompt_objects.app.status import ModelChoice, State
+    from prompt_objects.app.whereabouts import Whereabouts, whereabouts_of
     from prompt_objects.capabilities.protocols import Capability
     from prompt_objects.capabilities.registry import Registry
     from prompt_objects.capabilities.stdlib import CATEGORIES
@@ -72,10 +75,13 @@ if TYPE_CHECKING:
     from prompt_objects.environment.versioning.commits import Commit
     from prompt_objects.environment.versioning.history import GitHistory
     from prompt_objects.environment.versioning.promote import promote
+    from prompt_objects.environment.versioning.recovery import Deletion, OutsideEdit, Recovery
     from prompt_objects.features.cluster.local_cluster import run_local_cluster
     from prompt_objects.features.editing.files import Source, version_of
     from prompt_objects.features.editing.ruby_port import RubyPort
     from prompt_objects.features.evals.api import Cases, Pinned
+    from prompt_objects.features.evals.case_edits import CaseEdit
+    from prompt_objects.features.evals.object_cases import CaseList
     from prompt_objects.features.evals.refusals import Refusal, RefusalLog
     from prompt_objects.features.evals.report import Report
     from prompt_objects.journal.artifacts import ArtifactHead
@@ -93,6 +99,7 @@ if TYPE_CHECKING:
     from prompt_objects.journal.views.transcript import ToolCall, TranscriptMessage
     from prompt_objects.models.local.weights import download, gigabytes
     from prompt_objects.models.pool import ModelPool
+    from prompt_objects.runtime.env_data import WorkspaceData, data_version
     from prompt_objects.runtime.follow import Delta
     from prompt_objects.runtime.intake import MAX_LABEL
     from prompt_objects.runtime.process.blocking import in_own_thread

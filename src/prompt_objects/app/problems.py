@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prompt_objects.app.whereabouts import with_deletions
 from prompt_objects.capabilities.flows import flow_of
 from prompt_objects.capabilities.registry import Registry, warning_about
 from prompt_objects.core.definitions import Definitions, Problem
@@ -21,7 +22,7 @@ class Problems:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._of_models: tuple[tuple[Registry, str | None], list[Problem]] | None = None
+        self._cached: tuple[tuple[Registry, str | None], list[Problem]] | None = None
 
     def of_files(self) -> list[Problem]:
         """Quick enough for a command's start, as it loads no provider's library or prices."""
@@ -31,9 +32,13 @@ class Problems:
         """Those of the files and the models, and a missing working directory."""
         host = self._host
         registry, saved = host.registry(max_age), host.models.home.saved_model
-        if not self._of_models or self._of_models[0] != (registry, saved):
-            self._of_models = ((registry, saved), _of_models(registry.definitions, host.models))
-        problems = [*registry.problems, *self._of_models[1], *host.models.home.problems()]
+        if not self._cached or self._cached[0] != (registry, saved):
+            of_files = with_deletions(registry, host.location)
+            self._cached = (
+                (registry, saved),
+                of_files + _of_models(registry.definitions, host.models),
+            )
+        problems = [*self._cached[1], *host.models.home.problems()]
         try:
             host.workdir()
         except InvalidInput as error:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Literal
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from prompt_objects.app.model_setup import SetupJob, SetupProgress
 from prompt_objects.app.problems import Problems
@@ -19,9 +19,9 @@ from prompt_objects.features.automation.services import service_statuses
 from prompt_objects.features.automation.timers import Timers
 from prompt_objects.features.editing.files import version_of
 from prompt_objects.journal.artifacts import ArtifactHead, ArtifactReader
-from prompt_objects.journal.db.schema import runs
 from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.views.floor import Layout, read_layout
+from prompt_objects.journal.views.spend import used_on
 from prompt_objects.models.pool import ModelPool
 from prompt_objects.runtime.host import Host
 
@@ -31,7 +31,6 @@ _SHORTEST_GAP = 0.1
 # Reading the state takes at most this share of the time, however many clients watch.
 _TIME_SHARE = 0.2
 _DETECTION_LASTS, _DETECTION_TIMEOUT = 5, 5
-_DAY = 86400
 
 ChosenBy = Literal["flag", "variable", "manifest", "setup", "key"]
 
@@ -61,7 +60,7 @@ class SpentInAll(Spent, frozen=True):
 
 
 class Budget(BaseModel, frozen=True):
-    """`today` is of the runs begun since 00:00 UTC. The daily limits bind `unattended_today`."""
+    """`today` is of the calls since 00:00 UTC. The daily limits bind `unattended_today`."""
 
     today: SpentInAll
     unattended_today: Spent
@@ -196,14 +195,11 @@ def _from_variable(models: ModelPool) -> str | None:
 
 
 def _budget(connection: Connection, now: float, limits: Limits) -> Budget:
-    sums = (
-        func.coalesce(func.sum(each), 0)
-        for each in (runs.c.calls, runs.c.cost_usd, runs.c.unpriced_calls)
-    )
-    today = select(*sums).where(runs.c.created_at >= now - now % _DAY)
-    calls, cost, unpriced = connection.execute(today).one()
+    used = used_on(connection, now)
     return Budget(
-        today=SpentInAll(model_calls=calls, cost_usd=round(cost, 8), unpriced_calls=unpriced),
+        today=SpentInAll(
+            model_calls=used.calls, cost_usd=used.cost_usd, unpriced_calls=used.unpriced_calls
+        ),
         unattended_today=Spent(**vars(Ledger(connection).daily_spend(now))),
         limits=limits,
     )

@@ -28,12 +28,12 @@ class Whereabouts(BaseModel, frozen=True):
     broken_file: str | None = Field(None, description="Its file, if that does not load.")
     renamed_to: str | None = Field(None, description="The object that the file named so now holds.")
     deleted: bool = False
-    deleted_in: str | None = Field(
-        None, description="The commit, unless it was deleted outside."
-    )
+    deleted_in: str | None = Field(None, description="The commit, unless it was deleted outside.")
 
 
-def whereabouts_of(location: Location, registry: Registry, files: DefinitionFiles, name: str) -> Whereabouts:
+def whereabouts_of(
+    location: Location, registry: Registry, files: DefinitionFiles, name: str
+) -> Whereabouts:
     definitions = registry.definitions
     found = Whereabouts(
         exists=name in definitions.objects, dependents=dependents(definitions, name)
