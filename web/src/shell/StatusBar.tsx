@@ -34,7 +34,7 @@ export function StatusBar() {
     shareOf(unattended.model_calls, limits.daily_model_calls),
   );
   return (
-    <footer className="flex h-7 shrink-0 items-center border-t pl-3 text-xs whitespace-nowrap text-muted">
+    <footer className="relative flex h-7 shrink-0 items-center overflow-x-auto border-t pl-3 text-xs whitespace-nowrap [scrollbar-width:none] text-muted">
       <span
         className={`mr-2 size-1.5 shrink-0 rounded-full ${connected ? "bg-accent" : "bg-warn"}`}
       />
@@ -51,7 +51,7 @@ export function StatusBar() {
       )}
       <Item onClick={() => show("services")}>
         <Activity className={trouble.length ? "text-bad" : ""} />
-        <span className={`truncate ${trouble.length ? "text-bad" : ""}`}>
+        <span className={trouble.length ? "text-bad" : "max-md:sr-only"}>
           {(trouble.length ? trouble : background).join(", ")}
         </span>
       </Item>
@@ -78,7 +78,7 @@ function Item({ onClick, children }: { onClick: () => void; children: ReactNode 
     <button
       type="button"
       onClick={onClick}
-      className="flex h-full min-w-0 items-center gap-1.5 px-1.5 hover:bg-raised hover:text-ink md:px-3"
+      className="flex h-full items-center gap-1.5 px-1.5 hover:bg-raised hover:text-ink md:px-3"
     >
       {children}
     </button>

@@ -1,15 +1,19 @@
 import { ChartGantt, Radio } from "lucide-react";
 import { useState } from "react";
 import { Virtuoso } from "react-virtuoso";
+import { api, data } from "@/api/client";
+import { usePages } from "@/api/pages";
 import { useRuns, useTimeline } from "@/api/queries";
 import { Badge } from "@/kit/Badge";
 import { Empty } from "@/kit/Empty";
 import { Link } from "@/kit/Link";
 import { Loaded } from "@/kit/Loaded";
+import { More } from "@/kit/More";
 import { walk } from "@/kit/Pane";
 import { clock } from "@/lib/format";
+import { mergeById } from "@/lib/merge";
 import { useActivity } from "@/state/live";
-import { useRoute } from "@/state/route";
+import { useRoute, useWorkspace } from "@/state/route";
 import { useThreadChoice } from "@/state/threads";
 import { writeMessage } from "@/transcript/Composer";
 import { Timeline } from "../debugger/Timeline";
@@ -26,8 +30,14 @@ const TONES = {
 /** The message bus, newest first. */
 export function Activity({ object }: { object: string }) {
   const [everyone, setEveryone] = useState(false);
-  const events = useActivity()
-    .events.filter((each) => everyone || each.from === object || each.to === object)
+  const query = { count: 200, workspace_session_id: useWorkspace() };
+  const earlier = usePages(
+    ["bus", query],
+    (cursor) => data(api.GET("/api/events", { params: { query: { ...query, cursor } } })),
+    (page) => page.events,
+  );
+  const events = mergeById(useActivity().events, earlier.data ?? [])
+    .filter((each) => everyone || each.from === object || each.to === object)
     .reverse();
   return (
     <>
@@ -67,6 +77,7 @@ export function Activity({ object }: { object: string }) {
           Messages, calls and results appear here as they happen.
         </Empty>
       )}
+      <More of={earlier} />
     </>
   );
 }
