@@ -1,5 +1,5 @@
-import { useMutation } from "@tanstack/react-query";
 import { FlaskConical } from "lucide-react";
+import { useSubmit } from "@/api/changes";
 import { api, data } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
@@ -7,10 +7,9 @@ import { Blocking } from "./CaseView";
 
 /** Running the cases on a draft. A verdict holds only for the very text that it was given. */
 export function useCheck(path: string, text: string | undefined) {
-  const check = useMutation({
-    mutationFn: (body: { path: string; text: string }) =>
-      data(api.POST("/api/source/check", { body })),
-  });
+  const check = useSubmit((body: { path: string; text: string }) =>
+    data(api.POST("/api/source/check", { body })),
+  );
   const isCurrent = check.variables?.path === path && check.variables.text === text;
   const checked = isCurrent ? check.data : undefined;
   return {

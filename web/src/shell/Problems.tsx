@@ -3,22 +3,25 @@ import { useState } from "react";
 import { Badge } from "@/kit/Badge";
 import { Dialog } from "@/kit/Dialog";
 import { Empty } from "@/kit/Empty";
+import { Worded } from "@/kit/Worded";
 import { useServer } from "@/state/live";
 import { hide } from "@/state/overlays";
-import { SourcePane } from "@/views/browser/SourcePane";
+import { go } from "@/state/route";
+import { SourceDialog } from "@/views/browser/SourcePane";
+import { settingNamed } from "@/views/settings/keys";
 
 /** A file that does not load is no object, so it is mended here and not in the Browser. */
 export function Problems() {
   const problems = useServer((state) => state.problems);
   const [path, setPath] = useState<string>();
-  if (path) {
-    return (
-      <Dialog title={path} onClose={() => setPath(undefined)}>
-        <div className="flex h-[60dvh] flex-col overflow-hidden rounded-lg border">
-          <SourcePane path={path} />
-        </div>
-      </Dialog>
-    );
+  if (path) return <SourceDialog path={path} onClose={() => setPath(undefined)} />;
+
+  function open(path: string, message: string) {
+    const isPlugin = path.startsWith("plugin:");
+    if (path !== "manifest.yml" && !isPlugin) return setPath(path);
+    const setting = isPlugin ? "plugins" : settingNamed(message.split("`")[1] ?? "");
+    go({ view: "settings", setting });
+    hide();
   }
   return (
     <Dialog title="Load problems" onClose={hide}>
@@ -26,7 +29,7 @@ export function Problems() {
         <button
           key={path + line + message}
           type="button"
-          onClick={() => setPath(path.startsWith("plugin:") ? "manifest.yml" : path)}
+          onClick={() => open(path, message)}
           className="row items-start border p-3"
         >
           <Badge tone={severity === "error" ? "bad" : "warn"}>{severity}</Badge>
@@ -34,7 +37,9 @@ export function Problems() {
             <span className="block font-mono text-xs leading-5">
               {line ? `${path}:${line}` : path}
             </span>
-            <span className="text-muted">{message}</span>
+            <span className="text-muted">
+              <Worded text={message} links={false} />
+            </span>
           </span>
         </button>
       ))}

@@ -10,11 +10,12 @@ from prompt_objects.app import (
     ObjectDetail,
     Objects,
     Registry,
+    Whereabouts,
     describe_capability,
     describe_object,
     describe_objects,
+    whereabouts_of,
 )
-from prompt_objects.app.whereabouts import Whereabouts, whereabouts_of
 from prompt_objects.core.definitions import Problem
 from prompt_objects.interfaces.web.routing import Env, Line
 

@@ -3,8 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from prompt_objects.app.settings.fields import Section, sections
-from prompt_objects.app.settings.form import FilledForm, fill_form
+from prompt_objects.app import FilledForm, Section, fill_form, sections
 from prompt_objects.core.mcp_servers import McpStatus
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 

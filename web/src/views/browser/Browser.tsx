@@ -1,9 +1,5 @@
-import { Box, Trash2 } from "lucide-react";
-import { useChange } from "@/api/changes";
-import { type Api, api, data } from "@/api/client";
+import type { Api } from "@/api/client";
 import { Cases } from "@/cases/Cases";
-import { Confirm } from "@/kit/Confirm";
-import { Empty } from "@/kit/Empty";
 import { Pane } from "@/kit/Pane";
 import { Split } from "@/kit/Split";
 import { Status } from "@/kit/Status";
@@ -15,30 +11,35 @@ import { History } from "../history/History";
 import { Activity, ThreadTimeline } from "./Activity";
 import { Capabilities } from "./Capabilities";
 import { Data } from "./Data";
+import { DeleteObject, Gone } from "./Gone";
 import { Lists } from "./Lists";
 import { NoObjects } from "./NewObject";
 import { SourcePane } from "./SourcePane";
+import { StrayDrafts } from "./StrayDrafts";
 
 export function Browser() {
   const name = useObjectName();
   const object = useObject(name);
-  if (!name) return <NoObjects />;
   return (
-    <Split vertical id="browser" sizes={["30%", undefined]}>
-      <Lists object={name} />
-      {object ? <Inspector key={name} object={object} /> : <Gone name={name} />}
-    </Split>
+    <div className="flex h-full flex-col">
+      <StrayDrafts />
+      <div className="min-h-0 flex-1">
+        {name ? (
+          <Split vertical id="browser" sizes={["30%", undefined]}>
+            <Lists object={name} />
+            {object ? <Inspector key={name} object={object} /> : <Gone key={name} name={name} />}
+          </Split>
+        ) : (
+          <NoObjects />
+        )}
+      </div>
+    </div>
   );
 }
 
 function Inspector({ object }: { object: Api["Station"] }) {
   const { name, description, path, status } = object;
   const tab = useRoute((route) => route.tab);
-  const params = { path: { po_name: name } };
-  const remove = useChange(
-    () => data(api.DELETE("/api/prompt_objects/{po_name}", { params })),
-    () => go({ object: name }),
-  );
   const heading = (
     <>
       <h2 className="truncate font-semibold">{name}</h2>
@@ -46,13 +47,8 @@ function Inspector({ object }: { object: Api["Station"] }) {
       <span className="w-0 flex-1 truncate text-muted">{description}</span>
     </>
   );
-  const tools = (
-    <Confirm icon={Trash2} label={`Delete ${name}`} verb="Delete" run={remove.mutate}>
-      Its file is deleted in a commit, which you can revert. Its threads stay.
-    </Confirm>
-  );
   return (
-    <Pane title="Object" heading={heading} tools={tools}>
+    <Pane title="Object" heading={heading} tools={<DeleteObject name={name} />}>
       <Tabs
         value={tab}
         onChange={(tab) => go({ tab }, { replace: true })}
@@ -67,19 +63,6 @@ function Inspector({ object }: { object: Api["Station"] }) {
           Timeline: <ThreadTimeline object={name} />,
         }}
       />
-    </Pane>
-  );
-}
-
-function Gone({ name }: { name: string }) {
-  return (
-    <Pane title="History">
-      <div className="border-b">
-        <Empty icon={Box} title={`There is no object ${name}`}>
-          Its file was deleted, or does not load. Reverting a commit can bring it back.
-        </Empty>
-      </div>
-      <History />
     </Pane>
   );
 }

@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { Plus, X } from "lucide-react";
+import { FileCode, Plus, X } from "lucide-react";
 import { useState } from "react";
 import { useChange } from "@/api/changes";
 import { type Api, api, cache, data } from "@/api/client";
@@ -10,6 +10,7 @@ import { Fold } from "@/kit/Fold";
 import { Loaded } from "@/kit/Loaded";
 import { Scroll, Section } from "@/kit/Pane";
 import { Choice, Choices, Picker } from "@/kit/Picker";
+import { SourceDialog } from "./SourcePane";
 
 type Offer = Api["CapabilityOffer"];
 
@@ -29,6 +30,7 @@ const grouped = (offers: Offer[]) =>
 
 export function Capabilities({ object: po_name }: { object: string }) {
   const [adding, setAdding] = useState(false);
+  const [opened, setOpened] = useState<string | null>(null);
   const query = useQuery({
     queryKey: ["definitions", "capabilities", po_name],
     queryFn: async () =>
@@ -54,11 +56,18 @@ export function Capabilities({ object: po_name }: { object: string }) {
               <Section key={title} title={title}>
                 <div>
                   {offers.map((offer) => (
-                    <div key={offer.name} className="grid grid-cols-[1fr_auto]">
+                    <div key={offer.name} className="grid grid-cols-[1fr_auto_auto]">
                       <Fold summary={<Summary offer={offer} />}>
                         <p className="text-muted">{offer.description}</p>
                         <Code value={offer.parameters} />
                       </Fold>
+                      {offer.path && (
+                        <Button
+                          icon={FileCode}
+                          label={`Open the code of ${offer.name}`}
+                          onClick={() => setOpened(offer.path)}
+                        />
+                      )}
                       <Button
                         icon={X}
                         label={`Remove ${offer.name}`}
@@ -71,6 +80,7 @@ export function Capabilities({ object: po_name }: { object: string }) {
                 </div>
               </Section>
             ))}
+          {opened && <SourceDialog path={opened} onClose={() => setOpened(null)} />}
           {adding && (
             <Picker
               title="Add a capability"

@@ -39,13 +39,22 @@ const SETUP = {
 
 type Props = { path: string; text: string; editable: boolean; onChange: (text: string) => void };
 
+/** Only what differs is replaced, so that a merge leaves the cursor and the scrolling alone. */
+function changeBetween(old: string, text: string) {
+  const most = Math.min(old.length, text.length);
+  let [from, end] = [0, 0];
+  while (from < most && old[from] === text[from]) from++;
+  while (from + end < most && old.at(-1 - end) === text.at(-1 - end)) end++;
+  return { from, to: old.length - end, insert: text.slice(from, text.length - end) };
+}
+
 export default function Editor({ path, text, editable, onChange }: Props) {
   // The wrapper applies a changed `value` late, and so can put old text over what was typed since.
   const [first] = useState(text);
   const [view, setView] = useState<EditorView>();
   useEffect(() => {
     if (!view || view.state.doc.toString() === text) return;
-    const changes = { from: 0, to: view.state.doc.length, insert: text };
+    const changes = changeBetween(view.state.doc.toString(), text);
     view.dispatch({ changes, annotations: ExternalChange.of(true) });
   }, [view, text]);
 

@@ -1,13 +1,31 @@
-import { useMutation } from "@tanstack/react-query";
-import { Box } from "lucide-react";
-import { api, data } from "@/api/client";
+import { Box, TriangleAlert } from "lucide-react";
+import { useSubmit } from "@/api/changes";
+import { type Api, api, data } from "@/api/client";
 import { Dialog } from "@/kit/Dialog";
 import { Empty } from "@/kit/Empty";
-import { Field, Submit, submitting, TextField } from "@/kit/Field";
+import { Field, Form, Submit, submitting, TextField } from "@/kit/Field";
+import { keepDraft } from "@/state/drafts";
+import { useServer } from "@/state/live";
 import { hide, show } from "@/state/overlays";
 import { go } from "@/state/route";
 
+const DRAFT = "new object";
+
 export function NoObjects() {
+  const broken = useServer(({ problems }) =>
+    problems.find(({ severity, path }) => severity === "error" && path.endsWith(".md")),
+  );
+  if (broken) {
+    return (
+      <Empty
+        icon={TriangleAlert}
+        title="No object loads"
+        action={["Mend it", () => show("problems")]}
+      >
+        {broken.path}: {broken.message}
+      </Empty>
+    );
+  }
   return (
     <Empty
       icon={Box}
@@ -21,23 +39,26 @@ export function NoObjects() {
 }
 
 export function NewObject() {
-  const create = useMutation({
-    mutationFn: (read: (name: string) => string) => {
-      const body = {
-        name: read("name").trim(),
-        description: read("description").trim(),
-        prompt: read("prompt"),
-      };
-      return data(api.POST("/api/prompt_objects", { body }));
+  const create = useSubmit(
+    (body: Api["NewObject"]) => data(api.POST("/api/prompt_objects", { body })),
+    {
+      onSuccess: ({ po_name }) => {
+        keepDraft(DRAFT);
+        go({ object: po_name ?? undefined });
+        hide();
+      },
     },
-    onSuccess: ({ po_name }) => {
-      go({ object: po_name ?? undefined });
-      hide();
-    },
-  });
+  );
+  const submit = submitting((read) =>
+    create.mutate({
+      name: read("name").trim(),
+      description: read("description").trim(),
+      prompt: read("prompt"),
+    }),
+  );
   return (
     <Dialog title="New object" onClose={hide}>
-      <form onSubmit={submitting(create.mutate)} className="space-y-3">
+      <Form draft={DRAFT} onSubmit={submit}>
         <Field label="Name" name="name" required placeholder="word_counter" />
         <Field
           label="Description"
@@ -51,7 +72,7 @@ export function NewObject() {
           placeholder="You count the words in what you are sent."
         />
         <Submit of={create}>Create</Submit>
-      </form>
+      </Form>
     </Dialog>
   );
 }

@@ -1,138 +1,95 @@
-import { keepPreviousData, skipToken, useMutation, useQuery } from "@tanstack/react-query";
-import { lazy, Suspense, useCallback } from "react";
-import { create } from "zustand";
-import { type Api, api, cache, data } from "@/api/client";
+import { keepPreviousData, skipToken, useQuery } from "@tanstack/react-query";
+import { lazy, Suspense } from "react";
+import type { Api } from "@/api/client";
 import { useCheck } from "@/cases/useCheck";
 import { Alert } from "@/kit/Alert";
 import { Badge } from "@/kit/Badge";
-import { Button } from "@/kit/Button";
-import { Code } from "@/kit/Code";
-import { Fold } from "@/kit/Fold";
+import { Dialog } from "@/kit/Dialog";
+import { Link } from "@/kit/Link";
 import { Loaded, Loading } from "@/kit/Loaded";
 import { useDebounced } from "@/lib/hooks";
-import { notify } from "@/state/notices";
+import { hide } from "@/state/overlays";
+import { ProblemList, SaveFrame } from "./SaveFrame";
+import { type Editing, sourceQuery, useEditing, validate } from "./useEditing";
 
 const Editor = lazy(() => import("./Editor"));
 
-/** Unsaved text by path, with the version that it was made from. It outlives its pane. */
-type Draft = { text: string; version: string };
-const useDrafts = create<Record<string, Draft | undefined>>(() => ({}));
-
-addEventListener("beforeunload", (event) => {
-  if (Object.values(useDrafts.getState()).some(Boolean)) event.preventDefault();
-});
-
-const keyOf = (path: string) => ["definitions", "source", path];
-
 export function SourcePane({ path }: { path: string }) {
-  const query = useQuery({
-    queryKey: keyOf(path),
-    queryFn: () => data(api.GET("/api/source", { params: { query: { path } } })),
-  });
-  return <Loaded query={query}>{(source) => <Editing source={source} />}</Loaded>;
+  const query = useQuery(sourceQuery(path));
+  return <Loaded query={query}>{(source) => <Source key={path} source={source} />}</Loaded>;
 }
 
-function Editing({ source }: { source: Api["Source"] }) {
-  const { path } = source;
-  const draft = useDrafts((drafts) => drafts[path]);
-  const setDraft = (next?: Draft) => useDrafts.setState({ [path]: next });
-  const edit = useCallback(
-    (text: string) =>
-      useDrafts.setState(({ [source.path]: held }) => ({
-        [source.path]:
-          text === source.text ? undefined : { text, version: (held ?? source).version },
-      })),
-    [source],
+export function SourceDialog({ path, onClose }: { path: string; onClose: () => void }) {
+  return (
+    <Dialog title={path} onClose={onClose}>
+      <div className="flex h-[60dvh] flex-col overflow-hidden rounded-lg border">
+        <SourcePane path={path} />
+      </div>
+    </Dialog>
   );
+}
+
+export function SourceEditor({ editing: { source, text, edit } }: { editing: Editing }) {
+  return (
+    <Suspense fallback={<Loading />}>
+      <Editor path={source.path} text={text} editable={source.editable} onChange={edit} />
+    </Suspense>
+  );
+}
+
+function Source({ source }: { source: Api["Source"] }) {
+  const { path, editable } = source;
+  const editing = useEditing(source);
+  const { draft, save } = editing;
+  const check = useCheck(path, draft?.text);
 
   const text = useDebounced(draft?.text, 400);
-  const checked = useQuery({
+  const validated = useQuery({
     queryKey: ["validate", path, text],
-    queryFn:
-      text === undefined
-        ? skipToken
-        : () => data(api.POST("/api/source/validate", { body: { path, text } })),
+    queryFn: text === undefined ? skipToken : () => validate(path, text),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
-  const problems = (draft && text !== undefined && checked.data?.problems) || source.problems;
+  const checked = draft && text !== undefined ? validated.data : undefined;
 
-  const check = useCheck(path, draft?.text);
-  const save = useMutation({
-    mutationFn: (saving: Draft) =>
-      data(
-        api.PUT("/api/source", { body: { path, ...saving, check: check.summary?.slice(0, 1000) } }),
-      ),
-    onSuccess: (saved, saving) => {
-      cache.setQueryData(keyOf(path), saved);
-      // What was typed meanwhile stays a draft.
-      const typed = useDrafts.getState()[path]?.text ?? saving.text;
-      setDraft(typed === saving.text ? undefined : { text: typed, version: saved.version });
-      notify("Saved. It applies from the next model call.");
-    },
-    onError: () => cache.invalidateQueries({ queryKey: keyOf(path) }),
-  });
-  const isBehind = draft && draft.version !== source.version && !save.isPending;
-  const submit = () => draft && !save.isPending && save.mutate(draft);
-
+  const notes = (
+    <>
+      {check.outcome}
+      <ProblemList path={path} problems={(checked ?? source).problems} />
+      {checked?.cautions.map((caution) => (
+        <Alert key={caution} warning>
+          {caution}
+        </Alert>
+      ))}
+    </>
+  );
+  const object = !draft && save.data?.saved?.po_name;
+  const tools = (
+    <>
+      {!editable && <Badge>Runs in process: use your editor</Badge>}
+      {object && (
+        <Link
+          to={{ view: "browser", object, tab: "cases" }}
+          onClick={hide}
+          className="px-1 font-medium text-accent hover:underline"
+        >
+          Run its cases
+        </Link>
+      )}
+      {check.button}
+    </>
+  );
   return (
-    // biome-ignore lint/a11y/noStaticElementInteractions: a shortcut for the Save button inside it
-    <div
-      className="flex min-h-0 flex-1 flex-col"
-      onKeyDown={(event) => {
-        if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
-        event.preventDefault();
-        submit();
-      }}
+    <SaveFrame
+      editing={editing}
+      unsaved={!!draft}
+      failed={!editable && source.problems.some(({ severity }) => severity === "error")}
+      onSave={() => save.mutate({ check: check.summary })}
+      onDiscard={editing.discard}
+      notes={notes}
+      tools={tools}
     >
-      <Suspense fallback={<Loading />}>
-        <Editor
-          path={path}
-          text={(draft ?? source).text}
-          editable={source.editable}
-          onChange={edit}
-        />
-      </Suspense>
-      <div className="max-h-1/2 shrink-0 space-y-1.5 overflow-y-auto p-2 empty:hidden">
-        <Alert>{draft && save.variables?.text === draft.text && save.error?.message}</Alert>
-        {isBehind && (
-          <Fold
-            summary={
-              <span className="text-warn">
-                The file has changed since you began. Show the newer version
-              </span>
-            }
-          >
-            <Code value={source.text} />
-            <Button
-              look="danger"
-              onClick={() => save.mutate({ ...draft, version: source.version })}
-            >
-              Replace it with mine
-            </Button>
-          </Fold>
-        )}
-        {check.outcome}
-        {problems.map((problem) => (
-          <Alert key={JSON.stringify(problem)} warning={problem.severity === "warning"}>
-            {`${problem.path === path ? "" : `${problem.path}: `}${problem.line ? `Line ${problem.line}: ` : ""}${problem.message}`}
-          </Alert>
-        ))}
-      </div>
-      <div className="flex h-11 shrink-0 items-center gap-2 border-t pr-2 pl-3">
-        <code className="flex-1 truncate text-xs text-muted">{path}</code>
-        {!source.editable && <Badge>Runs in process: use your editor</Badge>}
-        {draft && <Badge tone="warn">Unsaved</Badge>}
-        {draft && (
-          <Button look="quiet" onClick={() => setDraft()}>
-            {isBehind ? "Load the newer version" : "Discard"}
-          </Button>
-        )}
-        {check.button}
-        <Button look="primary" disabled={!draft || save.isPending} onClick={submit}>
-          Save
-        </Button>
-      </div>
-    </div>
+      <SourceEditor editing={editing} />
+    </SaveFrame>
   );
 }

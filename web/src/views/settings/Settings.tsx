@@ -1,10 +1,12 @@
-import { Pane } from "@/kit/Pane";
-import { SourcePane } from "../browser/SourcePane";
+import { lazy, Suspense } from "react";
+import { Loading } from "@/kit/Loaded";
+
+const Manifest = lazy(() => import("./Manifest"));
 
 export function Settings() {
   return (
-    <Pane title="Settings">
-      <SourcePane path="manifest.yml" />
-    </Pane>
+    <Suspense fallback={<Loading />}>
+      <Manifest />
+    </Suspense>
   );
 }
