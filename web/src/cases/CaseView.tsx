@@ -1,28 +1,53 @@
+import { Check, CircleHelp, X } from "lucide-react";
 import type { Api } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Badge } from "@/kit/Badge";
 import { Facts } from "@/kit/Pane";
 
-const TONES = { passed: "accent", failed: "bad", error: "warn" } as const;
+const OUTCOMES = {
+  passed: ["passed", Check, "accent"],
+  failed: ["failed", X, "bad"],
+  error: ["could not run", CircleHelp, "warn"],
+} as const;
 
-/** One try of a case, with what happened in it unless it passed. */
-export function CaseView({ result }: { result: Api["CaseResult"] }) {
-  const { status, subject, name, reasons = [], message, calls = [], response } = result;
+export function Outcome({ of }: { of: Api["CaseResult"]["status"] }) {
+  const [word, Icon, tone] = OUTCOMES[of];
   return (
-    <div className="space-y-1.5">
-      <p className="flex items-center gap-2">
-        <Badge tone={TONES[status]}>{status === "error" ? "could not run" : status}</Badge>
-        <span className="truncate font-medium">{`${subject}: ${name}`}</span>
-      </p>
+    <Badge tone={tone}>
+      <Icon />
+      {word}
+    </Badge>
+  );
+}
+
+/** Why a try did not pass, and what happened in it. */
+export function Evidence({ result }: { result: Api["CaseResult"] }) {
+  const { status, reasons = [], message, calls = [], response } = result;
+  return (
+    <div className="space-y-1.5 whitespace-pre-wrap">
       <Alert warning={status === "error"}>{reasons.join("\n")}</Alert>
-      {status === "failed" && (
-        <Facts of={{ Message: message, Calls: calls.join("; ") || "none", Answer: response }} />
+      {status !== "error" && (
+        <Facts
+          of={{
+            Message: message,
+            Calls: calls.length ? <code className="text-xs">{calls.join("\n")}</code> : "none",
+            Answer: response,
+          }}
+        />
       )}
     </div>
   );
 }
 
 export function Blocking({ verdict }: { verdict: Api["Verdict"] }) {
-  // biome-ignore lint/suspicious/noArrayIndexKey: cases may share a name
-  return verdict.blocking?.map((result, index) => <CaseView key={index} result={result} />);
+  return verdict.blocking?.map((result, index) => (
+    // biome-ignore lint/suspicious/noArrayIndexKey: cases may share a name
+    <div key={index} className="space-y-1.5">
+      <p className="flex items-center gap-2">
+        <Outcome of={result.status} />
+        <span className="truncate font-medium">{`${result.subject}: ${result.name}`}</span>
+      </p>
+      <Evidence result={result} />
+    </div>
+  ));
 }

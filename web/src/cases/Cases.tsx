@@ -1,5 +1,168 @@
-import { Refusals } from "./Refusals";
+import { FlaskConical, Play, Plus, Square, Wrench } from "lucide-react";
+import { useState } from "react";
+import { useChange } from "@/api/changes";
+import { type Api, api, data } from "@/api/client";
+import { Alert } from "@/kit/Alert";
+import { Button } from "@/kit/Button";
+import { Code } from "@/kit/Code";
+import { ConfirmDelete } from "@/kit/ConfirmDelete";
+import { Empty } from "@/kit/Empty";
+import { Loaded } from "@/kit/Loaded";
+import { Scroll } from "@/kit/Pane";
+import { Unsaved } from "@/kit/Unsaved";
+import { plural } from "@/lib/format";
+import { draftKeys, draftOf } from "@/state/drafts";
+import { CaseEditor, draftName, type Editing } from "./CaseEditor";
+import { CaseRow, outdated } from "./CaseRow";
+import { paramsOf, patch, useCaseChange, useCases } from "./requests";
+
+type List = Api["CaseList"];
+
+const RUN = "/api/prompt_objects/{po_name}/cases/run";
+const NEW: Editing = {
+  slot: "new",
+  title: "A new case",
+  path: "",
+  new: "name: \nmessage: \nstubs: {}\nexpect:\n  contains: []\n",
+};
+
+function fileOf({ files }: List, path: string): Editing {
+  return { slot: path, title: path, path, old: files[path], new: files[path] ?? "", whole: true };
+}
+
+function caseOf(list: List, { id, name, path, text }: Api["ListedCase"]): Editing {
+  return text ? { slot: id, title: name, path, old: text, new: text } : fileOf(list, path);
+}
+
+/** Only results that still hold are counted. */
+function tally(list: List) {
+  const words = { passed: "passed", failed: "failed", error: "could not run", none: "to run" };
+  const states = list.cases.map((listed) => {
+    const [last] = listed.results;
+    return !last || listed.running || outdated(last, listed, list) ? "none" : last.result.status;
+  });
+  const counts = Object.entries(words).flatMap(([state, word]) => {
+    const count = states.filter((each) => each === state).length;
+    return count ? [`${count} ${word}`] : [];
+  });
+  return [plural(states.length, "case"), counts.join(", ")].filter(Boolean).join(": ");
+}
 
 export function Cases({ object }: { object: string }) {
-  return <Refusals object={object} />;
+  const query = useCases(object);
+  const [editing, setEditing] = useState<Editing>();
+  const [deleting, setDeleting] = useState<Api["ListedCase"]>();
+  const params = paramsOf(object);
+  const run = useCaseChange(object, (only?: string) =>
+    data(api.POST(RUN, { params, body: { only } })),
+  );
+  const stop = useChange(
+    () => data(api.DELETE(RUN, { params })),
+    () => query.refetch(),
+  );
+  const unsaved = draftKeys(draftName(object))
+    .flatMap((key) => draftOf<Editing>(key) ?? [])
+    .map((draft) => (
+      <Unsaved key={draft.slot} onOpen={() => setEditing(draft)}>
+        {draft.title}
+      </Unsaved>
+    ));
+
+  const pane = (list: List) => {
+    if (editing) {
+      const close = () => setEditing(undefined);
+      return <CaseEditor object={object} list={list} opened={editing} onClose={close} />;
+    }
+    if (!list.cases.length && !list.problems.length) {
+      return (
+        <>
+          {unsaved}
+          <Empty
+            icon={FlaskConical}
+            title="No cases yet"
+            action={["Add a case", () => setEditing(NEW)]}
+          >
+            A case is a message and what should happen. Write one, or pin a run in the Transcript.
+          </Empty>
+        </>
+      );
+    }
+    return (
+      <>
+        <div className="flex items-center gap-2 p-3 pb-1.5">
+          <p role="status" className="w-0 flex-1 text-muted">
+            {tally(list)}
+          </p>
+          <Button icon={Plus} onClick={() => setEditing(NEW)}>
+            Add a case
+          </Button>
+          {list.running ? (
+            <Button key="stop" icon={Square} look="danger" onClick={() => stop.mutate()}>
+              Stop
+            </Button>
+          ) : (
+            <Button
+              icon={Play}
+              look="primary"
+              disabled={!list.cases.length || run.isPending}
+              onClick={() => run.mutate(undefined)}
+            >
+              Run all
+            </Button>
+          )}
+        </div>
+        {unsaved}
+        <Scroll className="space-y-0.5 p-1.5">
+          <div className="space-y-1.5 px-1.5 pb-1.5 empty:hidden">
+            <Alert>{run.error?.message ?? list.error}</Alert>
+            {list.problems.map(({ path, line, message, severity }) => (
+              <div
+                key={`${path} ${line} ${message}`}
+                className="grid grid-cols-[1fr_auto] items-start gap-2"
+              >
+                <Alert warning={severity === "warning"}>
+                  {`${path}${line ? `, line ${line}` : ""}: ${message}`}
+                </Alert>
+                {path in list.files && (
+                  <Button icon={Wrench} onClick={() => setEditing(fileOf(list, path))}>
+                    Mend
+                  </Button>
+                )}
+              </div>
+            ))}
+          </div>
+          {list.cases.map((listed) => (
+            <CaseRow
+              key={listed.id}
+              listed={listed}
+              list={list}
+              onRun={() => run.isPending || run.mutate(listed.id)}
+              onEdit={() => setEditing(caseOf(list, listed))}
+              onDelete={() => setDeleting(listed)}
+            />
+          ))}
+        </Scroll>
+      </>
+    );
+  };
+  return (
+    <>
+      <Loaded query={query}>{pane}</Loaded>
+      {deleting && (
+        <DeleteCase object={object} listed={deleting} onClose={() => setDeleting(undefined)} />
+      )}
+    </>
+  );
+}
+
+type DeleteProps = { object: string; listed: Api["ListedCase"]; onClose: () => void };
+
+function DeleteCase({ object, listed: { name, path, text }, onClose }: DeleteProps) {
+  const remove = useCaseChange(object, () => patch(object, { path, old: text }), onClose);
+  return (
+    <ConfirmDelete title={`Delete ${name}?`} change={remove} onClose={onClose}>
+      <p className="text-muted">It is deleted in a commit, which you can revert.</p>
+      <Code value={text?.trimEnd()} />
+    </ConfirmDelete>
+  );
 }

@@ -1,13 +1,22 @@
-"""Routes that pin and fork runs, run cases, and overrule what the cases refused."""
+"""Routes that pin and fork runs, list, edit and run cases, and overrule what the cases refused."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from prompt_objects.app import Pinned, Refusal, Report
+from prompt_objects.app import CaseEdit, CaseList, Listing, Paging, Pinned, Refusal, Report
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.definitions import Draft
-from prompt_objects.interfaces.web.routing import STILL_GOING, Body, Count, Env, Line, RunReply
+from prompt_objects.interfaces.web.objects import Problems
+from prompt_objects.interfaces.web.routing import (
+    STILL_GOING,
+    Body,
+    Count,
+    Cursor,
+    Env,
+    Line,
+    RunReply,
+)
 
 router = APIRouter(tags=["cases"])
 
@@ -37,6 +46,14 @@ class Trial(Body):
     max_cost: float | None = Field(None, ge=0)
 
 
+class CaseChange(Body, CaseEdit):
+    pass
+
+
+class CaseChoice(Body):
+    only: Line | None = Field(None, description="A case's id. Default: all.")
+
+
 class Checked(BaseModel):
     """With no `verdict`, the change concerns no case."""
 
@@ -44,7 +61,7 @@ class Checked(BaseModel):
     summary: str
 
 
-class Refusals(BaseModel):
+class Refusals(Listing):
     refusals: list[Refusal]
 
 
@@ -71,6 +88,36 @@ async def run_cases(trial: Trial, env: Env) -> Report:
     return await env.cases.test(**trial.model_dump())
 
 
+@router.get("/prompt_objects/{po_name}/cases")
+def list_cases(po_name: str, env: Env) -> CaseList:
+    """Each with its latest results, and the files that hold them."""
+    return env.cases.of_objects.listing(po_name)
+
+
+@router.post("/prompt_objects/{po_name}/cases/validate")
+def validate_case(po_name: str, change: CaseChange, env: Env) -> Problems:
+    """Nothing is written. Lines are counted within `new`."""
+    return Problems(problems=env.cases.of_objects.problems(po_name, change))
+
+
+@router.patch("/prompt_objects/{po_name}/cases")
+def change_case(po_name: str, change: CaseChange, env: Env) -> CaseList:
+    """Add, change or delete a case, in a commit. 409 if `old` is no longer there."""
+    return env.cases.of_objects.save(po_name, change)
+
+
+@router.post("/prompt_objects/{po_name}/cases/run", status_code=202)
+async def start_cases(po_name: str, choice: CaseChoice, env: Env) -> CaseList:
+    """Start them, and read their results from the listing. 409 if they are running already."""
+    return await env.cases.of_objects.start(po_name, choice.only)
+
+
+@router.delete("/prompt_objects/{po_name}/cases/run", status_code=204)
+async def stop_cases(po_name: str, env: Env) -> None:
+    """The results so far are kept."""
+    await env.cases.of_objects.stop(po_name)
+
+
 @router.post("/source/check")
 async def check_source(draft: Draft, env: Env) -> Checked:
     """Run the cases on a file's new text. Nothing is saved."""
@@ -79,9 +126,12 @@ async def check_source(draft: Draft, env: Env) -> Checked:
 
 
 @router.get("/refusals")
-async def list_refusals(env: Env, po_name: Line | None = None, count: Count = 50) -> Refusals:
+async def list_refusals(
+    env: Env, po_name: Line | None = None, count: Count = 50, cursor: Cursor = None
+) -> Refusals:
     """The changes that cases refused, newest first."""
-    return Refusals(refusals=await env.cases.refusals(count, po_name))
+    page = Paging(count, cursor)
+    return Refusals(refusals=await env.cases.refusals(page, po_name), next_cursor=page.next_cursor)
 
 
 @router.post("/refusals/{refusal_id}/overrule")

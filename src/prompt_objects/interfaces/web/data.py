@@ -1,18 +1,33 @@
 """Routes for workspaces and their `env_data`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from fastapi import APIRouter, Depends, Query
+from pydantic import BaseModel, Field, model_validator
 
-from prompt_objects.app import App, Listing, Paging
+from prompt_objects.app import App, Listing, Paging, WorkspaceData, data_version
 from prompt_objects.core.errors import NotFound
 from prompt_objects.core.views import DEFAULT_WORKSPACE, DataEntry, Workspace
+from prompt_objects.interfaces.web.json_text import json_text, parse_value
 from prompt_objects.interfaces.web.routing import AnyCount, Body, Cursor, Env, Line
 
 router = APIRouter(tags=["data"])
 
 InWorkspace = Annotated[Line, Query(alias="workspace_session_id")]
+AsText = Annotated[bool, Query(description="Adds `version`, and the value as JSON `text`.")]
+_SEEN = "Of the value as it was seen, or empty if there was none. If it has changed since: 409."
+_LONGEST_LISTED = 200
+_ONLY_IF_SET = Field(exclude_if=lambda value: value is None)
+
+
+async def _key(
+    key: Line, named: Annotated[Line, Query(description="For an empty KEY.")] = ""
+) -> str:
+    """Browsers take `.` and `..` out of a path, however they are escaped."""
+    return key or named
+
+
+Key = Annotated[str, Depends(_key)]
 
 
 class NewWorkspace(Body):
@@ -24,12 +39,29 @@ class Workspaces(Listing):
 
 
 class NewValue(Body):
-    value: Any
+    value: Any = None
+    text: str | None = Field(None, description="In place of `value`: JSON, or else plain text.")
     short_description: Line | None = None
+    version: Line | None = Field(None, description=_SEEN)
+
+    @model_validator(mode="after")
+    def _has_one_value(self) -> Self:
+        if self.text is None and "value" not in self.model_fields_set:
+            raise ValueError("`value` is required.")
+        if self.text is not None and "value" in self.model_fields_set:
+            raise ValueError("Give either `value` or `text`.")
+        return self
+
+
+class ShownEntry(DataEntry, frozen=True):
+    """`text` is for JavaScript, which would round a long number in `value`. A listing cuts it."""
+
+    version: Annotated[str | None, _ONLY_IF_SET] = None
+    text: Annotated[str | None, _ONLY_IF_SET] = None
 
 
 class Entries(Listing):
-    entries: list[DataEntry]
+    entries: list[ShownEntry]
 
 
 class Deleted(BaseModel):
@@ -60,34 +92,56 @@ def list_data(
     prefix: Line = "",
     count: AnyCount = None,
     cursor: Cursor = None,
+    as_text: AsText = False,
 ) -> Entries:
     page = Paging(count, cursor)
     if not (entries := env.read.data(workspace, prefix, page)):
         env.read.require_workspace(workspace)
-    return Entries(entries=entries, next_cursor=page.next_cursor)
+    shown = [_shown(each, as_text, _LONGEST_LISTED) for each in entries]
+    return Entries(entries=shown, next_cursor=page.next_cursor)
 
 
 @router.get("/env_data/{key:path}")
-def get_data(key: Line, env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE) -> DataEntry:
+def get_data(
+    key: Key, env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE, as_text: AsText = False
+) -> ShownEntry:
     if not (entry := env.read.data_entry(workspace, key)):
         raise _no_key(env, workspace, key)
-    return entry
+    return _shown(entry, as_text)
 
 
 @router.put("/env_data/{key:path}")
 async def put_data(
-    key: Line, new: NewValue, env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE
-) -> DataEntry:
+    key: Key, new: NewValue, env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE
+) -> ShownEntry:
     """A workspace that is new is made. With no `short_description`, the old one stays."""
-    await env.workspace_data(workspace).put(key, new.value, new.short_description)
-    return get_data(key, env, workspace)
+    value = new.value if new.text is None else parse_value(new.text)
+    await _data(env, workspace, new.version).put(key, value, new.short_description)
+    return get_data(key, env, workspace, as_text=new.text is not None)
 
 
 @router.delete("/env_data/{key:path}")
-async def delete_data(key: Line, env: Env, workspace: InWorkspace = DEFAULT_WORKSPACE) -> Deleted:
-    if not await env.workspace_data(workspace).delete(key):
+async def delete_data(
+    key: Key,
+    env: Env,
+    workspace: InWorkspace = DEFAULT_WORKSPACE,
+    version: Annotated[Line | None, Query(description=_SEEN)] = None,
+) -> Deleted:
+    if not await _data(env, workspace, version).delete(key):
         raise _no_key(env, workspace, key)
     return Deleted(key=key)
+
+
+def _data(env: App, workspace: str, version: str | None) -> WorkspaceData:
+    data = env.workspace_data(workspace)
+    return data if version is None else data.seen_as(version)
+
+
+def _shown(entry: DataEntry, as_text: bool, longest: int | None = None) -> ShownEntry:
+    if not as_text:
+        return ShownEntry(**vars(entry))
+    version = data_version(entry.value, entry.short_description)
+    return ShownEntry(**vars(entry), version=version, text=json_text(entry.value, longest))
 
 
 def _workspaces(env: App) -> dict[str, Workspace]:
