@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -51,6 +51,7 @@ def fill_form(env: App, text: str, changes: Sequence[tuple[KeyPath, str | None]]
         text = _changed(text, keys, typed)
     document = parse(text)
     places = dict(_places(document.values))
+    by_name = {plain_key(".".join(keys)): keys for keys in places}
     return FilledForm(
         text=text,
         readable=True,
@@ -62,7 +63,7 @@ def fill_form(env: App, text: str, changes: Sequence[tuple[KeyPath, str | None]]
         entries={
             key: _names(document.values, key) for key, field in fields().items() if field.fields
         },
-        problems=list(_problems(env, text, document, list(places))),
+        problems=list(_problems(env, text, document, by_name)),
     )
 
 
@@ -95,7 +96,7 @@ def _places(values: dict[str, Any]) -> Iterator[tuple[KeyPath, SettingField]]:
 
 
 def _problems(
-    env: App, text: str, document: Document, places: Sequence[KeyPath]
+    env: App, text: str, document: Document, places: Mapping[str, KeyPath]
 ) -> Iterator[SettingProblem]:
     def placed(message: str, line: int | None, is_error: bool) -> tuple[KeyPath, SettingProblem]:
         keys = _place_of(message, places)
@@ -121,11 +122,12 @@ def _problems(
             yield _problem(message, key, document.line(key), is_error=False)
 
 
-def _place_of(message: str, places: Sequence[KeyPath]) -> KeyPath:
+def _place_of(message: str, places: Mapping[str, KeyPath]) -> KeyPath:
     """The innermost field that holds the first setting that the message names."""
     named = plain_key(found[1]) if (found := re.match(r"`([^`]+)`", message)) else ""
-    holding = [keys for keys in places if f"{named}.".startswith(f"{plain_key('.'.join(keys))}.")]
-    return max(holding, key=len, default=())
+    while named and named not in places:
+        named = named.rpartition(".")[0]
+    return places.get(named, ())
 
 
 def _unusable(env: App, manifest: Manifest) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,7 @@
 """Routes by which a person changes definitions and arranges the Floor."""
 
+from typing import Annotated
+
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
@@ -16,6 +18,9 @@ from prompt_objects.interfaces.web.objects import Problems
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 
 router = APIRouter(tags=["definitions"])
+
+# For text that is sent back. With a length, pydantic also refuses half of a character.
+FileText = Annotated[str, Field(max_length=1024 * 1024)]
 
 
 class Draft(Body):
@@ -40,9 +45,9 @@ class Validated(Problems):
 
 class Edits(Body):
     path: Line
-    base: str
-    mine: str
-    theirs: str
+    base: FileText
+    mine: FileText
+    theirs: FileText
 
 
 class Merged(BaseModel):

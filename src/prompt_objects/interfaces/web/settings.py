@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 
 from prompt_objects.app import FilledForm, Section, fill_form, sections
 from prompt_objects.core.mcp_servers import McpStatus
+from prompt_objects.interfaces.web.definitions import FileText
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 
 router = APIRouter(tags=["settings"])
@@ -18,11 +19,11 @@ class SettingsForm(BaseModel):
 
 class FieldChange(Body):
     keys: list[Line] = Field(min_length=1, max_length=3, description='As ["limits", "cost_usd"].')
-    typed: str | None = Field(description='For an entry, "" adds it and null removes it.')
+    typed: FileText | None = Field(description='For an entry, "" adds it and null removes it.')
 
 
 class SettingsDraft(Body):
-    text: str
+    text: FileText
     changes: list[FieldChange] = Field([], max_length=200)
 
 
