@@ -166,7 +166,7 @@ def test_a_station_writes_in_the_thread_that_is_shown(project, model, server, vi
     expect(visitor.said).to_have_text(["Afresh", "Done."])
 
 
-def test_markup_stays_text(project, model, server, visitor):
+def test_markup_stays_text(project, model, server, visitor, tmp_path):
     project.object("clerk", description=MARKUP, body=MARKUP)
     page = visitor.open(server)
     expect(page.get_by_role("article")).to_contain_text(MARKUP)
@@ -195,8 +195,9 @@ def test_markup_stays_text(project, model, server, visitor):
         page.keyboard.press("Escape")
 
     page.get_by_role("button", name="Export the thread").click()
-    with page.expect_popup() as explorer:
+    with page.expect_download() as saved:
         page.get_by_role("menuitem", name="Thread Explorer page").click()
-    visitor.page = explorer.value
-    assert_text(visitor.page, visitor.page.locator("body"))
+    saved.value.save_as(file := tmp_path / "thread.html")
+    page.goto(file.as_uri())
+    assert_text(page, page.locator("body"))
     visitor.inspect("explorer")

@@ -1,6 +1,5 @@
 """Every view, empty and busy, light and dark, wide and narrow."""
 
-# ruff: noqa: RUF001
 import os
 import re
 
@@ -52,7 +51,7 @@ def test_busy_views(project, model, server, visitor):
     board.get_by_text("412").wait_for()
     server.send("lead", "Publish it", from_source="human")
 
-    shows = ["1 request", "You are lead.", "Suite time", "reads ×1", "Provenance", "Model call"]
+    shows = ["1 request", "You are lead.", "Suite time", "reads checks", "Provenance", "Model call"]
     tour(visitor, "busy", shows, ["light", "dark"])
     visitor.region("Runs").get_by_role("link", name="Get release 2.4 ready").click()
     expect(visitor.region("Timeline")).to_contain_text("9 model calls")
@@ -72,13 +71,12 @@ def test_the_loom_and_the_debugger_lead_to_what_was_recorded(project, model, ser
 
     page = visitor.open(server, "loom?object=tester")
     # read_file is declared but was never called, so it is no edge.
-    edges = visitor.region("Edges").get_by_role("button")
-    expect(edges).to_have_text(
+    expect(visitor.region("Edges").get_by_role("link")).to_have_text(
         [
-            "lead delegates to tester×1",
-            "tester writes checks×1",
-            "lead reads checks×1",
-            "tester renders Suite time×1",
+            "lead delegates to tester1 run",
+            "tester writes checks1 run",
+            "tester renders Suite time1 run",
+            "lead reads checks1 run",
         ]
     )
     visitor.inspect("loom-tester")

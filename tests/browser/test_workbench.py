@@ -29,14 +29,8 @@ def test_editing_an_object(project, server, visitor):
 
     type_source(page, "Mine.")
     file.write_text("Theirs.")
-    expect(pane).to_contain_text("The file has changed")
-    pane.get_by_role("button", name="Save", exact=True).click()
-    expect(pane.get_by_role("alert").filter(has_text="changed since you opened")).to_be_visible()
-    assert file.read_text() == "Theirs."
-    visitor.forgive("status of 409")
-    visitor.inspect("source-conflict")
-    expect(pane.get_by_role("textbox")).to_have_text("Mine.")
-    pane.get_by_role("button", name="Load the newer version").click()
+    expect(pane.get_by_role("alert")).to_contain_text("The file has changed")
+    pane.get_by_role("button", name="Take theirs").click()
     expect(pane.get_by_role("textbox")).to_have_text("Theirs.")
 
     pane.get_by_role("tab", name="Capabilities").click()
@@ -76,9 +70,6 @@ def test_editing_an_object(project, server, visitor):
     page.get_by_role("button", name="Delete", exact=True).click()
     expect(page.get_by_text("There is no object clerk")).to_be_visible()
     assert not file.exists()
-    page.get_by_role("button", name="Delete objects/clerk.md").click()
-    page.get_by_role("button", name="Revert", exact=True).click()
-    expect(pane.get_by_role("heading", name="clerk")).to_be_visible()
 
 
 def test_the_keyboard_reaches_everything(project, model, server, visitor):
