@@ -16,7 +16,7 @@ from prompt_objects.interfaces.explorer import explorer_page
 from prompt_objects.interfaces.explorer.outline import Outline
 from prompt_objects.interfaces.explorer.reading import read_export
 from prompt_objects.journal.views.export import Node, as_markdown
-from prompt_objects.testing import fails
+from prompt_objects.testing import fails, says
 
 GEM_EXPORT = Path(__file__).parents[3] / "shared" / "ruby-gem" / "thread.json"
 AT = {"created_at": "2026-01-02T03:04:05Z"}
@@ -94,6 +94,27 @@ def test_a_run_that_gave_no_answer_says_why(studio):
     ]
     for text in (explorer_page(export), studio.get(f"/sessions/{thread}/export")["content"]):
         assert text.index("No such thing") < text.index("The run was cancelled.")
+
+
+def test_a_reply_that_broke_off_and_its_retries_are_told_once_each(studio, workspace):
+    broke_off = (says("Half a thought, and then the rest").cut(), fails(400, "Gone away."))
+    studio.model.script(*broke_off, fails(400, "No such thing."), says("Whole."))
+    run = studio.send("helper", "Think", **workspace)
+    failed = studio.post(f"/runs/{run['run_id']}/retry")
+    studio.post(f"/runs/{failed['run_id']}/retry")
+
+    url = f"/sessions/{run['thread_id']}/export"
+    export = Node.model_validate(studio.get(url, format="json"))
+
+    assert [kind for kind, *_ in flow(export)] == [*["message", "failed"] * 2, "message", "answer"]
+    told = "Think.*Half a thought.*Gone away.*retried.*No such thing.*retried.*Whole"
+    for text in (explorer_page(export), studio.get(url)["content"]):
+        assert re.search(told, text, re.DOTALL)
+    assert [len(studio.get("/search", q=q, **workspace)["hits"]) for q in ("think", "half a")] == [
+        1,
+        1,
+    ]
+    assert studio.get(f"/runs/{failed['run_id']}/timeline")["steps"][0]["retry_of"] == run["run_id"]
 
 
 def test_a_call_has_failed_by_its_outcome_and_only_in_older_exports_by_its_text(studio):

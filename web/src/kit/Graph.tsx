@@ -47,8 +47,8 @@ function Zoom() {
   const { zoomIn, zoomOut, fitView } = useReactFlow();
   return (
     <>
-      <Button icon={Minus} label="Zoom out" onClick={() => zoomOut()} />
-      <Button icon={Plus} label="Zoom in" onClick={() => zoomIn()} />
+      <Button data-repeats icon={Minus} label="Zoom out" onClick={() => zoomOut()} />
+      <Button data-repeats icon={Plus} label="Zoom in" onClick={() => zoomIn()} />
       <Button icon={Scan} label="Fit everything" onClick={() => fitView(FIT)} />
     </>
   );

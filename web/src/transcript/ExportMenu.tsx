@@ -1,24 +1,35 @@
 import { Braces, Download, FileText, ListTree } from "lucide-react";
 import { useChange } from "@/api/changes";
-import { address, api, data } from "@/api/client";
+import { type Api, api, data } from "@/api/client";
 import { Button } from "@/kit/Button";
 import { Menu } from "@/kit/Menu";
 import { download } from "@/lib/files";
-import { pretty, shortId } from "@/lib/format";
+import { shortId } from "@/lib/format";
 
 export function ExportMenu({ object, thread }: { object: string; thread: string }) {
   const name = `${object}-${shortId(thread)}`;
-  const { mutate } = useChange(async (format: "markdown" | "json") => {
-    const params = { path: { thread_id: thread }, query: { format } };
-    const made = await data(api.GET("/api/sessions/{thread_id}/export", { params }));
-    if ("format" in made) download(`${name}.md`, made.content);
-    else download(`${name}.json`, pretty(made));
-  });
-  const explorer = () => open(address(`api/sessions/${encodeURIComponent(thread)}/explorer`));
+  const path = { thread_id: thread };
+  // As text: parsed here, the JSON's long numbers would be rounded.
+  const exported = (format: "markdown" | "json") =>
+    data(
+      api.GET("/api/sessions/{thread_id}/export", {
+        params: { path, query: { format } },
+        parseAs: "text",
+      }),
+    );
+  const texts = {
+    md: async () => (JSON.parse(await exported("markdown")) as Api["Markdown"]).content,
+    json: () => exported("json"),
+    html: () =>
+      data(api.GET("/api/sessions/{thread_id}/explorer", { params: { path }, parseAs: "text" })),
+  };
+  const { mutate } = useChange(async (ending: keyof typeof texts) =>
+    download(`${name}.${ending}`, await texts[ending]()),
+  );
   const items = [
-    { title: "Markdown", icon: FileText, run: () => mutate("markdown") },
+    { title: "Markdown", icon: FileText, run: () => mutate("md") },
     { title: "JSON", icon: Braces, run: () => mutate("json") },
-    { title: "Thread Explorer page", icon: ListTree, run: explorer },
+    { title: "Thread Explorer page", icon: ListTree, run: () => mutate("html") },
   ];
   return (
     <Menu items={items}>

@@ -1,23 +1,42 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { MessageSquare } from "lucide-react";
+import { ChevronsDown, MessageCircleQuestion, MessageSquare, Reply } from "lucide-react";
 import { useState } from "react";
-import { api, data } from "@/api/client";
+import { type Api, api, data } from "@/api/client";
+import { usePages } from "@/api/pages";
 import { Ago } from "@/kit/Ago";
 import { Choice, Picker } from "@/kit/Picker";
 import { useDebounced } from "@/lib/hooks";
 import { hide, showTranscript } from "@/state/overlays";
 import { go, useWorkspace } from "@/state/route";
 
+const ICONS = {
+  message: MessageSquare,
+  reply: MessageSquare,
+  question: MessageCircleQuestion,
+  answer: Reply,
+};
+
+function whose({ kind, speaker, po_name }: Api["Hit"]) {
+  if (kind === "question") return `${po_name} asks`;
+  if (kind === "answer") return `${speaker} answers ${po_name}`;
+  return kind === "reply" ? po_name : `${speaker} → ${po_name}`;
+}
+
 export function Search() {
   const [typed, setTyped] = useState("");
   const query = { q: useDebounced(typed.trim()), workspace_session_id: useWorkspace() };
-  const found = useQuery({
-    queryKey: ["search", query],
-    queryFn: async () =>
-      query.q ? (await data(api.GET("/api/search", { params: { query } }))).hits : [],
-    placeholderData: keepPreviousData,
-  });
-  const nothing = found.isFetching ? "Searching…" : "No message in this workspace has that.";
+  const found = usePages(
+    ["search", query],
+    async (cursor): Promise<Api["Hits"]> =>
+      query.q
+        ? data(api.GET("/api/search", { params: { query: { ...query, cursor } } }))
+        : { hits: [], next_cursor: null },
+    (page) => page.hits,
+  );
+  const hits = found.data ?? [];
+  const nothing = found.isFetching ? "Searching…" : "Nothing said in this workspace has that.";
+  // "Show more" is a choice, so that the arrows reach it, and turns into the first new hit.
+  const rows = found.hasNextPage ? [...hits, undefined] : hits;
+  const more = () => found.isFetchingNextPage || found.fetchNextPage();
   return (
     <Picker
       searched
@@ -26,31 +45,49 @@ export function Search() {
       empty={found.error?.message ?? (query.q ? nothing : "Type what was said.")}
       onType={setTyped}
       onClose={hide}
+      footer={found.isFetchNextPageError && found.error.message}
     >
-      {found.data?.map((hit) => (
-        <Choice
-          key={hit.id}
-          value={String(hit.id)}
-          icon={MessageSquare}
-          onSelect={() => {
-            go({ object: hit.po_name, thread: hit.thread_id, at: String(hit.id) });
-            showTranscript();
-            hide();
-          }}
-        >
-          <div className="min-w-0 flex-1">
-            <div className="truncate text-xs text-muted">
-              {hit.speaker === hit.po_name ? hit.speaker : `${hit.speaker} → ${hit.po_name}`}
-            </div>
-            <div className="line-clamp-2 wrap-anywhere">
-              {hit.before}
-              <mark className="rounded-sm bg-warn-soft font-medium text-warn">{hit.match}</mark>
-              {hit.after}
-            </div>
-          </div>
-          <Ago time={hit.at} />
-        </Choice>
-      ))}
+      {rows.map((hit, index) => {
+        const value = `${query.q} ${index}`;
+        return (
+          <Choice
+            key={value}
+            value={value}
+            icon={hit ? ICONS[hit.kind] : ChevronsDown}
+            onSelect={hit ? () => show(hit) : more}
+          >
+            {hit ? (
+              <Excerpt hit={hit} />
+            ) : (
+              <span className="font-medium text-accent">
+                {found.isFetchingNextPage ? "Loading…" : "Show more"}
+              </span>
+            )}
+          </Choice>
+        );
+      })}
     </Picker>
+  );
+}
+
+function show(hit: Api["Hit"]) {
+  go({ object: hit.po_name, thread: hit.thread_id, at: String(hit.shown_at) });
+  showTranscript();
+  hide();
+}
+
+function Excerpt({ hit }: { hit: Api["Hit"] }) {
+  return (
+    <>
+      <div className="min-w-0 flex-1">
+        <div className="truncate text-xs text-muted">{whose(hit)}</div>
+        <div className="line-clamp-2 wrap-anywhere">
+          {hit.before}
+          <mark className="rounded-sm bg-warn-soft font-medium text-warn">{hit.match}</mark>
+          {hit.after}
+        </div>
+      </div>
+      <Ago time={hit.at} />
+    </>
   );
 }

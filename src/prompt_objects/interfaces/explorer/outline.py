@@ -39,7 +39,8 @@ class Turn:
     header: str
     text: str
     calls: list[Call] = field(default_factory=list)
-    error: str | None = None
+    # Each run that gave no answer after this turn, by its last message.
+    failures: list[TranscriptMessage] = field(default_factory=list)
 
 
 @dataclass
@@ -107,7 +108,7 @@ class Outline:
                     if opened := unclaimed.get(_delegation(asked)):
                         call.thread = opened.popleft()
             if message.error and thread.turns:
-                thread.turns[-1].error = message.error
+                thread.turns[-1].failures.append(message)
             if message.usage:
                 thread.tokens += message.usage.input_tokens + message.usage.output_tokens
         thread.loose = [child for rest in unclaimed.values() for child in rest]
@@ -134,7 +135,7 @@ def _arrows(thread: Thread) -> Iterator[Arrow]:
         if turn.message.role == "user":
             sender = turn.speaker
             yield Arrow("message", sender, po, turn.text or "(an image)", turn.anchor)
-        elif not turn.calls:
+        elif not turn.calls and not turn.message.partial:
             yield Arrow("answer", po, sender, turn.text, turn.anchor)
         for call in turn.calls:
             if call.thread:
@@ -142,7 +143,9 @@ def _arrows(thread: Thread) -> Iterator[Arrow]:
             else:
                 kind: Literal["call", "error"] = "error" if call.failed else "call"
                 yield Arrow(kind, po, call.name, call.arguments, call.anchor)
-        if turn.error:
-            yield Arrow("failed", po, sender, turn.error, turn.anchor)
+        for last in turn.failures:
+            yield Arrow("failed", po, sender, last.error, turn.anchor)
+            if last.retried:
+                yield Arrow("message", sender, po, "(retry)", turn.anchor)
     for child in thread.loose:
         yield from _arrows(child)

@@ -24,7 +24,7 @@ unfold.onclick = () => {
 };
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
-const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 for (const time of all("time")) {
   time.title = time.dateTime;
   const at = new Date(time.dateTime);

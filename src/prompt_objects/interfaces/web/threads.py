@@ -160,10 +160,13 @@ def explore_thread(thread_id: str, env: Env) -> HTMLResponse:
 
 
 @router.get("/events")
-def list_events(env: Env, count: Count = 50, cursor: Cursor = None) -> Events:
+def list_events(
+    env: Env, count: Count = 50, cursor: Cursor = None, workspace_session_id: Line | None = None
+) -> Events:
     """The latest on the message bus, oldest first."""
     page = Paging(count, cursor)
-    return Events(events=env.read.recent_events(page), next_cursor=page.next_cursor)
+    found = env.read.recent_events(page, workspace_id=workspace_session_id)
+    return Events(events=found, next_cursor=page.next_cursor)
 
 
 @router.get("/events/session/{thread_id}")

@@ -140,8 +140,10 @@ def _thread_blocks(node: Node, callers: tuple[str, ...], pictures: dict[str, int
             yield _fenced(result.content)
             yield from (_image(each, pictures) for each in result.images)
         if message.error:
-            yield f"**{po}** gives no answer"
+            yield f"**{po}** {'stops here' if message.partial else 'gives no answer'}"
             yield _fenced(message.error)
+        if message.retried:
+            yield "*The run is retried.*"
     for child in node.children:
         yield from _thread_blocks(child, (*callers, po), pictures)
 

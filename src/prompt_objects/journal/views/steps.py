@@ -42,6 +42,7 @@ class Step(BaseModel):
     reused: bool = False
     cancelled: bool = False
     request_ids: list[str] = []
+    retry_of: str | None = None
 
 
 class Steps:
@@ -61,7 +62,8 @@ class Steps:
     def _take(self, entry: ev.Entry) -> None:
         match event := entry.event:
             case ev.RunQueued() | ev.Steered():
-                self._step(entry, "", "message", speaker(event.sender))
+                step = self._step(entry, "", "message", speaker(event.sender))
+                step.retry_of = event.retry_of if isinstance(event, ev.RunQueued) else None
                 self._end(entry, "", True, event.content)
             case ev.ModelStarted():
                 kind: StepKind = "model" if event.summarising is None else "summary"
@@ -98,6 +100,9 @@ class Steps:
                 is_cancelled = event.status == "cancelled"
                 for key, step in list(self._open[entry.place.run_id].items()):
                     step.cancelled = is_cancelled
+                    if key == _MODEL and event.partial:
+                        step.summary = event.partial
+                        self.entries[step.id].append(entry)
                     self._end(entry, key, False, step.summary)
                 self._step(entry, "", "ending", event.status).cancelled = is_cancelled
                 said = event.error.message if event.error else event.response or ""

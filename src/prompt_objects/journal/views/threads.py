@@ -24,7 +24,10 @@ _IN_TRANSCRIPT = (
     *("delegated", "asked", "answered", "withdrawn", "artifact_rendered", "artifact_failed"),
     *("steered", "inherited", "forked", "change_checked", "model_silent", "nudged"),
 )
-_SEARCHED = ("run_queued", "steered", "model_replied", "asked", "answered")
+_SAYINGS = ("run_queued", "steered", "model_replied", "asked", "answered")
+_IS_SEARCHED = events.c.kind.in_(_SAYINGS) | (
+    (events.c.kind == "run_ended") & events.c.data.contains('"partial":"')
+)
 _AROUND_A_MATCH = 80
 
 HitKind = Literal["message", "reply", "question", "answer"]
@@ -149,9 +152,7 @@ def search(
     stored = re.escape(json.dumps(max(words, key=len), ensure_ascii=False)[1:-1])
     might_match = re.compile(stored, re.IGNORECASE).search
     workspace = select(threads.c.workspace_id).where(threads.c.id == events.c.thread_id)
-    query = select(events, workspace.scalar_subquery().label("workspace_id")).where(
-        events.c.kind.in_(_SEARCHED)
-    )
+    query = select(events, workspace.scalar_subquery().label("workspace_id")).where(_IS_SEARCHED)
     if before := page.after(int):
         query = query.where(events.c.id < before[0])
     newest_first = query.order_by(events.c.id.desc()).execution_options(yield_per=200)
@@ -189,10 +190,14 @@ def _said(entry: ev.Entry) -> tuple[HitKind, str, str] | None:
     """Who said what. Of a secret answer, the journal has only the name that it is stored under."""
     po_name = entry.place.po_name
     match event := entry.event:
+        case ev.RunQueued() if event.read_at:  # A retry repeats a message that is found already.
+            return None
         case ev.RunQueued() | ev.Steered():
             return "message", speaker(event.sender), event.content
         case ev.ModelReplied():
             return "reply", po_name, AssistantTurn(event.model, event.parts).text
+        case ev.RunEnded():
+            return "reply", po_name, event.partial
         case ev.Asked():
             return (
                 "question",

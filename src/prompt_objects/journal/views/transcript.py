@@ -71,7 +71,11 @@ class MessageUsage(BaseModel, frozen=True):
 
 
 class TranscriptMessage(BaseModel, frozen=True):
-    """Only the last message of a run that failed or was cancelled has `error`."""
+    """Only the last message of a run that failed or was cancelled has `error`.
+
+    It is `retried` if the next run went on from there, and `partial` if it is a reply that was
+    still streaming.
+    """
 
     role: Literal["user", "assistant", "tool"]
     content: str | None = None
@@ -81,6 +85,8 @@ class TranscriptMessage(BaseModel, frozen=True):
     usage: MessageUsage | None = None
     created_at: datetime
     error: str | None = Field(None, exclude_if=lambda error: error is None)
+    partial: Annotated[bool, _ONLY_IF_SET] = False
+    retried: Annotated[bool, _ONLY_IF_SET] = False
     images: _Pictures = []
 
 
@@ -106,6 +112,9 @@ def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
     for entry in entries:
         run_id, at = entry.place.run_id, datetime.fromtimestamp(entry.at, UTC)
         match event := entry.event:
+            case ev.RunQueued() if event.read_at:  # The thread has the message already.
+                if event.retry_of:
+                    said[-1:] = [last.model_copy(update={"retried": True}) for last in said[-1:]]
             case ev.RunQueued():
                 text = event.header + event.content
                 queued[run_id] = _received(text, speaker(event.sender), at, event.images)
@@ -136,6 +145,9 @@ def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
                         result = ToolResult(content=_INTERRUPTED, outcome="unknown")
                         results[call.id], results_at = result, at
                 close_calls()
+                # A retry that fails before it says anything must not replace the first error.
+                if event.partial or (event.status != "completed" and said and said[-1].error):
+                    said.append(_unfinished(event.partial, at))
                 said[-1:] = [_ended(last, event) for last in said[-1:]]
             case ev.RunEnded():
                 queued[run_id] = _ended(queued[run_id], event)
@@ -177,6 +189,12 @@ def _inherited(turn: Turn, at: datetime) -> TranscriptMessage:
         for r in turn.results
     ]
     return TranscriptMessage(role="tool", tool_results=results, created_at=at)
+
+
+def _unfinished(text: str, at: datetime) -> TranscriptMessage:
+    return TranscriptMessage(
+        role="assistant", content=text or None, partial=bool(text), created_at=at
+    )
 
 
 def _ended(last: TranscriptMessage, event: ev.RunEnded) -> TranscriptMessage:

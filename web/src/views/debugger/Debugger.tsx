@@ -1,35 +1,39 @@
-import { Bug, Square } from "lucide-react";
-import { useChange } from "@/api/changes";
+import { Bug, List } from "lucide-react";
+import { useState } from "react";
 import type { Api } from "@/api/client";
+import type { Pages } from "@/api/pages";
 import { useRuns, useTimeline } from "@/api/queries";
-import { Pin } from "@/cases/Pin";
 import { Button } from "@/kit/Button";
+import { Dialog } from "@/kit/Dialog";
 import { Empty } from "@/kit/Empty";
 import { Loaded } from "@/kit/Loaded";
+import { More } from "@/kit/More";
 import { Pane, Scroll } from "@/kit/Pane";
 import { Split } from "@/kit/Split";
 import { Status } from "@/kit/Status";
-import { amount, dollars, duration, plural } from "@/lib/format";
+import { usePhone } from "@/lib/hooks";
 import { useRoute } from "@/state/route";
-import { cancel } from "@/state/threads";
 import { writeMessage } from "@/transcript/Composer";
 import { RunLink } from "../RunLink";
+import { Actions, Relatives, Totals } from "./Heading";
+import { asks, openRequests, rootOf } from "./rows";
 import { SideBySide } from "./SideBySide";
 import { StepPane } from "./StepPane";
 import { Timeline } from "./Timeline";
 
+type Runs = Pages<Api["Run"]>;
+
 export function Debugger() {
-  const query = useRuns({ roots_only: true });
+  const runs = useRuns({ roots_only: true });
   const { run, thread, object } = useRoute();
-  const runs = query.data ?? [];
   const likeliest =
-    runs.find((each) => each.thread_id === thread) ??
-    runs.find((each) => each.po_name === object) ??
-    runs[0];
+    runs.data?.find((each) => each.thread_id === thread) ??
+    runs.data?.find((each) => each.po_name === object) ??
+    runs.data?.[0];
   const id = run ?? likeliest?.run_id;
   if (id) return <Tree id={id} runs={runs} />;
   return (
-    <Loaded query={query}>
+    <Loaded query={runs}>
       {() => (
         <Empty icon={Bug} title="No runs yet" action={["Write a message", writeMessage]}>
           Every message starts a run. Here you step through it, and see just what the model saw.
@@ -39,64 +43,101 @@ export function Debugger() {
   );
 }
 
-function Tree({ id, runs }: { id: string; runs: Api["Run"][] }) {
+function Tree({ id, runs }: { id: string; runs: Runs }) {
   const query = useTimeline(id);
-  const root = query.data?.root_run_id ?? id;
+  // A phone has no room for the list beside a run, but needs it if the run does not load.
+  const isListed = !usePhone() || query.isError;
   return (
     <Split id="debugger" sizes={[220, undefined]}>
-      <Pane title="Runs">
-        <Scroll className="p-1.5">
-          {runs.map((run) => (
-            <RunLink key={run.run_id} run={run} current={run.run_id === root}>
-              {run.po_name}
-            </RunLink>
-          ))}
-        </Scroll>
-      </Pane>
-      <Loaded query={query}>{(timeline) => <Steps id={id} timeline={timeline} />}</Loaded>
+      {isListed && (
+        <Pane title="Runs">
+          <RunList runs={runs} current={query.data?.root_run_id ?? id} />
+        </Pane>
+      )}
+      <Loaded query={query}>
+        {(timeline) => <Steps key={id} id={id} timeline={timeline} runs={runs} />}
+      </Loaded>
     </Split>
   );
 }
 
-function Steps({ id, timeline }: { id: string; timeline: Api["Timeline"] }) {
+function RunList({ runs, current }: { runs: Runs; current: string }) {
+  return (
+    <Scroll className="p-1.5">
+      {runs.data?.map((run) => (
+        <RunLink key={run.run_id} run={run} current={run.run_id === current}>
+          {run.po_name}
+        </RunLink>
+      ))}
+      <More of={runs} />
+    </Scroll>
+  );
+}
+
+function Steps({ id, timeline, runs }: { id: string; timeline: Api["Timeline"]; runs: Runs }) {
   const chosen = Number(useRoute((route) => route.step));
-  const stop = useChange(cancel);
+  const phone = usePhone();
+  const [listing, setListing] = useState(false);
   const own = timeline.steps.filter((each) => each.run_id === id);
+  // Chosen once, so that an answer never brings another request under the pointer.
+  const [asking] = useState(
+    () =>
+      [...own, ...(id === timeline.root_run_id ? timeline.steps : [])].find((each) =>
+        asks(each, openRequests(timeline)),
+      )?.id,
+  );
   const original = useTimeline(timeline.settings.fork?.run_id).data;
   const holder = original?.steps.some((each) => each.id === chosen) ? original : timeline;
   const step =
     holder.steps.find((each) => each.id === chosen) ??
+    timeline.steps.find((each) => each.id === asking) ??
     own.find((each) => each.kind === "model" && !each.reused) ??
     own[0];
-  const root = timeline.runs.find((run) => run.run_id === timeline.root_run_id) as Api["Run"];
-  const { calls, total_tokens, cost_usd } = root.usage;
-  const totals = [
-    root.ended_at && duration(Date.parse(root.ended_at) - Date.parse(root.created_at)),
-    plural(calls, "model call"),
-    `${amount(total_tokens)} tokens`,
-    dollars(cost_usd),
-  ];
+  const root = rootOf(timeline);
+  const next = runs.data?.findLast(
+    (run) =>
+      run.thread_id === root.thread_id && Date.parse(run.created_at) > Date.parse(root.created_at),
+  );
   const heading = (
     <>
+      {phone && (
+        <Button icon={List} label="Runs" className="-ml-1.5" onClick={() => setListing(true)} />
+      )}
       <Status of={root.status} />
-      <h2 className="w-0 flex-1 truncate font-medium max-md:sr-only">{root.summary}</h2>
-      <span className="truncate pr-1.5 text-xs text-muted tabular-nums">
-        {totals.filter(Boolean).join(" · ")}
-      </span>
+      <h2 className="w-0 flex-1 truncate font-medium">{root.summary}</h2>
     </>
   );
-  const tools = root.ended_at ? (
-    root.status === "completed" && <Pin run={root.run_id} />
-  ) : (
-    <Button icon={Square} label="Cancel the run" onClick={() => stop.mutate(root.run_id)} />
+  const tools = (
+    <>
+      {!phone && !original && (
+        <span className="truncate px-2">
+          <Totals root={root} />
+        </span>
+      )}
+      <Actions root={root} next={next} />
+    </>
   );
   return (
     <Split vertical id="steps" sizes={["52%", undefined]}>
       <Pane title="Timeline" heading={heading} tools={tools}>
+        {phone && !original && (
+          <p className="border-b px-3 py-1">
+            <Totals root={root} />
+          </p>
+        )}
+        <Relatives timeline={timeline} next={root.status === "completed" ? undefined : next} />
         {original ? (
           <SideBySide original={original} fork={timeline} run={id} chosen={step?.id} />
         ) : (
-          <Timeline key={root.run_id} timeline={timeline} run={id} chosen={step?.id} />
+          <Timeline timeline={timeline} run={id} chosen={step?.id} />
+        )}
+        {listing && (
+          <Dialog title="Runs" onClose={() => setListing(false)}>
+            {/* biome-ignore lint/a11y: it only hears the clicks of the links in it */}
+            <div onClick={({ target }) => (target as Element).closest("a") && setListing(false)}>
+              <RunList runs={runs} current={root.run_id} />
+            </div>
+          </Dialog>
         )}
       </Pane>
       {step && <StepPane step={step} timeline={holder} />}

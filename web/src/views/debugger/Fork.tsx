@@ -1,19 +1,22 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { GitFork } from "lucide-react";
 import { useState } from "react";
+import { useSubmit } from "@/api/changes";
 import { type Api, api, data } from "@/api/client";
 import { Button } from "@/kit/Button";
 import { Dialog } from "@/kit/Dialog";
 import { Field, Submit, submitting, TextField } from "@/kit/Field";
+import { useDraft } from "@/state/drafts";
 import { go } from "@/state/route";
 import { runRoute } from "@/state/threads";
+import { numberOf } from "./rows";
 
 type Props = { timeline: Api["Timeline"]; detail: Api["StepDetail"] };
 
 export function Fork({ timeline, detail }: Props) {
   const [open, setOpen] = useState(false);
   const close = () => setOpen(false);
-  const at = timeline.steps.findIndex((step) => step.id === detail.step.id) + 1;
+  const at = numberOf(detail.step, timeline);
   return (
     <>
       <Button icon={GitFork} look="quiet" onClick={() => setOpen(true)}>
@@ -43,23 +46,29 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
       data(api.GET("/api/prompt_objects/{po_name}", { params: { path: { po_name } } })),
   });
   // Only what was touched is sent, so the rest is reused exactly as it was.
-  const [edits, setEdits] = useState<Api["NewFork"]>({});
+  const [draft, setEdits] = useDraft<Api["NewFork"]>(
+    `fork ${timeline.root_run_id} ${detail.step.id}`,
+  );
+  const edits = draft ?? {};
   const editing = (key: "message" | "result" | "prompt" | "model", recorded = "") => ({
     value: edits[key] ?? recorded,
     onChange: (event: { target: EventTarget }) =>
       setEdits({ ...edits, [key]: (event.target as HTMLInputElement).value }),
   });
-  const fork = useMutation({
-    mutationFn: () => {
+  const fork = useSubmit(
+    () => {
       const body = { ...edits, model: edits.model?.trim() || null, at, wait: false };
       const params = { path: { run_id: timeline.root_run_id } };
       return data(api.POST("/api/runs/{run_id}/fork", { params, body }));
     },
-    onSuccess: (run) => {
-      close();
-      go({ workspace: run.workspace_session_id, ...runRoute(run) });
+    {
+      onSuccess: (run) => {
+        setEdits();
+        close();
+        go(runRoute(run));
+      },
     },
-  });
+  );
   const prompt = timeline.settings.prompts?.[po_name] ?? object.data?.prompt;
   return (
     <form onSubmit={submitting(() => fork.mutate())} className="space-y-3">
@@ -75,6 +84,11 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
       )}
       <TextField label={`Prompt of ${po_name}`} rows={5} {...editing("prompt", prompt)} />
       <Field label="Model" placeholder="As before, or provider:model" {...editing("model")} />
+      {draft && (
+        <Button look="quiet" className="-ml-2.5" onClick={() => setEdits()}>
+          Discard my changes
+        </Button>
+      )}
       <Submit of={fork}>Run the fork</Submit>
     </form>
   );

@@ -1,7 +1,7 @@
 import type { Api } from "@/api/client";
 import { Blocking } from "@/cases/CaseView";
 import { Alert } from "@/kit/Alert";
-import { Code } from "@/kit/Code";
+import { Code, Diff } from "@/kit/Code";
 import { Link } from "@/kit/Link";
 import { Section } from "@/kit/Pane";
 import { Arguments, Result } from "@/transcript/CallView";
@@ -14,6 +14,10 @@ export function Verbatim({ title, value }: { title: string; value: unknown }) {
       <Code value={value} />
     </Section>
   );
+}
+
+function Unfinished({ text }: { text?: string }) {
+  return text && <Verbatim title="Reply, as far as it came" value={text} />;
 }
 
 /** One event of a step, in full. */
@@ -44,6 +48,7 @@ export function Happening({ event }: { event: Api["Recorded"]["event"] }) {
     case "model_failed":
       return (
         <>
+          <Unfinished text={event.partial} />
           <Alert>{event.error.message}</Alert>
           {event.fallback && <Alert warning>{`The run fell back to ${event.fallback}.`}</Alert>}
         </>
@@ -59,7 +64,12 @@ export function Happening({ event }: { event: Api["Recorded"]["event"] }) {
     case "call_finished":
       return <Result result={event} />;
     case "asked":
-      return <Verbatim title="Asked a person" value={event.question.question} />;
+      return (
+        <Section title="Asked a person">
+          <Code value={event.question.question} />
+          {event.question.detail && <Diff text={event.question.detail} />}
+        </Section>
+      );
     case "answered":
       return <Verbatim title="Their answer" value={event.response} />;
     case "data_changed":
@@ -94,7 +104,13 @@ export function Happening({ event }: { event: Api["Recorded"]["event"] }) {
         </Section>
       );
     case "run_ended":
-      if (event.error) return <Alert>{event.error.message}</Alert>;
-      return event.response !== null && <Verbatim title="Answer" value={event.response} />;
+      return (
+        <>
+          <Unfinished text={event.partial} />
+          <Alert>{event.error?.message}</Alert>
+          {event.status === "cancelled" && <p className="text-muted">The run was cancelled.</p>}
+          {event.response !== null && <Verbatim title="Answer" value={event.response} />}
+        </>
+      );
   }
 }

@@ -7,12 +7,14 @@ import { Loaded } from "@/kit/Loaded";
 import { Pane, Scroll, Section } from "@/kit/Pane";
 import { Tabs } from "@/kit/Tabs";
 import { clock, dollars, duration } from "@/lib/format";
+import { RequestForm } from "@/shell/RequestForm";
 import { RunLink } from "../RunLink";
 import { Context } from "./Context";
 import { Fork } from "./Fork";
 import { Happening } from "./Happening";
 import { Marks } from "./Marks";
-import { iconOf, titleOf } from "./Timeline";
+import { numberOf, openRequests, titleOf } from "./rows";
+import { iconOf } from "./StepRow";
 
 export function StepPane({ step, timeline }: { step: Api["Step"]; timeline: Api["Timeline"] }) {
   const params = { path: { run_id: step.run_id, step_id: step.id }, query: { context: false } };
@@ -24,20 +26,23 @@ export function StepPane({ step, timeline }: { step: Api["Step"]; timeline: Api[
   const Icon = iconOf(step);
   const heading = (
     <>
+      <span className="shrink-0 text-muted tabular-nums">Step {numberOf(step, timeline)}</span>
       <Icon className="text-accent" />
       <h2 className="truncate font-medium">{titleOf(step)}</h2>
       <span className="text-muted">in</span>
       <ObjectLink name={step.po_name} />
     </>
   );
-  const tools = query.data?.step.id === step.id && <Fork timeline={timeline} detail={query.data} />;
+  const tools = query.data?.step.id === step.id && (
+    <Fork key={step.id} timeline={timeline} detail={query.data} />
+  );
   return (
     <Pane title="Step" heading={heading} tools={tools}>
       <Loaded query={query}>
         {(detail) => (
           <Tabs
             tabs={{
-              Outcome: <Outcome key={detail.step.id} detail={detail} runs={timeline.runs} />,
+              Outcome: <Outcome key={detail.step.id} detail={detail} timeline={timeline} />,
               ...(detail.events[0]?.event.kind === "model_started" && {
                 "Model context": <Context key={detail.step.id} step={detail.step} />,
               }),
@@ -69,13 +74,16 @@ export function StepPane({ step, timeline }: { step: Api["Step"]; timeline: Api[
 
 function Outcome({
   detail: { step, events, mark },
-  runs,
+  timeline,
 }: {
   detail: Api["StepDetail"];
-  runs: Api["Run"][];
+  timeline: Api["Timeline"];
 }) {
   const { tokens, started_at, ended_at } = step;
-  const children = runs.filter((run) => step.child_run_ids.includes(run.run_id));
+  const children = timeline.runs.filter((run) => step.child_run_ids.includes(run.run_id));
+  const requests = openRequests(timeline).filter((each) => step.request_ids?.includes(each.id));
+  const isOpen = (event: Api["Recorded"]["event"]) =>
+    event.kind === "asked" && requests.some((each) => each.id === event.request_id);
   const figures = {
     Began: clock(started_at),
     Reused: step.reused && "from the original",
@@ -92,6 +100,9 @@ function Outcome({
   };
   return (
     <Scroll className="space-y-3 p-3">
+      {requests.map((request) => (
+        <RequestForm key={request.id} request={request} />
+      ))}
       <dl className="flex flex-wrap gap-x-6 gap-y-2">
         {Object.entries(figures).map(
           ([name, value]) =>
@@ -104,9 +115,7 @@ function Outcome({
         )}
       </dl>
       <Marks mark={mark} />
-      {events.map(({ id, event }) => (
-        <Happening key={id} event={event} />
-      ))}
+      {events.map(({ id, event }) => !isOpen(event) && <Happening key={id} event={event} />)}
       {children.length > 0 && (
         <Section title="Child runs">
           {children.map((run) => (

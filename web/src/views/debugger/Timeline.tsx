@@ -1,111 +1,138 @@
-import { CornerDownLeft, FoldVertical, MessageSquare, Send, Sparkles, Wrench } from "lucide-react";
-import { useMemo } from "react";
-import { Virtuoso } from "react-virtuoso";
+import { ChevronsDownUp, ChevronsUpDown, Hand, X } from "lucide-react";
+import { useEffect, useMemo, useRef, useState } from "react";
+import { Virtuoso, type VirtuosoHandle } from "react-virtuoso";
 import type { Api } from "@/api/client";
-import { Link } from "@/kit/Link";
+import { Button } from "@/kit/Button";
+import { Hint } from "@/kit/Empty";
+import { Filter } from "@/kit/Filter";
 import { walk } from "@/kit/Pane";
-import { Status } from "@/kit/Status";
-import { duration } from "@/lib/format";
+import { plural } from "@/lib/format";
 import { useNow } from "@/lib/hooks";
+import { go } from "@/state/route";
+import { asks, hasFailed, nextOf, openRequests, type Row, shownRows, treeRows } from "./rows";
+import { StepRow } from "./StepRow";
 
-type Step = Api["Step"];
+const ROW_PX = 28;
 
-const ICONS = {
-  message: MessageSquare,
-  model: Sparkles,
-  summary: FoldVertical,
-  call: Wrench,
-  ending: CornerDownLeft,
+type Props = {
+  timeline: Api["Timeline"];
+  run: string;
+  chosen?: number;
+  /** The number of the step to show first, if the chosen one is in another tree. */
+  opensAt?: number;
 };
-const BARS = {
-  running: "bg-accent motion-safe:animate-pulse",
-  waiting: "bg-warn",
-  error: "bg-bad",
-};
-const INDENT_PX = 16;
 
-export const iconOf = (step: Step) => (step.child_run_ids.length ? Send : ICONS[step.kind]);
+export function Timeline({ timeline, run, chosen, opensAt }: Props) {
+  const rows = useMemo(() => treeRows(timeline), [timeline]);
+  const [folded, setFolded] = useState<number[]>([]);
+  const [filter, setFilter] = useState("");
+  const shown = useMemo(() => shownRows(rows, folded, filter), [rows, folded, filter]);
+  const open = useMemo(() => openRequests(timeline), [timeline]);
+  const list = useRef<VirtuosoHandle>(null);
+  const [opening] = useState(() => {
+    const place = rows.findIndex((row) => row.step.id === chosen);
+    return Math.max(0, (place < 0 ? rows.findIndex((row) => row.number === opensAt) : place) - 3);
+  });
 
-export function titleOf({ kind, name, po_name }: Step) {
-  const titles = {
-    message: `${name} → ${po_name}`,
-    model: "Model call",
-    summary: "Summary",
-    call: name,
-    ending: `${po_name} ${name === "completed" ? "answers" : name}`,
-  };
-  return titles[kind];
-}
+  // A step that is chosen from elsewhere comes into view, once the rows that it needs are there.
+  const [wanted, setWanted] = useState<number>();
+  useEffect(() => setWanted(chosen), [chosen]);
+  useEffect(() => {
+    const row = rows.find((each) => each.step.id === wanted);
+    if (!row) return;
+    const index = shown.indexOf(row);
+    if (index < 0) {
+      setFilter("");
+      return setFolded((ids) => ids.filter((id) => !row.callers.includes(id)));
+    }
+    requestAnimationFrame(() => list.current?.scrollIntoView({ index, align: "center" }));
+    setWanted(undefined);
+  }, [wanted, rows, shown]);
 
-/** Each run's steps in order, with a child run's beneath the call that began it. */
-function inTreeOrder({ steps, root_run_id }: Api["Timeline"]) {
-  const byRun = new Map<string, Step[]>();
-  for (const step of steps) byRun.get(step.run_id)?.push(step) ?? byRun.set(step.run_id, [step]);
-  const rows = (run: string, depth: number): { step: Step; depth: number }[] =>
-    (byRun.get(run) ?? []).flatMap((step) => [
-      { step, depth },
-      ...step.child_run_ids.flatMap((child) => rows(child, depth + 1)),
-    ]);
-  return rows(root_run_id, 0);
-}
+  function jump(among: Row[]) {
+    const id = nextOf(among, rows, chosen)?.step.id;
+    go({ view: "debugger", run, step: String(id) });
+    setWanted(id);
+  }
+  const toggle = (id: number) =>
+    setFolded(folded.includes(id) ? folded.filter((each) => each !== id) : [...folded, id]);
 
-type Props = { timeline: Api["Timeline"]; run: string; chosen?: number };
-
-export function Timeline({ timeline, run, chosen }: Props) {
-  const rows = useMemo(() => inTreeOrder(timeline), [timeline]);
   const now = useNow(timeline.steps.some((step) => !step.ended_at) ? 500 : null);
-  const endOf = (step: Step) =>
+  const endOf = (step: Api["Step"]) =>
     Math.max(Date.parse(step.ended_at ?? step.started_at), step.ended_at ? 0 : now);
   const start = Date.parse(timeline.steps[0]?.started_at ?? "");
   const span = timeline.steps.reduce((most, step) => Math.max(most, endOf(step) - start), 1);
-  const share = (ms: number) => `${(ms / span) * 100}%`;
+  const isFiltered = filter.trim() !== "";
+  const failed = rows.filter((row) => hasFailed(row.step));
+  const asking = rows.filter((row) => asks(row.step, open));
+  const foldable = rows.filter((row) => row.beneath.length).map((row) => row.step.id);
   return (
-    <Virtuoso
-      role="group"
-      aria-label="Steps"
-      className="@container flex-1"
-      data={rows}
-      onKeyDown={walk}
-      increaseViewportBy={100}
-      initialTopMostItemIndex={Math.max(0, rows.findIndex(({ step }) => step.id === chosen) - 5)}
-      itemContent={(_, { step, depth }) => {
-        const Icon = iconOf(step);
-        const began = Date.parse(step.started_at);
-        const lasts = step.kind !== "message" && step.kind !== "ending";
-        const colour =
-          step.status !== "ok"
-            ? BARS[step.status]
-            : step.kind === "model"
-              ? "bg-accent"
-              : "bg-edge";
-        return (
-          <Link
-            to={{ view: "debugger", run, step: String(step.id) }}
-            aria-current={step.id === chosen}
-            className="row h-7 rounded-none px-3 py-0"
+    <div className="@container flex min-h-0 flex-1 flex-col">
+      <div className="flex h-9 shrink-0 items-center gap-1 border-b pr-1.5 pl-3 text-xs">
+        <Filter label="Filter steps" value={filter} onChange={setFilter} />
+        <span className="px-1.5 whitespace-nowrap text-muted tabular-nums">
+          {isFiltered ? `${shown.length} of ${rows.length}` : plural(rows.length, "step")}
+        </span>
+        {asking.length > 0 && (
+          <Button
+            data-repeats
+            icon={Hand}
+            title="Go to the next step that needs you"
+            className="text-warn"
+            onClick={() => jump(asking)}
           >
-            <span
-              className="h-full shrink-0 guides"
-              style={{ width: depth * INDENT_PX, marginRight: -8 }}
-            />
-            <Icon className={step.kind === "model" ? "text-accent" : "text-muted"} />
-            <span className="max-w-1/2 shrink-0 truncate font-medium">{titleOf(step)}</span>
-            <span className="w-0 flex-1 truncate text-xs text-muted">
-              {step.effects.join(", ") || step.summary}
-            </span>
-            {step.status !== "ok" && <Status brief of={step.status} />}
-            <span className="relative h-2 w-1/4 shrink-0 @max-md:hidden">
-              <span
-                className={`absolute h-full min-w-1 rounded-sm ${colour}`}
-                style={{ left: share(began - start), width: share(endOf(step) - began) }}
-              />
-            </span>
-            <span className="w-13 shrink-0 text-right text-xs text-muted tabular-nums">
-              {step.reused ? "reused" : lasts && duration(endOf(step) - began)}
-            </span>
-          </Link>
-        );
-      }}
-    />
+            {asking.length} waiting
+          </Button>
+        )}
+        {failed.length > 0 && (
+          <Button
+            data-repeats
+            icon={X}
+            look="danger"
+            title="Go to the next error"
+            onClick={() => jump(failed)}
+          >
+            {plural(failed.length, "error")}
+          </Button>
+        )}
+        {foldable.length > 0 && (
+          <Button
+            data-repeats
+            icon={folded.length ? ChevronsUpDown : ChevronsDownUp}
+            label={folded.length ? "Unfold child runs" : "Fold child runs"}
+            disabled={isFiltered}
+            onClick={() => setFolded(folded.length ? [] : foldable)}
+          />
+        )}
+      </div>
+      <Virtuoso
+        ref={list}
+        role="group"
+        aria-label="Steps"
+        className="flex-1"
+        data={shown}
+        onKeyDown={walk}
+        fixedItemHeight={ROW_PX}
+        increaseViewportBy={100}
+        initialTopMostItemIndex={opening}
+        components={COMPONENTS}
+        computeItemKey={(_, row) => row.step.id}
+        itemContent={(_, row) => (
+          <StepRow
+            row={row}
+            run={run}
+            chosen={row.step.id === chosen}
+            asking={asking.includes(row)}
+            folded={!isFiltered && folded.includes(row.step.id)}
+            onFold={isFiltered ? undefined : () => toggle(row.step.id)}
+            times={{ start, span, took: endOf(row.step) - Date.parse(row.step.started_at) }}
+          />
+        )}
+      />
+    </div>
   );
 }
+
+const COMPONENTS = {
+  EmptyPlaceholder: () => <Hint>No step has that. Try a name, “failed”, or a number as #12.</Hint>,
+};

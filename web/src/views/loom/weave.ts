@@ -1,8 +1,9 @@
-// Turns recorded facts into the nodes and edges of a picture.
+// Turns recorded facts into the nodes and edges of a picture, in four columns: callers, the object,
+// what it uses, and those who share its keys and artifacts. An object with two roles is drawn twice.
 import { type Edge, MarkerType, type Node } from "@xyflow/react";
 import { AppWindow, Box, Database, FileText, Wrench } from "lucide-react";
-import type { Api } from "@/api/client";
-import { inLayers } from "@/lib/layers";
+import { plural } from "@/lib/format";
+import { type Fact, factId, fitting, GROUPS, type Group, groupOf, TARGETS } from "./facts";
 
 export const THINGS = {
   object: Box,
@@ -12,72 +13,85 @@ export const THINGS = {
   file: FileText,
 };
 
-export type Knot = Node<{ thing: keyof typeof THINGS; name: string; central: boolean }>;
+/** One with `more` stands for the members of that group that are not drawn. */
+export type Knot = Node<{
+  thing: keyof typeof THINGS;
+  name: string;
+  central: boolean;
+  more?: Group;
+}>;
 
-export const TARGETS = {
-  delegates: "object",
-  calls: "tool",
-  reads: "data",
-  writes: "data",
-  renders: "artifact",
-  changes: "file",
-} as const;
-
+const [CALLERS, CENTRE, USED, SHARERS] = [0, 1, 2, 3];
 // An object may read and write the same key, and the two edges must not lie on each other.
-const BOWS: Record<string, number> = { reads: 14, writes: -14 };
-const SIZE = { width: 170, height: 44 };
+const SHIFTS: Record<string, number> = { reads: 9, writes: -9 };
+const SIZE = { width: 160, height: 44 };
+const STRIDE = { x: 290, y: 56 };
 
-export const factId = (fact: Api["Edge"]) => `${fact.po_name} ${fact.kind} ${fact.target}`;
-
-export function weave(centre: string, facts: Api["Edge"][], chosen?: string) {
-  const things = new Map<string, Knot["data"]>();
-  function knot(thing: Knot["data"]["thing"], name: string, role = "") {
-    const id = `${role}${thing} ${encodeURIComponent(name)}`;
-    things.set(id, { thing, name, central: role === "centre " });
+export function weave(centre: string, facts: Fact[], chosen?: string) {
+  const { drawn, hidden } = fitting(centre, facts, chosen);
+  const columns = Array.from({ length: SHARERS + 1 }, () => new Map<string, Knot["data"]>());
+  function knot(column: number, thing: Knot["data"]["thing"], name: string, more?: Group) {
+    const id = `${column} ${more ? "more" : thing} ${encodeURIComponent(name)}`;
+    columns[column]?.set(id, { thing, name, more, central: column === CENTRE });
     return id;
   }
-  const edges = facts.map((fact): Edge => {
-    // Callers stand to the left, and those who share a key or an artifact beyond it. An object
-    // with two roles is drawn twice, so that every edge joins neighbouring columns.
-    const isOwn = fact.po_name === centre;
-    const beyond = !isOwn && fact.kind !== "delegates";
-    const actor = knot("object", fact.po_name, isOwn ? "centre " : beyond ? "sharer " : "caller ");
-    const thing = knot(TARGETS[fact.kind], fact.target, isOwn || beyond ? "" : "centre ");
-    const selected = factId(fact) === chosen;
-    const color = `var(--color-${selected ? "accent" : "edge"})`;
-    const label = `${fact.kind} ×${fact.count}`;
-    const arrow = {
-      type: MarkerType.ArrowClosed,
-      color,
-      width: 18,
-      height: 18,
-      markerUnits: "userSpaceOnUse",
-    };
+  const middle = knot(CENTRE, "object", centre);
 
-    const ends = beyond ? { source: thing, target: actor } : { source: actor, target: thing };
-    const marker =
-      beyond === (fact.kind === "reads") ? { markerEnd: arrow } : { markerStart: arrow };
-    return {
-      id: factId(fact),
-      type: "strand",
-      ...ends,
-      ...marker,
-      label,
-      selected,
-      ariaLabel: factId(fact),
-      data: { bow: BOWS[fact.kind] ?? 0 },
-    };
-  });
-  const pairs = edges.map(({ source, target }) => [source, target] as const);
-  const { corners } = inLayers([...things.keys()], pairs, SIZE, { x: 130, y: 26 });
-  const nodes = [...things].map(
-    ([id, data]): Knot => ({
-      id,
-      data,
-      type: "knot",
-      ...SIZE,
-      position: corners.get(id) ?? { x: 0, y: 0 },
+  function ends(fact: Fact, group: Group) {
+    if (group === "caller")
+      return { source: knot(CALLERS, "object", fact.po_name), target: middle };
+    const used = knot(USED, TARGETS[fact.kind], fact.target);
+    if (group === "sharer") return { source: used, target: knot(SHARERS, "object", fact.po_name) };
+    return { source: middle, target: used };
+  }
+
+  const edges: Edge[] = [];
+  for (const group of Object.keys(GROUPS) as Group[]) {
+    const fansIn = group === "caller";
+    for (const fact of drawn.filter((each) => groupOf(centre, each) === group))
+      edges.push({
+        ...strand(fact, group, chosen),
+        ...ends(fact, group),
+        data: { fansIn, shift: SHIFTS[fact.kind] ?? 0 },
+      });
+    const count = hidden.get(group);
+    if (!count) continue;
+    const column = fansIn ? CALLERS : group === "sharer" ? SHARERS : USED;
+    const id = knot(column, "object", plural(count, `more ${GROUPS[group]}`), group);
+    const [source, target] = fansIn ? [id, middle] : [middle, id];
+    // Sharers that are not drawn may share any key, so no edge leads to them.
+    if (column !== SHARERS)
+      edges.push({
+        id,
+        type: "strand",
+        source,
+        target,
+        selectable: false,
+        data: { fansIn, shift: 0 },
+      });
+  }
+  const nodes = columns.flatMap((column, x) =>
+    [...column].map(([id, data], y): Knot => {
+      const position = { x: x * STRIDE.x, y: (y - column.size / 2) * STRIDE.y };
+      return { id, data, type: "knot", position, ...SIZE };
     }),
   );
   return { nodes, edges };
+}
+
+function strand(fact: Fact, group: Group, chosen?: string) {
+  const id = factId(fact);
+  const selected = id === chosen;
+  const color = `var(--color-${selected ? "accent" : "edge"})`;
+  const arrow = {
+    type: MarkerType.ArrowClosed,
+    color,
+    width: 18,
+    height: 18,
+    markerUnits: "userSpaceOnUse",
+  };
+  // The arrow goes the way that the data does.
+  const rightwards = (group === "sharer") === (fact.kind === "reads");
+  const marker = rightwards ? { markerEnd: arrow } : { markerStart: arrow };
+  return { id, type: "strand", label: fact.kind, ariaLabel: id, selected, ...marker };
 }
