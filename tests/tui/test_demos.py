@@ -86,7 +86,7 @@ async def test_four_wait_while_the_chat_goes_on(demo):
         for left, form, keys in [
             (4, "booker needs input", "40"),
             (3, "cleaner needs approval", ["down"]),
-            (2, "planner asks", ["down"]),
+            (2, "planner asks", ["down", "down"]),
             (1, "writer asks for a review", ["down"]),
         ]:
             await person.sees(f"Requests ({left})")

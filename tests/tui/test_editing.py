@@ -37,9 +37,9 @@ async def test_changes_hold_for_the_visit_until_they_are_saved(project, model):
     async with tui(project, "a") as person:
         await person.press("escape", "e")
         await person.sees("Files", "Network", "[ ] read_file", "[x] list_files")
-        await person.press("space", "down", "enter", "shift+tab")
+        await person.press("enter", "down", "space", "down", "enter", "shift+tab")
         await person.sees("[ ] b")
-        await person.press("space")
+        await person.press("down", "space")
         await person.sees("[x] b", "For this visit only: +read_file -list_files +b")
         await person.program.send("a", "Hi")
         assert {"read_file", "list_files", "b"} & {*model.requests[0].tools} == {"read_file", "b"}

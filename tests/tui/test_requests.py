@@ -52,10 +52,10 @@ async def test_the_panel_sorts_and_forms_give_exact_answers(project, model):
         await person.sees("zed needs input", "•••••••", without=["hunter2"])
         await person.press("enter")
         await person.sees("Requests (2)")
-        await person.press("enter", "tab")
+        await person.press("enter")
         await person.send("neither")
         await person.sees("Requests (1)")
-        await person.press("enter", "tab", "a", "ctrl+j", "b", "enter")
+        await person.press("enter", "a", "ctrl+j", "b", "enter")
         await person.sees(without=["Requests", "waiting"])
         said = [(await person.env.wait(each.run_id)).response for each in runs]
         assert said[1:] == ["Heard a\nb", "Heard neither"]
@@ -73,9 +73,8 @@ async def test_an_approval_shows_all_and_is_never_given_by_accident(project, mod
         await person.sees("touch made", "always", "Or refuse", "esc close")
         await person.press("pagedown", "pagedown", "pagedown")
         await person.sees("the⟨U+200B⟩end")
-        await person.press("tab")
-        await person.send("approve")  # as a reason
-        await person.sees("You: No: approve", "Heard Error: A person refused")
+        await person.press(*"no, keep it", "enter")
+        await person.sees("You: No: no, keep it", "Heard Error: A person refused")
         assert not (project.workdir / "made").exists()
         await person.send("Again")
         await person.click("⚠ a 1")
@@ -90,7 +89,7 @@ async def test_questions_cross_between_the_web_and_the_terminal(project, model):
         async with tui(project) as person:
             run = await asyncio.to_thread(server.send, "a", "From the web")
             await person.sees("⚠ a 1")
-            await person.press("ctrl+r", "enter", "down", "enter")
+            await person.press("ctrl+r", "enter", "down", "down", "enter")
             await until(lambda: server.get(f"/runs/{run['run_id']}")["response"] == "Heard black")
 
             await person.sees(without=["Requests"])

@@ -146,7 +146,7 @@ async def test_outside_text_stays_text_in_every_panel(project, model):
         await check("Requests (1)")
         await person.press("enter")
         await check("a asks")
-        await person.press("enter")
+        await person.press("down", "enter")
         await person.sees("Failed:", without=["Requests"])
         await check()
         await person.press("ctrl+o")

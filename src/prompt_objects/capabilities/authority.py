@@ -104,7 +104,8 @@ class Review:
     def grounds(self) -> list[str]:
         """Why a person must decide. With none, the change widens nothing."""
         edited, found = list(touched(self.before, self.after)), []
-        for po in edited:
+        # The maker comes last, as what it gains mostly follows from what the others do.
+        for po in sorted(edited, key=lambda each: each.name == self.maker):
             found += [*self._reach_beyond_maker(po), *self._wider_settings(po)]
         # An approval that hands over a power says enough. These are the quieter ways to one.
         found = found or [*self._new_leaks(edited), *self._listeners(edited)]
@@ -113,10 +114,17 @@ class Review:
         return found
 
     def _reach_beyond_maker(self, po: PromptObject) -> Iterator[str]:
-        if beyond := sorted(self._will_be(po.name).reach - self._of_maker.reach):
-            gains = "can use" if self._was(po.name).reach.issuperset(beyond) else "gains"
-            unlike = "" if po.name == self.maker else f", which {self.maker} cannot"
-            yield f"{po.name} {gains} {', '.join(beyond)}{unlike}."
+        if not (beyond := self._will_be(po.name).reach - self._of_maker.reach):
+            return
+        powers = ", ".join(sorted(beyond))
+        if po.name == self.maker:
+            ways = [each for each in po.capabilities if beyond <= self._will_be(each).reach]
+            ways = [] if beyond & {*po.capabilities} else [w for w in ways if w != po.name]
+            yield f"{po.name} gains {powers}{f' through {ways[0]}' if ways else ''}."
+        elif beyond <= self._was(po.name).reach:
+            yield f"{po.name} can use {powers}, so changing it gives {self.maker} that power too."
+        else:
+            yield f"{po.name} gains {powers}, which {self.maker} does not have now."
 
     def _new_leaks(self, edited: list[PromptObject]) -> Iterator[str]:
         """Private data with a new way out: through any one object, or through the maker's tree."""

@@ -50,6 +50,15 @@ async def cancel(env, world, order):
         await env.cancel(root)
 
 
+async def retry(env, world, order):
+    """Stop a tree, and then go on with each that was stopped."""
+    await cancel(env, world, order)
+    for run in env.journal.read.runs(1000, roots_only=True):
+        if run.status == "cancelled":
+            with suppress(Conflict):  # Its thread has gone on.
+                world.record.note("retried", run_id=(await env.retry(run.run_id)).run_id)
+
+
 async def tick(env, world, order):
     """The scenario has moved the clock on by one interval. Either process may act as the leader."""
     [before] = env.timers.list()
@@ -83,4 +92,4 @@ async def revert(env, world, order):
 
 
 # How often each is chosen.
-ACTIONS = {send: 8, answer: 2, take_over: 1, tick: 3, save: 2, cancel: 1, revert: 1}
+ACTIONS = {send: 8, answer: 2, take_over: 1, tick: 3, save: 2, cancel: 1, retry: 1, revert: 1}

@@ -30,6 +30,7 @@ async def check(env, world, order):
     violations = [f"{each.__name__}: {found}" for each in INVARIANTS for found in each(end)]
     work = Counter({kind: len(end.notes[kind]) for kind in ("sent", "answered", "effect")})
     work["ticks"] = sum(run.source.startswith("timer:") for run in end.runs.values())
+    work["retries"] = len({each.run_id for each in end.notes["retried"]})
     work["commits"] = len(end.commits)
     work.update(f"runs {run.status}" for run in end.runs.values())
     return violations, work
@@ -54,7 +55,8 @@ class End:
 
     def told(self, *kinds):
         """The results that the model read of these kinds of call."""
-        return [each for each in self.notes["told"] if _kind(each.label) in kinds]
+        told = (each for each in self.notes["told"] if not _was_stopped(each))
+        return [each for each in told if _kind(each.label) in kinds]
 
 
 def _commit(author, message, patch):
@@ -70,6 +72,11 @@ def _commit(author, message, patch):
         added=set(labels("+") - labels("-")),
         removed=set(labels("-") - labels("+")),
     )
+
+
+def _was_stopped(result):
+    """After a cancel and a retry, the model reads that a call was interrupted, and no outcome."""
+    return result.text.startswith("Error: interrupted.")
 
 
 def _kind(label):
@@ -126,9 +133,16 @@ def no_data_is_written_twice_or_lost(end):
 @invariant
 def no_message_delegation_or_tick_is_run_twice(end):
     first_words = re.compile(rf"{LABEL.pattern}|Time now: \S+")
-    started = [first_words.search(each.content)[0] for each in end.events(ev.RunQueued)]
+    sent = [each for each in end.events(ev.RunQueued) if not each.retry_of]
+    started = [first_words.search(each.content)[0] for each in sent]
     yield from _repeated(started)
     yield from (each for each in end.told("delegate", "dispatch") if each.label not in started)
+
+
+@invariant
+def a_run_has_one_retry_and_none_is_lost(end):
+    yield from _repeated(each.retry_of for each in end.events(ev.RunQueued) if each.retry_of)
+    yield from (each for each in end.notes["retried"] if each.run_id not in end.runs)
 
 
 @invariant

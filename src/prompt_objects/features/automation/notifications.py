@@ -17,7 +17,7 @@ from prompt_objects.core.views import Request
 from prompt_objects.features.automation.timers import FAILURES_BEFORE_PAUSE, Timers
 from prompt_objects.journal.db.open_files import Displaced
 from prompt_objects.journal.outbox import Outbox
-from prompt_objects.journal.projection import day_of
+from prompt_objects.journal.spend import day_of
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.limits.budget import DAILY_SPENT, daily_overrun

@@ -1,10 +1,13 @@
 """All the commands, in the sections in which the help lists them."""
 
+import shlex
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from prompt_objects.core.errors import InvalidInput
+from prompt_objects import app
+from prompt_objects.core.errors import InvalidInput, NotFound, PromptObjectsError
 from prompt_objects.core.version import __version__
 from prompt_objects.interfaces.cli import (
     cases,
@@ -26,6 +29,7 @@ from prompt_objects.interfaces.cli import (
     sessions,
     setup,
 )
+from prompt_objects.interfaces.cli.opening import find
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Talk to objects": [
@@ -57,7 +61,32 @@ SECTIONS: dict[str, list[click.Command]] = {
 }
 
 
+def _kind_of(name: str) -> str | None:
+    """What `repl` would take the name for, if it knows it."""
+    with suppress(PromptObjectsError):
+        if name in app.Home().names():
+            return "an environment"
+        try:
+            objects = app.object_names(find(None))
+        except NotFound:  # It would make the default environment, which has the demo's objects.
+            objects = [
+                each.stem for each in app.object_files(app.template_path("demo") / "objects")
+            ]
+        if name in objects:
+            return "an object"
+    return None
+
+
 class _SectionedGroup(params.AliasedGroup):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        if not (ctx.resilient_parsing or self.get_command(ctx, name)) and (kind := _kind_of(name)):
+            repl = f"{ctx.info_name} repl {shlex.quote(name)}"
+            raise click.UsageError(f"{name} is {kind}, not a command. To talk to it, run `{repl}`.")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):

@@ -9,7 +9,7 @@ import click
 from prompt_objects import app
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.interfaces.cli import params
-from prompt_objects.interfaces.cli.opening import find, open_app
+from prompt_objects.interfaces.cli.opening import find, names_an_environment, open_app
 from prompt_objects.interfaces.terminal.output import has_terminal, note
 
 
@@ -25,12 +25,16 @@ async def tui(env: str | None, model: str | None, workdir: str | None, **place: 
     """Watch and talk to all objects on one screen.
 
     With no ENV it uses ./objects if there is one, else the default environment, which is made on
-    first use. It works alone or beside a server.
+    first use. A sole argument may be an object, an environment or a folder. It works alone or
+    beside a server.
     """
     _need_terminal("Use `repl` or `message` with pipes.")
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
     from prompt_objects.interfaces.tui.app import Tui
 
+    po = place["po"]
+    if env and not names_an_environment(env, None) and (not po or names_an_environment(po, None)):
+        env, place["po"] = po, env
     location = find(env, create=True)
     folder, workdir = app.working_directory(location, workdir)
     async with open_app(location, model=model, workdir=workdir) as opened:

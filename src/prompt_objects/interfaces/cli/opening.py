@@ -3,9 +3,11 @@
 import gc
 import shlex
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from prompt_objects import app
+from prompt_objects.core.errors import NotFound
 from prompt_objects.interfaces.terminal.output import note, reserve_stdout
 
 
@@ -14,6 +16,19 @@ def find(env: str | None, *, create: bool = False) -> "app.Location":
         note(f"Your default environment is in {made.root}.", dim=True)
 
     return app.find_environment(env, tell if create else None)
+
+
+def names_an_environment(first: str, second: str | None) -> bool:
+    """Whether it is the first, where an object and an environment may come in either order."""
+    names = app.Home().names()
+    if second is not None and (second in names or Path(second).is_dir()):
+        return False
+    if first in names or "/" in first:
+        return True
+    try:
+        return Path(first).is_dir() and first not in app.object_names(find(None))
+    except NotFound:
+        return True
 
 
 def open_app(location: "app.Location", **options: Any) -> "app.App":

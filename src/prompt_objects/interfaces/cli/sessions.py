@@ -1,17 +1,16 @@
 """`serve` and `repl`: the commands that keep running."""
 
 from contextlib import nullcontext, suppress
-from pathlib import Path
 from typing import Any
 
 import click
 
 from prompt_objects import app
-from prompt_objects.core.errors import NoModel, NotFound
+from prompt_objects.core.errors import NoModel
 from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.mcp import approvals_option, serve_stdio
-from prompt_objects.interfaces.cli.opening import find, open_app
+from prompt_objects.interfaces.cli.opening import find, names_an_environment, open_app
 from prompt_objects.interfaces.terminal.output import has_terminal, note, note_problems, say
 
 
@@ -135,7 +134,7 @@ async def repl(
 
     if place["thread_id"] is not None and place["new_thread"]:
         raise click.UsageError("Give --thread or --new-thread, not both.")
-    if po is not None and _names_an_environment(po, env):
+    if po is not None and names_an_environment(po, env):
         po, env = env, po
     location, keyboard = find(env, create=True), Keyboard()
     folder, workdir = app.working_directory(location, workdir)
@@ -152,16 +151,3 @@ async def repl(
                 return await converse(session)
     note("Stopped. A run that had not ended is stored, and goes on with its thread's next message.")
     return 1
-
-
-def _names_an_environment(first: str, second: str | None) -> bool:
-    """Other commands take the environment first, so that order works here too."""
-    names = app.Home().names()
-    if second is not None and (second in names or Path(second).is_dir()):
-        return False
-    if first in names or "/" in first:
-        return True
-    try:
-        return Path(first).is_dir() and first not in app.object_names(find(None))
-    except NotFound:
-        return True

@@ -46,7 +46,8 @@ class Stage(Tui):
         yield from (headline, self._prompter, *rest)
 
     def on_ready(self) -> None:
-        self.message_log.display = self.number in (2, 3) or self.message_log.display
+        if self.number in (2, 3):
+            self.show_log(True)
         self.action_next()
 
     def action_next(self) -> None:
@@ -61,6 +62,7 @@ class Stage(Tui):
             raise NotFound(f"There is no {cue.po_name} yet. Approve it, or type /demo.")
         self._cue += 1
         self.turn_to(cue.po_name)
+        self.composer.put_away()
         self.composer.put(cue.message)
         self.action_write()
         is_end = (self.number, self._cue + 1) == (len(DEMOS), len(self._demo.cues))

@@ -70,7 +70,7 @@ async def _objects(session: ReplSession, _: str) -> None:
         for name, po in registry.definitions.objects.items()
     ]
     say_table(("OBJECT", "STATE", "DESCRIPTION"), rows)
-    note_problems(session.env.problems.of_files())
+    note_problems(session.env.problems.all(max_age=0))
 
 
 @command("use", "OBJECT", lambda session: session.env.registry.definitions.objects)

@@ -38,15 +38,15 @@ async def _take_turn(session: ReplSession) -> None:
         from prompt_objects.interfaces.repl.prompt import read_line
 
         note()
-        line = (await read_line(session)).strip()
+        line = (await read_line(session)).rstrip()
     else:
-        line = (await session.keyboard.line("")).strip()
+        line = (await session.keyboard.line("")).rstrip()
     with interruptible():
         filled = await fill_prompt(line, COMMANDS, session.env.prompts)
     if filled:
         await session.send(*filled)
     elif line and not await run_command(session, line):
-        await session.send(line)
+        await session.send(line.strip())
 
 
 def _welcome(session: ReplSession) -> None:
@@ -59,7 +59,10 @@ def _welcome(session: ReplSession) -> None:
             more = ", …" * (len(others) > 8)
             note(f"Also here: {', '.join(others[:8])}{more}. /use NAME switches.", dim=True)
         if not session.trial:
-            note(f"Working directory: {session.env.workdir()}", dim=True)
+            try:
+                note(f"Working directory: {session.env.workdir()}", dim=True)
+            except PromptObjectsError as error:
+                complain(error)
         say_place(session)
         session.env.tasks.start(session.warm_up())
     note_problems(session.env.problems.of_files())

@@ -31,6 +31,7 @@ async def read_line(session: ReplSession) -> str:
     with patch_stdout(raw=True):
         return await session.keyboard.line(
             f"{session.po_name}> ",
+            default=session.keyboard.take_set_aside(),
             history=FileHistory(location.state / "repl_history"),
             completer=_Commands(session),
             reserve_space_for_menu=4,

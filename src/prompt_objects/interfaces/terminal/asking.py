@@ -44,8 +44,7 @@ def show_with_command(request: Mapping[str, Any], env: str, write: Callable[...,
 
 async def ask(request: Mapping[str, Any], keyboard: Keyboard) -> str:
     options = request["options"]
-    if is_approval(request):
-        keyboard.forget_typing()
+    await keyboard.set_typing_aside()
     note()
     show_request(request)
     # Beside options that are numbers, "2" could mean two things.
@@ -83,7 +82,7 @@ async def pick(
 
 async def confirm(question: str, keyboard: Keyboard) -> bool:
     """Asks until the answer is yes or no."""
-    keyboard.forget_typing()
+    await keyboard.set_typing_aside()
     if not keyboard.is_terminal:
         note(f"{question} [y/n]")
     while True:

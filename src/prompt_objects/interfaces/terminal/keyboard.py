@@ -12,31 +12,65 @@ from prompt_objects.interfaces.terminal.signals import Interrupted
 
 if TYPE_CHECKING:
     from prompt_toolkit import PromptSession
+    from prompt_toolkit.key_binding import KeyPress
+
+_PAUSE_SECONDS = 0.7
 
 
 class Keyboard:
     def __init__(self) -> None:
         self.is_terminal = has_terminal()
         self._pending: asyncio.Future[bytes] | None = None
+        self._set_aside, self._is_typing = "", False
 
-    async def line(self, prompt: str, *, secret: bool = False, **options: Any) -> str:
+    async def line(
+        self, prompt: str, *, secret: bool = False, default: str = "", **options: Any
+    ) -> str:
         """Raises `EOFError` or `Interrupted`. The options are those of a `PromptSession`."""
         if not self.is_terminal:
             return await self._piped_line()
         session = self._session(is_password=secret, **options)
         styled = ("bold ansicyan", visible(prompt))
-        return await session.prompt_async([styled], handle_sigint=False)
+        try:
+            return await session.prompt_async([styled], default=default, handle_sigint=False)
+        except asyncio.CancelledError:  # The question has gone, perhaps in the middle of a word.
+            if typed := session.default_buffer.text:
+                self._is_typing = True
+                self._set_aside += "" if secret else typed
+            raise
 
-    def forget_typing(self) -> None:
-        """Drop what was typed ahead, which must not answer a question that is not yet shown."""
-        if self.is_terminal:
-            from prompt_toolkit.input.typeahead import clear_typeahead
+    async def set_typing_aside(self) -> None:
+        """What is typed ahead must not answer a question that is not yet shown.
 
-            keys = self._session().input
-            clear_typeahead(keys)
-            with keys.raw_mode():
-                while keys.read_keys():
-                    pass
+        So it is kept for the next message, and the question waits until the typing pauses.
+        """
+        if not self.is_terminal:
+            return
+        from prompt_toolkit.input.typeahead import get_typeahead
+
+        keys = self._session().input
+        with keys.raw_mode():
+            pressed = [*get_typeahead(keys), *keys.read_keys()]
+            while pressed or self._is_typing:
+                self._is_typing = False
+                for each in pressed:
+                    self._keep(each)
+                await asyncio.sleep(_PAUSE_SECONDS)
+                pressed = keys.read_keys()
+
+    def take_set_aside(self) -> str:
+        text, self._set_aside = self._set_aside.strip(), ""
+        return text
+
+    def _keep(self, press: "KeyPress") -> None:
+        if press.key == "c-c":
+            raise Interrupted
+        if press.key == "c-h":
+            self._set_aside = self._set_aside[:-1]
+        elif press.key in ("c-m", "c-j"):
+            self._set_aside += "\n"
+        elif press.key == "<bracketed-paste>" or press.data.isprintable():
+            self._set_aside += visible(press.data.replace("\r", "\n"))
 
     def _session(self, **options: Any) -> "PromptSession[str]":
         from prompt_toolkit import PromptSession

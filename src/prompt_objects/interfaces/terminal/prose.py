@@ -33,7 +33,8 @@ def console_on(stream: TextIO) -> Console:
     return Console(file=stream, markup=False, emoji=False, highlight=False)
 
 
-def prose(text: str) -> Markdown:
+def prose(text: str, *, reflow: bool = False) -> Markdown:
+    """A model means its line ends. Those of a file were made for an editor's width: `reflow`."""
     # A link's address is written out, so its words cannot disguise it.
     markdown = _Markdown("", code_theme="ansi_dark", hyperlinks=False)
     markdown.parsed = _PARSER.parse(visible(text))
@@ -43,7 +44,7 @@ def prose(text: str) -> Markdown:
     for token in markdown.parsed:
         for inner in token.children or ():
             inner.content = visible(inner.content)  # `&#x202e;` has become a character by now
-            if inner.type == "softbreak":
+            if inner.type == "softbreak" and not reflow:
                 inner.type = "hardbreak"
     return markdown
 

@@ -1,5 +1,6 @@
 """Slash commands, and the environment's prompts among them. A command wins a name."""
 
+import os
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from prompt_objects.prompts.lines import Suggestion, as_one_message, parse_line,
 T = TypeVar("T")
 Action = Callable[[T, str], Awaitable[None]]
 
-# A path such as /etc/hosts starts a message.
+# A path such as /etc/hosts starts a message, and so does a space before the slash.
 _SLASHED = re.compile(r"/([\w?-]*)(?:\s+(.*))?", re.I | re.DOTALL)
 _PROMPT = re.compile(r"/(?P<explicit>prompt +)?(?P<name>[\w.-]+)(?:\s+(?P<text>.*))?", re.DOTALL)
 _ALIASES = {"quit": "exit", "prompts": "prompt", "?": "help", "": "help"}
@@ -53,7 +54,12 @@ class Commands(dict[str, Command[T]]):
             known = (f"/{each}" for each in (*self, *prompts.prompts))
             if broken := prompts.problem_with(found[1]):
                 raise InvalidInput(f"There is no command /{name[:40]}. {broken}")
-            raise NotFound(f"There is no command /{name[:40]}. {suggest(f'/{name}', known)}")
+            if os.path.exists(f"/{found[1]}"):  # noqa: PTH110 (Path's own raises for a long name)
+                return False
+            raise NotFound(
+                f"There is no command /{name[:40]}. {suggest(f'/{name}', known)} "
+                "To send it as a message, put a space before it."
+            )
         if (argument and not chosen.argument) or (not argument and chosen.argument[:1].isalpha()):
             raise InvalidInput(f"Write it as: /{name} {chosen.argument}".rstrip())
         await chosen.action(subject, argument)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import ClassVar
 
 from prompt_toolkit.history import FileHistory
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
@@ -23,6 +24,7 @@ from prompt_objects.interfaces.tui.composer import Composer
 from prompt_objects.interfaces.tui.editor import Editor
 from prompt_objects.interfaces.tui.feeds import MessageLog
 from prompt_objects.interfaces.tui.inspector import Inspector, described
+from prompt_objects.interfaces.tui.leaving import Leaving
 from prompt_objects.interfaces.tui.requests import RequestPanel
 from prompt_objects.interfaces.tui.responder import Responder
 from prompt_objects.interfaces.tui.sheet import Page, Sheet
@@ -32,6 +34,7 @@ from prompt_objects.interfaces.tui.window import Window
 from prompt_objects.prompts.lines import Suggestion
 
 _WIDE = 120
+_SHORTCUTS = ("n", "m", "i", "e", "t", "question_mark", "slash")
 _WRITING = ("tab object", "esc bar", "^r requests", "^l log", "^o inspect", "/ commands", "f1 help")
 _BROWSING = ("←→ move", "enter open", "n requests", "m log", "i inspect", "e edit", "t threads")
 
@@ -63,6 +66,9 @@ class Tui(Window):
         self._hints = Static(classes="hints")
         self.title = self.env.location.name
         self._attended: str | None = None
+        self._edited: set[str] = set()
+        # Until it is chosen, the log shows whenever there is room for it.
+        self._shows_log: bool | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self.headline, self.bar)
@@ -70,11 +76,25 @@ class Tui(Window):
         yield from (self.status, self.composer.menu, self.composer, self._hints)
 
     def on_mount(self) -> None:
-        self.message_log.display = self.size.width >= _WIDE
+        self.screen_change_signal.subscribe(self, lambda _: self.composer.uncover(), immediate=True)
         self.bar.point_at(self.session.po_name)
         self.keep_drawing(self._draw_feeds)
         self.keep_drawing(self._draw_state)
         self.env.tasks.start(self.session.warm_up())
+
+    def on_resize(self, event: events.Resize) -> None:
+        if self._shows_log is None:
+            self.message_log.display = event.size.width >= _WIDE
+            self.redraw()
+
+    async def on_event(self, event: events.Event) -> None:
+        """In the bar, a key that is no shortcut is the start of a message."""
+        is_text = isinstance(event, events.Paste) or (
+            isinstance(event, events.Key) and event.is_printable and event.key not in _SHORTCUTS
+        )
+        if is_text and self.focused is self.bar:
+            self.action_write()
+        await super().on_event(event)
 
     def on_descendant_focus(self) -> None:
         self._hints.update(rendering.hints(*(_BROWSING if self.bar.has_focus else _WRITING)))
@@ -100,7 +120,7 @@ class Tui(Window):
             # If the process that had this run is gone, waiting for it takes it over.
             self._attended = latest.run_id
             self.run_worker(self.env.wait(latest.run_id), exit_on_error=False)
-        self.headline.show(self.title, model, state)
+        self.headline.show(self.title, model, state, bool(self._unsaved()))
         self.status.show(state, latest, self._request_here() if state.requests else None)
         await self.bar.show(state, self.env.recent_registry())
         if isinstance(self.screen, Sheet):
@@ -118,7 +138,17 @@ class Tui(Window):
 
     def _answer_here(self) -> None:
         if not isinstance(self.screen, Sheet) and (request := self._request_here()):
-            self.push_screen(Responder(self.env, request))
+            self._answer(request)
+
+    def _answer(self, request: Request) -> None:
+        self.push_screen(Responder(self.env, request, self._rescue))
+
+    def _rescue(self, text: str) -> None:
+        self.composer.put("\n".join(filter(None, [self.composer.text, text])))
+
+    def _unsaved(self) -> dict[str, dict[str, bool]]:
+        drafts = {name: self.env.draft(name).unsaved for name in sorted(self._edited)}
+        return {name: changes for name, changes in drafts.items() if changes}
 
     async def _suggest(self, line: str) -> Sequence[Suggestion]:
         return await self.commands.suggest(self, line, self.env.prompts)
@@ -129,8 +159,9 @@ class Tui(Window):
     async def _run_or_send(self, line: str) -> None:
         try:
             filled = await fill_prompt(line, self.commands, self.env.prompts)
-            if filled or not await self.commands.run_command(self, line, self.env.prompts):
-                await self.session.submit(*filled or (line, ()))
+            command = "/exit" if line.lower() in ("exit", "quit") else line
+            if filled or not await self.commands.run_command(self, command, self.env.prompts):
+                await self.session.submit(*filled or (line.strip(), ()))
                 self.conversation.anchor()
         except PromptObjectsError:
             self.composer.put(self.composer.text or line)
@@ -176,12 +207,15 @@ class Tui(Window):
         scroll[step < 0](animate=False)
 
     def action_log(self) -> None:
-        self.message_log.display = not self.message_log.display
+        self.show_log(not self.message_log.display)
+
+    def show_log(self, is_wanted: bool) -> None:
+        self.message_log.display = self._shows_log = is_wanted
         self.redraw()
 
     def action_requests(self) -> None:
         with self.reporting():
-            self.push_screen(RequestPanel(self.env))
+            self.push_screen(RequestPanel(self.env, self._answer))
 
     def action_inspect(self) -> None:
         with self.reporting():
@@ -190,6 +224,7 @@ class Tui(Window):
     def action_edit(self) -> None:
         with self.reporting():
             self.push_screen(Editor(self.env, self.session.po_name, self.session.model))
+            self._edited.add(self.session.po_name)
 
     def action_help(self) -> None:
         self.push_screen(help_page(self))
@@ -206,10 +241,17 @@ class Tui(Window):
         self.action_write()
         self.redraw()
 
+    async def action_quit(self) -> None:
+        self.composer.put_away()
+        if not (unsaved := self._unsaved()):
+            self.exit()
+        elif not isinstance(self.screen, Leaving):
+            self.push_screen(Leaving(self.env, unsaved))
+
     async def action_interrupt(self) -> None:
         with self.reporting():
             if self.composer.text:
-                self.composer.clear()
+                self.composer.put_away()
             elif run := self._current_run():
                 await self.env.cancel(run.run_id)
             else:

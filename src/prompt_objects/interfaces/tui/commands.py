@@ -2,8 +2,10 @@
 
 from rich.text import Text
 
-from prompt_objects.core.errors import InvalidInput
-from prompt_objects.core.providers import offered_specs
+from prompt_objects.core.errors import InvalidInput, NoModel, PromptObjectsError
+from prompt_objects.core.providers import PROVIDERS, offered_specs, provider_of
+from prompt_objects.interfaces.terminal import local_setup
+from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
 from prompt_objects.interfaces.terminal.slash_commands import Commands
 from prompt_objects.interfaces.tui.rendering import STATES, brief, plain
 from prompt_objects.interfaces.tui.sheet import Page
@@ -20,7 +22,7 @@ _KEYS = {
         "↑ ↓": "Earlier messages",
         "Tab, Shift-Tab": "Next or previous object; after a slash, complete",
         "PgUp, PgDn": "Scroll the conversation",
-        "Ctrl-C": "Clear the text, or else cancel this thread's run",
+        "Ctrl-C": "Clear the text (↑ brings it back), or else cancel the run",
         "Ctrl-D, Ctrl-Q": "Leave",
         "Esc": "Go to the bar, where arrows move and these letters work",
     },
@@ -49,6 +51,17 @@ def help_page(app: Window) -> Page:
         for key, does in rows.items():
             text += plain(f"\n{key:{width}}  ", "blue") + plain(does)
     return Page("Help", text)
+
+
+@command("objects")
+async def _objects(app: Window, _: str) -> None:
+    """List the objects, and what is wrong."""
+    lines = [
+        Text.assemble(plain(f"{name}  ", "blue"), brief(po.description))
+        for name, po in app.env.registry.definitions.objects.items()
+    ]
+    lines += [plain(f"{each.severity}: {each}", "yellow") for each in app.env.problems.all(0)]
+    app.push_screen(Page("Objects", Text("\n").join(lines)))
 
 
 @command("use", "OBJECT", lambda app: app.env.registry.definitions.objects)
@@ -95,7 +108,24 @@ async def _workspace(app: Window, name: str) -> None:
 @command("model", "PROVIDER:MODEL", lambda _: offered_specs())
 async def _model(app: Window, spec: str) -> None:
     """Use another model until you leave."""
+    if provider_of(spec) == "local" or spec in PROVIDERS["local"].models:
+        await _fetch(app, spec)
     await app.session.use_model(spec)
+
+
+async def _fetch(app: Window, spec: str) -> None:
+    """The installer and the download write their progress to the terminal, so they get it."""
+    failure: PromptObjectsError | None = None
+    with app.batch_update(), app.suspend():  # An error must not leave it suspended.
+        try:
+            with interruptible():
+                await local_setup.fetch(spec)
+        except Interrupted:
+            failure = NoModel("The download was stopped. /model goes on with it.")
+        except PromptObjectsError as error:
+            failure = error
+    if failure:
+        raise failure
 
 
 @command("prompt", "[NAME KEY=VALUE…]", lambda app: app.env.prompts.prompts)

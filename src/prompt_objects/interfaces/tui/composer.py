@@ -1,52 +1,20 @@
 """The input: several lines, history, and a menu that completes slash commands."""
 
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import ClassVar
 
 from prompt_toolkit.history import History
 from rich.text import Text
-from textual import events
 from textual.binding import Binding, BindingType
-from textual.message import Message
-from textual.widgets import OptionList, TextArea
+from textual.widgets import OptionList
 
-from prompt_objects.interfaces.terminal.output import visible
+from prompt_objects.interfaces.tui.field import Field
 from prompt_objects.interfaces.tui.rendering import brief
 from prompt_objects.prompts.lines import Suggestion
 
-
-class Field(TextArea):
-    """Enter sends. Every printable key is text here, so no shortcut can take it."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+j,shift+enter,alt+enter", "new_line")]
-
-    @dataclass
-    class Entered(Message):
-        text: str
-
-    def __init__(self, placeholder: str = "") -> None:
-        super().__init__(placeholder=placeholder, highlight_cursor_line=False)
-        self.cursor_blink = False
-
-    def on_key(self, event: events.Key) -> None:
-        if event.key == "enter":
-            event.prevent_default().stop()
-            self.enter()
-
-    def on_paste(self, event: events.Paste) -> None:
-        event.text = visible(event.text.replace("\r\n", "\n").replace("\r", "\n"))
-
-    def enter(self) -> None:
-        self.post_message(self.Entered(self.text.strip()))
-
-    def action_new_line(self) -> None:
-        self.insert("\n")
-
-    def put(self, text: str) -> None:
-        self.text = visible(text)
-        self.move_cursor(self.document.end)
+_DOUBLE_PRESS_SECONDS = 0.5
 
 
 class Menu(OptionList, can_focus=False):
@@ -77,13 +45,23 @@ class Composer(Field):
         self._suggestions: Sequence[Suggestion] = ()
         # Newest first, after the text that is being written.
         self._recalled, self._at = ["", *history.load_history_strings()], 0
+        self._uncovered = ("", 0.0)
+
+    def uncover(self) -> None:
+        """A sheet has closed. An Enter that was meant for it must not send the text under it."""
+        self._uncovered = (self.text, time.monotonic() + _DOUBLE_PRESS_SECONDS)
 
     def enter(self) -> None:
+        if self.text and self.text == self._uncovered[0] and time.monotonic() < self._uncovered[1]:
+            return
         if self._completed() not in (None, self.text) and " " not in self.text:
             self.put(self._completed() or "")
-        text = self.text.strip()
-        self._send(text)  # at once: a posted message could be overtaken by the next key
-        if text and self._recalled[1:2] != [text]:
+        self._send(self.text.rstrip())  # at once: a posted message could be overtaken by a key
+        self.put_away()
+
+    def put_away(self) -> None:
+        """Empty the box. The up arrow brings its text back, also in a later visit."""
+        if (text := self.text.rstrip()) and self._recalled[1:2] != [text]:
             self._recalled.insert(1, text)
             with suppress(OSError):
                 self._store.store_string(text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
+from rich.console import Group
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import Static
@@ -29,6 +29,8 @@ class Conversation(Feed):
         self._shown: tuple[str, str | None] | None = None
         self._cursors, self._streamed = (0, 0), ""
         self.last_answer, self._is_cut = "", False
+        # The rows of calls and questions that await their outcome, by id.
+        self._awaiting: dict[str, Static] = {}
 
     def compose(self) -> ComposeResult:
         yield from (self._opening, self._stream)
@@ -42,6 +44,7 @@ class Conversation(Feed):
             self._cursors, items = (latest[-1].cursor if latest else 0, 0), [*latest]
             self._is_cut = len(latest) == KEPT
             self._stream.display = False
+            self._awaiting.clear()
             await self.remove_children(".row")
             self.anchor()
         if (opening := _opening(po, self._is_cut)) != self._opening.content:
@@ -69,8 +72,29 @@ class Conversation(Feed):
                 if ended.partial:
                     text = Group(prose(clip(ended.partial, _LONGEST)), plain(STOPPED, "dim"))
                     yield Static(text, classes="row reply")
-            if row := _row(item):
-                yield Static(row[1], classes=f"row {row[0]}")
+            if isinstance(reply := item.event, ev.ModelReplied):
+                if (said := AssistantTurn(reply.model, reply.parts).text).strip():
+                    yield Static(prose(clip(said, _LONGEST)), classes="row reply")
+            else:
+                yield from self._rows(item)
+
+    def _rows(self, entry: ev.Entry) -> Iterator[Static]:
+        """An outcome joins the row of its call or question, as several can be open at once."""
+        event, row = entry.event, _row(entry)
+        key = getattr(event, "request_id", None) or getattr(event, "call_id", "")
+        if isinstance(event, ev.CallFinished | ev.Answered) and key in self._awaiting:
+            widget = self._awaiting.pop(key)
+            if row and isinstance(widget.content, Text):
+                widget.update(Text("\n").join([widget.content, row[1]]))
+        elif row:
+            widget = Static(row[1], classes=f"row {row[0]}")
+            if isinstance(event, ev.CallStarted | ev.Asked):
+                self._awaiting[key] = widget
+            if isinstance(event, ev.Asked):  # The result of its call belongs after the answer.
+                self._awaiting[event.effect.rpartition("#")[0]] = widget
+            elif isinstance(event, ev.CallFinished):  # It was refused, and so never started.
+                widget.update(Text.assemble(plain(f"▪ {event.name}\n", "magenta"), row[1]))
+            yield widget
 
 
 def _opening(po: PromptObject | None, is_cut: bool) -> Text:
@@ -81,19 +105,16 @@ def _opening(po: PromptObject | None, is_cut: bool) -> Text:
     return plain(f"{po.description or po.name}{holds}{cut}", "dim")
 
 
-def _row(entry: ev.Entry) -> tuple[str, RenderableType] | None:
+def _row(entry: ev.Entry) -> tuple[str, Text] | None:
     """A style's class, and what to show."""
     match event := entry.event:
-        case ev.RunQueued() if event.retry_of and event.read_at:
-            return "reply", plain("↻ Retried", "blue")
+        case ev.RunQueued() if event.read_at:
+            return ("reply", plain("↻ Retried", "blue")) if event.retry_of else None
         case ev.RunQueued() | ev.Steered():
             sender = speaker(event.sender)
             origin = plain("" if sender == HUMAN else f"{sender}: ", "bold blue")
             images = (plain(f"\n[{each.name}]", "dim") for each in event.images)
             return "said", Text.assemble(origin, plain(clip(event.content, _LONGEST)), *images)
-        case ev.ModelReplied():
-            text = AssistantTurn(event.model, event.parts).text
-            return ("reply", prose(clip(text, _LONGEST))) if text.strip() else None
         case ev.CallStarted(resumed=False) if event.name != "ask_human":
             return "step", _call(event)
         case ev.CallFinished(outcome="ok") if event.name in ("think", "ask_human"):
@@ -102,7 +123,7 @@ def _row(entry: ev.Entry) -> tuple[str, RenderableType] | None:
             shade = "dim" if event.outcome == "ok" else "red"
             return "step", Text.assemble(("  └ ", "dim"), brief(event.text, shade))
         case ev.Asked():
-            return "asked", brief(f"⚠ {event.question.question}", "yellow")
+            return "asked", brief(f"⚠ {event.question.question}", "yellow", 200)
         case ev.Answered():
             return "step", Text.assemble(("  └ ", "dim"), brief(f"You: {event.response}", "yellow"))
         case ev.Inherited():

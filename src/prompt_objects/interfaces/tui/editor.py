@@ -16,19 +16,19 @@ from textual.widgets.option_list import Option
 from prompt_objects.app import CATEGORIES, App
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.interfaces.tui.composer import Field
-from prompt_objects.interfaces.tui.rendering import brief, exact, hints, plain
-from prompt_objects.interfaces.tui.sheet import TabbedSheet, turn_page
+from prompt_objects.interfaces.tui.field import Field
+from prompt_objects.interfaces.tui.rendering import brief, exact, held_changes, hints, plain
+from prompt_objects.interfaces.tui.sheet import Choices, TabbedSheet, turn_page
 
 _OWN = ("custom", "learned", "mcp")
-_SAVING = ("^s save to file", "^u undo all")
+_SAVING = ("^s save", "^u undo all")
 _INVITATION = (
     "The model writes a Python function. You read it before it is added, and it runs only in the "
     "sandbox."
 )
 
 
-class Checklist(OptionList):
+class Checklist(Choices):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("space", "select")]
 
 
@@ -46,9 +46,10 @@ class Editor(TabbedSheet):
         super().__init__(f"What {po_name} holds")
         self._env, self._model, self._edits = env, model, env.draft(po_name)
         self._primitives, self._delegates = Checklist(), Checklist()
-        self._field = Field("What should it do?")
+        self._field = Field("What should it do?", draft=f"primitive for {po_name}")
         self._code, self._unsaved = Static(plain(_INVITATION, "dim")), Static(classes="note")
         self._draft: tuple[str, LearnedPrimitive] | None = None
+        self._writing: str | None = None
 
     def panes(self) -> ComposeResult:
         yield TabPane("Primitives", self._primitives)
@@ -66,7 +67,7 @@ class Editor(TabbedSheet):
         if event.pane.id == "generate":
             self.offer_keys("tab section", "enter generate", "pgup/dn scroll", _SAVING[0])
         else:
-            self.offer_keys("tab section", "space toggle", *_SAVING)
+            self.offer_keys("tab section", "↑↓ move", "space toggle", *_SAVING)
 
     def _draw(self) -> None:
         registry = self._env.registry
@@ -75,9 +76,8 @@ class Editor(TabbedSheet):
         self._fill(self._primitives, {**({"Custom": own} if own else {}), **CATEGORIES})
         self._fill(self._delegates, {"Objects" if others else "There is no other object.": others})
         unsaved = self._edits.unsaved
-        listed = " ".join(f"{'+' if held else '-'}{name}" for name, held in unsaved.items())
         self._unsaved.update(
-            brief(f"For this visit only: {listed}", "yellow")
+            brief(f"For this visit only: {held_changes(unsaved)}", "yellow")
             if unsaved
             else plain(f"As {self._po.path} has it.", "dim")
         )
@@ -102,7 +102,7 @@ class Editor(TabbedSheet):
             for index, each in enumerate(options):
                 checklist.replace_option_prompt_at_index(index, each.prompt)
         else:
-            checklist.set_options(options).action_first()
+            checklist.set_options(options)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         po, name = self._env.registry.definitions.objects.get(self._po.name), event.option_id
@@ -114,7 +114,8 @@ class Editor(TabbedSheet):
         event.stop()
         if self._draft and self._draft[0] == event.text:
             self._add(self._draft[1])
-        else:
+        elif event.text != self._writing:
+            self._writing = event.text
             self._generate(event.text)
 
     @work(exclusive=True)
@@ -129,6 +130,7 @@ class Editor(TabbedSheet):
             self._draft = (description, primitive)
             choice = hints(f"enter adds {primitive.name}. To try again, change the description.")
             self._code.update(Text.assemble(choice, "\n\n", exact(primitive.source)))
+        self._writing = None
 
     def _add(self, primitive: LearnedPrimitive) -> None:
         self._draft = None

@@ -48,7 +48,7 @@ class Inspector(TabbedSheet):
         with TabPane("Prompt", id="prompt"), VerticalScroll():
             model = f" Its model is {self._po.model}." if self._po.model else ""
             yield Static(plain(f"{self._po.description}{model}\n".lstrip(), "dim"))
-            yield Static(prose(self._po.body))
+            yield Static(prose(self._po.body, reflow=True))
         with TabPane("Capabilities", id="capabilities"), Horizontal():
             yield OptionList(*self._held(), classes="names")
             yield VerticalScroll(self._schema, classes="beside")

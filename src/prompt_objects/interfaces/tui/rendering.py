@@ -4,6 +4,7 @@ Textual reads a `str` as markup. So names, messages and errors go to it only as 
 `plain`, or as `prose`; both spell out control characters.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from rich.terminal_theme import TerminalTheme
@@ -86,6 +87,10 @@ def hints(*pairs: str) -> Text:
     return Text("  ").join(
         Text.assemble((key, "bold blue"), (f" {does}", "white")) for key, _, does in parts
     )
+
+
+def held_changes(changes: Mapping[str, bool]) -> str:
+    return " ".join(f"{'+' if is_held else '-'}{name}" for name, is_held in changes.items())
 
 
 def age(seconds: float) -> str:

@@ -12,7 +12,6 @@ from textual.widgets import DataTable, Static
 from prompt_objects.app import App, State
 from prompt_objects.core.views import Request
 from prompt_objects.interfaces.tui.rendering import KINDS, age, brief, plain
-from prompt_objects.interfaces.tui.responder import Responder
 from prompt_objects.interfaces.tui.sheet import Sheet
 
 _ORDERS: dict[str, Callable[[Request], Any]] = {
@@ -26,9 +25,9 @@ _LONGEST_NAME = 20
 class RequestPanel(Sheet):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("s", "sort"), Binding("n,ctrl+r", "close")]
 
-    def __init__(self, env: App) -> None:
+    def __init__(self, env: App, answer: Callable[[Request], None]) -> None:
         super().__init__("Requests", "↑↓ choose", "enter answer", "s sort")
-        self._env, self._order = env, "age"
+        self._answer, self._order = answer, "age"
         self._table: DataTable[Text] = DataTable(cursor_type="row")
         self._empty = Static("Nothing waits for you. Questions and approvals show here.")
         self._requests = env.read.requests()
@@ -59,8 +58,8 @@ class RequestPanel(Sheet):
 
     def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
         for request in self._rows:
-            if request.id == event.row_key.value:
-                self.app.push_screen(Responder(self._env, request))
+            if request.id == event.row_key.value and self.is_active:
+                self._answer(request)
 
     def _draw(self) -> None:
         table, rows = self._table, sorted(self._requests, key=_ORDERS[self._order])
@@ -81,9 +80,12 @@ class RequestPanel(Sheet):
     def _fill(self) -> None:
         table = self._table.clear(columns=True)
         name = min(max([8, *(len(each.po_name) for each in self._rows)]), _LONGEST_NAME)
-        room = max(self.frame.size.width - name - 22, 10)
-        for key, width in {"object": name, "kind": 8, "request": room, "age": 5}.items():
+        room = max(self.frame.size.width - name - 24, 20)
+        task, room = room // 3, room - room // 3
+        widths = {"object": name, "kind": 8, "request": room, "for": task, "age": 5}
+        for key, width in widths.items():
             table.add_column(key.title() + " ▾" * (key == self._order), key=key, width=width)
         for each in self._rows:
             cells = brief(each.po_name, "bold", name), plain(KINDS[each.kind], "yellow")
-            table.add_row(*cells, brief(each.question, limit=room), Text(), key=each.id)
+            texts = brief(each.question, limit=room), brief(each.task, "dim", task)
+            table.add_row(*cells, *texts, Text(), key=each.id)

@@ -3,11 +3,12 @@
 from typing import ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Static, TabbedContent, Tabs
+from textual.widgets import OptionList, Static, TabbedContent, Tabs
 
 from prompt_objects.app import State
 from prompt_objects.interfaces.tui.rendering import brief, hints
@@ -15,6 +16,17 @@ from prompt_objects.interfaces.tui.rendering import brief, hints
 
 def turn_page(text: VerticalScroll, step: int) -> None:
     text.scroll_relative(y=step * max(text.size.height - 1, 1), animate=False)
+
+
+class Choices(OptionList):
+    """Options with effects. The Enter or click that opened their sheet, if doubled, picks none."""
+
+    def on_mount(self) -> None:
+        self.highlighted = None
+
+    def on_click(self, event: events.Click) -> None:
+        if event.chain > 1:
+            event.prevent_default()
 
 
 class Sheet(ModalScreen[None]):

@@ -26,18 +26,20 @@ class Headline(Horizontal):
     def compose(self) -> ComposeResult:
         yield from (self._about, self._alerts)
 
-    def show(self, name: str, model: str, state: State) -> None:
+    def show(self, name: str, model: str, state: State, unsaved: bool) -> None:
         spend = state.spend.today.cost_usd
         facts = (
             "" if self.badge else f"  {model}{f' · ${spend:.2f} today' if spend >= 0.005 else ''}"
         )
         alerts = [
             plain(f"{counted(len(state.problems), 'problem')}: /problems", "red"),
+            plain("unsaved: /edit", "yellow"),
             plain(f"⚠ {len(state.requests)} waiting", "bold yellow"),
             plain(f" {self.badge} ", "bold reverse magenta"),
         ]
         about = Text.assemble(brief(name, "bold"), plain(facts, "dim"))
-        shown = Text("  ").join(compress(alerts, (state.problems, state.requests, self.badge)))
+        are_due = (state.problems, unsaved, state.requests, self.badge)
+        shown = Text("  ").join(compress(alerts, are_due))
         for line, text in ((self._about, about), (self._alerts, shown)):
             if line.content != text:
                 line.update(text)

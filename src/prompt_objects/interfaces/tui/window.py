@@ -42,6 +42,7 @@ class Window(App[int]):
         self.conversation = Conversation(self.env.read.log)
         self._stale, self._undo = list[asyncio.Event](), ExitStack()
         self._in_turn = asyncio.Lock()
+        self.drafts: dict[str, str] = {}
 
     def on_load(self) -> None:
         # Textual makes tasks start eagerly, and the engine counts on their starting later.
