@@ -9,6 +9,7 @@ test.each<[Partial<Route>, string]>([
   [{ run: "other" }, "#/debugger?object=clerk&thread=t&run=other"],
   [{ thread: "other" }, "#/debugger?object=clerk&thread=other"],
   [{ object: "judge" }, "#/debugger?object=judge"],
+  [{ workspace: "default" }, "#/debugger?object=clerk&thread=t&run=r&step=3"],
   [{ workspace: "trip" }, "#/debugger?workspace=trip&object=clerk"],
   [{ workspace: "default", object: undefined }, "#/debugger"],
 ])("%o drops only what was selected inside it", (change, address) =>

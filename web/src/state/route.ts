@@ -45,7 +45,9 @@ export const currentWorkspace = () => useRoute.getState().workspace ?? "default"
 
 /** The address after a change. What was selected inside the thing that changes is dropped. */
 export function href(change: Partial<Route>, from = useRoute.getState()) {
-  const moves = (key: keyof Route) => key in change && change[key] !== from[key];
+  const plain = (key: keyof Route, of: Partial<Route>) =>
+    key === "workspace" ? (of[key] ?? "default") : of[key];
+  const moves = (key: keyof Route) => key in change && plain(key, change) !== plain(key, from);
   const route = { ...from };
   if (moves("workspace") || moves("object")) route.thread = route.artifact = route.edge = undefined;
   if (moves("workspace")) route.docked = undefined;
