@@ -25,9 +25,10 @@ def test_the_request_and_the_debugger_say_what_was_read(project, model, server, 
 
     visitor.open(server, f"debugger?run={run['run_id']}")
     step = visitor.region("Step")
+    visitor.region("Timeline").get_by_role("link", name="Calls surfer").click()
     expect(step).to_contain_text("Calls surfer")
     expect(step).not_to_contain_text("Has read outside text")
-    page.get_by_role("group", name="Steps").get_by_role("link", name="http_post asked").click()
+    visitor.region("Timeline").get_by_role("button", name="1 waiting").click()
     expect(step.get_by_role("link", name="read_file notes.txt")).to_be_visible()
     visitor.inspect("outside-text-debugger")
     step.get_by_role("link", name=f"http_get {news.url}/tips").click()

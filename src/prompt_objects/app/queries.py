@@ -12,9 +12,6 @@ from prompt_objects.journal.views import bus, export, floor, loom, threads, time
 from prompt_objects.journal.views.spend import SpendReader
 
 THREADS_LISTED = 1000
-Forks = timeline.Forks
-Loom = loom.Loom
-ToolResult = transcript.ToolResult
 
 
 class Queries(Reader):

@@ -9,8 +9,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from prompt_objects.app import Node, Session, ToolCall, TranscriptMessage
-from prompt_objects.app.queries import ToolResult
+from prompt_objects.app import Node, Session, ToolCall, ToolResult, TranscriptMessage
 
 # The Ruby gem's, or ours.
 _HEADER = re.compile(r"---\n(?:\[Delegation Context\]\n|From: ).*?\n---\n*", re.DOTALL)

@@ -6,8 +6,10 @@ from fastapi import APIRouter, Query, Response
 
 from prompt_objects.app import (
     EdgeKind,
+    Forks,
     Hit,
     Listing,
+    Loom,
     Paging,
     RunRef,
     StepDetail,
@@ -15,7 +17,6 @@ from prompt_objects.app import (
     TitledThread,
     TranscriptPage,
 )
-from prompt_objects.app.queries import Forks, Loom
 from prompt_objects.core.views import Thread
 from prompt_objects.interfaces.web.routing import Count, Cursor, Env, Line
 
