@@ -21,12 +21,12 @@ TEMPLATE = (
 
 
 @contextmanager
-def running_ollama(repo="HuggingFaceTB/SmolLM2-360M-Instruct"):
+def running_ollama(repo="HuggingFaceTB/SmolLM2-360M-Instruct", most_tokens=60):
     """Yields the server's `host:port`. The model on it is called `MODEL`."""
     program = shutil.which("ollama") or shutil.which("ollama", path=TOOLS / "bin")
     if program is None:
         unavailable("Ollama is not installed: put `ollama` on PATH or in .tools/bin.")
-    weights, home = model_folder(repo), TOOLS / "ollama" / repo.partition("/")[2]
+    weights, home = model_folder(repo), TOOLS / "ollama" / f"{repo.partition('/')[2]}-{most_tokens}"
     home.mkdir(parents=True, exist_ok=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         host = f"127.0.0.1:{probe.getsockname()[1]}"
@@ -53,7 +53,7 @@ def running_ollama(repo="HuggingFaceTB/SmolLM2-360M-Instruct"):
             shutil.copytree(weights, home / "weights", dirs_exist_ok=True)
             (home / "Modelfile").write_text(
                 f'FROM ./weights\nTEMPLATE """{TEMPLATE}"""\n'
-                "PARAMETER temperature 0\nPARAMETER num_predict 60\n"
+                f"PARAMETER temperature 0\nPARAMETER num_predict {most_tokens}\n"
                 "PARAMETER num_thread 1\n"  # On busy cores, several threads wait on each other.
             )
             assert succeeds("create", MODEL), f"Ollama could not import the model; see {log}"

@@ -62,6 +62,7 @@ class ProviderOffer(BaseModel):
 
 class SetupProgress(BaseModel, frozen=True):
     stage: Literal["idle", "installing", "downloading", "testing", "done", "failed"] = "idle"
+    attempt: int = Field(0, description="Counts those that this server has started.")
     model: str | None = None
     done_bytes: int = 0
     total_bytes: int = 0
@@ -215,21 +216,19 @@ class SetupJob:
         name, entered = parse_model(spec)[0], entered_variables(spec, key, base_url)
         addresses.refuse_shadowed_address(name, self._host.models.home, entered)
         stage: Literal["downloading", "testing"] = "downloading" if name == "local" else "testing"
-        self.progress, self._is_saved = SetupProgress(stage=stage, model=spec), False
+        self.progress = SetupProgress(stage=stage, model=spec, attempt=self.progress.attempt + 1)
+        self._is_saved = False
         self._task = asyncio.create_task(self._run(spec, entered, key.strip(), pick))
         self._host.tasks.start(self._task)
         return self.progress
 
     async def cancel(self) -> SetupProgress:
         """A model that has answered is saved already, so then this only waits for the end."""
-        if (task := self._task) and not task.done():
-            if self._is_saved:
-                await asyncio.wait([task])
-                return self.progress
-            task.cancel()
+        if task := self._task:
+            if not self._is_saved and task.cancel():
+                goes_on = ["The download goes on in the background, and nothing will be saved."]
+                self._update(stage="idle", notes=goes_on * (self.progress.stage != "testing"))
             await asyncio.wait([task])
-            goes_on = "Cancelled. What was being fetched is still fetched, but will not be used."
-            self.progress = SetupProgress(notes=[goes_on] * (self.progress.stage != "testing"))
         return self.progress
 
     def _update(self, **changes: object) -> None:

@@ -1,10 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
-import { api, data } from "@/api/client";
+import { type Api, api, data } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Loaded } from "@/kit/Loaded";
 import { bytes } from "@/lib/format";
+import { useDraft } from "@/state/drafts";
+import { inFormWords } from "./providers";
 
-export function LocalModels() {
+export function LocalModels({ offer }: { offer: Api["ProviderOffer"] }) {
+  const [kept, keep] = useDraft<string>("setup local model");
   const query = useQuery({ queryKey: ["local"], queryFn: () => data(api.GET("/api/setup/local")) });
   return (
     <Loaded query={query}>
@@ -16,18 +19,19 @@ export function LocalModels() {
                 type="radio"
                 name="model"
                 value={id}
-                defaultChecked={id === (models.find((each) => !each.problem) ?? models[0])?.id}
+                checked={id === (kept ?? (models.find((each) => !each.problem) ?? models[0])?.id)}
+                onChange={() => keep(id)}
                 className="accent-accent"
               />
               <span className="flex-1 font-mono text-xs">{id}</span>
               <span className="text-xs text-muted">
-                {problem ??
-                  (size == null ? "" : size ? `${bytes(size)} to download` : "On this machine")}
+                {problem && inFormWords(problem, offer)}
+                {size != null && (size ? `${bytes(size)} to download` : "On this machine")}
               </span>
             </label>
           ))}
           <p className="text-muted">
-            {caveat.replaceAll("`", "")}{" "}
+            {inFormWords(caveat, offer)}{" "}
             {!installed && installable && "The package that runs it is installed first."}
           </p>
           <Alert warning>

@@ -1,4 +1,4 @@
-import { useMutation } from "@tanstack/react-query";
+import { useSubmit } from "@/api/changes";
 import { api, data } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
@@ -7,8 +7,7 @@ import { socket } from "@/state/socket";
 import { Welcome } from "./Welcome";
 
 export function Login() {
-  const login = useMutation({
-    mutationFn: (token: string) => data(api.POST("/api/login", { body: { token } })),
+  const login = useSubmit((token: string) => data(api.POST("/api/login", { body: { token } })), {
     onSuccess: () => socket.reconnect(),
   });
   return (

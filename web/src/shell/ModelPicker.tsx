@@ -5,6 +5,8 @@ import { api, data } from "@/api/client";
 import { useProviders } from "@/api/queries";
 import { Badge } from "@/kit/Badge";
 import { Choice, Choices, Picker } from "@/kit/Picker";
+import { PROVIDER_DRAFT, PROVIDERS } from "@/setup/providers";
+import { keepDraft } from "@/state/drafts";
 import { useServer } from "@/state/live";
 import { notify } from "@/state/notices";
 import { hide, show } from "@/state/overlays";
@@ -15,12 +17,18 @@ export function ModelPicker() {
   const [typed, setTyped] = useState("");
   const { mutate } = useChange(
     (model: string | null) => data(api.PUT("/api/model", { body: { model } })),
-    ({ missing }) => {
+    ({ current, missing, overridden_by }) => {
       hide();
-      if (missing) notify(`Saved in manifest.yml, but ${missing} is not set.`, true);
-      else notify("Saved in manifest.yml.");
+      const saved = "Saved in manifest.yml";
+      if (overridden_by) notify(`${saved}, but ${overridden_by} keeps ${current} in use.`, true);
+      else if (missing) notify(`${saved}, but ${missing} is not set.`, true);
+      else notify(`${saved}. ${current ?? "No model"} is in use.`);
     },
   );
+  function setUp(provider: string) {
+    keepDraft(PROVIDER_DRAFT, provider);
+    show("setup");
+  }
   const matches = (text: string) => text.toLowerCase().includes(typed.toLowerCase());
   const listed = providers.flatMap(({ name, models }) => models.map((id) => `${name}:${id}`));
   const footer = choice.overridden_by
@@ -58,8 +66,10 @@ export function ModelPicker() {
                 </Choice>
               ))}
             {!models.length && (
-              <Choice value={name} icon={KeyRound} onSelect={() => show("setup")}>
-                <span className="text-xs text-muted">{problem ?? "It has no models yet."}</span>
+              <Choice value={name} icon={KeyRound} onSelect={() => setUp(name)}>
+                <span className="text-xs text-muted">
+                  {name in PROVIDERS ? "Set it up" : (problem ?? "It has no models yet.")}
+                </span>
               </Choice>
             )}
           </Choices>

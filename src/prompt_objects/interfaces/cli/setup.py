@@ -63,12 +63,11 @@ async def _try_with_flags(
     home: "app.Home", models: "app.ModelPool", spec: str, entered: dict[str, str]
 ) -> str:
     """A model's own errors send a person to `setup`, so here they have to name its flags."""
-    from prompt_objects.app.addresses import without_saved_key
     from prompt_objects.core.model import ModelError
     from prompt_objects.interfaces.terminal.model_setup import try_and_save
 
     name = parse_model(spec)[0]
-    key_variable, tried = PROVIDERS[name].key_variable, without_saved_key(name, home, entered)
+    key_variable, tried = PROVIDERS[name].key_variable, app.without_saved_key(name, home, entered)
     if needed := PROVIDERS[name].missing({**home.variables(), **tried}):
         flag = "--key-stdin" if needed == key_variable else "--base-url"
         raise NoModel(f"{name} needs {needed}. Set it, or give it with {flag}.")

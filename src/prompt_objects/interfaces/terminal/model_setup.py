@@ -5,8 +5,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
 from pathlib import Path
 
-from prompt_objects.app import App, Home, ModelPool, offered_models, shadowed, verify_and_save
-from prompt_objects.app.addresses import moves, settled
+from prompt_objects.app import (
+    App,
+    Home,
+    ModelPool,
+    moves,
+    offered_models,
+    settled,
+    shadowed,
+    verify_and_save,
+)
 from prompt_objects.core.errors import NoModel, PromptObjectsError
 from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, parse_model
 from prompt_objects.core.text import counted

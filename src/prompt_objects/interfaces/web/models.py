@@ -9,11 +9,12 @@ from starlette.concurrency import run_in_threadpool
 from prompt_objects.app import (
     LocalModels,
     ModelChoice,
+    Served,
     SetupProgress,
     entered_variables,
     local_models,
+    served_at,
 )
-from prompt_objects.app.addresses import Served, served_at
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 
 router = APIRouter(tags=["models"])
