@@ -143,3 +143,27 @@ def test_a_frame_is_sandboxed_by_its_own_header(studio, workspace):
     assert policy[:2] == ["sandbox allow-scripts allow-forms", "default-src 'none'"]
     assert not [each for each in policy if each.startswith(("connect-src", "frame-src"))]
     assert "<title>&lt;/title&gt;&lt;i&gt;</title>" in frame.text
+
+
+def test_heads_revisions_and_actions_are_listed_in_pages(studio, workspace):
+    def pages(path, key, **query):
+        first = studio.get(path, count=1, **query)
+        second = studio.get(path, count=1, cursor=first["next_cursor"], **query)
+        assert "next_cursor" not in second
+        return first[key] + second[key]
+
+    rendered(studio, workspace, render("Other", "x"), render("Board", "one"))
+    _, [board, _] = rendered(studio, workspace, render("Board", "two"), po="helper")
+    for message in ("First", "Second"):
+        ended(studio, send(studio, board, message))
+
+    path = f"/artifacts/{board['id']}"
+    heads = pages("/artifact_heads", "artifacts", **workspace)
+    assert [each["title"] for each in heads] == ["Board", "Other"]
+    assert [each["revision"] for each in pages(f"{path}/revisions", "revisions")] == [2, 1]
+    assert [a["run"]["summary"] for a in pages(f"{path}/actions", "actions")] == ["Second", "First"]
+    lasts = studio.get("/artifact_heads/by_object", **workspace)["artifacts"]
+    assert [(each["owner_po"], each["title"], each["revision"]) for each in lasts] == [
+        ("helper", "Board", 2),
+        ("maker", "Board", 1),
+    ]

@@ -71,6 +71,62 @@ def test_a_fault_is_shown_in_the_frame(studio, visitor, html, cause):
     visitor.forgive(cause)
 
 
+def test_plain_html_with_a_class_keeps_its_controls(studio, visitor):
+    controls = '<input class="name"><button class="go">Go</button>'
+    own = f'<style>.p-4 {{ margin: 0 }}</style><p class="p-4 grid">{controls}</p>'
+    for html, has_reset in ((own, False), (f'<p class="p-4 grid">{controls}</p>', True)):
+        page = open_frame(studio, visitor, html)
+        expect(page.locator("p")).to_have_css("display", "grid")
+        for control in ("input", "button"):
+            expect(page.locator(control)).to_have_css("border-width", "0px" if has_reset else "2px")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<button onclick="{0}">Go</button>',
+        "export default () => <form onSubmit={{async () => {{ {0} }}}}><button>Go</button></form>",
+    ],
+    ids=["html", "react"],
+)
+def test_confirm_prompt_and_alert_work_with_no_real_dialog(studio, visitor, html):
+    handler = (
+        "PromptObjects.send('once');"
+        "alert(confirm('Sure?') ? 'Hello ' + prompt('Who?', 'you') : 'Left alone')"
+    )
+    page = open_frame(studio, visitor, html.format(handler))
+    page.evaluate("sent = []; addEventListener('message', ({ data }) => sent.push(data.message))")
+    page.get_by_role("button", name="Go").click()
+    page.get_by_role("dialog", name="Sure?").get_by_role("button", name="Cancel").press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Left alone")
+
+    page.get_by_role("button", name="Go").press("Enter")
+    page.get_by_role("dialog", name="Sure?").get_by_role("button", name="OK").press("Enter")
+    page.get_by_role("textbox", name="Who?").fill("Ada")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Hello Ada")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    assert page.evaluate("sent.filter(Boolean)") == ["once", "once"]
+    visitor.forgive("Waiting for an answer")
+
+
+def test_a_page_is_dark_unless_its_colours_need_white(studio, visitor):
+    visitor.page.emulate_media(color_scheme="dark")
+    for html, is_dark in {
+        '<p>Plain <a style="color: white; background: navy">button</a></p>': True,
+        '<p class="text-gray-800 dark:text-gray-100">Both</p>': True,
+        '<p style="color: #333">Dark text</p>': False,
+        '<p class="bg-gray-100">A light card</p>': False,
+        '<svg><path d="M0 0L9 9" stroke="black" /></svg>': False,
+    }.items():
+        page = open_frame(studio, visitor, html)
+        if is_dark:  # It must stay so.
+            page.wait_for_timeout(400)
+        expect(page.locator("html")).to_have_css(
+            "color-scheme", "light dark" if is_dark else "light"
+        )
+
+
 def test_the_example_in_the_manual_works_behind_a_token(project, model, visitor):
     manual = (Path(__file__).parents[2] / "docs" / "artifacts.md").read_text()
     project.object("pollster")

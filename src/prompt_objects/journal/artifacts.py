@@ -16,9 +16,9 @@ from prompt_objects.journal.db.schema import artifacts, runs, trees
 from prompt_objects.journal.db.upsert import upsert
 from prompt_objects.journal.paging import Paging
 
-_REVISIONS = select(artifacts.c.workspace_id, artifacts.c.title, revisions).join(
-    revisions, revisions.c.artifact_id == artifacts.c.id
-)
+_REVISIONS = select(
+    artifacts.c.workspace_id, artifacts.c.title, artifacts.c.revision.label("latest"), revisions
+).join(revisions, revisions.c.artifact_id == artifacts.c.id)
 _CURRENT = _REVISIONS.where(revisions.c.revision == artifacts.c.revision)
 
 
@@ -28,6 +28,7 @@ class ArtifactHead(BaseModel, frozen=True):
     id: str
     title: str
     revision: int
+    latest_revision: int
     mode: ev.ArtifactMode
     owner_po: str
     owner_thread_id: str
@@ -80,6 +81,16 @@ class ArtifactReader:
         rows = Paging.of(count).rows(self._connection, query, artifacts.c.position, descending=True)
         return self._of_rows(rows)
 
+    def last_of_each_object(self, workspace_id: str) -> list[ArtifactHead]:
+        """By the objects' names. Another object may have rendered a later revision since."""
+        newest = (revisions.c.created_at, artifacts.c.position, revisions.c.revision)
+        place = func.row_number().over(
+            partition_by=revisions.c.po_name, order_by=[each.desc() for each in newest]
+        )
+        ranked = _REVISIONS.add_columns(place.label("place"))
+        rows = ranked.where(artifacts.c.workspace_id == workspace_id).subquery()
+        return self._heads(select(rows).where(rows.c.place == 1).order_by(rows.c.po_name))
+
     def titled(self, workspace_id: str, title: str) -> ArtifactHead | None:
         query = _CURRENT.where(artifacts.c.workspace_id == workspace_id, artifacts.c.title == title)
         return next(iter(self._heads(query.order_by(artifacts.c.position.desc()).limit(1))), None)
@@ -97,17 +108,16 @@ class ArtifactReader:
         query = select(revisions.c.html).filter_by(artifact_id=head.id, revision=head.revision)
         return str(self._connection.execute(query).scalar_one())
 
-    def revisions(self, artifact_id: str, count: int) -> list[ArtifactHead]:
+    def revisions(self, artifact_id: str, page: Paging) -> list[ArtifactHead]:
         """Newest first."""
         query = _REVISIONS.where(artifacts.c.id == artifact_id)
-        return self._heads(query.order_by(revisions.c.revision.desc()).limit(count))
+        rows = page.rows(self._connection, query, revisions.c.revision, descending=True)
+        return self._of_rows(rows)
 
-    def actions(self, artifact_id: str, count: int) -> list[Row[Any]]:
+    def actions(self, artifact_id: str, page: Paging) -> list[Row[Any]]:
         """Newest first."""
         query = select(actions).filter_by(artifact_id=artifact_id)
-        return list(
-            self._connection.execute(query.order_by(actions.c.position.desc()).limit(count))
-        )
+        return page.rows(self._connection, query, actions.c.position, descending=True)
 
     def sent_since(self, workspace_id: str, since: float) -> int:
         query = select(func.count()).where(
@@ -138,6 +148,7 @@ class ArtifactReader:
                 id=row.artifact_id,
                 title=row.title,
                 revision=row.revision,
+                latest_revision=row.latest,
                 mode=row.mode,
                 owner_po=row.po_name,
                 owner_thread_id=row.thread_id,

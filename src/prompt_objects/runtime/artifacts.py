@@ -89,11 +89,18 @@ class Artifacts:
         with self._host.journal.database.connect() as connection:
             return ArtifactReader(connection).latest(page, workspace, po_name)
 
-    def history(self, head: ArtifactHead, count: int) -> tuple[list[ArtifactHead], Sequence[Any]]:
-        """Its revisions and the messages that it sent, newest first."""
+    def last_of_each_object(self, workspace: str) -> list[ArtifactHead]:
         with self._host.journal.database.connect() as connection:
-            reader = ArtifactReader(connection)
-            return reader.revisions(head.id, count), reader.actions(head.id, count)
+            return ArtifactReader(connection).last_of_each_object(workspace)
+
+    def revisions(self, head: ArtifactHead, page: Paging) -> list[ArtifactHead]:
+        with self._host.journal.database.connect() as connection:
+            return ArtifactReader(connection).revisions(head.id, page)
+
+    def actions(self, head: ArtifactHead, page: Paging) -> Sequence[Any]:
+        """The messages that it sent."""
+        with self._host.journal.database.connect() as connection:
+            return ArtifactReader(connection).actions(head.id, page)
 
     def html(self, head: ArtifactHead) -> str:
         with self._host.journal.database.connect() as connection:

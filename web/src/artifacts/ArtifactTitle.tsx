@@ -1,13 +1,26 @@
 import { AppWindow } from "lucide-react";
 import type { Api } from "@/api/client";
 import { Badge } from "@/kit/Badge";
+import { pinnedRevision } from "./queries";
 
-export function ArtifactTitle({ artifact }: { artifact: Api["ArtifactHead"] }) {
+type Props = { artifact: Api["ArtifactHead"] };
+
+export function ArtifactTitle({ artifact }: Props) {
   return (
     <>
       <AppWindow className="text-accent" />
       <h2 className="truncate font-medium">{artifact.title}</h2>
-      <Badge>rev {artifact.revision}</Badge>
+      <Revision artifact={artifact} />
     </>
+  );
+}
+
+export function Revision({ artifact }: Props) {
+  const isOld = !!pinnedRevision(artifact);
+  return (
+    <Badge tone={isOld ? "warn" : "plain"}>
+      rev {artifact.revision}
+      {isOld && ` of ${artifact.latest_revision}`}
+    </Badge>
   );
 }

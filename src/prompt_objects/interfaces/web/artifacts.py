@@ -25,12 +25,24 @@ class Artifacts(Listing):
     artifacts: list[Artifact]
 
 
+class ArtifactHeads(Listing):
+    artifacts: list[ArtifactHead]
+
+
+class ArtifactRevisions(Listing):
+    revisions: list[ArtifactHead]
+
+
 class Action(BaseModel):
     """A message that the artifact sent. The run's `summary` is its text."""
 
     revision: int
     by_person: bool
     run: Run
+
+
+class ArtifactActions(Listing):
+    actions: list[Action]
 
 
 class ArtifactDetail(Artifact, frozen=True):
@@ -76,18 +88,56 @@ def list_artifacts(
     )
 
 
+@router.get("/api/artifact_heads")
+def list_artifact_heads(
+    env: Env, count: Count = 200, cursor: Cursor = None, workspace_session_id: Line | None = None
+) -> ArtifactHeads:
+    """As `/api/artifacts`, without their `html`."""
+    page = Paging(count, cursor)
+    heads = env.artifacts.latest(page, workspace_session_id, None)
+    return ArtifactHeads(artifacts=heads, next_cursor=page.next_cursor)
+
+
+@router.get("/api/artifact_heads/by_object")
+def list_last_of_each_object(env: Env, workspace_session_id: Line = "default") -> ArtifactHeads:
+    """The revision that each object rendered last."""
+    return ArtifactHeads(artifacts=env.artifacts.last_of_each_object(workspace_session_id))
+
+
 @router.get("/api/artifacts/{artifact_id}")
 def get_artifact(
     artifact_id: Line, env: Env, revision: InRevision = None, count: Count = 100
 ) -> ArtifactDetail:
     head = env.artifacts.head(artifact_id, revision)
-    revisions, sent = env.artifacts.history(head, count)
-    actions = [
-        Action(revision=a.revision, by_person=a.by_person, run=env.run(a.run_id)) for a in sent
-    ]
     return ArtifactDetail(
-        **dict(head), html=env.artifacts.html(head), revisions=revisions, actions=actions
+        **dict(head),
+        html=env.artifacts.html(head),
+        revisions=list_revisions(artifact_id, env, count).revisions,
+        actions=list_actions(artifact_id, env, count).actions,
     )
+
+
+@router.get("/api/artifacts/{artifact_id}/revisions")
+def list_revisions(
+    artifact_id: Line, env: Env, count: Count = 100, cursor: Cursor = None
+) -> ArtifactRevisions:
+    """Newest first."""
+    page = Paging(count, cursor)
+    found = env.artifacts.revisions(env.artifacts.head(artifact_id), page)
+    return ArtifactRevisions(revisions=found, next_cursor=page.next_cursor)
+
+
+@router.get("/api/artifacts/{artifact_id}/actions")
+def list_actions(
+    artifact_id: Line, env: Env, count: Count = 100, cursor: Cursor = None
+) -> ArtifactActions:
+    """The messages that it sent, newest first."""
+    page = Paging(count, cursor)
+    found = [
+        Action(revision=each.revision, by_person=each.by_person, run=env.run(each.run_id))
+        for each in env.artifacts.actions(env.artifacts.head(artifact_id), page)
+    ]
+    return ArtifactActions(actions=found, next_cursor=page.next_cursor)
 
 
 @router.get("/api/artifacts/{artifact_id}/data")

@@ -1,19 +1,23 @@
-import type { Api } from "@/api/client";
+import { type Api, api, data } from "@/api/client";
+import { usePages } from "@/api/pages";
+import { pinnedRevision } from "@/artifacts/queries";
 import { Ago } from "@/kit/Ago";
 import { Badge } from "@/kit/Badge";
 import { Hint } from "@/kit/Empty";
 import { Link, ObjectLink } from "@/kit/Link";
+import { More } from "@/kit/More";
 import { Facts, Scroll } from "@/kit/Pane";
 import { Columns } from "@/kit/Split";
 import { shortId } from "@/lib/format";
 import { showTranscript } from "@/state/overlays";
+import { go } from "@/state/route";
 import { RunLink } from "../RunLink";
 
-type Props = { artifact: Api["ArtifactDetail"]; onRevision: (revision?: number) => void };
+type Props = { artifact: Api["ArtifactHead"] };
 
 const ID = "font-mono text-xs text-accent hover:underline";
 
-export function Instruments({ artifact, onRevision }: Props) {
+export function Instruments({ artifact }: Props) {
   const { owner_po: object, owner_thread_id: thread, producing_run_id: run } = artifact;
   const provenance = (
     <Scroll className="p-3">
@@ -27,7 +31,7 @@ export function Instruments({ artifact, onRevision }: Props) {
           ),
           Thread: (
             <Link
-              to={{ object, thread, artifact: artifact.id }}
+              to={{ object, thread, artifact: artifact.id, revision: pinnedRevision(artifact) }}
               onClick={() => showTranscript()}
               className={ID}
             >
@@ -40,40 +44,62 @@ export function Instruments({ artifact, onRevision }: Props) {
       />
     </Scroll>
   );
-  const revisions = (
+  const panes = {
+    Provenance: provenance,
+    Revisions: <Revisions artifact={artifact} />,
+    Actions: <Actions artifact={artifact} />,
+  };
+  return <Columns id="instruments" panes={panes} />;
+}
+
+const pageOf = (artifact_id: string, cursor?: string) => ({
+  params: { path: { artifact_id }, query: { cursor } },
+});
+
+function Revisions({ artifact: { id, revision } }: Props) {
+  const pages = usePages(
+    ["artifact", id, "revisions"],
+    (cursor) => data(api.GET("/api/artifacts/{artifact_id}/revisions", pageOf(id, cursor))),
+    (page) => page.revisions,
+  );
+  return (
     <Scroll className="p-1.5">
-      {artifact.revisions.map(({ revision, owner_po, error, updated_at }, index) => (
+      {pages.data?.map((each) => (
         <button
-          key={revision}
+          key={each.revision}
           type="button"
-          aria-current={revision === artifact.revision}
-          onClick={() => onRevision(index ? revision : undefined)}
+          aria-current={each.revision === revision}
+          onClick={() => go({ artifact: id, revision: pinnedRevision(each) })}
           className="row"
         >
-          <span className="font-medium whitespace-nowrap">rev {revision}</span>
-          <span className="flex-1 truncate text-muted">{owner_po}</span>
-          {error && <Badge tone="bad">failed</Badge>}
-          <Ago time={updated_at} />
+          <span className="font-medium whitespace-nowrap">rev {each.revision}</span>
+          <span className="flex-1 truncate text-muted">{each.owner_po}</span>
+          {each.error && <Badge tone="bad">failed</Badge>}
+          <Ago time={each.updated_at} />
         </button>
       ))}
+      <More of={pages} />
     </Scroll>
   );
-  const actions = (
+}
+
+function Actions({ artifact: { id, owner_po } }: Props) {
+  const pages = usePages(
+    ["artifact", id, "actions"],
+    (cursor) => data(api.GET("/api/artifacts/{artifact_id}/actions", pageOf(id, cursor))),
+    (page) => page.actions,
+  );
+  return (
     <Scroll className="p-1.5">
-      {artifact.actions.map(({ run, revision, by_person }) => (
+      {pages.data?.map(({ run, revision, by_person }) => (
         <RunLink key={run.run_id} run={run}>
           From rev {revision}, {by_person ? "by a person" : "by itself"}
         </RunLink>
       ))}
-      {!artifact.actions.length && (
-        <Hint>What this artifact sends to {object} is listed here.</Hint>
+      {pages.data?.length === 0 && (
+        <Hint>What this artifact sends to {owner_po} is listed here.</Hint>
       )}
+      <More of={pages} />
     </Scroll>
-  );
-  return (
-    <Columns
-      id="instruments"
-      panes={{ Provenance: provenance, Revisions: revisions, Actions: actions }}
-    />
   );
 }

@@ -1,20 +1,20 @@
+import type { Api } from "@/api/client";
 import { ArtifactTitle } from "@/artifacts/ArtifactTitle";
 import { ArtifactTools } from "@/artifacts/ArtifactTools";
 import { Frame } from "@/artifacts/Frame";
 import { NoArtifacts } from "@/artifacts/NoArtifacts";
+import { useLastOfEach } from "@/artifacts/queries";
 import { Ago } from "@/kit/Ago";
 import { ObjectLink } from "@/kit/Link";
+import { Loaded } from "@/kit/Loaded";
 import { Scroll } from "@/kit/Pane";
-import { useArtifacts } from "@/state/live";
 
 /** In the order of their owners' names, so that no card moves when it renders again. */
 export function ImageFloor() {
-  const latest = new Map(
-    useArtifacts()
-      .toReversed()
-      .map((each) => [each.owner_po, each]),
-  );
-  const wall = [...latest.values()].sort((a, b) => a.owner_po.localeCompare(b.owner_po));
+  return <Loaded query={useLastOfEach()}>{(wall) => <Wall wall={wall} />}</Loaded>;
+}
+
+function Wall({ wall }: { wall: Api["ArtifactHead"][] }) {
   if (!wall.length) return <NoArtifacts />;
   return (
     <Scroll className="grid h-full auto-rows-[22rem] grid-cols-[repeat(auto-fill,minmax(min(22rem,100%),1fr))] gap-4 p-4">

@@ -10,9 +10,14 @@ from starlette.types import Scope
 
 from prompt_objects.interfaces.web.pages import own_folder
 
-_BRIDGE, _MOUNT = (
-    files(__name__).joinpath(n).read_text("utf-8") for n in ("bridge.js", "mount.js")
-)
+
+def _script(*names: str) -> str:
+    return "".join(files(__name__).joinpath(f"{name}.js").read_text("utf-8") for name in names)
+
+
+# These share one scope, which the artifact's own code cannot see.
+_BRIDGE = f"(() => {{{_script('bridge', 'gestures', 'dialogs', 'drafts', 'scheme')}}})()"
+_MOUNT = _script("mount")
 _FENCED = re.compile(r"```\w*[ \t]*\r?\n(.*)\n```", re.DOTALL)
 _CODE = re.compile(
     r"""(import|export|function|const|let|var|class|interface|type)\s|//|/\*|["']use |\(|React"""
@@ -23,6 +28,26 @@ _SUPPLIED = re.compile(
     r"""<script\s[^<>]{0,300}?src=["'](?:https?:)?//[^"'<>]{0,200}?"""
     r"""(?:/react(?:-dom)?[@/.]|babel|tailwindcss)[^<>]{0,500}>\s*</script>""",
     re.IGNORECASE,
+)
+# Class names that are Tailwind's own, unlike `container`, `grid` or `hidden`.
+_UTILITY = re.compile(
+    r"""(?<=["'`\s:])((?:[pm][xytblr]?|gap|space-[xy]|grid-cols|size|[wh])-\d[\d./]{0,4}"""
+    r"|(?:min-)?[wh]-(?:full|screen)|(?:bg|text|border)-(?:white|black|[a-z]{3,7}-\d{2,3})"
+    r"|text-(?:xs|sm|base|lg|\d?xl)|font-(?:medium|semibold|bold|mono)|rounded-(?:sm|md|lg|xl|full)"
+    r"|(?:items|justify)-(?:center|between|start|end)|flex-(?:col|1)|mx-auto|[a-z-]{1,12}-\[[^]\s]{1,40}])"
+    r"""(?=["'`\s])"""
+)
+_OWN_CLASS = re.compile(r"\.([a-z][\w-]{0,40})")
+# Tailwind's reset makes plain inputs invisible, and buttons look like text.
+_WITHOUT_RESET = (
+    '<style type="text/tailwindcss">@import "tailwindcss/theme" layer(theme);'
+    '@import "tailwindcss/utilities" layer(utilities);</style>'
+)
+# With no background of its own, a page shows that of the pane around it.
+_BASE_STYLE = (
+    "<style>@layer theme, base; @layer base { :root { color-scheme: light dark; "
+    "color: light-dark(#111, #e6e9e8); font-family: system-ui, sans-serif } "
+    ":is(input, textarea, select):not([class]) { all: revert } }</style>"
 )
 
 
@@ -48,7 +73,6 @@ def _document(title: str, source: str, prefix: str) -> str:
     is_jsx = bool(is_element or _CODE.match(source))
     needs_babel = is_jsx or "text/babel" in source or "text/jsx" in source
     needs_react = needs_babel or "React" in source
-    # Tailwind's reset would strip the look from plain HTML that does not use it.
     wanted = {
         "tailwind": "class" in source,
         "react": needs_react,
@@ -60,6 +84,8 @@ def _document(title: str, source: str, prefix: str) -> str:
         for name, is_wanted in wanted.items()
         if is_wanted
     )
+    if wanted["tailwind"] and not _uses_tailwind(source):
+        libraries += _WITHOUT_RESET
     if is_jsx:
         code = f"export default () => <>{source}</>" if is_element else source
         literal = json.dumps(code).replace("<", "\\u003c")
@@ -69,7 +95,11 @@ def _document(title: str, source: str, prefix: str) -> str:
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         f'<meta name="viewport" content="width=device-width"><title>{html.escape(title)}</title>'
-        "<style>@layer theme, base; @layer base { :root { background: #fff; color: #111; "
-        "font-family: system-ui, sans-serif } }</style>"
-        f"<script>{_BRIDGE}</script>{libraries}{body}"
+        f"{_BASE_STYLE}<script>{_BRIDGE}</script>{libraries}{body}"
     )
+
+
+def _uses_tailwind(source: str) -> bool:
+    """It names Tailwind, or has one of its classes and no rule of its own for that."""
+    utilities = set(_UTILITY.findall(source))
+    return "tailwindcss" in source or bool(utilities - set(_OWN_CLASS.findall(source)))
