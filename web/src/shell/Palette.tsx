@@ -1,9 +1,10 @@
 import { AppWindow, Box } from "lucide-react";
 import { cockpitRoute } from "@/artifacts/ArtifactTools";
+import { useArtifactList } from "@/artifacts/queries";
 import { Keys } from "@/kit/Badge";
 import type { MenuItem } from "@/kit/Menu";
 import { Choice, Choices, Picker } from "@/kit/Picker";
-import { useArtifacts, useServer } from "@/state/live";
+import { useServer } from "@/state/live";
 import { hide } from "@/state/overlays";
 import { usePreferences } from "@/state/preferences";
 import { go } from "@/state/route";
@@ -21,7 +22,7 @@ export function Palette() {
     icon: Box,
     run: () => go({ view: "browser", object: name }),
   }));
-  const artifacts: Item[] = useArtifacts().map((artifact) => ({
+  const artifacts: Item[] = (useArtifactList().data ?? []).map((artifact) => ({
     title: artifact.title,
     detail: artifact.owner_po,
     icon: AppWindow,

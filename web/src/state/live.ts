@@ -3,7 +3,7 @@ import { replaceEqualDeep } from "@tanstack/react-query";
 import { create } from "zustand";
 import { useShallow } from "zustand/shallow";
 import type { Api } from "@/api/client";
-import { currentWorkspace, useRoute, useWorkspace } from "./route";
+import { currentWorkspace, useRoute } from "./route";
 
 type Live = {
   connection: "connecting" | "open" | "lost" | "locked";
@@ -63,12 +63,6 @@ export const listeners = new Set<(recorded: Api["Recorded"]) => void>();
 /** Part of the chosen workspace's state. Nothing calls this before the first snapshot. */
 export function useServer<T>(select: (state: Api["State"]) => T) {
   return useHere(useShallow((here) => select(here.state as Api["State"])));
-}
-
-/** Of the chosen workspace, newest first. */
-export function useArtifacts() {
-  const workspace = useWorkspace();
-  return useServer((state) => state.artifacts.filter((a) => a.workspace_session_id === workspace));
 }
 
 /** The name of the chosen object. With no choice, it is the first to which no other delegates. */

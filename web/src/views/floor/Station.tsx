@@ -2,13 +2,14 @@ import { ArrowUp, Columns3, Hand } from "lucide-react";
 import type { Api } from "@/api/client";
 import { ArtifactTools } from "@/artifacts/ArtifactTools";
 import { Frame } from "@/artifacts/Frame";
+import { useLastOf } from "@/artifacts/queries";
 import { Badge } from "@/kit/Badge";
 import { Button } from "@/kit/Button";
 import { submitting } from "@/kit/Field";
 import { Link } from "@/kit/Link";
 import { Status } from "@/kit/Status";
 import { plural } from "@/lib/format";
-import { useActivity, useArtifacts, useObject, useObjectName, useServer } from "@/state/live";
+import { useActivity, useObject, useObjectName, useServer } from "@/state/live";
 import { notify } from "@/state/notices";
 import { show, showTranscript } from "@/state/overlays";
 import { go, useRoute, useWorkspace } from "@/state/route";
@@ -29,7 +30,7 @@ export function Station({ name }: { name: string }) {
       ).length,
   );
   const timer = useServer((state) => state.timers.find((each) => each.po_name === name));
-  const artifact = useArtifacts().find((each) => each.owner_po === name);
+  const artifact = useLastOf(name);
   if (!object) return null;
   return (
     <article
