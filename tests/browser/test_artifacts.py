@@ -263,6 +263,16 @@ def test_each_object_keeps_its_card_and_a_used_one_its_state(project, model, ser
     visitor.inspect("images-phone")
 
 
+def test_a_page_follows_the_chosen_theme_if_it_stays_readable(model, server, visitor):
+    page = visitor.open(server, "cockpit")
+    page.get_by_role("button", name="Theme").click()
+    page.get_by_text("Dark").click()
+    for style, scheme, behind in (("", "dark", "24, 27, 29"), ("#333", "light", "255, 255, 255")):
+        render(server, model, "Note", f'<p style="color: {style}">Text</p>')
+        expect(page.frame_locator("iframe").locator("html")).to_have_css("color-scheme", scheme)
+        expect(page.locator("div:has(> iframe)")).to_have_css("background-color", f"rgb({behind})")
+
+
 def test_the_cockpit_goes_on_past_a_hundred_revisions(model, server, visitor):
     for first in range(1, 103, 17):
         steps = (call("render_artifact", title="Log", html=f"No. {first + n}") for n in range(17))

@@ -71,7 +71,7 @@ def test_setup_streaming_and_stop_on_a_real_server(browser, project):
     project.object("clerk", body="You are a storyteller.", universals=[])
     with (
         running_ollama("HuggingFaceTB/SmolLM2-135M-Instruct", most_tokens=600) as host,
-        # Nothing answers at this address, so no Ollama is found and the page asks for a model.
+        # An Ollama that was found would be used at once, and the page would not ask for a model.
         Server(project, OLLAMA_HOST=f"{host}/nothing") as server,
         (visitor := Visitor(browser)).context,
     ):
@@ -85,10 +85,10 @@ def test_setup_streaming_and_stop_on_a_real_server(browser, project):
 
         transcript = visitor.region("Transcript")
         visitor.say("Tell me a very long story about a lighthouse keeper and her cat.")
-        stream = transcript.locator(".markdown").last
-        expect(stream).to_have_text(re.compile(r"(?s)^(?!Tell me).{40}"), **patience)
+        stream = transcript.locator("[aria-busy]")
+        expect(stream).to_have_text(re.compile(".{40}"), **patience)
         begun = stream.inner_text()
-        expect(stream).not_to_have_text(begun, **patience)
+        expect(stream).to_have_text(re.compile(f".{{{len(begun) + 20}}}", re.DOTALL), **patience)
         transcript.get_by_role("button", name="Stop").click()
 
         [run] = server.get("/runs")["runs"]

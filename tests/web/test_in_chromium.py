@@ -122,9 +122,7 @@ def test_a_page_is_dark_unless_its_colours_need_white(studio, visitor):
         page = open_frame(studio, visitor, html)
         if is_dark:  # It must stay so.
             page.wait_for_timeout(400)
-        expect(page.locator("html")).to_have_css(
-            "color-scheme", "light dark" if is_dark else "light"
-        )
+        expect(page.locator("html")).to_have_css("color-scheme", "dark" if is_dark else "light")
 
 
 def test_the_example_in_the_manual_works_behind_a_token(project, model, visitor):

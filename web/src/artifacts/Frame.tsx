@@ -40,7 +40,7 @@ function Running({ artifact, scale, onUse }: Required<Props> & { onUse: (used: t
   return (
     <>
       <div
-        className={`relative min-h-0 flex-1 overflow-hidden bg-surface ${needsLight ? "scheme-light" : ""}`}
+        className={`relative min-h-0 flex-1 overflow-hidden ${needsLight ? "bg-white scheme-light" : "bg-surface"}`}
       >
         <iframe
           key={attempt}

@@ -4,6 +4,7 @@ import { type RefObject, useEffect, useState } from "react";
 import { requestId } from "@/api/changes";
 import { type Api, api, data, Refused, UNREACHABLE } from "@/api/client";
 import { useLive } from "@/state/live";
+import { usePreferences } from "@/state/preferences";
 import { dropSent, keepTyped, typedIn } from "./typed";
 
 const ERROR_LENGTH = 2000;
@@ -36,6 +37,11 @@ export function useBridge(
     if (loads && values)
       frame.current?.contentWindow?.postMessage({ type: "po:data", data: values }, "*");
   }, [frame, loads, values]);
+
+  const theme = usePreferences((preferences) => preferences.theme);
+  useEffect(() => {
+    if (loads) frame.current?.contentWindow?.postMessage({ type: "po:theme", theme }, "*");
+  }, [frame, loads, theme]);
 
   useEffect(
     () =>

@@ -51,6 +51,8 @@ addEventListener("message", ({ source, data: message }) => {
     for (const listener of [...listeners]) queueMicrotask(() => listener(data));
   } else if (message?.type === "po:draft") {
     takeDraft(message.draft);
+  } else if (message?.type === "po:theme") {
+    takeTheme(message.theme);
   } else if (message?.type === "po:sent") {
     const send = unsettled.get(message.id);
     unsettled.delete(message.id);

@@ -4,14 +4,29 @@ const READABLE = 4.5;
 const VISIBLE = 1.6;
 const CHECK_MS = 200;
 const MOST_CHECKED = 3000;
-const LIGHT = "@layer base { :root { color-scheme: light } }";
-const darkTheme = matchMedia("(prefers-color-scheme: dark)");
+const darkSystem = matchMedia("(prefers-color-scheme: dark)");
+const schemeSheet = new CSSStyleSheet();
 const pixel = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
 const colours = new Map();
 /** Those that are as faint on white, and so are meant to be. */
 const faint = new WeakSet();
 let isCheckDue = false;
-let isLight = false;
+let theme = "system";
+let needsLight = false;
+
+const isDark = () => !needsLight && (theme === "system" ? darkSystem.matches : theme === "dark");
+
+function applyScheme(more = "") {
+  const scheme = isDark() ? "dark" : "light";
+  schemeSheet.replaceSync(`@layer base { :root { color-scheme: ${scheme} } } ${more}`);
+}
+
+/** Not every browser passes the theme that the person has chosen on to a frame. */
+function takeTheme(chosen = theme) {
+  theme = chosen;
+  applyScheme();
+  checkSoon(0);
+}
 
 /** As [red, green, blue, alpha], from any notation. */
 function rgba(colour) {
@@ -67,7 +82,7 @@ const showsSomething = (element) =>
 
 function checkScheme() {
   isCheckDue = false;
-  if (!darkTheme.matches || !document.body) return;
+  if (!isDark() || !document.body) return;
   const onDark = legibilityOn([0.09, 0.1, 0.11]);
   const poor = [document.body, ...document.body.querySelectorAll("*")]
     .slice(0, MOST_CHECKED)
@@ -76,24 +91,21 @@ function checkScheme() {
     .filter(([, legibility]) => legibility < 1);
   if (!poor.length) return;
 
-  const trial = new CSSStyleSheet();
-  trial.replaceSync(`${LIGHT} * { transition: none !important }`);
-  document.adoptedStyleSheets.push(trial);
+  // During a transition, the colours that are read would still be the old ones.
+  const atOnce = "* { transition: none !important }";
+  needsLight = true;
+  applyScheme(atOnce);
   const onWhite = legibilityOn([1, 1, 1]);
-  isLight = poor.some(([each, legibility]) => onWhite(each) > legibility * 1.2);
-  if (isLight) {
-    trial.replaceSync(LIGHT);
-    return tell({ type: "po:light" });
-  }
-  // Without this, going back to dark would start the page's transitions.
-  trial.deleteRule(0);
+  needsLight = poor.some(([each, legibility]) => onWhite(each) > legibility * 1.2);
+  applyScheme(atOnce);
   document.body.getBoundingClientRect();
-  document.adoptedStyleSheets.pop();
+  applyScheme();
+  if (needsLight) tell({ type: "po:light" });
   for (const [each] of poor) faint.add(each);
 }
 
 function checkSoon(delay) {
-  if (isCheckDue || isLight || !darkTheme.matches) return;
+  if (isCheckDue || !isDark()) return;
   isCheckDue = true;
   setTimeout(checkScheme, delay);
 }
@@ -103,5 +115,7 @@ new MutationObserver(() => checkSoon(performance.now() < 3000 ? 20 : CHECK_MS)).
   childList: true,
   attributeFilter: ["class", "style", "hidden", "open"],
 });
-darkTheme.addEventListener("change", () => checkSoon(0));
+darkSystem.addEventListener("change", () => takeTheme());
+document.adoptedStyleSheets.push(schemeSheet);
+takeTheme();
 for (const type of ["pointerover", "focusin"]) addEventListener(type, () => checkSoon(CHECK_MS));
