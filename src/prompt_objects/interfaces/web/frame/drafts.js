@@ -12,6 +12,7 @@ const edited = new Map();
 /** A password stays one while the page shows it as text. */
 const passwords = new WeakSet();
 let isOnlyRestored = false;
+let restoring;
 
 const isBox = (field) => field.type === "checkbox" || field.type === "radio";
 
@@ -35,7 +36,7 @@ function keptFields() {
   const counts = new Map();
   for (const field of document.querySelectorAll(FIELDS)) {
     const names = namesOf(field);
-    const isSecret = SECRET.test([...names, field.autocomplete, field.labels?.[0]?.innerText]);
+    const isSecret = SECRET.test([...names, field.autocomplete, field.labels?.[0]?.textContent]);
     if (NOT_KEPT.includes(field.type) || passwords.has(field)) continue;
     if (isSecret && typeof valueOf(field) === "string") continue;
     const kind = `${field.type ?? "text"} ${names[0]?.slice(0, 100) ?? ""}`;
@@ -117,6 +118,7 @@ function putBack(field, value) {
 
 /** Fields may come long after the load: React draws late, and a form may have steps. */
 function restore() {
+  restoring = undefined;
   if (!unrestored.size) return;
   for (const [field, key] of keptFields()) {
     if (!unrestored.has(key)) continue;
@@ -137,7 +139,7 @@ new MutationObserver((changes) => {
   for (const { target, oldValue } of changes)
     if (oldValue === "password" || target.type === "password") passwords.add(target);
   // After the page's own effects, which may fill in first values.
-  if (unrestored.size) setTimeout(restore);
+  if (unrestored.size) restoring ??= setTimeout(restore);
 }).observe(document, {
   subtree: true,
   childList: true,
