@@ -9,14 +9,17 @@ from sqlalchemy import Connection, Executable, bindparam, select
 from prompt_objects.core import events as ev
 from prompt_objects.core.text import one_line
 from prompt_objects.journal.db.prepared import Prepared
-from prompt_objects.journal.db.schema import edge_runs, edges, events, runs
+from prompt_objects.journal.db.schema import edge_runs, edge_workspaces, edges, events, runs
 from prompt_objects.journal.db.upsert import upsert
 from prompt_objects.journal.log import entry_of
 
 EdgeKind = Literal["delegates", "calls", "reads", "writes", "renders", "changes"]
 
 _LONGEST_TARGET = 1000
-_add_run = Prepared(lambda db: upsert(db, edge_runs).on_conflict_do_nothing())
+_add_run = Prepared(
+    lambda db: upsert(db, edge_runs).on_conflict_do_nothing().returning(edge_runs.c.run_id)
+)
+_workspace_of = Prepared(select(runs.c.workspace_id).where(runs.c.id == bindparam("run")))
 _QUEUED_AT = select(events.c.seq).join(runs, runs.c.position == events.c.id).correlate(None)
 _STARTS = (
     select(events)
@@ -33,12 +36,22 @@ def _count_edge(connection: Connection) -> Executable:
     return edge.on_conflict_do_update(index_elements=key, set_=counted).returning(edges.c.id)
 
 
+@Prepared
+def _count_run(connection: Connection) -> Executable:
+    first = upsert(connection, edge_workspaces)
+    counted = {"run_count": edge_workspaces.c.run_count + 1, "position": first.excluded.position}
+    return first.on_conflict_do_update(index_elements=["edge_id", "workspace_id"], set_=counted)
+
+
 def project_edges(connection: Connection, entry: ev.Entry) -> None:
     place = entry.place
     for kind, target in _facts(connection, entry) if place.run_id else ():
         edge = {"po_name": place.po_name, "kind": kind, "target": target, "last_at": entry.at}
         [[edge_id]] = _count_edge(connection, count=1, **edge)
-        _add_run(connection, edge_id=edge_id, run_id=place.run_id, position=entry.cursor)
+        seen = {"edge_id": edge_id, "position": entry.cursor}
+        if _add_run(connection, run_id=place.run_id, **seen):
+            [[workspace_id]] = _workspace_of(connection, run=place.run_id)
+            _count_run(connection, workspace_id=workspace_id, run_count=1, **seen)
 
 
 def _facts(connection: Connection, entry: ev.Entry) -> Iterator[tuple[EdgeKind, str]]:

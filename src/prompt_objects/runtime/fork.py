@@ -6,11 +6,16 @@ The events before that step are copied, so the loop finds them done and repeats 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sqlalchemy import select
+
 from prompt_objects.core import events as ev
 from prompt_objects.core.errors import InvalidInput, NotFound
 from prompt_objects.core.marks import given
 from prompt_objects.core.message_options import GivenModel
 from prompt_objects.core.prefix import Prefix
+from prompt_objects.core.text import reads_as_error
+from prompt_objects.journal.db.schema import runs, trees
+from prompt_objects.journal.ledger import place_of
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.journal.views.fork_points import data_at, prefixes
@@ -22,13 +27,17 @@ from prompt_objects.runtime.intake import Submission, checked_text
 
 @dataclass(frozen=True)
 class Edits:
-    """`message` and `result` replace those of the step; `prompt` is for the step's object."""
+    """`message` and `result` replace those of the step; `prompt` is for the step's object.
+
+    A second fork at the same step with the same `client_request_id` is the first one.
+    """
 
     prompt: str | None = None
     message: str | None = None
     result: str | None = None
     model: GivenModel = None
     workdir: str | Path | None = None
+    client_request_id: str | None = None
 
 
 class Fork:
@@ -72,6 +81,8 @@ class Fork:
         )
 
     def store(self, tx: Transaction) -> ev.Place:
+        if earlier := self._earlier(tx):
+            return earlier
         tree_id = self._copies[0].new_run_id
         workspace = f"fork-{tree_id[:8]}"
         # The data goes first, so that a fork of this fork finds it before any step.
@@ -95,6 +106,15 @@ class Fork:
         tx.ledger.set_owner(tree_id, self._host.presence.id)
         return places[0]
 
+    def _earlier(self, tx: Transaction) -> ev.Place | None:
+        if not (request_id := self._edits.client_request_id):
+            return None
+        roots = select(runs, trees.c.settings).join(trees, trees.c.id == runs.c.id)
+        for row in tx.connection.execute(roots.where(runs.c.client_request_id == request_id)).all():
+            if ev.TreeSettings.model_validate_json(row.settings).fork == self._settings.fork:
+                return place_of(row)
+        return None
+
     def _write(
         self, tx: Transaction, copy: Prefix, place: ev.Place, links: list[ev.Link], is_edited: bool
     ) -> None:
@@ -107,6 +127,7 @@ class Fork:
         for entry, event in copy.reused():
             if isinstance(event, ev.RunQueued):
                 root = {"tree": self._settings, "sender": "human", "parent_call_id": None}
+                root["client_request_id"] = self._edits.client_request_id
                 changed = {"callers": tuple(links), "client_request_id": None, "retry_of": None}
                 event = event.model_copy(update=changed | ({} if links else root))
             if edits.message and entry.cursor == self._step.id:
@@ -132,7 +153,7 @@ class Fork:
                 if started
                 else self._step.name or copy.calls[copy.redone].name,
                 capability_kind=started[0].capability_kind if started else None,
-                outcome="error" if edits.result.startswith("Error") else "ok",
+                outcome="error" if reads_as_error(edits.result) else "ok",
                 text=edits.result,
                 mark=copy.mark_of_redone() | given(edits.result),
             )

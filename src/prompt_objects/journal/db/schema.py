@@ -18,7 +18,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 EVENT_VERSION = 1
 
 metadata = MetaData()
@@ -278,7 +278,7 @@ artifact_actions = Table(
     Index("actions_by_workspace", "workspace_id", "at"),
 )
 
-# What each object has been seen to do, and below, in which runs.
+# What each object has been seen to do, and below, in which runs and workspaces.
 edges = Table(
     "edges",
     metadata,
@@ -300,6 +300,16 @@ edge_runs = Table(
     Column("run_id", Text, primary_key=True),
     _required("position", BigInteger),
     Index("edge_runs_by_position", "edge_id", "position"),
+)
+
+# `position` is that of the latest in `edge_runs`.
+edge_workspaces = Table(
+    "edge_workspaces",
+    metadata,
+    Column("edge_id", BigInteger, primary_key=True),
+    Column("workspace_id", Text, primary_key=True),
+    _required("run_count", Integer),
+    _required("position", BigInteger),
 )
 
 # Where a person has put each object on the Floor.

@@ -1,21 +1,23 @@
 """The Semantic Loom: an object's edges to other objects, keys, artifacts and files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, tuple_
+from sqlalchemy import Connection, Row, Select, func, select, tuple_
 
-from prompt_objects.journal.db.schema import edge_runs, edges, runs
+from prompt_objects.journal.db.schema import edge_runs, edge_workspaces, edges, runs
 from prompt_objects.journal.edges import EdgeKind
 from prompt_objects.journal.paging import Paging
 from prompt_objects.journal.store import Journal
 
 _RUNS_SHOWN = 5
-_EDGES_IN_RUNS = edges.join(edge_runs, edge_runs.c.edge_id == edges.c.id).join(
-    runs, runs.c.id == edge_runs.c.run_id
-)
+_RUNS = select(
+    runs.c.id.label("run_id"),
+    runs.c.workspace_id.label("workspace_session_id"),
+    *(runs.c[name] for name in ("thread_id", "status", "summary", "created_at")),
+).join(edge_runs, edge_runs.c.run_id == runs.c.id)
 
 
 class RunRef(BaseModel, frozen=True):
@@ -46,37 +48,45 @@ class Loom(BaseModel, frozen=True):
 
 def loom(journal: Journal, po_name: str, workspace_id: str | None, count: int) -> Loom:
     """The object's latest `count` edges of each kind, then those of others that meet them."""
-    shown: list[Row[Any]] = []
-    left_out = 0
-    is_own = edges.c.po_name == po_name
-
-    def add_latest(*conditions: ColumnElement[bool]) -> None:
-        nonlocal left_out
-        query = _within(workspace_id, edges, func.count().label("run_count")).where(*conditions)
-        query = query.group_by(*edges.c).order_by(func.max(edge_runs.c.position).desc(), edges.c.id)
-        rows = connection.execute(query).all()
-        shown.extend(rows[:count])
-        left_out += len(rows[count:])
-
     with journal.database.snapshot() as connection:
-        add_latest(edges.c.kind == "delegates", edges.c.target == po_name, ~is_own)
-        for kinds in (["delegates"], ["calls"], ["reads", "writes"], ["renders"], ["changes"]):
-            for kind in kinds:
-                add_latest(is_own, edges.c.kind == kind)
-            if kinds[0] in ("reads", "renders"):
-                # A key or a title names one thing only within a workspace.
-                thing, of_kind = (edges.c.target, runs.c.workspace_id), edges.c.kind.in_(kinds)
-                own = _within(workspace_id, *thing).where(is_own, of_kind).correlate(None)
-                add_latest(tuple_(*thing).in_(own), of_kind, ~is_own)
-        latest = [
-            _runs(connection, Paging(_RUNS_SHOWN), workspace_id, edges.c.id == row.id)
-            for row in shown
-        ]
+        groups = [connection.execute(query).all() for query in _groups(po_name, workspace_id)]
+        shown = [row for rows in groups for row in rows[:count]]
+        latest = [_latest_runs(connection, row, workspace_id) for row in shown]
     found = [
         Edge(**row._asdict(), runs=_refs(journal, theirs))
         for row, theirs in zip(shown, latest, strict=True)
     ]
-    return Loom(edges=found, left_out=left_out)
+    return Loom(edges=found, left_out=sum(map(len, groups)) - len(shown))
+
+
+def _groups(po_name: str, workspace_id: str | None) -> Iterator[Select[Any]]:
+    seen = edge_workspaces.c
+
+    def within(*columns: Any) -> Select[Any]:
+        query = select(*columns).join_from(edges, edge_workspaces, seen.edge_id == edges.c.id)
+        return query.where(seen.workspace_id == workspace_id) if workspace_id else query
+
+    last = func.max(seen.position).label("position")
+    latest = within(edges, func.sum(seen.run_count).label("run_count"), last)
+    latest = latest.group_by(*edges.c).order_by(last.desc(), edges.c.id)
+    is_own = edges.c.po_name == po_name
+    yield latest.where(edges.c.kind == "delegates", edges.c.target == po_name, ~is_own)
+    for kinds in (["delegates"], ["calls"], ["reads", "writes"], ["renders"], ["changes"]):
+        yield from (latest.where(is_own, edges.c.kind == kind) for kind in kinds)
+        if kinds[0] in ("reads", "renders"):
+            # A key or a title names one thing only within a workspace.
+            thing, of_kind = (edges.c.target, seen.workspace_id), edges.c.kind.in_(kinds)
+            own = within(*thing).where(is_own, of_kind).correlate(None)
+            yield latest.where(tuple_(*thing).in_(own), of_kind, ~is_own)
+
+
+def _latest_runs(
+    connection: Connection, edge: Row[Any], workspace_id: str | None
+) -> Sequence[Row[Any]]:
+    """Bounded at both ends, so that a small workspace does not walk the runs of a large one."""
+    query = _runs(edge.id, workspace_id).where(edge_runs.c.position <= edge.position)
+    query = query.order_by(edge_runs.c.position.desc()).limit(min(edge.run_count, _RUNS_SHOWN))
+    return connection.execute(query).all()
 
 
 def runs_of_edge(
@@ -88,24 +98,16 @@ def runs_of_edge(
     page: Paging,
 ) -> list[RunRef]:
     """Newest first."""
-    edge = (edges.c.po_name == po_name) & (edges.c.kind == kind) & (edges.c.target == target)
+    edge = select(edges.c.id).filter_by(po_name=po_name, kind=kind, target=target)
     with journal.database.connect() as connection:
-        rows = _runs(connection, page, workspace_id, edge)
+        query = _runs(connection.scalar(edge), workspace_id)
+        rows = page.rows(connection, query, edge_runs.c.position, descending=True)
     return _refs(journal, rows)
 
 
-def _within(workspace_id: str | None, *columns: Any) -> Select[Any]:
-    query = select(*columns).select_from(_EDGES_IN_RUNS)
+def _runs(edge_id: int | None, workspace_id: str | None) -> Select[Any]:
+    query = _RUNS.where(edge_runs.c.edge_id == edge_id)
     return query.where(runs.c.workspace_id == workspace_id) if workspace_id else query
-
-
-def _runs(
-    connection: Connection, page: Paging, workspace_id: str | None, edge: ColumnElement[bool]
-) -> list[Row[Any]]:
-    named = (runs.c.id.label("run_id"), runs.c.workspace_id.label("workspace_session_id"))
-    plain = (runs.c.thread_id, runs.c.status, runs.c.summary, runs.c.created_at)
-    query = _within(workspace_id, *named, *plain).where(edge)
-    return page.rows(connection, query, edge_runs.c.position, descending=True)
 
 
 def _refs(journal: Journal, rows: Sequence[Row[Any]]) -> list[RunRef]:
