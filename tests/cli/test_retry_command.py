@@ -24,10 +24,14 @@ def test_a_failure_names_the_command_that_retries_it(beside, project, model):
 
 def test_the_repl_retries_its_last_run(project, model):
     project.object("clerk")
-    model.script(fails(401), says("Filed."))
-    done = prompt_objects("repl", project, input="/retry\nFile it\n/retry\n/retry\n", expect=1)
-    assert done.out == "Filed.\n"
-    none, failure, needless = done.err.splitlines()
+    model.script(says("Half of this").cut(), fails(401), says("Filed."))
+    lines = "/retry\nFile it\n/retry\n/retry\n/history\n"
+    done = prompt_objects("repl", project, input=lines, expect=1)
+    assert done.out.splitlines() == [
+        *("Filed.", "human:", "File it"),
+        *("clerk:", "Half o", "(The reply stopped here.)", "clerk:", "Filed."),
+    ]
+    none, _, failure, needless = done.err.splitlines()
     assert "no run yet" in none
     assert failure.endswith("To retry: /retry")
     assert "nothing to retry" in needless

@@ -8,6 +8,7 @@ from support.waiting import until
 
 from prompt_objects import Attachment, PromptObjectsError, primitive
 from prompt_objects.core import events as ev
+from prompt_objects.core.fold import ThreadState
 from prompt_objects.testing import calls, fails, says
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
@@ -101,11 +102,15 @@ async def test_a_message_that_was_cancelled_in_the_queue_is_read_once(env, model
     first = await env.send("a", "One", workspace="w", source="me")
     [request] = first.requests
     assert (request.task, request.workspace_session_id) == ("One", "w")
-    queued = await env.cancel((await env.submit("a", "Two", thread_id=first.thread_id)).run_id)
+    queued = await env.submit("a", "Two", thread_id=first.thread_id, source="webhook:mail")
+    await env.cancel(queued.run_id)
     again = await env.retry(queued.run_id)
     await env.respond(request.id, "Yes")
     assert (await retried(env, await env.wait(again.run_id))).response == "Second."
     assert told(model.requests[-1])[-2:] == [("assistant", "First."), ("user", "Two")]
+    thread = ThreadState()
+    thread.apply(env.journal.log.thread(first.thread_id))
+    assert [each.what for each in thread.marks.sources.outside] == ["a delivery to webhook:mail"]
 
 
 async def test_an_answer_that_never_fitted_is_asked_for_again(env, model):

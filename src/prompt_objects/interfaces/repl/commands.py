@@ -23,7 +23,7 @@ from prompt_objects.interfaces.terminal.output import (
     spent,
     when,
 )
-from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
+from prompt_objects.interfaces.terminal.screens import STOPPED, open_screen, say_answer
 from prompt_objects.interfaces.terminal.signals import interruptible
 from prompt_objects.interfaces.terminal.slash_commands import Commands
 
@@ -146,6 +146,8 @@ async def _history(session: ReplSession, _: str) -> None:
             speaker = message.from_po if message.role == "user" else session.po_name
             say(f"{speaker}:", fg="cyan" if message.role == "user" else "green", bold=True)
             (say if message.role == "user" else say_answer)(message.content)
+        if message.partial:
+            say(STOPPED, dim=True)
         for call in message.tool_calls or ():
             say(f"│ called {call.name} {one_line(str(call.arguments), 100)}", dim=True)
         for result in message.tool_results or ():
