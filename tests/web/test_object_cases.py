@@ -7,7 +7,7 @@ from support.waiting import wait_until
 
 from prompt_objects.environment.loading.case_text import appended, replaced, spans
 from prompt_objects.features.evals import results
-from prompt_objects.testing import says
+from prompt_objects.testing import calls, fails, says
 
 CASES = "/prompt_objects/reader/cases"
 FILE = """\
@@ -74,7 +74,8 @@ def test_cases_are_checked_saved_and_mended(project, server):
         "Add the case 'New' of reader",
         "Delete the case 'one' of reader",
     ]
-    assert change(server, path="manifest.yml", old="", new="", whole=True).status_code == 409
+    for path in ("manifest.yml", "tests/../a.yml", "tests/a.py"):
+        assert "no file of cases" in change(server, path=path, new="", whole=True).json()["error"]
 
     file.write_text(broken := "object: reader\ncases:\n  - mesage: Hi\n")
     listed = server.get(CASES)
@@ -112,3 +113,20 @@ def test_a_run_is_started_once_and_its_results_are_kept(project, model, server, 
     assert ended(server)["cases"][0]["results"][1:] == [new]
     server.post(f"{CASES}/run", only="gone")
     assert "That case is gone" in ended(server)["error"]
+
+
+def test_refusals_page_and_a_retry_pins_whole(project, model, server):
+    reading.install(project, model)
+    model.script(calls("read_file", path="notes.txt"), fails(400))
+    failed = server.send("reader", "What is in notes.txt?")
+    retried = server.post(f"/runs/{failed['run_id']}/retry", wait=True)
+    pinned = server.post(f"/runs/{retried['run_id']}/pin")
+    [case] = server.get(CASES)["cases"]
+    assert case["id"] == pinned["case_id"] and "read_file: Buy 12 eggs" in case["text"]
+
+    for word in ("One", "Two"):
+        server.send("reader", f"Learn: {word}. {reading.BREAKS}", new_thread=True)
+    first = server.get("/refusals", count=1)
+    rest = server.get("/refusals", count=1, cursor=first["next_cursor"])
+    assert "+Two" in first["refusals"][0]["diff"] and "+One" in rest["refusals"][0]["diff"]
+    assert not rest.get("next_cursor")

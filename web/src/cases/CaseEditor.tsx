@@ -7,7 +7,7 @@ import { Button } from "@/kit/Button";
 import { Conflict } from "@/kit/Conflict";
 import { Loading } from "@/kit/Loaded";
 import { useDebounced } from "@/lib/hooks";
-import { draftOf, useDraft } from "@/state/drafts";
+import { useDraft } from "@/state/drafts";
 import { notify } from "@/state/notices";
 import { paramsOf, patch, useCaseChange } from "./requests";
 
@@ -30,8 +30,7 @@ const bodyOf = ({ slot: _slot, title: _title, ...body }: Editing) => body;
 type Props = { object: string; list: Api["CaseList"]; opened: Editing; onClose: () => void };
 
 export function CaseEditor({ object, list, opened, onClose }: Props) {
-  const key = draftName(object, opened.slot);
-  const [draft, setDraft] = useDraft<Editing>(key);
+  const [draft, setDraft] = useDraft<Editing>(draftName(object, opened.slot));
   const { slot, title, path, old, new: text, whole } = draft ?? opened;
   const drop = () => {
     setDraft();
@@ -40,11 +39,8 @@ export function CaseEditor({ object, list, opened, onClose }: Props) {
   const save = useCaseChange(
     object,
     (saving: Editing) => patch(object, bodyOf(saving)),
-    (saved) => {
-      // What was typed meanwhile stays a draft.
-      const typed = draftOf<Editing>(key);
-      if (typed && typed.new !== saved.new) setDraft({ ...typed, old: saved.new });
-      else drop();
+    () => {
+      drop();
       notify("Saved, in a commit.");
     },
   );
@@ -84,20 +80,20 @@ export function CaseEditor({ object, list, opened, onClose }: Props) {
         <Editor
           path={whole ? path : "the case"}
           text={text}
-          editable
+          editable={!save.isPending}
           onChange={(typed) => setDraft({ ...(draft ?? opened), new: typed })}
         />
       </Suspense>
       <div className="max-h-1/2 shrink-0 space-y-1.5 overflow-y-auto p-2">
         {clashes ? (
           <Conflict
-            mine={text}
-            theirs={theirs ?? ""}
+            mine={text.trimEnd()}
+            theirs={theirs?.trimEnd() ?? ""}
             onKeepMine={() => save.mutate({ ...draft, old: theirs })}
             onTakeTheirs={drop}
           >
             {theirs === undefined
-              ? "This was deleted or renamed while you were editing."
+              ? "While you were editing, this was deleted or renamed, or its file stopped loading."
               : "This was changed while you were editing."}
           </Conflict>
         ) : (

@@ -1,7 +1,7 @@
 import { FlaskConical, Play, Plus, Square, Wrench } from "lucide-react";
 import { useState } from "react";
 import { useChange } from "@/api/changes";
-import { type Api, api, data } from "@/api/client";
+import { type Api, api, data, Refused } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
 import { Code } from "@/kit/Code";
@@ -56,6 +56,8 @@ export function Cases({ object }: { object: string }) {
   const run = useCaseChange(object, (only?: string) =>
     data(api.POST(RUN, { params, body: { only } })),
   );
+  // Another tab was quicker, and the list shows its run.
+  const wasRunning = run.error instanceof Refused && run.error.status === 409;
   const stop = useChange(
     () => data(api.DELETE(RUN, { params })),
     () => query.refetch(),
@@ -114,7 +116,7 @@ export function Cases({ object }: { object: string }) {
         {unsaved}
         <Scroll className="space-y-0.5 p-1.5">
           <div className="space-y-1.5 px-1.5 pb-1.5 empty:hidden">
-            <Alert>{run.error?.message ?? list.error}</Alert>
+            <Alert>{(!wasRunning && run.error?.message) || list.error}</Alert>
             {list.problems.map(({ path, line, message, severity }) => (
               <div
                 key={`${path} ${line} ${message}`}

@@ -8,6 +8,7 @@ import { Dialog } from "@/kit/Dialog";
 import { Field, Form, Submit, submitting } from "@/kit/Field";
 import { keepDraft } from "@/state/drafts";
 import { notify } from "@/state/notices";
+import { useOverlays } from "@/state/overlays";
 import { go, useRoute } from "@/state/route";
 
 export function Pin({ run }: { run: string }) {
@@ -20,6 +21,7 @@ export function Pin({ run }: { run: string }) {
       onSuccess: ({ po_name, path, case_id }) => {
         keepDraft(draft);
         setOpen(false);
+        useOverlays.setState({ sheet: false });
         refresh("definitions");
         notify(`Pinned in ${path}.`);
         const { object = po_name, thread } = useRoute.getState();

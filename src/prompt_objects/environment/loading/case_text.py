@@ -10,7 +10,12 @@ from textwrap import dedent
 from prompt_objects.environment.files import FileError, check_size
 from prompt_objects.environment.formats.case_file import Case
 from prompt_objects.environment.formats.yaml_text import parse
-from prompt_objects.environment.loading.cases import FiledCase, parse_case, parse_cases
+from prompt_objects.environment.loading.cases import (
+    FiledCase,
+    parse_case,
+    parse_cases,
+    stored_cases,
+)
 
 _DASH = re.compile(r"( *)-( +|$)")
 _NO_CASES = re.compile(r"^(cases:)[ \t]*(?:\[[ \t]*\])?([ \t]+#.*)?$", re.MULTILINE)
@@ -42,7 +47,7 @@ def _is_remark(line: str) -> bool:
 def spans(path: str, text: str) -> list[Span | None]:
     """For each case. One that shares a line or an anchor with another has none."""
     lines = _lines(text)
-    return [_span(lines, each) for each in parse_cases(path, text)]
+    return [_span(lines, each) for each in stored_cases(path, text)]
 
 
 def _span(lines: list[str], filed: FiledCase) -> Span | None:
@@ -68,7 +73,7 @@ def _span(lines: list[str], filed: FiledCase) -> Span | None:
 
 def replaced(path: str, text: str, index: int, new: str | None) -> str:
     """The file with this text for a case that has a span, or with None, without the case."""
-    span, cases = spans(path, text)[index], parse_cases(path, text)
+    span, cases = spans(path, text)[index], stored_cases(path, text)
     assert span
     wanted = [each.case for each in cases]
     wanted[index : index + 1] = [] if new is None else [parse_case(new, cases[index].kind)]
@@ -80,8 +85,10 @@ def appended(path: str, text: str | None, po_name: str, new: str) -> str:
     if text is None:
         is_plain = parse(f"object: {po_name}").values["object"] == po_name
         text = f"object: {po_name if is_plain else json.dumps(po_name)}\ncases:\n"
-    cases = [each.case for each in parse_cases(path, text)]
-    if parse(text).values.get("object") != po_name:
+    stored = stored_cases(path, text)
+    cases = [each.case for each in stored]
+    is_of_object = stored and stored[0].kind == "object"
+    if (stored[0].subject if is_of_object else parse(text).values.get("object")) != po_name:
         raise FileError("It holds something else.")
     if cases and (last := spans(path, text)[-1]):
         place = Span(last.end, last.end, last.dash, "")

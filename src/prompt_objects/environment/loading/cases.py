@@ -89,7 +89,7 @@ def load_cases(location: Location) -> Suite:
     for file in (each for each in files if is_case_file(each.name) and each.is_file()):
         path, text = os.path.relpath(file, location.root), ""
         try:
-            suite.cases += parse_cases(path, text := read_text(file))
+            suite.cases += stored_cases(path, text := read_text(file))
             suite.texts[path] = text
         except FileError as fault:
             problem = Problem(path=path, line=fault.line, severity="error", message=str(fault))
@@ -97,8 +97,22 @@ def load_cases(location: Location) -> Suite:
     return suite
 
 
-@lru_cache(maxsize=256)  # A page that shows cases asks for them again and again.
-def parse_cases(path: str, text: str) -> Sequence[FiledCase]:
+def stored_cases(path: str, text: str) -> Sequence[FiledCase]:
+    """As `parse_cases`, but remembered: a page that shows cases asks for them again and again."""
+    if isinstance(found := _remembered(path, text), FileError):
+        raise FileError(str(found), found.line)
+    return found
+
+
+@lru_cache(maxsize=256)
+def _remembered(path: str, text: str) -> list[FiledCase] | FileError:
+    try:
+        return parse_cases(path, text)
+    except FileError as fault:
+        return fault.with_traceback(None)
+
+
+def parse_cases(path: str, text: str) -> list[FiledCase]:
     if not _OUR_KEY.search(text):
         return []  # a project may keep other YAML among its tests, of any shape
     document = parse(text)

@@ -8,6 +8,7 @@ from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.environment.files import FileError, check_size, read_text
 from prompt_objects.environment.formats.frontmatter import unix_lines
+from prompt_objects.environment.layout import TESTS, is_case_file
 from prompt_objects.environment.loading.case_text import appended, replaced, spans
 from prompt_objects.environment.loading.cases import (
     FiledCase,
@@ -15,6 +16,7 @@ from prompt_objects.environment.loading.cases import (
     parse_case,
     parse_cases,
     paths_for,
+    stored_cases,
 )
 from prompt_objects.environment.location import Location
 
@@ -37,7 +39,7 @@ def cases_in(change: CaseEdit, po_name: str) -> list[FiledCase]:
     except UnicodeEncodeError:
         raise FileError("This has half of a character. Remove it.") from None
     if change.whole:
-        return list(parse_cases(change.path, change.new))
+        return parse_cases(change.path, change.new)
     return [FiledCase("object", po_name, change.path, None, parse_case(change.new, "object"))]
 
 
@@ -45,28 +47,34 @@ def plan(location: Location, suite: Suite, po_name: str, change: CaseEdit) -> tu
     """The edit and its commit's subject. The file's other cases may have changed meanwhile."""
     path, old, new = change.path, change.old, change.new
     fresh = cases_in(change, po_name)
+    if change.whole:
+        return _rewriting(suite, path, old, new), f"Edit {path}"
     if old is None:
-        if new is None or change.whole:
+        if new is None:
             raise InvalidInput("Give the text of a case as `new`, or what it replaces as `old`.")
         # The same request again, after a lost reply, must not add it twice.
         if any(each.case == fresh[0].case for each in suite.about(po_name).cases):
             raise Conflict(f"{po_name} has this very case already. Change it, or discard it.")
         summary = f"Add the case {fresh[0].case.title!r} of {po_name}"
         return _adding(location, po_name, new), summary
-    texts = suite.files
-    if change.whole:
-        if path not in texts or unix_lines(texts[path]) != old:
-            raise _changed(path)
-        ending = "\r\n" if "\r\n" in texts[path] else "\n"
-        text = new and unix_lines(new).replace("\n", ending)
-        return Edit(path=path, old=texts[path], new=text), f"Edit {path}"
     listed = [each and each.text for each in spans(path, suite.texts.get(path, ""))]
     if old not in listed:
         raise _changed("The case")
-    text, index = texts[path], listed.index(old)
-    title = parse_cases(path, text)[index].case.title
+    text, index = suite.texts[path], listed.index(old)
+    title = stored_cases(path, text)[index].case.title
     summary = f"{'Delete' if new is None else 'Edit'} the case {title!r} of {po_name}"
     return Edit(path=path, old=text, new=replaced(path, text, index, new)), summary
+
+
+def _rewriting(suite: Suite, path: str, old: str | None, new: str | None) -> Edit:
+    folder, _, name = path.rpartition("/")
+    present = suite.files.get(path)
+    if present is None and not (folder == TESTS and is_case_file(name) and name.isprintable()):
+        raise InvalidInput(f"{path[:200]!r} is no file of cases. Name one such as {TESTS}/a.yml.")
+    if old != (present and unix_lines(present)):
+        raise _changed(path)
+    ending = "\r\n" if "\r\n" in (present or "") else "\n"
+    return Edit(path=path, old=present, new=new and unix_lines(new).replace("\n", ending))
 
 
 def _adding(location: Location, po_name: str, new: str) -> Edit:

@@ -28,6 +28,7 @@ class NewFork(Body):
     result: str | None = Field(None, description="In place of that of a call step.")
     model: Line | None = None
     workdir: Line | None = None
+    client_request_id: Line | None = Field(None, description="The same id gives the same fork.")
     wait: bool = True
 
 

@@ -81,6 +81,7 @@ export function EntryForm({ workspace, name, onClose }: Props & { name: string }
     const clashes = theirs?.key === mine.key && theirs.version !== mine.version && !save.isPending;
     const field = (part: keyof Draft) => ({
       value: shown[part],
+      readOnly: save.isPending,
       onChange: (event: FormEvent) =>
         setDraft({ ...shown, [part]: (event.target as HTMLInputElement).value }),
     });

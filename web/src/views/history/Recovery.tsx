@@ -101,8 +101,8 @@ export function Uncommitted() {
           }
         >
           <p className="text-muted">
-            It is in use already. It is committed in your name before the file is next changed here,
-            so a revert cannot lose it.
+            It is committed in your name before the file is next changed here, so nothing can lose
+            it.
           </p>
           <Diff text={diff} />
         </Fold>

@@ -11,7 +11,7 @@ export function Budget() {
   const { today, unattended_today: unattended, limits } = useServer((state) => state.spend);
   return (
     <div className="grid gap-x-10 gap-y-4 @xl:grid-cols-2">
-      <Section title="Today">
+      <Section title="Today, since 00:00 UTC">
         <p className="flex flex-wrap items-baseline gap-x-3 text-muted">
           <span className="text-2xl font-semibold text-ink tabular-nums">
             {cost(sum([{ ...today, calls: today.model_calls }]))}

@@ -84,20 +84,21 @@ export function Chart({ spending: { days, rows }, measure, names, chosen }: Prop
           {days.map((day, index) => (
             <span
               key={day}
-              className="flex w-0 flex-1 justify-center whitespace-nowrap last:justify-end"
+              className={`flex w-0 flex-1 justify-center whitespace-nowrap ${days.length > 10 ? "last:justify-end" : ""}`}
             >
               {(days.length - 1 - index) % gap === 0 && dayName(day)}
             </span>
           ))}
         </div>
       </div>
-      <figcaption className="flex flex-wrap gap-x-4 gap-y-1">
+      <figcaption className="normal-nums flex flex-wrap gap-x-4 gap-y-1">
         {[...drawn, ...(names.length > drawn.length ? [others] : [])].map((name, place) => (
           <span key={name} className="flex min-w-0 items-center gap-1.5">
             <Swatch place={place} />
             <span className="truncate">{name}</span>
           </span>
         ))}
+        <span className="ml-auto">Days in UTC</span>
       </figcaption>
     </figure>
   );

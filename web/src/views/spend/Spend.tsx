@@ -87,12 +87,16 @@ function Figures({ spending, by, measure, row }: FiguresProps) {
           These calls have no {measure} to chart. Choose Calls.
         </p>
       )}
+      {total.unpriced_calls > 0 && (
+        <p className="text-xs text-muted">
+          {plural(total.unpriced_calls, "call")} went to models with no known price. A cost with +
+          leaves them out, and dollar limits do not bind them.
+        </p>
+      )}
       <Table by={by} sums={listed} chosen={row} drawn={isByDay ? 0 : names.length} />
-      <p className="text-xs leading-relaxed text-muted">
-        {total.unpriced_calls > 0 &&
-          `${plural(total.unpriced_calls, "call")} went to models with no known price. A cost with + leaves them out, and dollar limits do not bind them. `}
-        Days are in UTC, as the budgets' are. All workspaces count. An object's figures include the
-        checks of its changes, but not its delegates, nor cases that you run yourself.
+      <p className="text-xs text-muted">
+        All workspaces count. An object's figures include the checks of its changes, but not its
+        delegates, nor cases that you run yourself.
       </p>
     </>
   );

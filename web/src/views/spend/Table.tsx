@@ -35,7 +35,7 @@ export function Table({ by, sums, chosen, drawn }: Props) {
               key={name}
               className={`relative ${row === chosen ? "bg-accent-soft" : "hover:bg-raised"}`}
             >
-              <th scope="row" className="max-w-0 text-left font-medium">
+              <th scope="row" className="max-w-0 text-left font-medium normal-nums">
                 <Link
                   to={{ row }}
                   title={name}
