@@ -7,7 +7,10 @@ from support.server import Server, succeeded
 from support.waiting import wait_until
 
 from prompt_objects.app import model_setup
+from prompt_objects.core.providers import PROVIDERS
 from prompt_objects.environment.home import Home
+from prompt_objects.models.endpoint import Endpoint
+from prompt_objects.models.failures import refusal
 from prompt_objects.testing import ScriptedModel, says
 from prompt_objects.testing.server import KEY
 from prompt_objects.testing.wires import WIRES
@@ -63,7 +66,7 @@ def test_a_key_stays_with_its_address(model, server, monkeypatch):
         other.script(says("Ready"))
         elsewhere = other.environ()[URL]
         assert set_up(server, base_url=elsewhere)["stage"] == "done"
-    assert sent and KEY not in str(sent)
+    assert sent and not any(KEY in value for headers in sent for value in headers.values())
     assert Home().saved_variables() == {URL: elsewhere}
 
     monkeypatch.setenv("PROMPT_OBJECTS_API_KEY", KEY)
@@ -100,3 +103,10 @@ def test_the_default_can_be_chosen_over_a_pick_from_before_the_manifest(project,
         project.write("objects/manifest.yml", "limits: {model_calls: 7}\n")
         assert server.get("/model")["current"] == "ollama:picked"
         assert succeeded(pick(server, None))["chosen_by"] == "key"
+
+
+def test_a_404_without_v1_blames_the_address_and_with_it_the_model():
+    for path, cause in (("", "addresses end in /v1"), ("/v1", "has no model 'any'")):
+        variables = {URL: f"http://127.0.0.1:8000{path}"}
+        asked = Endpoint.of("compatible", "any", variables, PROVIDERS["compatible"], None)
+        assert cause in str(refusal(asked, 404, "404 page not found"))
