@@ -1,10 +1,12 @@
 """Spend by day, object and model adds up to what the runs used."""
 
-import sqlite3
-from contextlib import closing
 from datetime import date
+from importlib import import_module
 
 import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from sqlalchemy import NullPool, create_engine
 from support import reading
 from support.waiting import Clock
 
@@ -93,11 +95,11 @@ async def test_an_older_journal_gets_its_spend_from_its_events(priced, model):
     async with priced.open(clock=clock) as env:
         await spend_in_every_way(priced, model, env, clock)
         before = env.app.read.spend.by_day(2, "object")
-    with closing(sqlite3.connect(priced.root / "journal.db")) as journal:
-        journal.executescript(
-            """DROP TABLE model_usage; UPDATE alembic_version SET version_num = '0002';
-            DELETE FROM events WHERE kind = 'model_failed'"""  # as retention does
-        )
+    engine = create_engine(f"sqlite:///{priced.root}/journal.db", poolclass=NullPool)
+    with engine.begin() as journal, Operations.context(MigrationContext.configure(journal)):
+        journal.exec_driver_sql("DROP TABLE model_usage")
+        journal.exec_driver_sql("DELETE FROM events WHERE kind = 'model_failed'")  # as pruning does
+        import_module("prompt_objects.journal.db.migrations.versions.0003_model_usage").upgrade()
     async with priced.open(clock=clock) as env:
         after, models = (env.app.read.spend.by_day(2, by) for by in ("object", "model"))
     unknown = {"rows": {"__all__": {"cached_tokens"}}}

@@ -6,7 +6,6 @@ from support.cli import prompt_objects
 from support.waiting import wait_until
 
 from prompt_objects.environment.loading.case_text import appended, replaced, spans
-from prompt_objects.features.evals import results
 from prompt_objects.testing import calls, fails, says
 
 CASES = "/prompt_objects/reader/cases"
@@ -87,8 +86,7 @@ def test_cases_are_checked_saved_and_mended(project, server):
     assert "Edit the whole file" in refused.json()["error"] and file.read_text() == shared
 
 
-def test_a_run_is_started_once_and_its_results_are_kept(project, model, server, gate, monkeypatch):
-    monkeypatch.setattr(results, "KEPT_OF_A_CASE", 1)
+def test_a_run_is_started_once_and_its_results_are_kept(project, model, server, gate):
     file = reading.install(project, model).write("tests/reader.yml", reading.CASE)
     model.script(says("Too late.").until(gate))
     assert server.post(f"{CASES}/run")["cases"][0]["running"]
@@ -109,10 +107,20 @@ def test_a_run_is_started_once_and_its_results_are_kept(project, model, server, 
     assert (new["result"]["status"], new["result"]["response"]) == ("failed", "I cannot tell.")
     assert other == []
 
-    server.post(f"{CASES}/run")
-    assert ended(server)["cases"][0]["results"][1:] == [new]
     server.post(f"{CASES}/run", only="gone")
     assert "That case is gone" in ended(server)["error"]
+
+
+async def test_results_are_few_and_short(project, model):
+    project.object("reader")
+    project.write("tests/reader.yml", "{object: reader, cases: [message: Hi]}")
+    model.respond(lambda _: says("word " * 2000))
+    async with project.open() as env:
+        for count in (12, 1):
+            await env.cases.test(models=[f"ollama:m{number}" for number in range(count)])
+        with env.journal.ledger() as ledger:
+            kept = ledger.background_states("case results:reader").values()
+    assert len(kept) == 11 and max(map(len, kept)) < 3000
 
 
 def test_refusals_page_and_a_retry_pins_whole(project, model, server):
