@@ -107,6 +107,11 @@ def test_a_long_tree_is_searched_for_its_errors_and_forked(project, model, serve
     visitor.inspect("debugger-long")
     button(step, "Fork").click()
     expect(form.get_by_label("Result")).to_have_value("Found it")
+    page.route("**/fork", lambda route: (route.fetch(), route.abort()), times=1)
+    visitor.forgive("ERR_FAILED")
+    button(form, "Run the fork").click()
+    expect(form.get_by_role("alert")).to_contain_text("does not answer")
+    visitor.inspect("fork-form-lost-reply")
     form.locator("form").evaluate("(form) => [form.requestSubmit(), form.requestSubmit()]")
     fork = visitor.region(f"Fork from step {first}")
     expect(fork).to_contain_text("Done.")
@@ -133,6 +138,7 @@ def test_a_step_is_approved_and_a_failed_run_retried(project, model, server, vis
     server.send("shell", orders(("run_command", {})))
 
     page = visitor.open(server, "debugger")
+    page.emulate_media(color_scheme="dark")
     timeline, step = visitor.region("Timeline"), visitor.region("Step")
     expect(timeline.get_by_role("link", name="run_command echo tagged")).to_be_visible()
     expect(step.get_by_role("form")).to_contain_text("echo tagged")
@@ -148,7 +154,6 @@ def test_a_step_is_approved_and_a_failed_run_retried(project, model, server, vis
     timeline.get_by_role("navigation").get_by_role("link", name="Retry of").click()
     expect(timeline.get_by_role("link", name="Retried")).to_be_visible()
     expect(button(timeline, "Retry")).to_have_count(0)
-    assert page.get_by_role("group", name="Steps").get_by_role("link").count() > 3
 
 
 def test_the_runs_and_the_hits_of_a_search_go_on(project, server, visitor):

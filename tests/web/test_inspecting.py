@@ -1,11 +1,13 @@
 """What the Transcript, the Run Debugger and the Semantic Loom read."""
 
 import sys
+import tarfile
 from base64 import b64encode
 from pathlib import Path
 
 import pytest
 from support.obedient_model import orders, render
+from support.server import Server
 
 MCP_SERVER = Path(__file__).parents[1] / "mcp_protocol" / "awkward_server.py"
 PNG = b"\x89PNG\r\n\x1a\n picture"
@@ -187,6 +189,12 @@ def test_a_run_lists_its_own_forks(studio):
     assert (forks(original), forks(first)) == ([(2, first), (1, second)], [(1, further)])
 
 
+def test_a_fork_that_is_sent_again_is_made_once(studio):
+    url = f"/runs/{studio.send('helper', 'Hello')['run_id']}/fork"
+    forks = [studio.post(url, at=at, client_request_id="a1")["run_id"] for at in (2, 2, 1)]
+    assert forks[0] == forks[1] != forks[2]
+
+
 def test_the_loom_has_only_what_happened_and_each_edge_its_runs(studio):
     studio.project.object("weaver", "helper", "read_file", "list_files")
     assert studio.get("/prompt_objects/weaver/loom")["edges"] == []
@@ -267,6 +275,16 @@ def test_a_run_that_joins_one_that_asks_is_waiting_in_the_loom(studio):
 
     assert run["status"] == "waiting_for_human"
     studio.post(f"/runs/{dispatched}/cancel")
+
+
+def test_a_journal_of_0_8_0_has_its_loom_in_each_workspace(tmp_path, model):
+    with tarfile.open(Path(__file__).parents[1] / "promises/0.8.0/environment.tar.gz") as tar:
+        tar.extractall(tmp_path, filter="data")
+    with Server(tmp_path / "harbour") as server:
+        by_day, by_night = (
+            facts(server, "master", workspace_session_id=w) for w in ("default", "night")
+        )
+    assert ("master", "delegates", "pilot", 2) in set(by_day) - set(by_night)
 
 
 def test_an_mcp_tool_is_in_the_loom(studio, caplog):

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { GitFork } from "lucide-react";
 import { useState } from "react";
-import { useSubmit } from "@/api/changes";
+import { requestId, useSubmit } from "@/api/changes";
 import { type Api, api, data } from "@/api/client";
 import { Button } from "@/kit/Button";
 import { Dialog } from "@/kit/Dialog";
@@ -49,7 +49,7 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
   const [draft, setEdits] = useDraft<Api["NewFork"]>(
     `fork ${timeline.root_run_id} ${detail.step.id}`,
   );
-  const edits = draft ?? {};
+  const { client_request_id: lastId, ...edits } = draft ?? {};
   const editing = (key: "message" | "result" | "prompt" | "model", recorded = "") => ({
     value: edits[key] ?? recorded,
     onChange: (event: { target: EventTarget }) =>
@@ -57,7 +57,10 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
   });
   const fork = useSubmit(
     () => {
-      const body = { ...edits, model: edits.model?.trim() || null, at, wait: false };
+      // Kept until the next edit, so that sending it again after a lost reply gives the same fork.
+      const sent = { ...edits, client_request_id: lastId ?? requestId() };
+      setEdits(sent);
+      const body = { ...sent, model: edits.model?.trim() || null, at, wait: false };
       const params = { path: { run_id: timeline.root_run_id } };
       return data(api.POST("/api/runs/{run_id}/fork", { params, body }));
     },
@@ -84,7 +87,7 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
       )}
       <TextField label={`Prompt of ${po_name}`} rows={5} {...editing("prompt", prompt)} />
       <Field label="Model" placeholder="As before, or provider:model" {...editing("model")} />
-      {draft && (
+      {Object.keys(edits).length > 0 && (
         <Button look="quiet" className="-ml-2.5" onClick={() => setEdits()}>
           Discard my changes
         </Button>
