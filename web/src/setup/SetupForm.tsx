@@ -77,9 +77,15 @@ export function SetupForm({ providers: all, onLeave }: Props) {
       {shown && progress && <Progress progress={{ ...progress, error }} />}
       <Alert>{start.error?.message}</Alert>
       <div className="flex justify-end gap-2">
-        <Button look={done ? "primary" : "quiet"} onClick={onLeave}>
-          {done ? "Start" : busy ? "Leave it running" : "Not now"}
-        </Button>
+        {done ? (
+          <Button key="start" look="primary" autoFocus onClick={onLeave}>
+            Start
+          </Button>
+        ) : (
+          <Button look="quiet" onClick={onLeave}>
+            {busy ? "Leave it running" : "Not now"}
+          </Button>
+        )}
         {busy && <Button onClick={() => cancel.mutate()}>Cancel</Button>}
         {!done && (
           <Button type="submit" look="primary" disabled={busy || start.isPending}>
