@@ -83,7 +83,7 @@ def test_cases_are_checked_saved_and_mended(project, server):
     mended = change(server, path="tests/reader.yml", old=broken, new=shared, whole=True).json()
     assert [each["text"] for each in mended["cases"]] == ["&a {message: Hi}\n", None]
     refused = change(server, path="tests/reader.yml", old="&a {message: Hi}\n")
-    assert "Edit the whole file" in refused.json()["error"] and file.read_text() == shared
+    assert "edit the whole file" in refused.json()["error"] and file.read_text() == shared
 
 
 def test_a_run_is_started_once_and_its_results_are_kept(project, model, server, gate):

@@ -114,6 +114,6 @@ def _spliced(path: str, text: str, span: Span, new: str | None, wanted: list[Cas
         if [each.case for each in parse_cases(path, result)] == wanted:
             return result
     raise FileError(
-        "This does not fit among the file's other cases, which may share an anchor with it. "
-        "Edit the whole file."
+        "Within the file, this case or another would read differently, as with a `---` line or "
+        "a shared anchor. Leave that out, or edit the whole file."
     )

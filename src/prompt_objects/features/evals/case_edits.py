@@ -1,6 +1,7 @@
 """A person's change to an object's cases, as an edit of one file."""
 
 import os
+import re
 
 from pydantic import BaseModel, Field
 
@@ -8,7 +9,7 @@ from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.environment.files import FileError, check_size, read_text
 from prompt_objects.environment.formats.frontmatter import unix_lines
-from prompt_objects.environment.layout import TESTS, is_case_file
+from prompt_objects.environment.layout import TESTS
 from prompt_objects.environment.loading.case_text import appended, replaced, spans
 from prompt_objects.environment.loading.cases import (
     FiledCase,
@@ -19,6 +20,8 @@ from prompt_objects.environment.loading.cases import (
     stored_cases,
 )
 from prompt_objects.environment.location import Location
+
+_NEW_FILE = re.compile(rf"{TESTS}/\w[\w.-]{{0,100}}\.ya?ml", re.ASCII)
 
 
 class CaseEdit(BaseModel):
@@ -67,9 +70,8 @@ def plan(location: Location, suite: Suite, po_name: str, change: CaseEdit) -> tu
 
 
 def _rewriting(suite: Suite, path: str, old: str | None, new: str | None) -> Edit:
-    folder, _, name = path.rpartition("/")
     present = suite.files.get(path)
-    if present is None and not (folder == TESTS and is_case_file(name) and name.isprintable()):
+    if present is None and not _NEW_FILE.fullmatch(path):
         raise InvalidInput(f"{path[:200]!r} is no file of cases. Name one such as {TESTS}/a.yml.")
     if old != (present and unix_lines(present)):
         raise _changed(path)

@@ -72,7 +72,7 @@ class ObjectCases:
 
     def problems(self, po_name: str, change: CaseEdit) -> list[Problem]:
         """A conflict is left for the save to find."""
-        host, registry = self._host, self._host.registry()
+        host, registry = self._host, self._host.registry(max_age=0)
         name = registry.object(po_name).name
         try:
             problems = [*case_problems(Suite(cases_in(change, name)), registry)]

@@ -65,7 +65,12 @@ export function EntryForm({ workspace, name, onClose }: Props & { name: string }
     onClose();
   };
   const save = useSubmit(
-    ({ key, ...body }: Draft) => data(api.PUT(ROUTE, { params: paramsOf(workspace, key), body })),
+    ({ key, short_description: about, ...rest }: Draft) => {
+      // An object's description may have several lines, which could not be sent back.
+      const isSame = theirs?.key === key && about === theirs.short_description;
+      const body = { ...rest, short_description: isSame ? undefined : about };
+      return data(api.PUT(ROUTE, { params: paramsOf(workspace, key), body }));
+    },
     {
       onSuccess: drop,
       onError: (error, { key }) => {
