@@ -277,6 +277,7 @@ def test_a_run_that_joins_one_that_asks_is_waiting_in_the_loom(studio):
     studio.post(f"/runs/{dispatched}/cancel")
 
 
+@pytest.mark.sqlite
 def test_a_journal_of_0_8_0_has_its_loom_in_each_workspace(tmp_path, model):
     with tarfile.open(Path(__file__).parents[1] / "promises/0.8.0/environment.tar.gz") as tar:
         tar.extractall(tmp_path, filter="data")
