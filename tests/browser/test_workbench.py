@@ -50,16 +50,17 @@ def test_editing_an_object(project, server, visitor):
     pane.get_by_role("button", name="Revert", exact=True).click()
     wait_until(lambda: "universals" not in file.read_text())
 
+    visitor.forgive("status of 400")
     pane.get_by_role("tab", name="Data").click()
     pane.get_by_role("button", name="Add a value").click()
     page.get_by_label("Key", exact=True).fill("folder/a")
     page.get_by_label("Value", exact=True).fill('{"jars": 3')
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("alert").filter(has_text="not valid JSON")).to_be_visible()
-    for number in ("4821e907", '{"id": 12345678901234567890}'):
+    for number in ("4821e907", '{"share": 0.12345678901234567890123}'):
         page.get_by_role("textbox", name="Value").fill(number)
         page.get_by_role("button", name="Save").click()
-        expect(page.get_by_role("alert").filter(has_text="too large")).to_be_visible()
+        expect(page.get_by_role("alert").filter(has_text="stored exactly")).to_be_visible()
     page.get_by_role("textbox", name="Value").fill('{"jars": 3}')
     page.get_by_role("button", name="Save").click()
     expect(pane).to_contain_text('{"jars":3}')

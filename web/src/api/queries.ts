@@ -2,7 +2,7 @@
 import { skipToken, useQuery } from "@tanstack/react-query";
 import { useWorkspace } from "@/state/route";
 import { api, data } from "./client";
-import { usePages } from "./pages";
+import { pagesQuery, usePages } from "./pages";
 
 export const useEnvironment = () =>
   useQuery({ queryKey: ["environment"], queryFn: () => data(api.GET("/api/environment")) });
@@ -13,9 +13,9 @@ export const useProviders = () =>
     queryFn: async () => (await data(api.GET("/api/models"))).providers,
   });
 
-export function useThreads(po_name: string) {
-  const query = { po_name, workspace_session_id: useWorkspace(), count: 200 };
-  return usePages(
+export function threadsQuery(po_name: string, workspace_session_id: string) {
+  const query = { po_name, workspace_session_id, count: 200 };
+  return pagesQuery(
     ["threads", po_name, query],
     (cursor) => data(api.GET("/api/sessions", { params: { query: { ...query, cursor } } })),
     (page) => page.sessions,
@@ -23,7 +23,7 @@ export function useThreads(po_name: string) {
 }
 
 export function useRuns(filter: { po_name?: string; thread_id?: string; roots_only?: boolean }) {
-  const query = { ...filter, workspace_session_id: useWorkspace(), count: 100 };
+  const query = { ...filter, workspace_session_id: useWorkspace(), count: 40 };
   return usePages(
     ["runs", query],
     (cursor) => data(api.GET("/api/runs", { params: { query: { ...query, cursor } } })),

@@ -1,5 +1,5 @@
 import { WifiOff } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { ArtifactWindow } from "@/artifacts/ArtifactWindow";
 import { Boundary } from "@/kit/Boundary";
 import { Loading } from "@/kit/Loaded";
@@ -9,10 +9,16 @@ import { useLive, useServer } from "@/state/live";
 import { useRoute } from "@/state/route";
 import { Notices } from "./Notices";
 import { Workbench } from "./Workbench";
+import { warmUp } from "./warmUp";
 
 export function App() {
   const connection = useLive((live) => live.connection);
-  const ready = useLive((live) => live.state !== null);
+  const known = useLive((live) => live.state !== null);
+  const [ready, setReady] = useState(false);
+  useEffect(() => {
+    const { state } = useLive.getState();
+    if (known && state) warmUp(state).then(() => setReady(true));
+  }, [known]);
   return (
     <div className="flex h-dvh flex-col">
       {connection === "lost" && (

@@ -65,14 +65,15 @@ export function useServer<T>(select: (state: Api["State"]) => T) {
   return useHere(useShallow((here) => select(here.state as Api["State"])));
 }
 
-/** The name of the chosen object. With no choice, it is the first to which no other delegates. */
+/** The object to show when none is chosen: the first to which no other delegates. */
+export function firstObject({ objects }: Api["State"]) {
+  const called = new Set(objects.flatMap((object) => object.capabilities));
+  return (objects.find((object) => !called.has(object.name)) ?? objects[0])?.name;
+}
+
 export function useObjectName() {
   const chosen = useRoute((route) => route.object);
-  return useServer(({ objects }) => {
-    if (chosen) return chosen;
-    const called = new Set(objects.flatMap((object) => object.capabilities));
-    return (objects.find((object) => !called.has(object.name)) ?? objects[0])?.name;
-  });
+  return useServer((state) => chosen ?? firstObject(state));
 }
 
 export const useObject = (name: string | undefined) =>

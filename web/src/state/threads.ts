@@ -1,5 +1,6 @@
+import { useInfiniteQuery } from "@tanstack/react-query";
 import { type Api, api, data } from "@/api/client";
-import { useThreads } from "@/api/queries";
+import { threadsQuery } from "@/api/queries";
 import { attachment } from "@/lib/files";
 import { draftOf } from "./drafts";
 import { isPerson } from "./live";
@@ -15,17 +16,23 @@ export const isConversation = (thread: Api["TitledThread"]) =>
 export const draftKey = (workspace: string, object: string, thread = NEW_THREAD) =>
   `message ${JSON.stringify([workspace, object, thread])}`;
 
-/** The thread to show for an object. With no choice, one with an unsent message comes first. */
+/** One with an unsent message, or else the person's last conversation, or else the last of all. */
+export function likeliestThread(workspace: string, object: string, threads: Api["TitledThread"][]) {
+  const ids = [NEW_THREAD, ...threads.map(({ id }) => id)];
+  return (
+    ids.find((id) => draftOf(draftKey(workspace, object, id))) ??
+    (threads.find(isConversation) ?? threads[0])?.id
+  );
+}
+
+/** The thread to show for an object. */
 export function useThreadChoice(object: string) {
   const chosen = useRoute((route) => route.thread);
   const workspace = useWorkspace();
-  const pages = useThreads(object);
+  const pages = useInfiniteQuery(threadsQuery(object, workspace));
   const threads = pages.data ?? [];
   const hasDraft = (thread: string) => !!draftOf(draftKey(workspace, object, thread));
-  const choice =
-    chosen ??
-    (pages.data && [NEW_THREAD, ...threads.map(({ id }) => id)].find(hasDraft)) ??
-    (threads.find(isConversation) ?? threads[0])?.id;
+  const choice = chosen ?? (pages.data && likeliestThread(workspace, object, threads));
   return {
     pages,
     threads,

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "react";
-import { type Api, api, data } from "@/api/client";
+import { type Api, api, cache, data } from "@/api/client";
 import { mergeById } from "@/lib/merge";
 import { listeners, useLive } from "@/state/live";
 
@@ -18,10 +18,27 @@ function fetchPage(thread_id: string, bounds: { before?: number; after?: number 
   return data(api.GET("/api/sessions/{thread_id}/transcript", { params }));
 }
 
+const spanOf = ({ events, older, newer }: Api["TranscriptPage"]): Span => ({
+  events,
+  older,
+  newer,
+  anchor: events[0]?.id ?? 0,
+});
+
+const endKey = (thread: string) => ["end of thread", thread];
+
+/** Fetch a thread's end ahead of its pane, which shows it while it fetches it anew. */
+export const prefetchThread = (thread: string) =>
+  cache.prefetchQuery({
+    queryKey: endKey(thread),
+    queryFn: async () => spanOf(await fetchPage(thread, {})),
+    gcTime: 5000,
+  });
+
 /** An unbroken span of a thread's events, from its end or from `at`, which grows on demand. */
 export function useThreadEvents(thread: string, at?: number) {
   const epoch = useLive((live) => live.epoch);
-  const [span, setSpan] = useState<Span>();
+  const [span, setSpan] = useState(at ? undefined : cache.getQueryData<Span>(endKey(thread)));
   const [error, setError] = useState<Error | null>(null);
   const [attempt, setAttempt] = useState(0);
   const heard = useRef<Api["Recorded"][]>([]);
@@ -42,11 +59,11 @@ export function useThreadEvents(thread: string, at?: number) {
     fetchPage(thread, at ? { after: at - 1 } : {}).then((page) => {
       if (!current) return;
       const events = mergeById(page.events, page.newer ? [] : heard.current);
-      const anchor = page.events[0]?.id ?? 0;
+      const { anchor } = spanOf(page);
       setSpan((held) =>
         !page.newer && !held?.newer && held?.events.some((each) => each.id === anchor)
           ? { ...held, events: mergeById(held.events, events) }
-          : { events, older: page.older, newer: page.newer, anchor },
+          : { ...spanOf(page), events },
       );
     }, setError);
     return () => {

@@ -12,7 +12,8 @@ import { hide } from "@/state/overlays";
 import { ProblemList, SaveFrame } from "./SaveFrame";
 import { type Editing, sourceQuery, useEditing, validate } from "./useEditing";
 
-const Editor = lazy(() => import("./Editor"));
+export const loadEditor = () => import("./Editor");
+const Editor = lazy(loadEditor);
 
 export function SourcePane({ path }: { path: string }) {
   const query = useQuery(sourceQuery(path));

@@ -5,6 +5,7 @@ import {
   type NodeProps,
   NodeResizeControl,
   Position,
+  useOptionsStore,
 } from "@xyflow/react";
 import { Plus, WandSparkles } from "lucide-react";
 import { memo, useEffect, useMemo, useState } from "react";
@@ -26,14 +27,21 @@ type Boxes = Map<string, Api["Box"]>;
 
 const NO_DATA = {};
 const NODE_TYPES = {
-  station: memo(({ id }: NodeProps) => (
-    <>
-      <Handle type="target" position={Position.Left} isConnectable={false} />
-      <Station name={id} />
-      <Handle type="source" position={Position.Right} isConnectable={false} />
-      <NodeResizeControl autoScale={false} minWidth={240} minHeight={160} className="grip" />
-    </>
-  )),
+  station: memo(function Placed({ id }: NodeProps) {
+    // Until the view is first fitted, the stations in it are not the ones that will be seen.
+    const fitting = useOptionsStore((flow) => flow.fitViewQueued);
+    const [fitted, setFitted] = useState(!fitting);
+    if (!fitted && !fitting) setFitted(true);
+    if (!fitted) return null;
+    return (
+      <>
+        <Handle type="target" position={Position.Left} isConnectable={false} />
+        <Station name={id} />
+        <Handle type="source" position={Position.Right} isConnectable={false} />
+        <NodeResizeControl autoScale={false} minWidth={240} minHeight={160} className="grip" />
+      </>
+    );
+  }),
 };
 
 export function Floor() {
