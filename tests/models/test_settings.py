@@ -150,7 +150,7 @@ async def test_an_unpriced_model_says_so_until_it_is_given_a_price(project, mode
         await env.host.models.pool.get("anthropic:claude-next-9")
         assert caplog.messages == [warning.message]
 
-        advised = warning.message.partition("manifest.yml: ")[2]
+        advised = warning.message.partition("manifest.yml: ")[2].strip("`")
         project.write("manifest.yml", f"limits: {{cost_usd: 1}}\n{advised}\n")
         assert env.app.problems.all(max_age=0) == []
         assert (await env.send("clerk", "Go")).error.code == "limit"

@@ -25,7 +25,8 @@ def timer(env):
 
 async def after(env, clock, seconds):
     """Let time pass and the timer do all that it will. Gives the number of ticks so far."""
-    await until(lambda: (now := timer(env)).next_at or now.paused or now.request_id)
+    held = ("person", "budget")
+    await until(lambda: (now := timer(env)).next_at or now.paused or now.waiting_for in held)
     clock.advance(seconds)
     for _ in range(3):
         await env.timers.fire_due()
@@ -227,6 +228,7 @@ async def test_a_spent_daily_budget_holds_ticks_until_the_next_day(project, mode
     async with project.open(background=True, clock=clock) as env:
         assert [await after(env, clock, 60) for _ in range(9)][-1] == 3
         assert "daily_model_calls" in timer(env).reason
+        assert (timer(env).waiting_for, timer(env).next_at) == ("budget", None)
         await after(env, clock, 86400)
         assert (len(model.requests), timer(env).reason) == (3, None)
 

@@ -131,7 +131,7 @@ def test_a_call_has_failed_by_its_outcome_and_only_in_older_exports_by_its_text(
     assert re.findall(r"file\*\* (\w+)", studio.get(url)["content"]) == ["returns"] * 2 + ["fails"]
     for message in export["messages"]:
         for result in message["tool_results"] or ():
-            del result["outcome"]
+            result.pop("outcome", None)
     assert failed() == [False, True, True]
 
 

@@ -60,6 +60,18 @@ def listen():
         yield opened
 
 
+def test_each_event_names_its_workspace(studio, listen):
+    listener = listen(studio)
+    studio.http.put("/api/env_data/key?workspace_session_id=a:b", json={"value": 1})
+    run = studio.send("helper", "Hello", workspace_session_id="annex")
+    assert listener.event("run_ended", run)["workspace_session_id"] == "annex"
+    [stored] = (each for each in listener.heard if kind_of(each) == "data_changed")
+    assert stored["workspace_session_id"] == "a:b"
+    on_bus = studio.get("/events", workspace_session_id="annex")["events"]
+    assert [each["run_id"] for each in on_bus] == [run["run_id"]] * 2
+    assert studio.get("/events", workspace_session_id="a:b")["events"] == []
+
+
 def test_joining_in_a_busy_moment_gives_each_newer_event_once(studio, listen, pool):
     busy = [pool.submit(studio.send, "helper", f"Job {number}") for number in range(30)]
     listeners = [listen(studio) for _ in range(3)]

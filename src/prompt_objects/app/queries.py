@@ -45,6 +45,11 @@ class Queries(Reader):
             )
         return thread
 
+    def workspace_of(self, thread_id: str) -> str:
+        """What happens outside any run is recorded under its workspace, in place of a thread."""
+        kind, _, name = thread_id.partition(":")
+        return name if kind == "workspace" else self.thread(thread_id).workspace_session_id
+
     def current_thread(self, po_name: str) -> Thread | None:
         """The Ruby gem's "latest thread", but never a delegation's or that of a named source."""
         for thread in self.threads(THREADS_LISTED, po_name=po_name):

@@ -21,7 +21,6 @@ from prompt_objects.features.evals.report import CaseReport, Report
 from prompt_objects.features.evals.results import ResultLog
 from prompt_objects.features.evals.runner import open_runner
 from prompt_objects.features.evals.suite import case_problems, select_cases
-from prompt_objects.journal.paging import Paging
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import check_label, check_type, checked_text
 from prompt_objects.runtime.process.blocking import in_own_thread
@@ -153,7 +152,7 @@ class Cases:
         budget = CaseBudget(host.manifest.limits.model_calls, host.manifest.limits.cost_usd)
         return await check_change(host, host.registry(), after, budget, host.workdir(), None)
 
-    async def refusals(self, count: Paging | int = 50, po_name: str | None = None) -> list[Refusal]:
+    async def refusals(self, count: int = 50, po_name: str | None = None) -> list[Refusal]:
         """The changes that a check refused, newest first."""
         refused = RefusalLog(self._host.location, self._host.journal.log)
         return await in_own_thread(lambda: refused.latest(count, po_name))

@@ -3,7 +3,16 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from prompt_objects.app import CaseEdit, CaseList, Listing, Paging, Pinned, Refusal, Report
+from prompt_objects.app import (
+    CaseEdit,
+    CaseList,
+    Listing,
+    Paging,
+    Pinned,
+    Refusal,
+    RefusalLog,
+    Report,
+)
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.definitions import Draft
@@ -127,12 +136,13 @@ async def check_source(draft: Draft, env: Env) -> Checked:
 
 
 @router.get("/refusals")
-async def list_refusals(
+def list_refusals(
     env: Env, po_name: Line | None = None, count: Count = 50, cursor: Cursor = None
 ) -> Refusals:
     """The changes that cases refused, newest first."""
     page = Paging(count, cursor)
-    return Refusals(refusals=await env.cases.refusals(page, po_name), next_cursor=page.next_cursor)
+    found = RefusalLog(env.location, env.read.log).latest(page, po_name)
+    return Refusals(refusals=found, next_cursor=page.next_cursor)
 
 
 @router.post("/refusals/{refusal_id}/overrule")

@@ -168,7 +168,7 @@ class _Client:
 
     async def _pass_events(self, cursor: int) -> None:
         read = self._env.read
-        workspace_of = lru_cache(4096)(lambda thread: read.thread(thread).workspace_session_id)
+        workspace_of = lru_cache(4096)(read.workspace_of)
         async for item in read.follow(cursor):
             await self._send(_message(item, workspace_of))
 

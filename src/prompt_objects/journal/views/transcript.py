@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, JsonValue
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue, ValidationInfo, field_validator
 from pydantic_core import from_json, to_json
 
 from prompt_objects.core import events as ev
@@ -50,13 +50,19 @@ class ToolCall(BaseModel, frozen=True):
 
 
 class ToolResult(BaseModel, frozen=True):
-    """The exports of the Ruby gem and of 0.8.0 have no `outcome`."""
+    """It has an `outcome` only if its text would mislead, so most have just the Ruby gem's keys."""
 
     tool_call_id: _Text = ""
     name: _Text = ""
     content: _Text = ""
     outcome: Annotated[ev.CallOutcome | None, _ONLY_IF_SET] = None
     images: _Pictures = []
+
+    @field_validator("outcome")
+    @classmethod
+    def _unless_implied(cls, outcome: str | None, info: ValidationInfo) -> str | None:
+        implied = "error" if reads_as_error(info.data.get("content", "")) else "ok"
+        return None if outcome == implied else outcome
 
     @property
     def failed(self) -> bool:
