@@ -109,6 +109,8 @@ def test_stations_keep_their_place_and_size(project, model, server, visitor):
     furnish(project)
     page = visitor.open(server)
     station = page.get_by_role("article", name="watcher")
+    station.wait_for()
+    expect(page.locator(".react-flow__edge")).to_have_count(3)
     expect(station.get_by_role("timer")).to_contain_text(re.compile(r"Next in \d+m \d+s"))
     station.get_by_role("button", name="Pause the timer").click()
     expect(station.get_by_role("timer")).to_have_text("Paused")

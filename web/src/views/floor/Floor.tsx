@@ -32,11 +32,10 @@ const NODE_TYPES = {
     const fitting = useOptionsStore((flow) => flow.fitViewQueued);
     const [fitted, setFitted] = useState(!fitting);
     if (!fitted && !fitting) setFitted(true);
-    if (!fitted) return null;
     return (
       <>
         <Handle type="target" position={Position.Left} isConnectable={false} />
-        <Station name={id} />
+        {fitted && <Station name={id} />}
         <Handle type="source" position={Position.Right} isConnectable={false} />
         <NodeResizeControl autoScale={false} minWidth={240} minHeight={160} className="grip" />
       </>
