@@ -156,6 +156,18 @@ def test_a_step_is_approved_and_a_failed_run_retried(project, model, server, vis
     expect(button(timeline, "Retry")).to_have_count(0)
 
 
+def test_a_long_integer_is_shown_as_the_model_wrote_it(project, server, visitor):
+    project.object("clerk")
+    ids = [1234567890123456789, -9876543210987654321]
+    server.send("clerk", orders(*(sets("order", {"id": each}) for each in ids)))
+
+    visitor.open(server, "debugger")
+    for place, each in enumerate(ids):
+        expect(visitor.region("Transcript")).to_contain_text(f'order, {{"id":{each}}}')
+        visitor.region("Timeline").get_by_role("link", name="wrote order").nth(place).click()
+        expect(visitor.region("Step").get_by_text(f'"id": {each}')).to_have_count(2)
+
+
 def test_the_runs_and_the_hits_of_a_search_go_on(project, server, visitor):
     project.object("clerk")
     asking = server.send(

@@ -56,7 +56,7 @@ def test_a_second_click_approves_nothing_else(project, model, server, visitor):
     assert desk.evaluate("(card) => card.contains(document.activeElement)")
     wait_until(lambda: questions(server) == ["Burn it?", "Bury it?"])
 
-    annex.get_by_role("textbox").fill("yes")
+    annex.get_by_role("textbox").fill("Yes, please")
     annex.get_by_role("textbox").press("Enter")
     expect(annex.get_by_role("alert")).to_contain_text("To agree, press Approve")
     annex.get_by_role("textbox").fill("It is damp")
@@ -86,6 +86,7 @@ def test_an_answer_typed_in_the_composer(project, model, server, visitor):
     page.get_by_role("button", name="Send as the answer").click()
     expect(transcript.get_by_role("form")).to_contain_text("Where?")
     assert "At noon" in model.requests[-1].results[-1]
+    expect(page.get_by_label("Message", exact=True)).to_be_focused()
 
     transcript.get_by_label("Your answer").fill("In the hall")
     [request] = server.get("/requests")["requests"]
@@ -96,8 +97,16 @@ def test_an_answer_typed_in_the_composer(project, model, server, visitor):
 
     model.script(calls("ask_human", question="Who?"))
     visitor.say("Again")
-    transcript.get_by_label("Your answer").press_sequentially("Ada\n")
+    transcript.get_by_label("Your answer").fill("Ada")
+    page.get_by_label("Message", exact=True).fill("Half a thou")
+    transcript.get_by_label("Your answer").focus()
+    page.keyboard.down("Enter")
     expect(page.get_by_label("Message", exact=True)).to_be_focused()
+    page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    expect(visitor.said).to_have_count(4)
+    expect(page.get_by_label("Message", exact=True)).to_have_value("Half a thou")
+    assert len(server.get("/runs")["runs"]) == 2
 
 
 def test_a_hidden_tab_notifies_of_a_request(project, model, server, visitor):

@@ -28,7 +28,8 @@ const LABELS = new Map([
   ["always", "Always approve"],
   ["refuse", "Refuse"],
 ]);
-const SOUNDS_LIKE_YES = /^\s*(y|yes|yeah|yep|ok|okay|sure|approve|approved|go ahead)\b[\s.!]*$/i;
+const SOUNDS_LIKE_YES =
+  /^\s*((y|yes|yeah|yep|ok|okay|sure|fine|approved?|allow|go ahead|do it|please|thanks)\b[\s.,!]*)+$/i;
 
 type Props = { request: Api["Request"]; onAnswered?: () => void };
 

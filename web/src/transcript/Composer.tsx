@@ -16,6 +16,8 @@ import { cancel, draftKey, NEW_THREAD, send } from "@/state/threads";
 import { editMessage, type Ready, useMessage } from "@/state/useMessage";
 import { filledIn, Misspelt, useSlashMenu } from "./slashCommands";
 
+export const focusComposer = () => document.getElementById("composer")?.focus();
+
 /** Bring the composer up. A suggestion never takes the place of what a person has typed. */
 export function writeMessage(suggestion?: { object: string; text: string }) {
   if (suggestion) {
@@ -29,7 +31,7 @@ export function writeMessage(suggestion?: { object: string; text: string }) {
     go(place, { replace: true });
   }
   showTranscript();
-  setTimeout(() => document.getElementById("composer")?.focus());
+  setTimeout(focusComposer);
 }
 
 type Options = { steer?: boolean; verbatim?: boolean; answers?: Api["Request"] };
@@ -52,6 +54,8 @@ export function Composer({
   const stopSeen = useSeen(run?.run_id ?? "") || !stop.variables;
 
   async function deliver(message: Ready, { steer, verbatim, answers }: Options = {}) {
+    // The button that was pressed goes with the draft, and the next letters would be shortcuts.
+    focusComposer();
     if (answers) return respond(answers, message.text);
     const { text, ...rest } = verbatim ? message : await filledIn(message);
     const names = message.files.map((file) => file.name).join(", ");
@@ -117,7 +121,8 @@ export function Composer({
             if (event.key === "Escape") event.currentTarget.blur();
             if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
             event.preventDefault();
-            event.currentTarget.form?.requestSubmit();
+            // A held Enter may have answered a request, which hands the focus to this box.
+            if (!event.repeat) event.currentTarget.form?.requestSubmit();
           }}
           className="block field-sizing-content max-h-48 w-full resize-none px-3 pt-2.5 pb-1 outline-none"
         />

@@ -8,12 +8,11 @@ import { useDraft } from "@/state/drafts";
 import { useServer } from "@/state/live";
 import { answerKey, useRequestsSoFar } from "@/state/requests";
 import { cancel } from "@/state/threads";
+import { focusComposer } from "./Composer";
 import { EntryView } from "./EntryView";
 import type { Entry } from "./entries";
 import { Retry } from "./Retry";
 import { Streaming } from "./Streaming";
-
-const focusComposer = () => document.getElementById("composer")?.focus();
 
 /** What is going on now at the end of a thread. */
 export function Tail({

@@ -1,5 +1,6 @@
 // Turns a thread's events into the rows of its transcript.
 import type { Api } from "@/api/client";
+import { parseExactly } from "@/lib/json";
 
 type Event = Api["Recorded"]["event"];
 export type EventOf<Kind> = Extract<Event, { kind: Kind }>;
@@ -36,7 +37,7 @@ export type Entry = { key: string; recorded: Api["Recorded"] } & (
 
 export function parseArguments(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExactly(text);
   } catch {
     return text;
   }

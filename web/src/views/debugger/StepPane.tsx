@@ -7,6 +7,7 @@ import { Loaded } from "@/kit/Loaded";
 import { Pane, Scroll, Section } from "@/kit/Pane";
 import { Tabs } from "@/kit/Tabs";
 import { clock, dollars, duration } from "@/lib/format";
+import { parseExactly } from "@/lib/json";
 import { RequestForm } from "@/shell/RequestForm";
 import { RunLink } from "../RunLink";
 import { Context } from "./Context";
@@ -20,7 +21,12 @@ export function StepPane({ step, timeline }: { step: Api["Step"]; timeline: Api[
   const params = { path: { run_id: step.run_id, step_id: step.id }, query: { context: false } };
   const query = useQuery({
     queryKey: ["step", step],
-    queryFn: () => data(api.GET("/api/runs/{run_id}/steps/{step_id}", { params })),
+    queryFn: async (): Promise<Api["StepDetail"]> =>
+      parseExactly(
+        await data(api.GET("/api/runs/{run_id}/steps/{step_id}", { params, parseAs: "text" })),
+      ),
+    // It would copy a long integer into a plain object.
+    structuralSharing: false,
     placeholderData: keepPreviousData,
   });
   const Icon = iconOf(step);
