@@ -1,3 +1,4 @@
+import re
 import threading
 
 import pytest
@@ -34,6 +35,21 @@ async def test_states_streaming_and_the_log(project, model):
         await person.sees("Cancelled.", "○ boss", "Early words", "The reply stopped here")
         await person.press("escape", "m")
         await person.sees(without=["Messages"])
+
+
+async def test_a_queued_message_waits_below_the_reply(project, model):
+    project.object("a")
+    model.script(says("Early words" + " more" * 999).in_chunks(999, 0.5), says("Second answer"))
+    in_turn = re.compile("One.*Early.*stopped here.*Cancelled.*Two.*Second answer", re.DOTALL)
+    async with tui(project, size=(80, 40)) as person:
+        await person.send("One")
+        await person.sees("Early")
+        await person.send("Two")
+        await person.sees("Two  (queued)")
+        assert re.search("One.*Early.*Two", person.screen, re.DOTALL)
+        await person.press("ctrl+c")
+        await person.sees("Second answer", without=["queued"])
+        assert in_turn.search(person.screen), person.screen
 
 
 async def test_the_input_keeps_its_keys_lines_and_history(project, model):

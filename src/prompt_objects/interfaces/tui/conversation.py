@@ -1,6 +1,6 @@
 """One thread as it happens: messages, calls, questions, and the reply that is streaming."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Group
 from rich.text import Text
@@ -31,9 +31,14 @@ class Conversation(Feed):
         self.last_answer, self._is_cut = "", False
         # The rows of calls and questions that await their outcome, by id.
         self._awaiting: dict[str, Static] = {}
+        # The run whose rows are being added, and the messages of those that wait for it.
+        self._current: str | None = None
+        self._queued: dict[str | None, ev.Entry] = {}
+        self._queue = Static(classes="said")
+        self._queue.display = False
 
     def compose(self) -> ComposeResult:
-        yield from (self._opening, self._stream)
+        yield from (self._opening, self._stream, self._queue)
 
     async def show(self, po_name: str, thread_id: str | None, po: PromptObject | None) -> None:
         """Adds only what is new, unless the thread is another."""
@@ -43,8 +48,8 @@ class Conversation(Feed):
             latest = self._journal_log.latest(KEPT, thread_ids=[thread_id]) if thread_id else []
             self._cursors, items = (latest[-1].cursor if latest else 0, 0), [*latest]
             self._is_cut = len(latest) == KEPT
-            self._stream.display = False
-            self._awaiting.clear()
+            self._stream.display = self._queue.display = False
+            self._awaiting, self._current, self._queued = {}, None, {}
             await self.remove_children(".row")
             self.anchor()
         if (opening := _opening(po, self._is_cut)) != self._opening.content:
@@ -56,11 +61,36 @@ class Conversation(Feed):
             items += page.items
         if items:
             async with self.batch():
-                await self.extend([*self._take(items)], before=self._stream)
+                await self.extend([*self._take(self._in_turn(items))], before=self._stream)
                 self._stream.display = bool(self._streamed)
                 self._stream.update(prose(clip(self._streamed, _LONGEST)))
+                waiting = [
+                    Text.assemble(row[1], ("  (queued)", "dim"))
+                    for entry in self._queued.values()
+                    if (row := _row(entry))
+                ]
+                self._queue.display = bool(waiting)
+                self._queue.update(Text("\n").join(waiting))
 
-    def _take(self, items: list[ev.Entry | ev.Delta]) -> Iterator[Static]:
+    def _in_turn(self, items: list[ev.Entry | ev.Delta]) -> Iterator[ev.Entry | ev.Delta]:
+        """A message is recorded when it is sent, which may be in the middle of another run."""
+        for item in items:
+            if isinstance(item, ev.Delta):
+                yield item
+                continue
+            run, event = item.place.run_id, item.event
+            if run in self._queued:
+                yield self._queued.pop(run)
+            if isinstance(event, ev.RunQueued) and (self._current or self._queued):
+                self._queued[run] = item
+                continue
+            if isinstance(event, ev.RunQueued | ev.RunStarted | ev.ModelStarted):
+                self._current = run
+            elif isinstance(event, ev.RunEnded) and run == self._current:
+                self._current = None
+            yield item
+
+    def _take(self, items: Iterable[ev.Entry | ev.Delta]) -> Iterator[Static]:
         for item in items:
             if isinstance(item, ev.Delta):
                 self._streamed += item.text
