@@ -29,7 +29,7 @@ def test_editing_an_object(project, server, visitor):
 
     type_source(page, "Mine.")
     file.write_text("Theirs.")
-    expect(pane.get_by_role("alert")).to_contain_text("The file has changed")
+    expect(pane.get_by_role("alert").filter(has_text="The file has changed")).to_be_visible()
     pane.get_by_role("button", name="Take theirs").click()
     expect(pane.get_by_role("textbox")).to_have_text("Theirs.")
 
