@@ -128,6 +128,14 @@ def test_a_save_is_a_commit_that_says_what_changed_and_keeps_the_encoding(projec
     succeeded(save(server))
     assert file.stat().st_mtime_ns > before
 
+    file.write_bytes(windows := "name: a\ndescription: Café\n".encode("cp1252"))
+    picked = server.http.put("/api/model", json={"model": "ollama:other"})
+    for refused in (save(server, ("limits.depth", "2")), picked):
+        assert "manifest.yml:2: The file is not UTF-8" in refused.json()["error"]
+    assert file.read_bytes() == windows
+    succeeded(save(server, ("description", "Café")))
+    assert file.read_bytes() == "name: a\ndescription: Café\n".encode()
+
 
 def test_a_plain_folder_gets_settings_and_no_file(tmp_path, model):
     (folder := tmp_path / "plain").mkdir()

@@ -77,6 +77,8 @@ class DefinitionFiles:
     def problems(self, path: str, text: str) -> list[Problem]:
         """The problems that this text would have, and the errors that it would cause elsewhere."""
         _check_editable(path, text)
+        if lost := self._lost_characters(path, text):
+            return [lost]
         # The loader would make these warnings, as it keeps the last good manifest in force.
         if path == MANIFEST and (errors := _errors(path, text)):
             return errors
@@ -205,6 +207,23 @@ class DefinitionFiles:
         self._location.forget_earlier_model()
         self._definitions.registry(max_age=0)
 
+    def _lost_characters(self, path: str, text: str) -> Problem | None:
+        """A file in another encoding opens with U+FFFD, which must not replace its letters."""
+        if (at := text.find("\ufffd")) < 0:
+            return None
+        try:
+            decode(self._bytes(path))
+        except FileError:
+            message = (
+                "The file is not UTF-8, and saving would lose each character shown as \ufffd. "
+                "Type those again, or save the file as UTF-8 in your editor."
+            )
+            line = unix_lines(text[:at]).count("\n") + 1
+            return Problem(path=path, line=line, severity="error", message=message)
+        except NotFound:
+            pass
+        return None
+
     def _require(self, name: str) -> None:
         if not (registry := self._definitions.registry()).kind(name):
             known = registry.names()
@@ -222,9 +241,16 @@ class DefinitionFiles:
             self.history.save(path, text, summary, check)
 
     def _read(self, path: str) -> str:
+        data = self._bytes(path)
+        try:
+            return decode(data)
+        except FileError:
+            return data.decode(errors="replace")
+
+    def _bytes(self, path: str) -> bytes:
         files = self._definitions.loader.paths()
         if path == MANIFEST and not files[path].exists():
-            return ""
+            return b""
         if not files.get(path, Path()).is_file():
             raise NotFound(f"There is no definition {path[:200]!r}. {suggest(path, files)}")
         try:
@@ -234,10 +260,7 @@ class DefinitionFiles:
                     raise TooLarge(f"{path} is too large to open here. Use your editor.")
         except OSError as error:
             raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
-        try:
-            return decode(data)
-        except FileError:
-            return data.decode(errors="replace")
+        return data
 
 
 def _check_editable(path: str, *texts: str) -> None:
