@@ -68,7 +68,8 @@ def test_cases_are_checked_saved_and_mended(project, server):
     assert change(server, **two, new="name: two\nmessage: Ho").is_success
     assert change(server, **two, new="message: Late").status_code == 409
     assert change(server, **one).is_success
-    assert [change(server, new="message: New").status_code for _ in "12"] == [200, 409]
+    pasted = "  - message: New\n    stubs: {}\n"
+    assert [change(server, new=new).status_code for new in (pasted, "message: New")] == [200, 409]
     assert [each["summary"] for each in server.get("/history", count=2)["commits"]] == [
         "Add the case 'New' of reader",
         "Delete the case 'one' of reader",

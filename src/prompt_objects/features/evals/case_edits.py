@@ -2,8 +2,9 @@
 
 import os
 import re
+from typing import Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import Conflict, InvalidInput
@@ -31,6 +32,13 @@ class CaseEdit(BaseModel):
     old: str | None = Field(None, description="The `text` of the case, as it was listed.")
     new: str | None = None
     whole: bool = Field(False, description="`old` and `new` are texts of the whole file.")
+
+    @model_validator(mode="after")
+    def _without_dash(self) -> Self:
+        """A case that is pasted from a file comes with the dash of its list."""
+        if self.new and not self.whole:
+            self.new = re.sub(r"\A([ \r\n]*)- ", r"\1  ", self.new)
+        return self
 
 
 def cases_in(change: CaseEdit, po_name: str) -> list[FiledCase]:
