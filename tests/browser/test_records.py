@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 from support.browser import PHONE
+from support.folders import git
 
 from prompt_objects.testing import says
 
@@ -37,13 +38,17 @@ def test_a_row_of_spend_leads_to_its_runs(project, model, server, visitor):
 
 def test_a_deleted_object_comes_back_from_the_history(project, server, visitor):
     file = project.object("clerk")
+    git(project.root, "init")
     server.http.delete("/api/prompt_objects/clerk")
     [deletion, _] = server.get("/history")["commits"]
     server.post("/prompt_objects", name="later")
+    for number in range(8):
+        project.object(f"outside{number}")
     page = visitor.open(server, f"history?filter=create&commit={deletion['hash'][:8]}")
     expect(visitor.region("Commit")).to_contain_text("-You are clerk.")
     expect(visitor.region("Commits").get_by_role("link")).to_have_text([re.compile("Create later")])
     page.get_by_label("Filter the history").clear()
+    expect(page.get_by_text(re.compile(r"\d more files"))).to_be_visible()
     visitor.region("Commits").get_by_role("link", name="Create later").click()
     expect(visitor.region("Commit")).to_contain_text("That deletes objects/later.md")
     visitor.inspect("environment-history")

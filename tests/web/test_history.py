@@ -62,4 +62,7 @@ def test_a_plain_folder_has_the_same_way_back(tmp_path, model):
         server.http.delete("/api/prompt_objects/clerk")
         assert server.get("/uncommitted")["edits"] == []
         assert restore(server, deleted(server)["clerk"]).is_success
-    assert sorted(each.name for each in folder.iterdir()) == ["clerk.md", "other.md"]
+        (folder / "clerk.md").rename(folder / "moved.md")
+        assert server.get("/source", path="moved.md")["po_name"] == "clerk"
+        assert deleted(server) == {}
+    assert sorted(each.name for each in folder.iterdir()) == ["moved.md", "other.md"]

@@ -72,7 +72,9 @@ def list_deleted(env: Env, q: Line = "", count: Count = 50, cursor: Cursor = Non
         found = list(dropwhile(lambda each: each.id != last[0], found))[1:]
     found = [each for each in found if q.lower() in each.path.lower()]
     shown = map(recovery.describe, page.cut(found, lambda each: [each.id]))
-    return Deletions(deleted=list(shown), next_cursor=page.next_cursor)
+    # Until a move is committed, git knows only that the old file has gone.
+    deleted = [each for each in shown if each.commit or env.registry.kind(each.name) != "object"]
+    return Deletions(deleted=deleted, next_cursor=page.next_cursor)
 
 
 @router.post("/deleted/{deletion_id}/restore")

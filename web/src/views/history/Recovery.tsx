@@ -13,14 +13,17 @@ import { Fold } from "@/kit/Fold";
 import { Group } from "@/kit/Group";
 import { Link } from "@/kit/Link";
 import { More } from "@/kit/More";
+import { plural } from "@/lib/format";
 import { notify } from "@/state/notices";
+
+// Few at first, to leave the commits in sight.
+const FEW = 5;
 
 export function Deleted({ filter }: { filter?: string }) {
   const pages = usePages(
     ["definitions", "deleted", filter],
     (cursor) => {
-      // Few at first, to leave the commits in sight.
-      const query = { q: filter, cursor, count: cursor ? 50 : 5 };
+      const query = { q: filter, cursor, count: cursor ? 50 : FEW };
       return data(api.GET("/api/deleted", { params: { query } }));
     },
     (page) => page.deleted,
@@ -88,25 +91,30 @@ export function Uncommitted() {
     queryFn: async () => (await data(api.GET("/api/uncommitted"))).edits,
   });
   if (!query.data?.length) return <Alert>{query.error?.message}</Alert>;
+  const rows = query.data.map((edit) => <OutsideEdit key={edit.path} {...edit} />);
   return (
     <Group title="Changed outside, not committed">
-      {query.data.map(({ path, change, diff }) => (
-        <Fold
-          key={path}
-          summary={
-            <>
-              <code className="flex-1 truncate text-xs">{path}</code>
-              <span className="text-xs text-muted">{change}</span>
-            </>
-          }
-        >
-          <p className="text-muted">
-            It is committed in your name before the file is next changed here, so nothing can lose
-            it.
-          </p>
-          <Diff text={diff} />
-        </Fold>
-      ))}
+      {rows.slice(0, FEW)}
+      {rows.length > FEW && (
+        <Fold summary={plural(rows.length - FEW, "more file")}>{rows.slice(FEW)}</Fold>
+      )}
     </Group>
+  );
+}
+
+function OutsideEdit({ path, change, diff }: Api["OutsideEdit"]) {
+  const summary = (
+    <>
+      <code className="flex-1 truncate text-xs">{path}</code>
+      <span className="text-xs text-muted">{change}</span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      <p className="text-muted">
+        It is committed in your name before the file is next changed here, so nothing can lose it.
+      </p>
+      <Diff text={diff} />
+    </Fold>
   );
 }
