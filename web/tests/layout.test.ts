@@ -30,6 +30,13 @@ test("an object that both calls the centre and shares its key is drawn on each s
   expect(leftToRight.map((each) => each.data.name)).toEqual(["lead", "clerk", "plan", "lead"]);
 });
 
+test("a long name widens its own column, and moves the next", () => {
+  const facts = [{ po_name: "research_coordinator_2", kind: "delegates", target: "clerk" }];
+  const [caller, centre] = weave("clerk", facts as Api["Edge"][]).nodes;
+  expect(caller?.width).toBeGreaterThan(centre?.width ?? 0);
+  expect(centre?.position.x).toBeGreaterThan((caller?.width ?? 0) + 100);
+});
+
 test("a crowd is folded to ten rows, and a chosen sharer is drawn with its key", () => {
   const many = (make: (n: number) => object) =>
     Array.from({ length: 50 }, (_, n) => ({ ...make(n), run_count: n }) as Api["Edge"]);

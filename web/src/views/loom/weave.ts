@@ -24,8 +24,12 @@ export type Knot = Node<{
 const [CALLERS, CENTRE, USED, SHARERS] = [0, 1, 2, 3];
 // An object may read and write the same key, and the two edges must not lie on each other.
 const SHIFTS: Record<string, number> = { reads: 9, writes: -9 };
-const SIZE = { width: 160, height: 44 };
-const STRIDE = { x: 290, y: 56 };
+const HEIGHT = 44;
+const GAP = { x: 130, y: 12 };
+
+/** Room for the longest name, within reason, as names often differ only at their ends. */
+const widthFor = (names: string[]) =>
+  Math.min(240, Math.max(160, ...names.map((name) => 56 + 8 * name.length)));
 
 export function weave(centre: string, facts: Fact[], chosen?: string) {
   const { drawn, hidden } = fitting(centre, facts, chosen);
@@ -70,12 +74,15 @@ export function weave(centre: string, facts: Fact[], chosen?: string) {
         data: { fansIn, shift: 0 },
       });
   }
-  const nodes = columns.flatMap((column, x) =>
-    [...column].map(([id, data], y): Knot => {
-      const position = { x: x * STRIDE.x, y: (y - column.size / 2) * STRIDE.y };
-      return { id, data, type: "knot", position, ...SIZE };
-    }),
-  );
+  let right = 0;
+  const nodes = columns.flatMap((column) => {
+    const [x, width] = [right, widthFor([...column.values()].map(({ name }) => name))];
+    right += width + GAP.x;
+    return [...column].map(([id, data], row): Knot => {
+      const position = { x, y: (row - column.size / 2) * (HEIGHT + GAP.y) };
+      return { id, data, type: "knot", position, width, height: HEIGHT };
+    });
+  });
   return { nodes, edges };
 }
 
