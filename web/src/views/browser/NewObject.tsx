@@ -4,6 +4,7 @@ import { type Api, api, data } from "@/api/client";
 import { Dialog } from "@/kit/Dialog";
 import { Empty } from "@/kit/Empty";
 import { Field, Form, Submit, submitting, TextField } from "@/kit/Field";
+import { Worded } from "@/kit/Worded";
 import { keepDraft } from "@/state/drafts";
 import { useServer } from "@/state/live";
 import { hide, show } from "@/state/overlays";
@@ -22,7 +23,7 @@ export function NoObjects() {
         title="No object loads"
         action={["Mend it", () => show("problems")]}
       >
-        {broken.path}: {broken.message}
+        <Worded text={`${broken.path}: ${broken.message}`} links={false} />
       </Empty>
     );
   }

@@ -1,6 +1,7 @@
 import type { Api } from "@/api/client";
 import { Link } from "@/kit/Link";
 import { Tabs } from "@/kit/Tabs";
+import { Worded } from "@/kit/Worded";
 import { usePhone } from "@/lib/hooks";
 import { runRoute } from "@/state/threads";
 import { Totals } from "./Heading";
@@ -43,7 +44,7 @@ function Side({ title, timeline, ...shown }: SideProps) {
       </div>
       <Timeline timeline={timeline} {...shown} />
       <p className="max-h-20 shrink-0 overflow-y-auto border-t px-3 py-1.5 whitespace-pre-wrap wrap-anywhere empty:hidden">
-        {root.response ?? root.error?.message}
+        {root.response ?? <Worded text={root.error?.message ?? ""} />}
       </p>
     </section>
   );
