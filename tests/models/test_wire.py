@@ -121,7 +121,7 @@ def test_a_call_that_the_server_cannot_parse_is_a_failed_attempt(server, chat):
     assert chat.failure().code == "unavailable"
 
 
-@pytest.mark.parametrize("raw", ['{"path": "a', "[1]", '{"n": NaN}', "[" * 1500])
+@pytest.mark.parametrize("raw", ['{"path": "a', "[1]", '{"n": NaN}', '{"n": 1e400}', "[" * 1500])
 def test_malformed_arguments_are_sent_back_as_an_object(server, chat, raw):
     server.script(says("Sorry."))
     chat.turns += [UserTurn("Read"), AssistantTurn(chat.model.id, (_call("c1", "no such!", raw),))]

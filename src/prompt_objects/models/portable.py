@@ -35,6 +35,7 @@ def arguments(call: Call) -> dict[str, Any]:
     """An object even if the model wrote something else, so that it can still see its mistake."""
     with suppress(ValueError):
         if isinstance(value := from_json(call.arguments or "{}", allow_inf_nan=False), dict):
+            json.dumps(value, allow_nan=False)  # 1e999 is read as infinity
             return value
     return {"invalid_json": clip(call.arguments, 2000)}
 
