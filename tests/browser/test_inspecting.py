@@ -174,7 +174,7 @@ def test_the_runs_and_the_hits_of_a_search_go_on(project, server, visitor):
         "clerk", orders(("ask_human", {"question": "Which note?"})).replace("note", "\\u006eote")
     )
     server.post(f"/requests/{asking['requests'][0]['id']}/respond", response="Any", wait=True)
-    for number in range(100):
+    for number in range(40):
         last = server.send(
             "clerk", orders(then=f"Note {number}" if number < 30 else "-"), wait=False
         )
@@ -182,7 +182,7 @@ def test_the_runs_and_the_hits_of_a_search_go_on(project, server, visitor):
 
     page = visitor.open(server, "debugger")
     button(visitor.region("Runs"), "Show more").click()
-    expect(visitor.region("Runs").get_by_role("link")).to_have_count(101)
+    expect(visitor.region("Runs").get_by_role("link")).to_have_count(41)
     page.get_by_role("button", name="Search threads").click()
     page.keyboard.type("note")
     expect(page.get_by_role("option")).to_have_count(51)

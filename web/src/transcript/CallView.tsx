@@ -4,6 +4,7 @@ import { Fold } from "@/kit/Fold";
 import { Link } from "@/kit/Link";
 import { Loaded } from "@/kit/Loaded";
 import { Section } from "@/kit/Pane";
+import { SettingsNamed } from "@/kit/SettingsNamed";
 import { Status } from "@/kit/Status";
 import { gist } from "@/lib/format";
 import { EntryView } from "./EntryView";
@@ -56,6 +57,7 @@ export function Result({ result }: { result: EventOf<"call_finished"> }) {
   return (
     <Section title="Result">
       <Code value={result.text} />
+      {result.outcome !== "ok" && <SettingsNamed text={result.text} />}
       <Images images={result.images} />
       {result.full_text && (
         <a
