@@ -27,6 +27,7 @@ test("a time that has passed or is ahead of our clock is never negative", () => 
 
 test("counts and arguments are short", () => {
   expect([plural(1, "run"), plural(1200, "run")]).toEqual(["1 run", "1,200 runs"]);
+  expect(plural(12_345_678, "call")).toBe("12,345,678 calls");
   expect(gist({ path: "a.txt", lines: [1, 2] })).toBe("a.txt, [1,2]");
   expect(gist("x".repeat(500))).toHaveLength(160);
 });
@@ -41,6 +42,6 @@ test("pages that overlap merge in order, and what is held keeps its identity", (
 test("a time has its date unless it is today, and its year unless it is this one", () => {
   const now = new Date(2027, 2, 5, 12);
   expect(clock("2027-03-05T09:30:00", now)).toBe("09:30:00");
-  expect(clock("2027-03-04T09:30:00", now)).toMatch(/^(Mar 4|4 Mar), 09:30:00$/);
+  expect(clock("2027-03-04T09:30:00", now)).toBe("Mar 4, 09:30:00");
   expect(clock("2026-03-05T09:30:00", now)).toContain("2026");
 });

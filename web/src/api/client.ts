@@ -32,6 +32,9 @@ export async function data<T>(request: Promise<{ data?: T; error?: unknown; resp
   throw new Refused(status, cause ?? `The server answered with status ${status}.`);
 }
 
+/** The queries that events make stale are not fetched again each time that a pane shows them. */
+const KEPT_FRESH = ["threads", "runs", "timeline", "loom", "artifact"];
+
 // The socket says when something is stale. The server may be local, so being offline is no bar.
 export const cache = new QueryClient({
   defaultOptions: {
@@ -39,3 +42,4 @@ export const cache = new QueryClient({
     mutations: { networkMode: "always" },
   },
 });
+for (const name of KEPT_FRESH) cache.setQueryDefaults([name], { staleTime: 5000 });

@@ -1,5 +1,5 @@
 // The socket's state has only the latest 500 artifacts of all workspaces, so these are fetched.
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, queryOptions, useQuery } from "@tanstack/react-query";
 import { type Api, api, data, Refused } from "@/api/client";
 import { usePages } from "@/api/pages";
 import { useWorkspace } from "@/state/route";
@@ -28,14 +28,17 @@ export function useArtifactList() {
   );
 }
 
-function useByObject<T>(select: (heads: Api["ArtifactHead"][]) => T) {
-  const query = { workspace_session_id: useWorkspace() };
-  return useQuery({
+export function byObjectQuery(workspace_session_id: string) {
+  const query = { workspace_session_id };
+  return queryOptions({
     queryKey: ["artifact", "by object", query],
     queryFn: async () =>
       (await data(api.GET("/api/artifact_heads/by_object", { params: { query } }))).artifacts,
-    select,
   });
+}
+
+function useByObject<T>(select: (heads: Api["ArtifactHead"][]) => T) {
+  return useQuery({ ...byObjectQuery(useWorkspace()), select });
 }
 
 /** What each object of the chosen workspace rendered last, in the order of their names. */

@@ -1,11 +1,11 @@
-import { ago } from "@/lib/format";
+import { ago, clock } from "@/lib/format";
 import { useNow } from "@/lib/hooks";
 
 export function Ago({ time }: { time: string }) {
   return (
     <time
       dateTime={time}
-      title={new Date(time).toLocaleString()}
+      title={clock(time)}
       className="shrink-0 text-xs whitespace-nowrap text-muted"
     >
       {ago(time, useNow(30_000))}

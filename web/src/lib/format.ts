@@ -1,18 +1,27 @@
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+// The first use of `Intl` takes a browser tens of milliseconds, so the commonest cases do without.
+let compact: Intl.NumberFormat | undefined;
 
-export const amount = (value: number) => compact.format(value);
+export function amount(value: number) {
+  compact ??= new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+  return compact.format(value);
+}
+
+/** A whole number with its thousands apart. */
+export const grouped = (count: number) => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 export const shortId = (id: string) => id.slice(0, 8);
 export const plural = (count: number, noun: string) =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** The time of day, with its date unless that is today. */
 export function clock(time: string, now = new Date()) {
   const then = new Date(time);
-  if (then.toDateString() === now.toDateString()) return timeOfDay.format(then);
-  const year = then.getFullYear() === now.getFullYear() ? undefined : "numeric";
-  const day = then.toLocaleDateString(undefined, { year, month: "short", day: "numeric" });
-  return `${day}, ${timeOfDay.format(then)}`;
+  const timeOfDay = [then.getHours(), then.getMinutes(), then.getSeconds()]
+    .map((part) => String(part).padStart(2, "0"))
+    .join(":");
+  if (then.toDateString() === now.toDateString()) return timeOfDay;
+  const [, month, day, year] = then.toDateString().split(" ");
+  const date = `${month} ${Number(day)}${Number(year) === now.getFullYear() ? "" : ` ${year}`}`;
+  return `${date}, ${timeOfDay}`;
 }
 
 /** Null is the cost of a model with no known price. */

@@ -1,4 +1,4 @@
-import { useEffect, useState, useSyncExternalStore } from "react";
+import { useEffect, useLayoutEffect, useState, useSyncExternalStore } from "react";
 
 /** The time, which moves on every `interval` milliseconds, or stands still with null. */
 export function useNow(interval: number | null) {
@@ -46,8 +46,11 @@ export const usePhone = () => useSyncExternalStore(watchWidth, isPhone);
 export function useOnScreen() {
   const [element, ref] = useState<Element | null>(null);
   const [onScreen, setOnScreen] = useState(false);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!element) return;
+    // The observer's first word comes only after the next frame.
+    const { top, bottom, left, right } = element.getBoundingClientRect();
+    setOnScreen(bottom > 0 && top < innerHeight && right > 0 && left < innerWidth);
     const observer = new IntersectionObserver((seen) => setOnScreen(!!seen.at(-1)?.isIntersecting));
     observer.observe(element);
     return () => observer.disconnect();

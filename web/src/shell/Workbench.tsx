@@ -38,59 +38,74 @@ const OVERLAYS = {
 };
 
 export function Workbench() {
-  const view = useRoute((route) => (route.view === "window" ? "floor" : route.view));
-  const workspace = useWorkspace();
-  const phone = usePhone();
-  const { open, sheet } = useOverlays();
-  const wanted = usePreferences((preferences) => preferences.transcript);
-  const contents = useDockContents();
-  const docked = (phone ? sheet : wanted) && (contents.transcript || !!contents.artifact);
-  const { title, Content } = VIEW_DETAILS[view];
-  const Overlay = open && OVERLAYS[open];
-  useTitle(title);
-  useFollowSelection();
   useEffect(notifyOfRequests, []);
-
   useEffect(() => {
     addEventListener("keydown", runShortcut);
     return () => removeEventListener("keydown", runShortcut);
   }, []);
-
-  const content = (
-    <div className="h-full bg-canvas">
-      <Boundary key={`${view} ${workspace}`}>
-        <Content />
-      </Boundary>
-    </div>
-  );
-  const dock = docked && <Dock {...contents} />;
   return (
     <>
       <TopBar />
       <div className="flex min-h-0 flex-1 max-md:flex-col-reverse">
         <Rail />
-        <main className="min-h-0 min-w-0 flex-1">
-          <h1 className="sr-only">{title}</h1>
-          {phone ? (
-            dock || content
-          ) : (
-            <Split id="workbench" sizes={[undefined, 390]}>
-              {content}
-              {dock}
-            </Split>
-          )}
-        </main>
+        <Main />
       </div>
       <StatusBar />
-      {Overlay && <Overlay />}
+      <Overlays />
     </>
   );
 }
 
-function useTitle(view: string) {
+function Overlays() {
+  const open = useOverlays((overlays) => overlays.open);
+  const Overlay = open && OVERLAYS[open];
+  return Overlay && <Overlay />;
+}
+
+function Main() {
+  const phone = usePhone();
+  const sheet = useOverlays((overlays) => overlays.sheet);
+  const wanted = usePreferences((preferences) => preferences.transcript);
+  const contents = useDockContents();
+  const docked = (phone ? sheet : wanted) && (contents.transcript || !!contents.artifact);
+  const dock = docked && <Dock {...contents} />;
+  return (
+    <main className="min-h-0 min-w-0 flex-1">
+      <Heading />
+      {phone ? (
+        dock || <View />
+      ) : (
+        <Split id="workbench" sizes={[undefined, 390]}>
+          <View />
+          {dock}
+        </Split>
+      )}
+    </main>
+  );
+}
+
+const useView = () => useRoute((route) => (route.view === "window" ? "floor" : route.view));
+
+/** Only this and the heading are drawn again when the view changes. */
+function View() {
+  const view = useView();
+  const { Content } = VIEW_DETAILS[view];
+  return (
+    <div className="h-full bg-canvas">
+      <Boundary key={`${view} ${useWorkspace()}`}>
+        <Content />
+      </Boundary>
+    </div>
+  );
+}
+
+function Heading() {
+  const { title } = VIEW_DETAILS[useView()];
   const environment = useEnvironment().data?.name ?? "Prompt Objects";
   const waiting = useServer((state) => state.requests.length);
+  useFollowSelection();
   useEffect(() => {
-    document.title = `${waiting ? `(${waiting}) ` : ""}${view} · ${environment}`;
-  }, [view, environment, waiting]);
+    document.title = `${waiting ? `(${waiting}) ` : ""}${title} · ${environment}`;
+  }, [title, environment, waiting]);
+  return <h1 className="sr-only">{title}</h1>;
 }

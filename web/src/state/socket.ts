@@ -73,7 +73,7 @@ function addActivity(more: Api["BusEvent"][]) {
 }
 
 async function loadActivity() {
-  const query = { count: 200, workspace_session_id: currentWorkspace() };
+  const query = { count: 50, workspace_session_id: currentWorkspace() };
   const reply = await api.GET("/api/events", { params: { query } }).catch(() => null);
   if (query.workspace_session_id === currentWorkspace()) addActivity(reply?.data?.events ?? []);
 }

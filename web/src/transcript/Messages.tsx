@@ -68,6 +68,7 @@ export function Messages({ thread, at }: { thread: string; at?: number }) {
             computeItemKey={(_, entry) => entry.key}
             firstItemIndex={ANCHOR_ROW - entries.filter((e) => e.recorded.id < anchor).length}
             initialTopMostItemIndex={at ? 0 : { index: "LAST", align: "end" }}
+            defaultItemHeight={80}
             increaseViewportBy={400}
             startReached={() => query.extend("older")}
             endReached={() => query.extend("newer")}

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "react";
-import { type Api, api, cache, data } from "@/api/client";
+import { type Api, api, data } from "@/api/client";
 import { mergeById } from "@/lib/merge";
 import { listeners, useLive } from "@/state/live";
 
@@ -11,7 +11,7 @@ type Span = {
   anchor: number;
 };
 
-const PAGE = 200;
+const PAGE = 100;
 
 function fetchPage(thread_id: string, bounds: { before?: number; after?: number }) {
   const params = { path: { thread_id }, query: { count: PAGE, ...bounds } };
@@ -25,20 +25,28 @@ const spanOf = ({ events, older, newer }: Api["TranscriptPage"]): Span => ({
   anchor: events[0]?.id ?? 0,
 });
 
-const endKey = (thread: string) => ["end of thread", thread];
+/** The end of the thread that the page opens on, until its pane takes it or it is out of date. */
+const prefetched = new Map<string, Api["TranscriptPage"]>();
 
-/** Fetch a thread's end ahead of its pane, which shows it while it fetches it anew. */
-export const prefetchThread = (thread: string) =>
-  cache.prefetchQuery({
-    queryKey: endKey(thread),
-    queryFn: async () => spanOf(await fetchPage(thread, {})),
-    gcTime: 5000,
-  });
+export async function prefetchThread(thread: string) {
+  let isCurrent = true;
+  const drop = () => {
+    isCurrent = false;
+    prefetched.clear();
+  };
+  listeners.add((recorded) => recorded.thread_id === thread && drop());
+  useLive.subscribe((now, before) => now.epoch !== before.epoch && drop());
+  const page = await fetchPage(thread, {});
+  if (isCurrent) prefetched.set(thread, page);
+}
 
 /** An unbroken span of a thread's events, from its end or from `at`, which grows on demand. */
 export function useThreadEvents(thread: string, at?: number) {
   const epoch = useLive((live) => live.epoch);
-  const [span, setSpan] = useState(at ? undefined : cache.getQueryData<Span>(endKey(thread)));
+  const [span, setSpan] = useState(() => {
+    const page = at ? undefined : prefetched.get(thread);
+    return page && spanOf(page);
+  });
   const [error, setError] = useState<Error | null>(null);
   const [attempt, setAttempt] = useState(0);
   const heard = useRef<Api["Recorded"][]>([]);
@@ -56,7 +64,9 @@ export function useThreadEvents(thread: string, at?: number) {
       );
     };
     listeners.add(listener);
-    fetchPage(thread, at ? { after: at - 1 } : {}).then((page) => {
+    const ready = at ? undefined : prefetched.get(thread);
+    prefetched.clear();
+    Promise.resolve(ready ?? fetchPage(thread, at ? { after: at - 1 } : {})).then((page) => {
       if (!current) return;
       const events = mergeById(page.events, page.newer ? [] : heard.current);
       const { anchor } = spanOf(page);

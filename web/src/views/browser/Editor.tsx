@@ -1,10 +1,16 @@
-import { markdown } from "@codemirror/lang-markdown";
+import { markdownKeymap, markdownLanguage } from "@codemirror/lang-markdown";
 import { yaml, yamlFrontmatter } from "@codemirror/lang-yaml";
 import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
-import { EditorView } from "@codemirror/view";
+import { EditorView, keymap } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
-import CodeMirror, { ExternalChange } from "@uiw/react-codemirror";
+import CodeMirror, { ExternalChange, Prec } from "@uiw/react-codemirror";
 import { useEffect, useMemo, useState } from "react";
+
+// `markdown()` would bring the parsers of HTML, CSS and JavaScript, a third of the editor's size.
+const MARKDOWN = [
+  yamlFrontmatter({ content: markdownLanguage }),
+  Prec.high(keymap.of(markdownKeymap)),
+];
 
 const COLOURS = HighlightStyle.define([
   { tag: [tags.propertyName, tags.link, tags.url], color: "var(--color-accent)" },
@@ -60,11 +66,7 @@ export default function Editor({ path, text, editable, onChange }: Props) {
 
   const extensions = useMemo(
     () => [
-      path.endsWith(".md")
-        ? yamlFrontmatter({ content: markdown() })
-        : path.endsWith(".py")
-          ? []
-          : yaml(),
+      path.endsWith(".md") ? MARKDOWN : path.endsWith(".py") ? [] : yaml(),
       syntaxHighlighting(COLOURS),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": `Source of ${path}`, tabindex: "0" }),

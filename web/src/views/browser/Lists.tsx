@@ -1,12 +1,13 @@
 import { Box, CornerDownRight, MessageSquare, Plus } from "lucide-react";
 import { useState } from "react";
+import { Virtuoso } from "react-virtuoso";
 import { useRuns } from "@/api/queries";
 import { Ago } from "@/kit/Ago";
 import { Button } from "@/kit/Button";
 import { Hint } from "@/kit/Empty";
 import { Link } from "@/kit/Link";
 import { More } from "@/kit/More";
-import { Scroll } from "@/kit/Pane";
+import { Scroll, walk } from "@/kit/Pane";
 import { Columns } from "@/kit/Split";
 import { Status } from "@/kit/Status";
 import { shortId } from "@/lib/format";
@@ -17,6 +18,7 @@ import { useThreadChoice } from "@/state/threads";
 import { newThread } from "@/transcript/Transcript";
 import { RunLink } from "../RunLink";
 
+const ROW_PX = 31;
 const FILTERED_FROM = 12;
 
 /** Three panes that narrow from object to thread to run. */
@@ -72,17 +74,22 @@ function Objects({ chosen }: { chosen: string }) {
           className="border-b px-3.5 py-1.5"
         />
       )}
-      <Scroll className="p-1.5">
-        {objects
-          .filter(({ name }) => name.toLowerCase().includes(filter))
-          .map(({ name, status }) => (
-            <Link key={name} to={{ object: name }} aria-current={name === chosen} className="row">
+      <Virtuoso
+        className="flex-1"
+        data={objects.filter(({ name }) => name.toLowerCase().includes(filter))}
+        fixedItemHeight={ROW_PX}
+        increaseViewportBy={2 * ROW_PX}
+        onKeyDown={walk}
+        itemContent={(_, { name, status }) => (
+          <div className="px-1.5" style={{ height: ROW_PX }}>
+            <Link to={{ object: name }} aria-current={name === chosen} className="row">
               <Box className="text-muted" />
               <span className="flex-1 truncate">{name}</span>
               {status !== "idle" && <Status brief of={status} />}
             </Link>
-          ))}
-      </Scroll>
+          </div>
+        )}
+      />
     </>
   );
 }

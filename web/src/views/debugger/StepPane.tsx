@@ -6,7 +6,7 @@ import { ObjectLink } from "@/kit/Link";
 import { Loaded } from "@/kit/Loaded";
 import { Pane, Scroll, Section } from "@/kit/Pane";
 import { Tabs } from "@/kit/Tabs";
-import { clock, dollars, duration } from "@/lib/format";
+import { clock, dollars, duration, grouped } from "@/lib/format";
 import { parseExactly } from "@/lib/json";
 import { RequestForm } from "@/shell/RequestForm";
 import { RunLink } from "../RunLink";
@@ -98,9 +98,9 @@ function Outcome({
       ended_at &&
       ended_at !== started_at &&
       duration(Date.parse(ended_at) - Date.parse(started_at)),
-    "Tokens in": tokens?.input.toLocaleString("en"),
-    Cached: tokens?.cache_read ? tokens.cache_read.toLocaleString("en") : null,
-    "Tokens out": tokens?.output.toLocaleString("en"),
+    "Tokens in": tokens && grouped(tokens.input),
+    Cached: tokens?.cache_read ? grouped(tokens.cache_read) : null,
+    "Tokens out": tokens && grouped(tokens.output),
     Cost: tokens && dollars(tokens.cost_usd),
     Model: (step.kind === "model" || step.kind === "summary") && step.name,
   };

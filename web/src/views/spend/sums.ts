@@ -76,6 +76,7 @@ export function parseRow(row: string) {
   return { name: name || undefined, day };
 }
 
-const DAY = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
+const DAY = { month: "short", day: "numeric", timeZone: "UTC" } as const;
 
-export const dayName = (day: string) => (Date.parse(day) >= 0 ? DAY.format(new Date(day)) : day);
+export const dayName = (day: string) =>
+  Date.parse(day) >= 0 ? new Date(day).toLocaleDateString("en", DAY) : day;
