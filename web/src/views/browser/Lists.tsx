@@ -75,7 +75,7 @@ function Objects({ chosen }: { chosen: string }) {
         />
       )}
       <Virtuoso
-        className="flex-1"
+        className="mt-1.5 flex-1"
         data={objects.filter(({ name }) => name.toLowerCase().includes(filter))}
         fixedItemHeight={ROW_PX}
         increaseViewportBy={2 * ROW_PX}
