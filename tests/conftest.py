@@ -14,6 +14,7 @@ from prompt_objects.testing import ScriptedModel
 LESS_COMMON = ("azure", "bedrock", "deepseek", "groq", "mistral", "vertex")
 GROUPS_BY_PATH = {
     "showcase": ("arc", "music", "tui/test_demos.py"),
+    "tui": ("tui",),
     "sweep": ("fuzz",),
     "process": ("models/test_local.py",),
 }

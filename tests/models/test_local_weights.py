@@ -131,7 +131,7 @@ def test_a_repository_without_a_needed_file_names_it(hub):
 
 async def test_set_up_shows_how_far_a_download_has_come(hub, project):
     async def set_up(job):
-        job.start("local:maker/tiny", "", "")
+        job.start("local:maker/tiny", "", "", env.app.files.set_model)
         return await until(lambda: job.progress.stage == "failed" and job.progress)
 
     hub.stops_at = 4000

@@ -8,7 +8,7 @@ from textual import events
 from prompt_objects.testing import call, calls, fails, says
 
 # Whole jobs on the screen take seconds each, too long for the quick tests.
-pytestmark = [pytest.mark.anyio, pytest.mark.sweep]
+pytestmark = pytest.mark.anyio
 
 
 def burst(person, *keys):
