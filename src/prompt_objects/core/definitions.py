@@ -65,6 +65,13 @@ class Webhook(BaseModel, frozen=True):
     headers: tuple[str, ...] = ()
 
 
+class CommandPaths(BaseModel, frozen=True):
+    """What sandboxed commands may use beside the working directory and the toolchain."""
+
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+
+
 class Manifest(BaseModel, frozen=True, extra="allow"):
     name: str | None = None
     description: str = ""
@@ -76,6 +83,8 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     plugins: tuple[str, ...] = ()
     workdir: str | None = None
     stdlib: bool = True
+    commands: Literal["ask", "sandbox"] = "ask"
+    command_paths: CommandPaths = CommandPaths()
     allow: tuple[str, ...] = ()
     allow_hosts: tuple[str, ...] = ()
     untrusted: Literal["ask", "trust"] = "trust"

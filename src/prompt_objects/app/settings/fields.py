@@ -46,6 +46,9 @@ HELP = {
     "Allowed": {
         "workdir": "The folder in which file and process primitives act.",
         "stdlib": "With false, no object can hold or gain a standard primitive.",
+        "commands": "With sandbox, commands run unasked and confined to the working directory.",
+        "command_paths.read": "More paths that sandboxed commands may read, such as ~/.m2.",
+        "command_paths.write": "More paths that they may write. Undo does not cover these.",
         "allow": "Calls that need no approval, such as run_command(pytest *).",
         "untrusted": "With ask, a thread that has read outside text asks before it sends data.",
         "trusted_hosts": "Hosts that may be sent to, whatever an object has read.",

@@ -1,7 +1,8 @@
 // The manifest's keys, so that an error can link to one without loading the form.
 // tests/web/test_settings.py holds these lists to the server's.
 const TOP = `default_po model model_settings fallback_models providers plugins workdir stdlib allow
-  allow_hosts untrusted trusted_hosts pass_env secrets webhooks notify_url mcp_servers limits`;
+  commands command_paths allow_hosts untrusted trusted_hosts pass_env secrets webhooks notify_url
+  mcp_servers limits`;
 const LIMITS = `model_calls cost_usd tool_calls stored_mb daily_cost_usd daily_model_calls deadline
   depth workers provider_calls queued context_tokens event_days`;
 const MODEL_SETTINGS = `effort max_tokens temperature top_p`;
@@ -16,6 +17,6 @@ export function settingNamed(word: string): string | undefined {
   if (has(MODEL_SETTINGS, key)) return `model_settings.${key}`;
   const [top = "", inner] = key.split(".");
   if (!has(TOP, top)) return undefined;
-  if (inner === undefined || has("providers webhooks mcp_servers secrets", top)) return key;
+  if (inner === undefined || has("providers webhooks mcp_servers secrets command_paths", top)) return key;
   return settingNamed(inner) === key ? key : undefined;
 }
