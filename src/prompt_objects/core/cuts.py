@@ -1,4 +1,4 @@
-"""Showing a model the beginning of a result, with a way to read on."""
+"""Showing a model a part of a result, with a way to read on."""
 
 import re
 from dataclasses import dataclass, replace
@@ -7,14 +7,25 @@ from prompt_objects.core.conversation import CallResult, ResultsTurn
 
 _IMAGE_ID = re.compile(r".+/image\d+")
 _IMAGE_NOTE = '\n[An image is left out. See it with read_result(call_id="{}").]'
-_WHOLE = re.compile(r"\d+ of (\d{1,12}) ")
+_CUT_NOTE = re.compile(
+    r'\n\[Cut at \d+ of (\d{1,12}) characters\. Read on with read_result\(call_id="\S+", '
+    r"offset=\d+\)\.(?:\]| The end follows\.\]\n)"
+)
 
 
-def cut_text(text: str, limit: int, call_id: str, whole: int) -> str:
-    return (
-        f"{text[:limit]}\n[Cut at {limit} of {whole} characters. Read on with "
-        f'read_result(call_id="{call_id}", offset={limit}).]'
+def cut_text(text: str, limit: int, call_id: str, whole: int, tail: str = "") -> str:
+    """The start of `text`, and with a `tail` also the end of that, in equal shares of `limit`."""
+    if tail:
+        return _with_note(text[: limit - limit // 2], call_id, whole, tail[-max(limit // 2, 1) :])
+    return _with_note(text[:limit], call_id, whole, "")
+
+
+def _with_note(head: str, call_id: str, whole: int, tail: str) -> str:
+    note = (
+        f"Cut at {len(head)} of {whole} characters. Read on with "
+        f'read_result(call_id="{call_id}", offset={len(head)}).'
     )
+    return f"{head}\n[{note} The end follows.]\n{tail}" if tail else f"{head}\n[{note}]"
 
 
 def is_image_id(call_id: str) -> bool:
@@ -34,9 +45,9 @@ def cut_results(turn: ResultsTurn, characters: int, images: int) -> CutResults:
     """At most `characters` of each result, and the first `images`. Any may be cut already."""
     results, left_out = [], {}
     for result in turn.results:
-        body, whole, image_notes = _taken_apart(result)
+        body, tail, whole, image_notes = _taken_apart(result)
         text = result.text.removesuffix(image_notes)
-        if len(shorter := cut_text(body, characters, result.call_id, whole)) < len(text):
+        if len(shorter := cut_text(body, characters, result.call_id, whole, tail)) < len(text):
             text = shorter
             if len(body) == whole:
                 left_out[result.call_id] = body
@@ -48,13 +59,15 @@ def cut_results(turn: ResultsTurn, characters: int, images: int) -> CutResults:
     return CutResults(ResultsTurn(tuple(results)), left_out)
 
 
-def _taken_apart(result: CallResult) -> tuple[str, int, str]:
-    """The text without our notes, the length of the whole result, and the notes on images."""
+def _taken_apart(result: CallResult) -> tuple[str, str, int, str]:
+    """The text before and after our note, the whole result's length, and the notes on images."""
     text, call_id = result.text, result.call_id
     # Only a note that names this very call is ours. A result may quote any other.
     image_note = text.find(_IMAGE_NOTE.format(f"{call_id}/image").removesuffix('").]'))
     text, image_notes = (text, "") if image_note < 0 else (text[:image_note], text[image_note:])
-    body, _, note = text.rpartition("\n[Cut at ")
-    if (whole := _WHOLE.match(note)) and text == cut_text(body, len(body), call_id, int(whole[1])):
-        return body, int(whole[1]), image_notes
-    return text, len(text), image_notes
+    for note in _CUT_NOTE.finditer(text):
+        if note[0].startswith(f"\n[Cut at {note.start()} "):
+            head, tail, whole = text[: note.start()], text[note.end() :], int(note[1])
+            if text == _with_note(head, call_id, whole, tail):
+                return head, tail, whole, image_notes
+    return text, "", len(text), image_notes

@@ -1,5 +1,6 @@
 """Limits that several primitives share."""
 
+import re
 import time
 
 from prompt_objects.capabilities.protocols import CallContext
@@ -21,6 +22,19 @@ def cut(ctx: CallContext, shown: str, note: str) -> str:
     if ctx.called_by_code:
         raise TooLarge(f"The result is too long. {note}")
     return f"{shown}\n[Cut. {note}]"
+
+
+def advice(ctx: CallContext, *choices: str) -> str:
+    """The first of these sentences that names no tool which the caller lacks. Empty if none.
+
+    Tools are known by the `_` in their names, so keep paths and other input out of the sentences.
+    """
+    held = ctx.registry.held(ctx.caller)
+    for choice in choices:
+        tools = filter(ctx.registry.find, re.findall(r"[a-z]+(?:_[a-z]+)+", choice))
+        if all(each in held for each in tools):
+            return choice
+    return ""
 
 
 def check_size(text: str, what: str = "text", limit: int = MAX_TEXT) -> None:

@@ -32,11 +32,12 @@ async def store_result(
     budget = execution.context_budget or execution.settings.context_tokens
     # The budget counts tokens and this limit characters, so a result gets about a quarter.
     limit = max(min(budget, _LONGEST_SHOWN), _SHORTEST_SHOWN)
+    limit = min(limit, result.head_and_tail or limit)
     shown, blobs, full_text = text, [each.data for each in result.images], None
     if len(text) > limit:
         blobs.append(text.encode())
         full_text = digest(blobs[-1])
-        shown = cut_text(text, limit, call_id, len(text))
+        shown = cut_text(text, limit, call_id, len(text), text if result.head_and_tail else "")
     finished = ev.CallFinished(
         call_id=call_id,
         name=name,
