@@ -407,6 +407,18 @@ class ArtifactDeleted(BaseModel, frozen=True):
     artifact_id: str
 
 
+class FilesUndone(BaseModel, frozen=True):
+    """A person undid, or redid, what a tree had changed in `count` files. `paths` are the first.
+
+    The model reads it before the thread's next message.
+    """
+
+    kind: Literal["files_undone"] = "files_undone"
+    redo: bool
+    count: int
+    paths: tuple[str, ...]
+
+
 Event = Annotated[
     ThreadOpened
     | RunQueued
@@ -441,6 +453,7 @@ Event = Annotated[
     | ArtifactFailed
     | ArtifactActed
     | ArtifactDeleted
+    | FilesUndone
     | ChangeChecked
     | ChangeIntended,
     Field(discriminator="kind"),

@@ -107,6 +107,8 @@ class ThreadState:
     origins: tuple[str, ...] = ()
     # Render errors that the model has not been told of, by the artifact's title.
     render_errors: dict[str, ev.ArtifactFailed] = field(default_factory=dict)
+    # What a person has undone or redone since the model last got a message.
+    undone: list[ev.FilesUndone] = field(default_factory=list)
     # How the last run that started has ended, and at which event, until the next one starts.
     _ending: tuple[int, ev.RunEnded, RunState] | None = None
 
@@ -126,6 +128,8 @@ class ThreadState:
             elif isinstance(entry.event, ev.ArtifactFailed):
                 self.render_errors[entry.event.title] = entry.event
                 self.marks.add(entry.event.mark)
+            elif isinstance(entry.event, ev.FilesUndone):
+                self.undone.append(entry.event)
             elif isinstance(entry.event, ev.Inherited):
                 self._inherit(entry.event)
             elif run := self.runs.get(run_id):
@@ -235,7 +239,9 @@ class ThreadState:
     def _read_message(self, run: RunState) -> Unit:
         self.leave_last_run()
         notices = "".join(map(_notice, self.render_errors.values()))
+        notices += "".join(map(_undo_notice, self.undone))
         self.render_errors.clear()
+        self.undone.clear()
         turn = UserTurn(notices + run.queued.header + run.queued.content, run.queued.images)
         return self.history.add(self.seq, turn)
 
@@ -332,6 +338,13 @@ def _notice(failed: ev.ArtifactFailed) -> str:
         f"[Revision {failed.revision} of your artifact {failed.title!r} failed in the browser: "
         f"{failed.message}]\n\n"
     )
+
+
+def _undo_notice(event: ev.FilesUndone) -> str:
+    more = event.count - len(event.paths)
+    names = ", ".join(event.paths) + (f" and {more:,} more" if more else "")
+    did = "brought back your undone" if event.redo else "undid your"
+    return f"[A person {did} changes to these files: {names}.]\n\n"
 
 
 def _model_answered(run: RunState) -> None:

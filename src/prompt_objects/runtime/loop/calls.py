@@ -28,6 +28,7 @@ from prompt_objects.runtime.loop.call_marks import CallMarks
 from prompt_objects.runtime.loop.call_results import store_result, stored_result
 from prompt_objects.runtime.loop.changes import DEFINITIONS_KEY, apply_change, finish_change
 from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.loop.hooks import StartingCall
 
 _UNKNOWN = Result.error(
     "outcome unknown. The runtime stopped during this call, so it may or may not have taken "
@@ -98,10 +99,12 @@ async def _attempt(call: _Call) -> Result | Wait:
     execution, host, capability = call.execution, call.execution.host, call.capability
     ctx = _context(call)
     warning = call.marks.decision.warning
-    if warning or asks_first(ctx.definitions, capability, call.bound):
-        question = question_about_call(ctx.caller, capability, call.bound, ctx.workdir)
-        if verdict := await seek_approval(execution, call.id, question, call.given, warning):
-            return verdict
+    # A refusal stands even if the reason for asking has gone since.
+    state = execution.run.call(call.id)
+    was_asked = state.wait is not None and not state.started
+    asks = warning or was_asked or asks_first(ctx.definitions, capability, call.bound)
+    if asks and (verdict := await _approval(call, ctx, warning)):
+        return verdict
     resumable = capability.policy.repeatable or capability.policy.journaled
     started = ev.CallStarted(
         process=host.presence.id,
@@ -110,10 +113,14 @@ async def _attempt(call: _Call) -> Result | Wait:
         capability_kind=host.registry().kind(capability.tool.name) or "custom",
         arguments=call.given,
         resumable=resumable,
-        resumed=execution.run.call(call.id).started is not None,
+        resumed=state.started is not None,
     )
     async with AsyncExitStack() as keys:
         await _take(execution, capability.resources(call.bound, ctx), keys)
+        starting = StartingCall(execution.tree_id, capability, call.bound, ctx)
+        risk = await keys.enter_async_context(execution.runtime.hooks.watch_call(starting))
+        if risk and not asks and (verdict := await _approval(call, ctx, risk)):
+            return verdict
         await execution.record(started, sync=not resumable)
         try:
             outcome = await _within_timeout(call, ctx)
@@ -133,6 +140,11 @@ async def _attempt(call: _Call) -> Result | Wait:
     if isinstance(outcome, Wait):
         await execution.record(ev.CallPaused(call_id=call.id, wait=outcome))
     return outcome
+
+
+async def _approval(call: _Call, ctx: RunningCall, warning: str) -> Result | Wait | None:
+    question = question_about_call(ctx.caller, call.capability, call.bound, ctx.workdir)
+    return await seek_approval(call.execution, call.id, question, call.given, warning)
 
 
 async def _take(execution: Execution, keys: Iterable[str], until: AsyncExitStack) -> None:

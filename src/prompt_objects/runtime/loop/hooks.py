@@ -1,9 +1,11 @@
 """The points at which a feature takes part in a run. With the defaults, the kernel runs alone."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
+from typing import Any
 
-from prompt_objects.capabilities.protocols import Capability
+from prompt_objects.capabilities.protocols import CallContext, Capability
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.events import TreeSettings
@@ -25,6 +27,16 @@ class ProposedChange:
 
 
 @dataclass(frozen=True)
+class StartingCall:
+    """A call that holds its resource keys, and is about to act on its bound arguments."""
+
+    tree_id: str
+    capability: Capability
+    arguments: dict[str, Any]
+    ctx: CallContext
+
+
+@dataclass(frozen=True)
 class Hooks:
     check_change: Callable[[ProposedChange], Awaitable[Verdict | None]] | None = None
     """Called before an object's change is written. A verdict with blocking cases refuses it."""
@@ -32,5 +44,9 @@ class Hooks:
     """A further budget, checked in the write that starts a model call."""
     wrap_capability: Callable[[Capability, str], Capability] = lambda capability, _: capability
     """Gets the capability that is about to be called, and the workspace's id."""
+    watch_call: Callable[[StartingCall], AbstractAsyncContextManager[str | None]] = lambda _: (
+        nullcontext()
+    )
+    """Held for as long as a call acts. If it gives a warning, a person has to approve the call."""
     wrap_model: Callable[[Model], Model] = lambda model: model
     uses_fallbacks: bool = True

@@ -1,0 +1,1 @@
+"""Checkpoints of the working directory: what each tree changed there, and `undo`."""
