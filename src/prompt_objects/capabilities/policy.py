@@ -5,12 +5,11 @@ happen, and shows all of it.
 """
 
 import json
-import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from prompt_objects.capabilities.allow_rules import is_allowed
 from prompt_objects.capabilities.protocols import Capability
 from prompt_objects.core.approvals import OPTIONS
 from prompt_objects.core.capability import Change, Edit, Question
@@ -18,15 +17,12 @@ from prompt_objects.core.definitions import Definitions, PromptObject
 from prompt_objects.core.text import digest, one_line, verbatim
 from prompt_objects.environment.files import changed_lines
 
-# What lets one command line run another command, expand to unseen text, or write a file.
-_SHELL_SYNTAX = re.compile(r"[;&|<>`$()]")
-
 
 def asks_first(definitions: Definitions, capability: Capability, arguments: dict[str, Any]) -> bool:
     """Whether a call needs approval, whatever its thread has read."""
     name, command, policy = capability.tool.name, arguments.get("command"), capability.policy
     asks = policy.asks or (policy.guarded and not definitions.trusted)
-    return asks and not any(_allows(each, name, command) for each in definitions.manifest.allow)
+    return asks and not is_allowed(definitions.manifest.allow, name, command)
 
 
 def question_about_call(
@@ -38,21 +34,6 @@ def question_about_call(
     options = "".join(f", {key} {_json(value)}" for key, value in sorted(others.items()))
     place = f"in {workdir}{options if shown is command else ''}"
     return _confirm(f"{caller.name} wants to call {name} ({place}). Allow it?", shown)
-
-
-def _allows(grant: str, name: str, command: object) -> bool:
-    if grant == name:
-        return True
-    if not grant.startswith(f"{name}(") or not isinstance(command, str):
-        return False
-    pattern, command = grant[len(name) + 1 : -1].strip(), command.strip(" \t\n")
-    if _SHELL_SYNTAX.search(command) or not command.isprintable():
-        return False
-    # `pytest=1 rm x` sets a variable and runs rm, which `pytest*` never meant.
-    if "=" in command.partition(" ")[0] and "=" not in pattern.partition(" ")[0]:
-        return False
-    stars_only = re.sub(r"[\[?]", r"[\g<0>]", pattern)
-    return fnmatchcase(command, stars_only) or command == pattern.removesuffix(" *")
 
 
 def question_about_change(maker: PromptObject, change: Change, grounds: Sequence[str]) -> Question:
