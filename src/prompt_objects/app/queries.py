@@ -9,6 +9,7 @@ from prompt_objects.core.views import DEFAULT_WORKSPACE, Run, Thread
 from prompt_objects.journal.reader import Reader
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.views import bus, export, floor, loom, threads, timeline, transcript
+from prompt_objects.journal.views.plan import current_plan
 from prompt_objects.journal.views.spend import SpendReader
 
 THREADS_LISTED = 1000
@@ -28,6 +29,7 @@ class Queries(Reader):
         self.step_detail = partial(timeline.step_detail, journal)
         self.titled_threads = partial(threads.titled_threads, journal)
         self.transcript_page = partial(threads.transcript_page, journal)
+        self.plan = partial(current_plan, journal)
         self.search = partial(threads.search, journal)
         self.loom = partial(loom.loom, journal)
         self.edge_runs = partial(loom.runs_of_edge, journal)

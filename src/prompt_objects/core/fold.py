@@ -258,8 +258,8 @@ class ThreadState:
 
     def _inherit(self, event: ev.Inherited) -> None:
         if event.summary:
-            # Turns that come with a summary are those of its part that loaded skills.
-            self.history.skills.take_from(event.turns)
+            # Turns that come with a summary are those that loaded skills or set the plan.
+            self.history.keep_from(event.turns)
             self.history.compact(event.summary, through=0, keep=None)
         elif event.turns:
             self.history.add(self.seq, *event.turns)

@@ -1,9 +1,12 @@
 """What a model is shown of a thread. It is a valid conversation at every moment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from prompt_objects.core.conversation import AssistantTurn, Call, ResultsTurn, Turn, UserTurn
 from prompt_objects.core.kept_skills import KeptSkills
+from prompt_objects.core.plans import UPDATE_PLAN, PlanStep, as_result, plan_in
 
 CHARACTERS_PER_TOKEN = 4
 IMAGE_CHARACTERS = 1500 * CHARACTERS_PER_TOKEN
@@ -22,6 +25,23 @@ def size_of(turn: Turn) -> int:
     else:
         size = sum(len(each.text) + IMAGE_CHARACTERS * len(each.images) for each in turn.results)
     return size + _TURN_CHARACTERS
+
+
+def _last_plan_call(turns: Sequence[Turn]) -> tuple[AssistantTurn, ResultsTurn] | None:
+    """The last call that set the plan and its result, without the other calls of that reply."""
+    found = None
+    for reply, answer in pairwise(turns):
+        if isinstance(reply, AssistantTurn) and isinstance(answer, ResultsTurn):
+            for call, result in zip(reply.calls, answer.results, strict=False):
+                if plan_in(result.name, result.text) is not None:
+                    found = AssistantTurn("", (call,)), ResultsTurn((result,))
+    return found
+
+
+def plan_after(turns: Sequence[Turn]) -> list[PlanStep] | None:
+    if not (update := _last_plan_call(turns)):
+        return None
+    return plan_in(UPDATE_PLAN, update[1].results[0].text)
 
 
 @dataclass(eq=False)
@@ -45,6 +65,8 @@ class ModelHistory:
     # The latest calls with their results, until the model has replied to them.
     unseen: Unit | None = None
     _summary_turn: UserTurn | None = None
+    # The last call that set the plan, among the turns that the summary stands for.
+    _plan: tuple[Turn, ...] = ()
     # The provider's own count of the last request, and our size of it at the time.
     _measured: tuple[int, int] = (0, 0)
 
@@ -66,17 +88,28 @@ class ModelHistory:
 
     def compact(self, summary: str, through: int, keep: Unit | None) -> None:
         self.summary = summary
-        self.skills.take_from([t for unit in self.units if unit.seq <= through for t in unit.turns])
+        self.keep_from([t for unit in self.units if unit.seq <= through for t in unit.turns])
         self.units = [unit for unit in self.units if unit.seq > through or unit is keep]
         if self.unseen not in self.units:
             self.unseen = None
         self._measured = (0, 0)
         self.keep_skills(self.skills.room)
 
+    def keep_from(self, turns: Sequence[Turn]) -> None:
+        """Loaded skills and the plan follow a summary word for word."""
+        self.skills.take_from(turns)
+        self._plan = _last_plan_call(turns) or self._plan
+
+    def kept_turns(self) -> tuple[Turn, ...]:
+        """From which `keep_from` gets them back."""
+        return (*self.skills.as_turns(), *self._plan)
+
     def keep_skills(self, room: int | None) -> None:
         self.skills.room = room
         if self.summary:
             text = f"Summary of the earlier conversation:\n\n{self.summary}{self.skills.text(room)}"
+            if plan := plan_after(self._plan):
+                text += f"\n\n{as_result(plan)}"
             self._summary_turn = UserTurn(text)
             self.size = size_of(self._summary_turn) + sum(unit.size for unit in self.units)
 

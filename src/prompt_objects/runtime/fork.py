@@ -134,8 +134,8 @@ class Fork:
                 event = event.model_copy(update={"content": edits.message})
             events.append((entry.seq, place, event))
         if summary := before.history.summary:
-            skills = before.history.skills.as_turns()
-            events.append((2, thread, ev.Inherited(summary=summary, turns=skills)))
+            kept = before.history.kept_turns()
+            events.append((2, thread, ev.Inherited(summary=summary, turns=kept)))
         for seq, where, event in sorted(events, key=lambda each: each[0]):
             tx.replay(where, tx.now, event, seq)
         forked = ev.Forked(

@@ -17,7 +17,7 @@ export function refresh(...key: string[]) {
   setTimeout(check, BATCH_MS);
 }
 
-export function refreshAfter({ event, po_name }: Api["Recorded"]) {
+export function refreshAfter({ event, po_name, thread_id }: Api["Recorded"]) {
   refresh("timeline");
   if (event.kind.startsWith("artifact_") || event.kind === "run_ended") refresh("artifact");
   switch (event.kind) {
@@ -33,6 +33,7 @@ export function refreshAfter({ event, po_name }: Api["Recorded"]) {
     case "change_checked":
       return refresh("definitions");
     case "call_finished":
+      if (event.name === "update_plan") refresh("plan", thread_id);
       return refresh("loom");
     case "data_changed":
       return refresh("data", event.workspace_id);

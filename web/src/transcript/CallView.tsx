@@ -1,4 +1,5 @@
 import { ArrowUpRight, Send, Wrench } from "lucide-react";
+import { Badge } from "@/kit/Badge";
 import { Code } from "@/kit/Code";
 import { Fold } from "@/kit/Fold";
 import { Link } from "@/kit/Link";
@@ -8,19 +9,22 @@ import { SettingsNamed } from "@/kit/SettingsNamed";
 import { Status } from "@/kit/Status";
 import { gist } from "@/lib/format";
 import { EntryView } from "./EntryView";
-import { type CallEntry, type EventOf, entriesOf } from "./entries";
+import { type CallEntry, type EventOf, entriesOf, unsandboxedCommand } from "./entries";
 import { blobAddress, Images } from "./Images";
+import { Plan } from "./Plan";
 import { Streaming } from "./Streaming";
 import { useThreadEvents } from "./useThreadEvents";
 
 export function CallView({ call }: { call: CallEntry }) {
   const delegates = call.children.length > 0;
   const Icon = delegates ? Send : Wrench;
+  const command = unsandboxedCommand(call);
   const summary = (
     <>
       <Icon className={delegates ? "text-accent" : "text-muted"} />
       <span className="max-w-1/2 shrink-0 truncate font-mono text-xs font-medium">{call.name}</span>
-      <span className="flex-1 truncate text-xs text-muted">{gist(call.arguments)}</span>
+      <span className="flex-1 truncate text-xs text-muted">{gist(command ?? call.arguments)}</span>
+      {command && <Badge tone="warn">unsandboxed</Badge>}
       <Status brief of={call.result?.outcome ?? (call.abandoned ? "cancelled" : "running")} />
     </>
   );
@@ -83,6 +87,7 @@ function Delegation({ child }: { child: EventOf<"delegated"> }) {
       >
         {query.data?.older ? "All of the thread" : "Thread"} of {child.po_name} <ArrowUpRight />
       </Link>
+      <Plan object={child.po_name} thread={child.child_thread_id} />
       <Loaded query={query}>
         {({ events }) =>
           entriesOf(events).map((entry) => <EntryView key={entry.key} entry={entry} />)

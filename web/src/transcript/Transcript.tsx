@@ -14,6 +14,7 @@ import { isConversation, NEW_THREAD, useThreadChoice } from "@/state/threads";
 import { Composer, writeMessage } from "./Composer";
 import { ExportMenu } from "./ExportMenu";
 import { Messages } from "./Messages";
+import { Plan } from "./Plan";
 
 export function newThread() {
   go({ thread: NEW_THREAD });
@@ -94,6 +95,9 @@ function Conversation({ object, close }: { object: string; close: React.ReactNod
           {description || "Your first message opens a thread."}
         </Empty>
       )}
+      <div className="border-t px-3 pt-1 empty:hidden">
+        {shown && <Plan key={shown} object={object} thread={shown} />}
+      </div>
       {!loading && (
         <Composer
           object={object}

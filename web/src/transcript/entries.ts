@@ -43,6 +43,13 @@ export function parseArguments(text: string): unknown {
   }
 }
 
+/** The command, if the call asks to run it outside the sandbox. The server also reads "yes" as true. */
+export function unsandboxedCommand({ name, arguments: given }: CallEntry) {
+  const { command, unsandboxed } = Object(given);
+  const asks = /^(true|t|yes|y|on|1(\.0*)?)$/i.test(String(unsandboxed));
+  return asks && ["run_command", "spawn_process"].includes(name) ? String(command) : undefined;
+}
+
 /** What a fork took over of the conversation before its run, as the events that would tell it. */
 function inherited({ turns = [], summary }: EventOf<"inherited">, recorded: Api["Recorded"]) {
   const events = turns.flatMap((turn): object[] => {
@@ -127,7 +134,13 @@ export function entriesOf(events: Api["Recorded"][]) {
         entries.push({ ...event, ...place });
     }
   }
-  return inTurn([...entries, ...silences.values()]);
+  return inTurn([...entries.filter((entry) => !setsThePlan(entry)), ...silences.values()]);
+}
+
+/** The plan is shown once, as it is now. A call that failed, or a user's own primitive, has a row. */
+function setsThePlan(entry: Entry) {
+  if (entry.kind !== "call" || entry.name !== "update_plan") return false;
+  return entry.result?.text.startsWith("Your plan is now:") ?? !entry.abandoned;
 }
 
 /** Each run's rows together. A message that was queued is recorded in the middle of another run. */

@@ -4,6 +4,7 @@ from prompt_objects.capabilities.stdlib import (
     commands,
     files,
     network,
+    planning,
     search,
     spawning,
     structured,
@@ -18,7 +19,7 @@ _MODULES = {
     "Network": (network,),
     "Processes": (commands, spawning),
     "Data": (structured, tables),
-    "System": (system,),
+    "System": (system, planning),
     "Text": (text,),
 }
 

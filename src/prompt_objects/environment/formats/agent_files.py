@@ -30,6 +30,7 @@ _PRIMITIVES = {
     "glob": "find_files",
     "grep": "search_files",
     "bash": "run_command",
+    "todowrite": "update_plan",
     "webfetch": "http_get",
 }
 _SPEAKERS = "user|assistant|context|commentary|examples?|note|https?"

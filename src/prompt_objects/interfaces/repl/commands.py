@@ -8,6 +8,7 @@ from prompt_objects.core.text import counted, one_line
 from prompt_objects.interfaces.repl import sandbox
 from prompt_objects.interfaces.repl.session import ReplSession
 from prompt_objects.interfaces.terminal import local_setup
+from prompt_objects.interfaces.terminal.checklist import checklist
 from prompt_objects.interfaces.terminal.exit_codes import FAILED, WAITING
 from prompt_objects.interfaces.terminal.listings import (
     event_line,
@@ -57,6 +58,10 @@ def say_place(session: ReplSession) -> None:
             "/new starts another.",
             dim=True,
         )
+        plan = session.env.read.plan(thread.id)
+        if any(step.status != "done" for step in plan):
+            for line, style in checklist(plan):
+                note(line, dim=style == "dim")
     else:
         note(f"A new thread with {session.po_name}{where}.", dim=True)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from prompt_objects.app import ChatSession, Trial
 from prompt_objects.core.capability import Attachment
+from prompt_objects.core.plans import UPDATE_PLAN
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.terminal.asking import show_with_command
 from prompt_objects.interfaces.terminal.exit_codes import for_status
@@ -70,8 +71,15 @@ class ReplSession(ChatSession):
         screen = open_screen(remarks=True)
 
         def cascade(event: Json, depth: int) -> None:
-            # The person's own message, the answer and the questions are shown in full elsewhere.
-            if self.shows_cascade and depth and event["kind"] not in ("question", "response"):
+            # The person's own message, the answer, questions and plans are shown in full elsewhere.
+            kind, ends = event["kind"], (event["from"], event["to"])
+            is_plan = kind in ("call", "result") and UPDATE_PLAN in ends
+            if (
+                self.shows_cascade
+                and depth
+                and kind not in ("question", "response")
+                and not is_plan
+            ):
                 route = f"{event['from']} → {event['to']}"
                 screen.line(f"{'│ ' * depth}{route}: {event['summary']}", dim=True)
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 from prompt_objects.core.errors import Conflict
+from prompt_objects.core.plans import plan_in
 from prompt_objects.core.racing import first_of
 from prompt_objects.interfaces.terminal.asking import ask
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
@@ -111,6 +112,10 @@ class Follower:
         kind = event["kind"]
         if kind in _WORKS_NEXT and event["to"] != "human":
             self._screen.activity = f"{event['to']} is {'running' if kind == 'call' else 'working'}"
+        if kind == "result" and (steps := plan_in(event["from"], event["message"])) is not None:
+            self._screen.plan(event["run_id"], event["to"], steps)
+        elif kind in ("answer", "failure") and event["run_id"] != self.run_id:
+            self._screen.drop_plan(event["run_id"])
         if kind in ("retry", "notice"):
             self._screen.line(event["message"], fg="yellow")
         elif self._cascade:

@@ -54,9 +54,10 @@ class Tail:
     """The end of a text that still grows. What scrolls off the screen could not be redrawn."""
 
     text: str
+    lines_taken: int = 0
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        height, markdown = max(console.height - 4, 1), prose(self.text)
+        height, markdown = max(console.height - 4 - self.lines_taken, 1), prose(self.text)
         first_line = self.text.count("\n") - 2 * height
         above = [
             index

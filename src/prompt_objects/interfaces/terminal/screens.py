@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from prompt_objects.core.plans import PlanStep
+from prompt_objects.interfaces.terminal.checklist import checklist
 from prompt_objects.interfaces.terminal.output import note, say, stdout, visible
 
 STOPPED = "(The reply stopped here.)"
 _REDRAWS_A_SECOND = 10
+_PLAN_ROWS = 8
 
 
 class Screen:
@@ -37,6 +40,14 @@ class Screen:
     def keep(self, text: str) -> None:
         """A reply has stopped part way. A screen that showed it streaming leaves it there."""
 
+    def plan(self, run_id: str, po_name: str, steps: list[PlanStep]) -> None:
+        if self._remarks:
+            for line, _ in checklist(steps, f"Plan of {po_name}"):
+                note(line)
+
+    def drop_plan(self, run_id: str) -> None:
+        """A delegated run has ended."""
+
     def _draw_remark(self, text: str) -> None:
         note(text)
 
@@ -52,6 +63,9 @@ class LiveScreen(Screen):
         super().__init__(remarks=remarks)
         self._since, self._spinner = time.monotonic(), Spinner("dots", style="cyan")
         self._console = console_on(sys.stderr)
+        # By run. The thread that redraws reads it, so it is replaced and never changed.
+        self._plans: dict[str, tuple[str, list[PlanStep]]] = {}
+        self._plans_left = self._plans
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -65,6 +79,17 @@ class LiveScreen(Screen):
         )
         with _without_echo(), live:
             yield
+        if self._plans != self._plans_left:  # It stays above the question or answer that follows.
+            self._plans_left = self._plans
+            for title, steps in self._plans.values():
+                for line, style in checklist(steps, title):
+                    self._console.print(visible(line), style=style)
+
+    def plan(self, run_id: str, po_name: str, steps: list[PlanStep]) -> None:
+        self._plans = self._plans | {run_id: (f"Plan of {po_name}", steps)}
+
+    def drop_plan(self, run_id: str) -> None:
+        self._plans = {run: plan for run, plan in self._plans.items() if run != run_id}
 
     def line(self, text: str, **style: Any) -> None:
         """A dim line is a detail, so it is cut to the screen's width."""
@@ -90,7 +115,14 @@ class LiveScreen(Screen):
 
         status = f"{self.activity} · {time.monotonic() - self._since:.0f}s · Ctrl-C cancels"
         self._spinner.update(text=Text(visible(status), style="dim"))
-        return Group(Tail(self.streamed), self._spinner) if self.streamed else self._spinner
+        plans = [*self._plans.values()][:_PLAN_ROWS]
+        lines = [
+            Text(visible(line), style, no_wrap=True, overflow="ellipsis")
+            for title, steps in plans
+            for line, style in checklist(steps, title, _PLAN_ROWS // len(plans))
+        ]
+        streamed = [Tail(self.streamed, len(lines))] if self.streamed else []
+        return Group(*lines, *streamed, self._spinner)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ from prompt_objects.interfaces.tui.leaving import Leaving
 from prompt_objects.interfaces.tui.requests import RequestPanel
 from prompt_objects.interfaces.tui.responder import Responder
 from prompt_objects.interfaces.tui.sheet import Page, Sheet
-from prompt_objects.interfaces.tui.status import Headline, Status
+from prompt_objects.interfaces.tui.status import Headline, Plan, Status
 from prompt_objects.interfaces.tui.threads import ThreadPicker
 from prompt_objects.interfaces.tui.window import Window
 from prompt_objects.prompts.lines import Suggestion
@@ -60,7 +60,7 @@ class Tui(Window):
     def __init__(self, session: ChatSession, driver_class: type[Driver] | None = None) -> None:
         super().__init__(session, driver_class)
         self.headline, self.bar, self.status = Headline(), CapabilityBar(), Status()
-        self.message_log = MessageLog(self.env.read.log)
+        self.message_log, self._plan = MessageLog(self.env.read.log), Plan()
         history = FileHistory(self.env.location.state / "repl_history")
         self.composer = Composer(history, self._entered, self._suggest)
         self._hints = Static(classes="hints")
@@ -73,7 +73,7 @@ class Tui(Window):
     def compose(self) -> ComposeResult:
         yield from (self.headline, self.bar)
         yield Container(self.conversation, self.message_log, id="feeds")
-        yield from (self.status, self.composer.menu, self.composer, self._hints)
+        yield from (self._plan, self.status, self.composer.menu, self.composer, self._hints)
 
     def on_mount(self) -> None:
         self.screen_change_signal.subscribe(self, lambda _: self.composer.uncover(), immediate=True)
@@ -108,6 +108,7 @@ class Tui(Window):
         self.conversation.border_subtitle = rendering.brief(f"{thread}{where}")
         self.composer.placeholder = f"Message {po_name}"
         await self.conversation.show(po_name, thread_id, objects.get(po_name))
+        self._plan.show(self.conversation.plan)
         await self.message_log.catch_up()
 
     async def _draw_state(self) -> None:

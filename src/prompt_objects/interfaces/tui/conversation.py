@@ -7,10 +7,11 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import Static
 
-from prompt_objects.app import HUMAN, Log, bus_event, speaker
+from prompt_objects.app import HUMAN, Queries, bus_event, speaker
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import AssistantTurn
 from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.plans import UPDATE_PLAN, PlanStep, plan_in
 from prompt_objects.core.text import clip
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.terminal.screens import STOPPED
@@ -22,9 +23,10 @@ _ENDS_A_STREAM = (ev.ModelStarted, ev.ModelReplied, ev.ModelFailed, ev.RunEnded)
 
 
 class Conversation(Feed):
-    def __init__(self, log: Log) -> None:
+    def __init__(self, read: Queries) -> None:
         super().__init__()
-        self._journal_log = log
+        self._read, self._journal_log = read, read.log
+        self.plan: list[PlanStep] = []
         self._opening, self._stream = Static(id="opening"), Static(classes="reply")
         self._shown: tuple[str, str | None] | None = None
         self._cursors, self._streamed = (0, 0), ""
@@ -48,6 +50,7 @@ class Conversation(Feed):
             latest = self._journal_log.latest(KEPT, thread_ids=[thread_id]) if thread_id else []
             self._cursors, items = (latest[-1].cursor if latest else 0, 0), [*latest]
             self._is_cut = len(latest) == KEPT
+            self.plan = self._read.plan(thread_id) if thread_id else []
             self._stream.display = self._queue.display = False
             self._awaiting, self._current, self._queued = {}, None, {}
             await self.remove_children(".row")
@@ -102,7 +105,13 @@ class Conversation(Feed):
                 if ended.partial:
                     text = Group(prose(clip(ended.partial, _LONGEST)), plain(STOPPED, "dim"))
                     yield Static(text, classes="row reply")
-            if isinstance(reply := item.event, ev.ModelReplied):
+            done = item.event
+            if (
+                isinstance(done, ev.CallFinished)
+                and (plan := plan_in(done.name, done.text)) is not None
+            ):
+                self.plan = plan
+            elif isinstance(reply := item.event, ev.ModelReplied):
                 if (said := AssistantTurn(reply.model, reply.parts).text).strip():
                     yield Static(prose(clip(said, _LONGEST)), classes="row reply")
             else:
@@ -145,6 +154,8 @@ def _row(entry: ev.Entry) -> tuple[str, Text] | None:
             origin = plain("" if sender == HUMAN else f"{sender}: ", "bold blue")
             images = (plain(f"\n[{each.name}]", "dim") for each in event.images)
             return "said", Text.assemble(origin, plain(clip(event.content, _LONGEST)), *images)
+        case ev.CallStarted(capability_kind="stdlib") if event.name == UPDATE_PLAN:
+            return None
         case ev.CallStarted(resumed=False) if event.name != "ask_human":
             return "step", _call(event)
         case ev.CallFinished(outcome="ok") if event.name in ("think", "ask_human"):

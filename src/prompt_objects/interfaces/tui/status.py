@@ -1,6 +1,7 @@
 """The lines that say how things stand: for the environment, and for the thread that shows."""
 
 import time
+from collections.abc import Sequence
 from itertools import compress
 
 from rich.spinner import Spinner
@@ -10,8 +11,10 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from prompt_objects.app import State
+from prompt_objects.core.plans import PlanStep
 from prompt_objects.core.text import counted
 from prompt_objects.core.views import Request, Run
+from prompt_objects.interfaces.terminal.checklist import checklist
 from prompt_objects.interfaces.terminal.output import spent
 from prompt_objects.interfaces.tui.rendering import age, brief, hints, plain
 
@@ -43,6 +46,17 @@ class Headline(Horizontal):
         for line, text in ((self._about, about), (self._alerts, shown)):
             if line.content != text:
                 line.update(text)
+
+
+class Plan(Static):
+    """The plan of the thread that shows. One that is done takes a single line."""
+
+    def show(self, steps: Sequence[PlanStep]) -> None:
+        is_done = all(each.status == "done" for each in steps)
+        lines = checklist(steps, room=0 if is_done else max(self.app.size.height // 5, 1))
+        self.display = bool(lines)
+        if (text := Text("\n").join(plain(*each) for each in lines)) != self.content:
+            self.update(text)
 
 
 class Status(Static):

@@ -39,7 +39,7 @@ class Window(App[int]):
         self.theme, self.ansi_theme_dark = theme.name, rendering.PALETTE
         self.animation_level = "none"
         self.session, self.env = session, session.env
-        self.conversation = Conversation(self.env.read.log)
+        self.conversation = Conversation(self.env.read)
         self._stale, self._undo = list[asyncio.Event](), ExitStack()
         self._in_turn = asyncio.Lock()
         self.drafts: dict[str, str] = {}

@@ -20,6 +20,7 @@ from prompt_objects.app import (
     TranscriptMessage,
     as_markdown,
 )
+from prompt_objects.core.plans import PlanStep
 from prompt_objects.core.views import DEFAULT_WORKSPACE, DataEntry, Run
 from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line, RunReply
 from prompt_objects.interfaces.web.runs import Events
@@ -71,6 +72,10 @@ class BusMessages(Listing):
 class ThreadData(BaseModel):
     root_thread_id: str
     entries: list[DataEntry] = Field(description="Of the thread's workspace.")
+
+
+class Plan(BaseModel):
+    steps: list[PlanStep]
 
 
 class Markdown(BaseModel):
@@ -129,6 +134,12 @@ def get_thread_data(thread_id: str, env: Env) -> ThreadData:
     while root.parent_session_id:
         root = read.thread(root.parent_session_id)
     return ThreadData(root_thread_id=root.id, entries=read.data(root.workspace_session_id))
+
+
+@router.get("/sessions/{thread_id}/plan")
+def get_thread_plan(thread_id: str, env: Env) -> Plan:
+    """What the thread's object last gave `update_plan`."""
+    return Plan(steps=env.read.plan(env.read.thread(thread_id).id))
 
 
 @router.get("/sessions/{thread_id}/usage")

@@ -17,6 +17,7 @@ export function settingNamed(word: string): string | undefined {
   if (has(MODEL_SETTINGS, key)) return `model_settings.${key}`;
   const [top = "", inner] = key.split(".");
   if (!has(TOP, top)) return undefined;
-  if (inner === undefined || has("providers webhooks mcp_servers secrets command_paths", top)) return key;
+  if (inner === undefined || has("providers webhooks mcp_servers secrets command_paths", top))
+    return key;
   return settingNamed(inner) === key ? key : undefined;
 }

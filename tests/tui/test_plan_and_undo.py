@@ -1,0 +1,26 @@
+import threading
+
+import pytest
+from support.planning import at_step
+from support.tui import tui
+
+from prompt_objects.testing import says
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_the_plan_shows_once_and_belongs_to_its_thread(project, model):
+    project.object("a", "update_plan")
+    gate = threading.Event()
+    model.script(at_step(0), at_step(1), at_step(3).until(gate), says("Finished"))
+    async with tui(project) as person:
+        await person.send("Go")
+        await person.sees("✓ Read <b>[red]it", "▶ Fix it", "○ Test it", without=["Your plan"])
+        assert person.screen.count("Fix it") == 1
+        gate.set()
+        await person.sees("Finished", "Plan: 3 of 3 done", without=["Fix it"])
+        thread_id = person.app.session.thread_id
+        await person.send("/new")
+        await person.sees(without=["Plan:"])
+        await person.send(f"/thread {thread_id}")
+        await person.sees("Plan: 3 of 3 done")
