@@ -44,17 +44,22 @@ async def test_line_ranges(user, put):
     assert "before start_line" in await user.read_file(path="a", start_line=3, end_line=2)
 
 
-async def test_following_the_notes_reads_all_of_a_long_file(user, put):
+@pytest.mark.parametrize("numbers", [False, True])
+async def test_following_the_notes_reads_all_of_a_long_file(user, put, numbers):
     lines = [f"line {n}" for n in range(12_000)]
     lines[7000] = "".join(f"{n}," for n in range(25_000))
     put("long", "\n".join(lines))
     text, place = "", {}
     while note := re.search(
-        r"\n\[Cut\. (.*)\]$", part := await user.read_file(path="long", **place)
+        r"\n\[Cut\. (.*)\]$",
+        part := await user.read_file(path="long", line_numbers=numbers, **place),
     ):
         assert len(part) < 50_100
         place = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", note[1])}
         text += part[: note.start()] + ("" if "start_column" in place else "\n")
+    if numbers:  # A line that goes on has its number again.
+        lines = [f"{number}\t{line}" for number, line in enumerate(lines, 1)]
+        text, part = re.sub(r"(?<=.)7001\t", "", text + part), ""
     assert text + part == "\n".join(lines)
 
 
@@ -64,7 +69,7 @@ async def test_a_binary_file_gives_a_notice_and_the_thread_goes_on(user, put):
     run = await user.start("read_file", path="blob")
     assert "binary file (4 bytes)" in await user.finish(run)
     assert (await user.env.send("user", "More.", thread_id=run.thread_id)).response == "Seen."
-    assert await user.read_file(path="latin") == "caf\ufffd"
+    assert await user.read_file(path="latin") == "café"
 
 
 async def test_an_image_reaches_the_model(user, put, model):
@@ -147,7 +152,7 @@ async def test_a_search_says_what_it_left_out(user, put, monkeypatch):
     put("many", "needle\n" * 20_000)
     put("vast", "needle " * 1_000_000)
     put("wide", "a" * 9000 + "needle" + "b" * 9000)
-    assert (await user.search_files(pattern="needle")).endswith("narrower path or pattern.]")
+    assert (await user.search_files(pattern="needle", limit=10**6)).endswith("path or pattern.]")
     assert "not searched (over" in await user.search_files(pattern="needle", path="vast")
     assert re.fullmatch("wide:1: …a+needleb+…", await user.search_files(pattern="ne", path="wide"))
     monkeypatch.setattr("prompt_objects.capabilities.stdlib.search.MAX_SECONDS", 0.2)

@@ -7,7 +7,7 @@ from textwrap import dedent
 import psutil
 
 from prompt_objects.capabilities.stdlib import STDLIB
-from prompt_objects.testing import calls, says
+from prompt_objects.testing import call, calls, says
 
 
 class User:
@@ -31,6 +31,12 @@ class User:
 
     async def call(self, name, /, **arguments):
         return await self.finish(await self.start(name, **arguments))
+
+    async def all(self, name, each):
+        """The results of one call for each set of arguments, all made in one reply."""
+        self.model.script(calls(*(call(name, **arguments) for arguments in each)))
+        await self.finish(await self.env.submit("user", "Go."))
+        return self.model.requests[-1].results
 
     async def value(self, name, /, **arguments):
         result = await self.call(name, **arguments)

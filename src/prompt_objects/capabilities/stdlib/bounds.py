@@ -8,6 +8,7 @@ from prompt_objects.core.errors import LimitReached, TooLarge
 
 MAX_RESULT = 50_000
 MAX_TEXT = 5_000_000
+_LINE_SHOWN = 300
 
 
 def result_limit(ctx: CallContext) -> int:
@@ -35,6 +36,21 @@ def advice(ctx: CallContext, *choices: str) -> str:
         if all(each in held for each in tools):
             return choice
     return ""
+
+
+def excerpt(line: str, position: int) -> str:
+    """Of a long line, the part round a position."""
+    if len(line) <= _LINE_SHOWN:
+        return line
+    start = max(position - _LINE_SHOWN // 3, 0)
+    end = start + _LINE_SHOWN
+    return f"{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
+
+
+def numbered(text: str, first: int) -> str:
+    lines = text.removesuffix("\n").split("\n") if text else []
+    shown = "\n".join(f"{number}\t{line}" for number, line in enumerate(lines, first))
+    return shown + "\n" * text.endswith("\n")
 
 
 def check_size(text: str, what: str = "text", limit: int = MAX_TEXT) -> None:

@@ -9,8 +9,9 @@ from typing import Annotated, TextIO
 from pydantic import Field
 
 from prompt_objects.capabilities.protocols import CallContext
-from prompt_objects.capabilities.stdlib import bounds, paths
+from prompt_objects.capabilities.stdlib import bounds, misses, paths, saved_text
 from prompt_objects.core.capability import Attachment, Result
+from prompt_objects.core.decoding import BOM, HEAD
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, TooLarge
 from prompt_objects.core.primitive import primitive
 
@@ -21,6 +22,7 @@ _IMAGES = {
     "image/gif": rb"GIF8[79]a.*\x00",
     "image/webp": rb"RIFF....WEBP",
 }
+_ENDINGS, _ENDINGS_WITH_LF = re.compile(r"\r\n?|\n"), re.compile(r"\r?\n")
 Line = Annotated[int, Field(ge=1)]
 
 
@@ -31,18 +33,19 @@ def read_file(
     start_line: Line = 1,
     end_line: Line | None = None,
     start_column: Line = 1,
+    line_numbers: bool = False,
 ) -> str | Result:
     """Read a text file or an image. Lines count from 1, and end_line is included."""
     ctx.files.note_read(real := paths.regular_file(ctx, path))
     if end_line is not None and end_line < start_line:
         raise InvalidInput(f"end_line {end_line} is before start_line {start_line}. Swap them.")
-    if other := _not_text(real, path):
+    if (image := _image(real, path)) or not (file := saved_text.open_text(real)):
         if ctx.called_by_code:
             raise InvalidInput(f"{path} is a binary file; code can read only text files.")
-        return other
+        return image or f"{path} is a binary file ({real.stat().st_size:,} bytes); it is not shown."
     limit = bounds.result_limit(ctx)
-    with real.open(encoding="utf-8-sig", errors="replace") as file:
-        line = _skip(file, start_line, start_column)
+    with file:
+        line = _skip(ctx, file, start_line, start_column)
         text = file.read(limit + 1)
     if not text and start_line > 1:
         raise InvalidInput(f"{path} ends at line {line}, before start_line {start_line}.")
@@ -50,20 +53,22 @@ def read_file(
         *wanted, rest = text.split("\n", min(end_line - start_line + 1, limit))
         if len(wanted) > end_line - start_line:
             text = text.removesuffix(rest)
+    if line_numbers:
+        text = bounds.numbered(text, start_line)
     if len(text) <= limit:
         return text
     if whole_lines := text[: text.rfind("\n", 0, limit) + 1]:
         following = start_line + whole_lines.count("\n")
         return bounds.cut(ctx, whole_lines[:-1], f"Read on with start_line={following}.")
-    following = start_column + limit
+    following = start_column + limit - len(f"{start_line}\t") * line_numbers
     return bounds.cut(
         ctx, text[:limit], f"Read on with start_line={start_line}, start_column={following}."
     )
 
 
-def _not_text(real: Path, path: str) -> Result | None:
+def _image(real: Path, path: str) -> Result | None:
     with real.open("rb") as file:
-        head = file.read(8192)
+        head = file.read(HEAD)
     size = real.stat().st_size
     for media_type, signature in _IMAGES.items():
         if re.match(signature, head, re.DOTALL):
@@ -71,14 +76,16 @@ def _not_text(real: Path, path: str) -> Result | None:
                 raise TooLarge(f"{path} has {size:,} bytes; an image may have {MAX_IMAGE:,}.")
             image = Attachment(real.name, media_type, real.read_bytes())
             return Result(f"{path} is an image ({media_type}, {size:,} bytes).", images=(image,))
-    if b"\0" in head:
-        return Result(f"{path} is a binary file ({size:,} bytes), not UTF-8 text; it is not shown.")
     return None
 
 
-def _skip(file: TextIO, line: int, column: int) -> int:
+def _for_large_file(ctx: CallContext) -> str:
+    return bounds.advice(ctx, "Use run_command.", "Ask a person to split it.")
+
+
+def _skip(ctx: CallContext, file: TextIO, line: int, column: int) -> int:
     """Move to a place in the file, a piece at a time. Gives the last line that was passed."""
-    deadline = bounds.Deadline(20, "That place is too far into the file; use run_command.")
+    deadline = bounds.Deadline(20, f"That place is too far into the file. {_for_large_file(ctx)}")
     ended, piece = 0, "\n"
     while ended < line - 1 and deadline.left() and (more := file.readline(65536)):
         piece = more
@@ -95,13 +102,14 @@ def list_files(ctx: CallContext, path: str = ".", hidden: bool = False) -> str:
     """List a folder; names of folders end in /. With hidden, also names that start with a dot."""
     folder = paths.existing(ctx, path)
     if not folder.is_dir():
-        raise InvalidInput(f"{path} is not a folder. Use read_file to read it.")
+        advice = bounds.advice(ctx, "Use read_file to read it.", "Name a folder.")
+        raise InvalidInput(f"{path} is not a folder. {advice}")
     shown = (each for each in paths.entries(ctx, folder) if hidden or each.name[0] != ".")
     text = "\n".join(each.name + "/" * os.path.isdir(each) for each in shown)  # noqa: PTH112
-    if len(text) > (limit := bounds.result_limit(ctx)):
-        return bounds.cut(
-            ctx, text[:limit].rpartition("\n")[0], "Use find_files with a pattern for the rest."
-        )
+    # The runtime cuts a long list, and the model reads on with `read_result`.
+    if len(text) > bounds.MAX_TEXT:
+        advice = bounds.advice(ctx, "Use find_files for the rest.", "The rest cannot be listed.")
+        return bounds.cut(ctx, text[: bounds.MAX_TEXT].rpartition("\n")[0], advice)
     return text if text or ctx.called_by_code else f"{path} is empty."
 
 
@@ -116,8 +124,9 @@ def write_file(ctx: CallContext, path: str, content: str) -> str:
     """Create or replace a text file, and any missing folders."""
     bounds.check_size(content, "content")
     with paths.replacing(ctx, path) as file:
-        size = file.write(content.encode())
-    return f"Wrote {size:,} bytes to {path}."
+        data, form = saved_text.in_place_of(paths.locate(ctx, path), content)
+        file.write(data)
+    return f"Wrote {len(data):,} bytes to {path}.{form}"
 
 
 @primitive(resource=paths.file_keys("path"))
@@ -127,44 +136,44 @@ def edit_file(
     """Replace exact text in a file. old_text must occur just once, unless replace_all is set."""
     ctx.files.note_read(real := paths.regular_file(ctx, path))
     if not old_text:
-        raise InvalidInput("old_text is empty. Give the text to replace, or use write_file.")
+        advice = bounds.advice(ctx, ", or use write_file")
+        raise InvalidInput(f"old_text is empty. Give the text to replace{advice}.")
     if real.stat().st_size > bounds.MAX_TEXT:
         raise TooLarge(
-            f"{path} is over {bounds.MAX_TEXT:,} bytes, too large to edit. Use run_command."
+            f"{path} is over {bounds.MAX_TEXT:,} bytes, too large to edit. {_for_large_file(ctx)}"
         )
-    # Bytes that are not UTF-8, a BOM and each line's ending all come back as they were.
-    before = real.read_bytes().decode(errors="surrogateescape")
+    saved = saved_text.SavedText(real.read_bytes(), path)
     old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
-    *leading, _ = pieces = before.replace("\r\n", "\n").split(old_text)
+    # A lone CR ends a line, as it does for `read_file`, unless it is what the edit is about.
+    plain, endings = saved.text.replace("\r\n", "\n"), _ENDINGS_WITH_LF
+    if "\r" not in old_text:
+        plain, endings = plain.replace("\r", "\n"), _ENDINGS
+    *leading, _ = pieces = plain.split(old_text)
     if not leading:
-        raise NotFound(f"old_text is not in {path}. Read the file and copy the text exactly.")
+        hint = misses.nearest(plain.removeprefix(BOM), old_text) or bounds.advice(
+            ctx,
+            "Nothing there is like it. Use read_file, and copy the text exactly.",
+            "Nothing there is like it. Check the path and the text.",
+        )
+        raise NotFound(f"old_text is not in {path}. {hint}")
     if len(leading) > 1 and not replace_all:
         raise Conflict(
-            f"old_text occurs {len(leading)} times in {path}. "
-            "Include more of the lines around it, or set replace_all."
+            f"old_text occurs {len(leading):,} times in {path}. Include more of the lines around "
+            f"it, or set replace_all. It begins on these lines:\n{misses.places(plain, old_text)}"
         )
-    if len(before) + len(leading) * (len(new_text) - len(old_text)) > bounds.MAX_TEXT:
+    if len(saved.text) + len(leading) * (len(new_text) - len(old_text)) > bounds.MAX_TEXT:
         raise TooLarge(f"That would make {path} longer than {bounds.MAX_TEXT:,} characters.")
-    if before.count("\r\n") * 2 > before.count("\n"):
-        new_text = new_text.replace("\n", "\r\n")
-    after = new_text.join(_as_written(pieces, old_text, before))
+    if "\r" not in old_text or "\n" in saved.text:
+        new_text = new_text.replace("\n", saved_text.usual_ending(saved.text))
+    after = saved.encoded(
+        new_text.join(saved_text.as_written(pieces, old_text, endings, saved.text))
+    )
     with paths.replacing(ctx, path) as file:
-        file.write(after.encode(errors="surrogateescape"))
+        file.write(after)
     if len(leading) > 1:
         return f"Edited {path} in {len(leading)} places."
     line = pieces[0].count("\n") + 1
     return f"Edited {path} at line {line}."
-
-
-def _as_written(pieces: list[str], separator: str, original: str) -> list[str]:
-    """Give the pieces of a text that was split with plain line endings their own ones back."""
-    endings = iter(re.findall(r"\r?\n", original))
-    restored = []
-    for piece in pieces:
-        restored.append(re.sub("\n", lambda _: next(endings), piece))
-        for _ in range(separator.count("\n")):
-            next(endings, None)
-    return restored
 
 
 @primitive(resource=paths.file_keys("path"))

@@ -5,13 +5,15 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from prompt_objects.capabilities.protocols import CallContext
+from prompt_objects.capabilities.stdlib.bounds import advice
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Resource
+from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.layout import ENV_FILE
 
 _CLOSED_NAME = re.compile(rf"\.git|{ENV_FILE}", re.I)
@@ -22,10 +24,9 @@ def is_closed(ctx: CallContext, path: Path) -> bool:
     return bool(_CLOSED_NAME.fullmatch(path.name) or ctx.files.closed.owner_of(path))
 
 
-def _resolved(ctx: CallContext, path: str, follow: bool) -> Path:
+def _resolved(workdir: Path, path: str, follow: bool) -> Path:
     if "\0" in path or len(path) > 4096:
         raise InvalidInput("That is not a path: it is too long or holds a NUL character.")
-    workdir = ctx.workdir
     written = workdir / (os.path.expanduser(path) if path.startswith("~/") else path)  # noqa: PTH111
     if follow or written.name in ("", ".."):
         real = Path(os.path.realpath(written))
@@ -41,16 +42,27 @@ def _resolved(ctx: CallContext, path: str, follow: bool) -> Path:
 
 def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
     """The real place of a path. Without `follow`, a link at its end stands for itself."""
-    real, closed = _resolved(ctx, path, follow), ctx.files.closed
+    real, closed = _resolved(ctx.workdir, path, follow), ctx.files.closed
     # A link to something closed may be how the environment finds it, so it stays too.
     if owner := closed.owner_of(real) or closed.owner_of(Path(os.path.realpath(real))):
         if owner != closed.location.root:
             raise Denied(f"{path} is closed: Prompt Objects loads it from {owner}. Ask a person.")
-        raise Denied(
-            f"{path} is closed: it belongs to the environment itself. "
-            "Change definitions with modify_prompt or create_capability, or ask a person."
+        instead = advice(
+            ctx,
+            "Change definitions with modify_prompt or create_capability, or ask a person.",
+            "Change a prompt with modify_prompt, or ask a person.",
+            "Ask a person.",
         )
+        raise Denied(f"{path} is closed: it belongs to the environment itself. {instead}")
     return real
+
+
+def locate_unless_closed(workdir: Path, closed: ClosedPaths, path: str) -> Path | None:
+    """`locate` for a read that no call makes."""
+    with suppress(Denied, InvalidInput):
+        if not closed.owner_of(real := _resolved(workdir, path, follow=True)):
+            return real
+    return None
 
 
 def writable(ctx: CallContext, path: str) -> Path:
@@ -71,14 +83,23 @@ def existing(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
     if os.path.lexists(real):
         return real
     beside = [each.name for each in entries(ctx, real.parent)] if real.parent.is_dir() else []
-    hint = suggest(real.name, beside[:2000]) if beside else "Check the path with list_files."
+    hint = advice(
+        ctx, "Check the path with list_files.", "Look for it with find_files.", "Check the path."
+    )
+    hint = suggest(real.name, beside[:2000]) if beside else hint
     raise NotFound(f"There is no {path} in {ctx.workdir}. {hint}")
 
 
 def regular_file(ctx: CallContext, path: str) -> Path:
     real = existing(ctx, path)
     if real.is_dir():
-        raise InvalidInput(f"{path} is a folder. Use list_files to see what it holds.")
+        instead = advice(
+            ctx,
+            "Use list_files to see what it holds.",
+            "Use find_files to see what it holds.",
+            "Name a file in it.",
+        )
+        raise InvalidInput(f"{path} is a folder. {instead}")
     if not real.is_file():
         raise InvalidInput(f"{path} is a pipe, a device or a broken link. Name a regular file.")
     return real
@@ -116,7 +137,7 @@ def file_keys(*parameters: str) -> Resource:
     """Resource keys for the parameters that are paths."""
 
     def keys(arguments: dict[str, Any], ctx: CallContext) -> list[str]:
-        paths = (_resolved(ctx, arguments[name], follow=False) for name in parameters)
+        paths = (_resolved(ctx.workdir, arguments[name], follow=False) for name in parameters)
         return sorted({f"file:{os.path.realpath(each)}" for each in paths})
 
     return keys

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
 
 from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib import paths
 from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT, Deadline, cut, result_limit
 from prompt_objects.capabilities.stdlib.globs import Glob, Selection
+from prompt_objects.capabilities.stdlib.hits import Hits
+from prompt_objects.capabilities.stdlib.saved_text import open_text
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.primitive import primitive
 from prompt_objects.environment.formats.regexes import compile_regex
@@ -19,7 +22,6 @@ if TYPE_CHECKING:
     from regex import Match
 
 MAX_SECONDS = 20
-_LINE_SHOWN = 300
 _NARROW = "Use a narrower path or pattern."
 _SKIPPED = {"node_modules", "__pycache__", ".hg", ".svn", ".tox", ".mypy_cache", ".ruff_cache"}
 # With no anchor or repeat, a pattern can be tried on a whole file first, which is much faster.
@@ -39,53 +41,54 @@ def find_files(ctx: CallContext, pattern: str = "*", path: str = ".") -> str:
 
 @primitive(repeatable=True)
 def search_files(
-    ctx: CallContext, pattern: str, path: str = ".", glob: str = "*", ignore_case: bool = False
+    ctx: CallContext,
+    pattern: str,
+    path: str = ".",
+    glob: str = "*",
+    ignore_case: bool = False,
+    context: Annotated[int, Field(ge=0)] = 0,
+    files_only: bool = False,
+    limit: Annotated[int, Field(ge=1)] | None = None,
+    offset: Annotated[int, Field(ge=0)] = 0,
 ) -> str:
-    """Find lines by a regular expression, as file:line: text. glob (*.py) chooses the files.
-    Skips ignored and binary files.
+    """Find lines by a regular expression, as file:line: text, with `context` lines round each.
+    glob (*.py) chooses the files. Gives up to 100 unless limit is set. Skips ignored and binary
+    files.
     """
     expression = compile_regex(pattern, ignore_case)
     deadline = Deadline(MAX_SECONDS, _NARROW)
-    is_simple, note_read = _SIMPLE.fullmatch(pattern), cache(ctx.files.note_read)
+    is_simple = _SIMPLE.fullmatch(pattern)
+    hits = Hits(ctx, context, files_only, limit, offset)
 
     def search(text: str) -> "Match[str] | None":
         return expression.search(text, timeout=deadline.left(), concurrent=True)
 
-    def hits() -> Iterator[str]:
+    try:
         for file in _files(ctx, path, glob, deadline):
-            name = file.relative_to(ctx.boundaries.workdir)
             try:
                 text = _text(file)
             except OSError as error:
-                yield f"{name}: not searched ({error.strerror})"
+                hits.not_searched(file, error.strerror)
                 continue
-            if not text or (is_simple and not search(text)):
-                continue
-            for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
-                if found := search(line):
-                    note_read(file)
-                    shown = line if ctx.called_by_code else _around(line, found.start())
-                    yield f"{name}:{number}: {shown}"
-
-    return _collect(ctx, hits())
+            if text and (not is_simple or search(text)):
+                lines = text.removesuffix("\n").split("\n")
+                found = ((n, at.start()) for n, line in enumerate(lines) if (at := search(line)))
+                hits.add(file, lines, found)
+            if hits.is_done:
+                break
+    except (TimeoutError, LimitReached):
+        return cut(ctx, hits.text(), f"The search stopped after {MAX_SECONDS} s. {_NARROW}")
+    return hits.text() or ("" if ctx.called_by_code else "No matches.")
 
 
 def _text(file: Path) -> str:
     """A binary file has none."""
-    with file.open(encoding="utf-8-sig", errors="replace") as opened:
-        if "\0" in (text := opened.read(8192)):
-            return ""
+    if not (opened := open_text(file)):
+        return ""
+    with opened:
         if file.stat().st_size > MAX_TEXT:
             raise OSError(0, f"over {MAX_TEXT:,} bytes")
-        return text + opened.read(MAX_TEXT)
-
-
-def _around(line: str, position: int) -> str:
-    if len(line) <= _LINE_SHOWN:
-        return line
-    start = max(position - _LINE_SHOWN // 3, 0)
-    end = start + _LINE_SHOWN
-    return f"{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
+        return opened.read(MAX_TEXT)
 
 
 def _collect(ctx: CallContext, lines: Iterator[str]) -> str:

@@ -10,6 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.sandbox import PYTHON_NOTES, check_source
+from prompt_objects.capabilities.stdlib.bounds import advice
 from prompt_objects.capabilities.universal.growth_support import (
     check_new_name,
     edit_of,
@@ -49,10 +50,11 @@ async def create_primitive(
         raise InvalidInput(f"{name!r} is a keyword of Python. Choose another name.")
     path = ctx.definitions.learned_path(name)
     file = Edit(path=path, old=None, new=await _source(path, code, description))
+    to_test = advice(ctx, ", or test it with verify_primitive")
     return Change(
         edits=(file, *grant(target_of(ctx, "self"), name)),
         summary=f"Create the primitive {name}",
-        result=f"Created {name}. You can call it now, or test it with verify_primitive.",
+        result=f"Created {name}. You can call it now{to_test}.",
         reason=reason or description,
     )
 
@@ -137,17 +139,18 @@ async def _ask_for_one(ctx: CallContext, name: str, description: str, reason: st
     answer = await ctx.ask(question)
     if isinstance(answer, Wait):
         return answer
-    return (
-        f"The person answered {answer!r}, and there is still no {name}. "
-        "If they agreed, write it yourself with create_capability."
+    instead = advice(
+        ctx, "If they agreed, write it yourself with create_capability.", "Go on without it."
     )
+    return f"The person answered {answer!r}, and there is still no {name}. {instead}"
 
 
 def _learned(ctx: CallContext, name: str) -> LearnedPrimitive:
     if learned := ctx.definitions.learned.get(name):
         return learned
     if ctx.registry.kind(name) == "object":
-        raise InvalidInput(f"{name} is an object. Change it with modify_prompt.")
+        instead = advice(ctx, "Change it with modify_prompt.", "Ask a person to change it.")
+        raise InvalidInput(f"{name} is an object. {instead}")
     if ctx.registry.kind(name):
         raise Denied(
             f"A person wrote {name}, so no object may change or delete it. "

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from prompt_objects.capabilities.protocols import CallContext
+from prompt_objects.capabilities.stdlib.bounds import advice
 from prompt_objects.core.capability import Edit, Policy
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import Conflict, Denied, InvalidInput, NotFound, suggest
@@ -35,9 +36,8 @@ def check_new_name(ctx: CallContext, name: str) -> None:
             f"{one_line(name, 70)!r} cannot be the name. Use a snake_case name such as word_count."
         )
     if kind := ctx.registry.kind(name):
-        raise Conflict(
-            f"The name {name!r} is taken ({kind}). Use it with add_capability, or choose another."
-        )
+        instead = advice(ctx, "Use it with add_capability, or choose another.", "Choose another.")
+        raise Conflict(f"The name {name!r} is taken ({kind}). {instead}")
 
 
 def check_known(ctx: CallContext, names: Iterable[str]) -> None:
@@ -45,8 +45,8 @@ def check_known(ctx: CallContext, names: Iterable[str]) -> None:
     for name in names:
         if not known.kind(name):
             raise NotFound(
-                f"There is no capability {one_line(name, 70)!r}. {suggest(name, known.names())} "
-                "list_capabilities shows them all."
+                f"There is no capability {one_line(name, 70)!r}. {suggest(name, known.names())}"
+                + advice(ctx, " list_capabilities shows them all.")
             )
 
 

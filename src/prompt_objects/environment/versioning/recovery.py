@@ -11,13 +11,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from prompt_objects.core.decoding import decode
 from prompt_objects.core.errors import Conflict, NotFound
 from prompt_objects.core.text import digest
 from prompt_objects.environment.files import (
     MAX_DEFINITION_BYTES,
     FileError,
     changed_lines,
-    decode,
 )
 from prompt_objects.environment.formats.object_file import parse_object
 from prompt_objects.environment.layout import (
@@ -135,7 +135,7 @@ class Recovery:
                 continue
             old = _blob(self._git, blob) if blob else None
             # Line endings alone are no edit: git may have changed them on checkout.
-            if lines := changed_lines(_text(old), _text(new)):
+            if lines := changed_lines(decode(old or b""), decode(new or b"")):
                 change = "added" if old is None else "deleted" if new is None else "edited"
                 edits.append(OutsideEdit(path=path, change=change, diff="\n".join(lines)))
         return edits
@@ -186,10 +186,3 @@ def _is_blob(data: bytes | None, blob: str | None) -> bool:
         return False
     algorithm = "sha1" if len(blob) == 40 else "sha256"
     return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest() == blob
-
-
-def _text(data: bytes | None) -> str:
-    try:
-        return decode(data or b"")
-    except FileError:
-        return (data or b"").decode(errors="replace")
