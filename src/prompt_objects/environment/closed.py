@@ -51,15 +51,15 @@ def ways_to(paths: Iterable[Path]) -> Iterator[Path]:
             path = link.parent / link.readlink() / path.relative_to(link)
 
 
-def _closing(paths: Iterable[Path]) -> tuple[str, ...]:
+def _with_links(paths: Iterable[Path]) -> list[Path]:
     """For paths in a resolved folder. Few are links, and resolving them all would take long."""
     paths = list(paths)
-    return tuple(map(folded, [*paths, *ways_to(filter(os.path.islink, paths))]))
+    return [*paths, *ways_to(filter(os.path.islink, paths))]
 
 
 class EnvironmentFiles:
     def __init__(self, root: Path, plain: bool) -> None:
-        self.root, self._plain = root, plain
+        self.root, self.plain = root, plain
         layout, skills = [MANIFEST, *CODE_FOLDERS], folders_named(root, plain, SKILLS)
         paths = [*skills, *(root / each for each in (*layout, OBJECTS, STATE))]
         if not plain:
@@ -68,21 +68,22 @@ class EnvironmentFiles:
             # Any of these would turn the folder above into an environment that runs them.
             paths += [root.parent / each for each in layout]
         tests = folders_named(root, plain, TESTS)
-        files = [*definition_files(root, plain), root / STATE / "secrets.yml"]
-        files += (
+        self.cases = [
             each for folder in tests for each in files_in(folder, "") if is_case_file(each.name)
-        )
+        ]
+        files = [*definition_files(root, plain), root / STATE / "secrets.yml", *self.cases]
         each_skill = [each for folder in skills for each in files_in(folder, "")]
         files += [*each_skill, *(each / SKILL for each in each_skill)]
         folders = {each.parent for each in files} - {*tests}
-        self.paths = _closing([*paths, *filter(os.path.islink, [*files, *folders])])
+        self.places = _with_links([*paths, *filter(os.path.islink, [*files, *folders])])
+        self.paths = tuple(map(folded, self.places))
         self._case_folders = {folded(real(each)) for each in tests}
 
     def holds(self, path: Path) -> bool:
         """Also a file that does not exist yet, and would be an object or a file of cases."""
         if is_case_file(path.name) and folded(path.parent) in self._case_folders:
             return True
-        is_object = self._plain and could_be_object(path.name)
+        is_object = self.plain and could_be_object(path.name)
         spelling = folded(path)
         return spelling.startswith(self.paths) or (
             is_object and spelling.startswith(folded(self.root))
@@ -93,7 +94,7 @@ class ClosedPaths:
     """As the files are now. Paths are resolved, except perhaps for a link at their end."""
 
     def __init__(self, location: Location, home: Home) -> None:
-        self.location, self._own = location, EnvironmentFiles(location.root, location.plain)
+        self.location, self.own = location, EnvironmentFiles(location.root, location.plain)
         self._found_above = cache(self._environments_above)
         private = home.private_paths()
         if location.root.is_relative_to(named := home.environments_folder):
@@ -101,29 +102,32 @@ class ClosedPaths:
             private += [each for each in named.iterdir() if not location.root.is_relative_to(each)]
         else:
             private.append(named)
-        self._home, self._private = home.path, _closing(private)
+        self._home, self.in_home = home.path, _with_links(private)
+        self._private = tuple(map(folded, self.in_home))
 
     def owner_of(self, path: Path) -> Path | None:
         """The environment, or the home folder, that a closed path belongs to."""
-        for environment in (self._own, *self._found_above(path.parent)):
+        for environment in (self.own, *self._found_above(path.parent)):
             if environment.holds(path):
                 return environment.root
         return self._home if folded(path).startswith(self._private) else None
 
     def are_any_in(self, folder: Path) -> bool:
         """Whether ours are in a folder, or would be looked for there."""
-        return any(each.startswith(folded(folder)) for each in (*self._private, *self._own.paths))
+        return any(each.startswith(folded(folder)) for each in (*self._private, *self.own.paths))
 
     def _environments_above(self, folder: Path) -> tuple[EnvironmentFiles, ...]:
         """The others that a folder is in, known by their files."""
         above = () if folder == folder.parent else self._found_above(folder.parent)
-        exists = os.path.exists
-        is_one = exists(folder / MANIFEST) and exists(folder / OBJECTS)
-        is_one = (
-            is_one
-            or exists(folder / STATE / ".gitignore")
-            or exists(folder / STATE / "secrets.yml")
-        )
-        if is_one and folder != self._own.root:
+        if folder != self.own.root and looks_like_environment(folder):
             return (*above, EnvironmentFiles(folder, plain=False))
         return above
+
+
+def looks_like_environment(folder: Path) -> bool:
+    exists = os.path.exists
+    return (
+        (exists(folder / MANIFEST) and exists(folder / OBJECTS))
+        or exists(folder / STATE / ".gitignore")
+        or exists(folder / STATE / "secrets.yml")
+    )

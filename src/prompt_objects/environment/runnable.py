@@ -19,7 +19,7 @@ from prompt_objects.environment import imports
 from prompt_objects.environment.closed import EnvironmentFiles, folded, ways_to
 from prompt_objects.environment.files import read_text
 from prompt_objects.environment.formats.manifest import parse_manifest
-from prompt_objects.environment.git_settings import files_that_steer_git
+from prompt_objects.environment.git_settings import git_settings
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.known import KnownRun, known_folder, known_runs, real
 from prompt_objects.environment.layout import CODE_FOLDERS, MANIFEST, SCRIPTS, files_in
@@ -28,7 +28,10 @@ from prompt_objects.environment.location import Location
 _OUR_PACKAGE = real(Path(__file__).parents[1])
 # Looking for links means a walk through each other environment, which may be large.
 _RESCAN_SECONDS = 10
-_OUR_PROGRAMS = ("git", "bash", "sh")
+_OUR_PROGRAMS = ("git", "bash", "sh", "bwrap")
+_MODULES = (".py", ".pyc", ".so")
+_METADATA = (".dist-info", ".egg-info")
+_STEERS_GIT = "git would take commands from it"
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh", ".php", ".pl", ".jar")
 
 
@@ -50,38 +53,67 @@ class RunnablePaths:
         )
         roots = {run.root for run in self._runs if os.path.exists(run.root)} - {self._own}  # noqa: PTH110
         period = int(time.monotonic() / _RESCAN_SECONDS)
-        self._others = {_files_of(r.root, r.plain, period) for r in self._runs if r.root in roots}
+        others = (run for run in self._runs if run.root in roots)
+        self.environments = {_files_of(run.root, run.plain, period) for run in others}
         self._is_in_repository = cache(self._has_head_above)
         self._module_folders = cache(self._within_projects)
 
     def why(self, path: Path) -> str | None:
         """What would load or run a file. None if nothing would."""
-        if root := next((each.root for each in self._others if each.holds(path)), None):
+        if root := next((each.root for each in self.environments if each.holds(path)), None):
             forget = f"if that is no longer used, a person can delete {known_folder(self._home)}"
             return f"the environment at {root} would load it ({forget})"
-        if path.suffix.lower() in (".py", ".pyc", ".so") and folded(path).startswith(self._scripts):
+        spelling = folded(path)
+        if path.suffix.lower() in _MODULES and spelling.startswith(self._scripts):
             return "`prompt_objects script` would run it"
-        if folded(path).startswith(self._of_python):
-            return "it is part of the Python that runs Prompt Objects"
-        if folded(path).startswith(self._of_programs):
-            return "it is a program that an environment starts"
-        if self._steers_git(path):
-            return "git would take commands from it"
+        for why, paths in self._closed_to_writing.items():
+            if spelling.startswith(paths):
+                return why
+        if self._is_part_of_repository(path):
+            return _STEERS_GIT
         if self._is_imported(path):
             return "the program that runs Prompt Objects would import it"
         return None
 
     def are_any_in(self, folder: Path) -> bool:
         """Whether a folder holds such a file, or is where one would be looked for."""
-        paths = [*self._of_python, *self._of_programs, *self._of_git]
-        paths += (path for each in self._others for path in each.paths)
+        paths = [path for each in self._closed_to_writing.values() for path in each]
+        paths += (path for each in self.environments for path in each.paths)
         return any(each.startswith(folded(folder)) for each in paths)
 
-    def _closed(self, paths: list[Path]) -> tuple[str, ...]:
+    def places(self, folder: Path) -> list[Path]:
+        """Such files and folders in a folder, for what cannot ask about each path that it writes.
+
+        Environments and git's repositories are left to the caller, as a search must find them.
+        """
+        found = [*self._python_paths, *self._program_paths, *self._git_paths, *self._on_path]
+        for scripts in (each for each in self._script_folders if each.is_relative_to(folder)):
+            found += (each for each in scripts.rglob("*") if each.suffix.lower() in _MODULES)
+        for project in (each for each in self._projects if each.is_relative_to(folder)):
+            entries = [*files_in(project, ""), *files_in(project / "__pycache__", "")]
+            found += ways_to(filter(self._is_imported_entry, entries))
+        return [each for each in found if each != folder and each.is_relative_to(folder)]
+
+    def _is_imported_entry(self, entry: Path) -> bool:
+        """A folder with no `__init__` hides no library, so it counts only if a program names it."""
+        if not entry.is_dir() or entry.name.lower().endswith(_METADATA):
+            return self._is_imported(entry)
+        if any(entry.glob("__init__.*")):
+            return self._is_imported(entry / "__init__.py")
+        return entry.name in self._imported_by_programs
+
+    def _closed(self, paths: list[Path]) -> list[Path]:
         """A folder that holds the whole working directory stays open, or nothing could be done."""
-        return tuple(
-            folded(each) for each in ways_to(paths) if not self._workdir.is_relative_to(each)
-        )
+        return [each for each in ways_to(paths) if not self._workdir.is_relative_to(each)]
+
+    @cached_property
+    def _closed_to_writing(self) -> dict[str, tuple[str, ...]]:
+        kinds = {
+            "it is part of the Python that runs Prompt Objects": self._python_paths,
+            "it is a program that an environment starts": self._program_paths,
+            _STEERS_GIT: self._git_paths,
+        }
+        return {why: tuple(map(folded, paths)) for why, paths in kinds.items()}
 
     @cached_property
     def _import_path(self) -> list[Path]:
@@ -99,7 +131,7 @@ class RunnablePaths:
         return [each for each in self._import_path if each not in self._libraries]
 
     @cached_property
-    def _of_python(self) -> tuple[str, ...]:
+    def _python_paths(self) -> list[Path]:
         prefixes = {run.prefix for run in self._runs}
         return self._closed([*self._libraries, *prefixes, *self._started])
 
@@ -138,28 +170,30 @@ class RunnablePaths:
         return found
 
     @cached_property
-    def _of_programs(self) -> tuple[str, ...]:
+    def _program_paths(self) -> list[Path]:
         """What is started by its name could be replaced in any folder of the PATH."""
         names = {*_OUR_PROGRAMS, *(words[1] for _, words in self._command_lines())}
         for grant in self._manifest.allow:
             names.update(grant.removesuffix(")").partition("(")[2].split()[:1])
-        folders = (real(self._workdir / each) for each in os.get_exec_path())
-        within = [each for each in folders if each.is_relative_to(self._workdir)]
-        on_path = [folder / name for folder in within for name in names if "/" not in name]
+        on_path = [folder / name for folder in self._on_path for name in names if "/" not in name]
         return self._closed([*self._server_scripts, *on_path])
 
     @cached_property
-    def _of_git(self) -> tuple[str, ...]:
-        """These matter only if a command can start git with nobody asked."""
-        allows_commands = any(each.allow for each in self._manifests.values())
-        return self._closed(files_that_steer_git(self._workdir) if allows_commands else [])
+    def _on_path(self) -> list[Path]:
+        folders = (real(self._workdir / each) for each in os.get_exec_path())
+        return [each for each in folders if each.is_relative_to(self._workdir)]
 
-    def _steers_git(self, path: Path) -> bool:
+    @cached_property
+    def _git_paths(self) -> list[Path]:
+        """These matter only if a command can start git with nobody asked."""
+        if any(each.allow or each.commands == "sandbox" for each in self._manifests.values()):
+            return self._closed(git_settings(self._workdir).files)
+        return []
+
+    def _is_part_of_repository(self, path: Path) -> bool:
         """Git takes any folder with a HEAD for a repository, and runs what its config names."""
         is_head = (path.name.upper() if sys.platform == "darwin" else path.name) == "HEAD"
-        return (
-            is_head or self._is_in_repository(path.parent) or folded(path).startswith(self._of_git)
-        )
+        return is_head or self._is_in_repository(path.parent)
 
     def _has_head_above(self, folder: Path) -> bool:
         if folder == folder.parent or not folder.is_relative_to(self._workdir):
@@ -167,8 +201,12 @@ class RunnablePaths:
         return os.path.isfile(folder / "HEAD") or self._is_in_repository(folder.parent)  # noqa: PTH113
 
     @cached_property
+    def _script_folders(self) -> set[Path]:
+        return {run.root / SCRIPTS for run in self._runs if not run.plain}
+
+    @cached_property
     def _scripts(self) -> tuple[str, ...]:
-        return tuple(folded(run.root / SCRIPTS) for run in self._runs if not run.plain)
+        return tuple(map(folded, self._script_folders))
 
     def _within_projects(self, folder: Path) -> list[Path]:
         return [folder.relative_to(each) for each in self._projects if folder.is_relative_to(each)]
@@ -176,7 +214,7 @@ class RunnablePaths:
     def _is_imported(self, path: Path) -> bool:
         for relative in (each / path.name for each in self._module_folders(path.parent)):
             # A package's metadata names plug-ins, which libraries load unasked.
-            if relative.parts[0].lower().endswith((".dist-info", ".egg-info")):
+            if relative.parts[0].lower().endswith(_METADATA):
                 return True
             module = imports.module_name(relative)
             for name in {module, module.lower()} - {""}:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from prompt_objects.core.definitions import Manifest, Problem
+from prompt_objects.core.definitions import CommandPaths, Manifest, Problem
 from prompt_objects.core.providers import PROVIDER_NAMES, provider_of
 from prompt_objects.environment.formats.mcp_settings import mcp_servers
 from prompt_objects.environment.formats.model_settings import (
@@ -44,11 +44,16 @@ def parse_manifest(text: str) -> tuple[Manifest, list[Problem]]:
     elif provider and provider_of(model or "") != provider:
         advice = f"Write `model: {provider}:MODEL`, or remove it."
         settings.warn(("provider",), f"`provider` does nothing, as `model` decides. {advice}")
-    if isinstance(values.get("untrusted"), str):
-        values["untrusted"] = values["untrusted"].strip().lower()
+    for key in ("untrusted", "commands"):
+        if isinstance(values.get(key), str):
+            values[key] = values[key].strip().lower()
     if values.get("trusted_hosts") and values.get("untrusted") != "ask":
         advice = "Add that, or remove it."
         settings.warn(("trusted_hosts",), f"`trusted_hosts` needs `untrusted: ask`. {advice}")
+    if values.get("command_paths") and values.get("commands") != "sandbox":
+        advice = "Add that, or remove it."
+        settings.warn(("command_paths",), f"`command_paths` needs `commands: sandbox`. {advice}")
+    values["command_paths"] = _command_paths(settings, values.get("command_paths", {}))
     values["allow"] = _grants(settings, values.get("allow"))
     for key in ("allow_hosts", "trusted_hosts", "pass_env"):
         values[key] = settings.items((key,), values.get(key))
@@ -71,6 +76,14 @@ def _grants(settings: Settings, value: Any) -> tuple[str, ...]:
                 f'has {shown(grant)}. Write a name, or a pattern such as "run_command(pytest *)".',
             )
     return grants
+
+
+def _command_paths(settings: Settings, value: object) -> dict[str, tuple[str, ...]]:
+    key = "command_paths"
+    if not isinstance(value, dict):
+        raise settings.fault((key,), "must say how, as {read: [~/data], write: [~/.gradle]}.")
+    given = settings.section((key,), value, tuple(CommandPaths.model_fields))
+    return {how: settings.items((key, how), paths, ",") for how, paths in given.items()}
 
 
 def _secrets(settings: Settings, value: object) -> dict[str, tuple[str, ...]]:
