@@ -6,7 +6,7 @@ import subprocess
 
 from support.growing import attempt
 
-from prompt_objects.capabilities.allow_rules import is_allowed
+from prompt_objects.capabilities.allow_rules import rules_allow
 
 RULES = ("git status", "git diff *", "git commit *", "python3 -m unittest *", "tail *", "cd *")
 RULES += ("CI=1 npm test", "source .venv/bin/activate", "printf *", "export *", "test *", "py*")
@@ -41,7 +41,7 @@ ASKED = [
 
 
 def allows(command, rules=RULES):
-    return is_allowed([f"run_command({each})" for each in rules], "run_command", command)
+    return rules_allow([f"run_command({each})" for each in rules], "run_command", command)
 
 
 def test_a_line_runs_if_every_part_is_allowed():

@@ -23,7 +23,7 @@ from prompt_objects.core.message_options import GivenModel, MessageOptions
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.providers import model_override
 from prompt_objects.core.verdicts import Verdict
-from prompt_objects.core.views import DEFAULT_WORKSPACE, Run, Thread
+from prompt_objects.core.views import DEFAULT_WORKSPACE, Grant, Run, Thread
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.known import remember
 from prompt_objects.environment.location import locate
@@ -35,6 +35,7 @@ from prompt_objects.features.editing.drafts import CapabilityDraft
 from prompt_objects.features.editing.files import DefinitionFiles
 from prompt_objects.features.editing.ruby_port import RubyPort
 from prompt_objects.features.monitoring.tracing import start_tracing
+from prompt_objects.journal.grants import revoke
 from prompt_objects.journal.projection import add_workspace
 from prompt_objects.journal.views.bus import BusEvent
 from prompt_objects.journal.views.floor import Box, Layout, move_stations
@@ -204,6 +205,10 @@ class App:
         place = await intake.respond(self._host, request_id, response)
         engine.watch_thread(place.thread_id)
         return self.run(place.tree_id or "")
+
+    async def revoke_grant(self, grant_id: str) -> Grant:
+        intake.check_type("`grant_id`", grant_id, str)
+        return await self._host.journal.write(lambda tx: revoke(tx.connection, grant_id), sync=True)
 
     async def cancel(self, run_id: str) -> Run:
         await intake.stop(self._host, self.run(run_id).run_id, "cancelled")

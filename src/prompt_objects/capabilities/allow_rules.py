@@ -40,7 +40,7 @@ _BUILT_INS = re.compile(
 )
 
 
-def is_allowed(rules: Sequence[str], name: str, command: object) -> bool:
+def rules_allow(rules: Sequence[str], name: str, command: object) -> bool:
     """Whether the rules name a capability, or every part of the command that it is given."""
     if name in rules:
         return True

@@ -1,11 +1,18 @@
 """What counts as yes to an approval, and who may say it. Every interface goes by these rules."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 APPROVE, ALWAYS, REFUSE = OPTIONS = ("approve", "always", "refuse")
 SHORT_FORMS = {"y": APPROVE, "yes": APPROVE, "n": REFUSE, "no": REFUSE}
 """What a person may type at a terminal in place of an option."""
+
+Effects = Literal["real", "ask", "stub"]
+"""What a fork does at a call with an effect."""
+STUB = "stub"
+FORK_OPTIONS = (APPROVE, STUB, REFUSE)
+FORK_GRANT = "effects"
+"""In place of a grant's key, it marks a fork's question. A model can copy options, but not this."""
 
 
 def is_approval(request: Mapping[str, Any]) -> bool:
@@ -18,6 +25,12 @@ def approves(answer: str) -> bool:
 
 def approves_always(answer: str) -> bool:
     return answer.strip().lower() == ALWAYS
+
+
+def effects_chosen_by(answer: str) -> Effects | None:
+    if approves(answer):
+        return "real"
+    return "stub" if answer.strip().lower() == STUB else None
 
 
 def refusal(reason: str) -> str:

@@ -37,6 +37,7 @@ class Result:
     text: str
     is_error: bool = False
     images: tuple[Attachment, ...] = ()
+    is_stub: bool = False
     head_and_tail: int | None = None
     """Of a text longer than this, a model sees this many characters, half from each end. It can
     read the rest with `read_result`. Code gets all of it."""

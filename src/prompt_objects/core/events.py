@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
+from prompt_objects.core.approvals import Effects
 from prompt_objects.core.capability import Change, Question, Wait
 from prompt_objects.core.conversation import Image, Part, Turn
 from prompt_objects.core.marks import UNMARKED, Mark
@@ -34,6 +35,13 @@ class Origin(BaseModel, frozen=True):
     step: int
 
 
+class StubSource(BaseModel, frozen=True):
+    """The tree whose results a fork's stubs give, and the cursor at which the fork left it."""
+
+    run_id: str
+    cursor: int
+
+
 class TreeSettings(BaseModel, frozen=True):
     """Fixed when a root run is taken in, and shared by all its descendants."""
 
@@ -52,6 +60,9 @@ class TreeSettings(BaseModel, frozen=True):
     prompts: dict[str, str] = {}
     # The process named `model` for all its runs, and the message named none.
     model_is_default: Annotated[bool, _ONLY_IF_SET] = False
+    # Alone among these it can change: a person's answer turns `ask` into one of the others.
+    effects: Annotated[Effects, Field(exclude_if=lambda effects: effects == "real")] = "real"
+    stubs_from: Annotated[StubSource | None, _ONLY_IF_SET] = None
 
     @property
     def attended(self) -> bool:
@@ -291,6 +302,8 @@ class CallFinished(BaseModel, frozen=True):
     images: tuple[Image, ...] = ()
     full_text: str | None = None
     mark: StoredMark = UNMARKED
+    # In a fork: nothing was done.
+    stub: Annotated[bool, _ONLY_IF_SET] = False
 
 
 class CutOff(BaseModel, frozen=True):
@@ -323,12 +336,16 @@ class Asked(BaseModel, frozen=True):
     request_id: str
     question: Question
     grant: str | None = None
+    # The grant in words, if it covers more than the question shows.
+    grant_allows: Annotated[str, _ONLY_IF_SET] = ""
 
 
 class Answered(BaseModel, frozen=True):
     kind: Literal["answered"] = "answered"
     request_id: str
     response: str
+    # What the answer to a fork's question has settled for its tree.
+    effects: Annotated[Effects | None, _ONLY_IF_SET] = None
 
 
 class Withdrawn(BaseModel, frozen=True):

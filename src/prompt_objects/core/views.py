@@ -47,6 +47,16 @@ class Request(BaseModel, frozen=True):
     task: str = ""
 
 
+class Grant(BaseModel, frozen=True):
+    """What a person approved with `always`. `detail` is the command, the arguments or the diff."""
+
+    id: str
+    po_name: str
+    allows: str
+    detail: str
+    granted_at: datetime
+
+
 class Run(BaseModel, frozen=True):
     """`usage` includes the run's descendants. `requests` are the open ones that hold it up."""
 

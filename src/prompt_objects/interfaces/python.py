@@ -10,12 +10,13 @@ from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import SchemaError
 
 from prompt_objects.app import DRAIN_SECONDS, App, BusEvent, Delta
+from prompt_objects.core.approvals import Effects
 from prompt_objects.core.context import EnvData
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.message_options import GivenModel, MessageOptions
 from prompt_objects.core.output import Schema, SchemaMismatch, as_type
 from prompt_objects.core.text import one_line
-from prompt_objects.core.views import DEFAULT_WORKSPACE, Request, Run
+from prompt_objects.core.views import DEFAULT_WORKSPACE, Grant, Request, Run
 from prompt_objects.prompts import PromptServer
 
 if TYPE_CHECKING:
@@ -110,6 +111,14 @@ class Environment:
         """Answer a request. Gives the root run of its tree, which goes on."""
         return await self._app.respond(request_id, response)
 
+    async def grants(self) -> list[Grant]:
+        """What was approved with `always`, oldest first."""
+        return self._app.read.grants()
+
+    async def revoke_grant(self, grant_id: str) -> Grant:
+        """What it allowed asks again from now on, in every process."""
+        return await self._app.revoke_grant(grant_id)
+
     async def cancel(self, run_id: str) -> Run:
         """End a run and all its descendants. What has ended already stays as it is."""
         return await self._app.cancel(run_id)
@@ -131,10 +140,21 @@ class Environment:
         result: str | None = None,
         model: GivenModel = None,
         workdir: str | Path | None = None,
+        effects: Effects = "real",
     ) -> Run:
-        """Start a new tree from step `at` of a run's tree, by default from the run's message."""
+        """Start a new tree from step `at` of a run's tree, by default from the run's message.
+
+        effects: `ask` waits for a person before the first, and `stub` lets none happen.
+        """
         return await self._app.fork(
-            run_id, at, prompt=prompt, message=message, result=result, model=model, workdir=workdir
+            run_id,
+            at,
+            prompt=prompt,
+            message=message,
+            result=result,
+            model=model,
+            workdir=workdir,
+            effects=effects,
         )
 
     async def settle(self) -> None:

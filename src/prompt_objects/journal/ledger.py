@@ -23,7 +23,7 @@ from prompt_objects.journal.db.schema import (
     trees,
 )
 from prompt_objects.journal.db.upsert import upsert
-from prompt_objects.journal.projection import charge_objects, charge_tree
+from prompt_objects.journal.projection import charge_objects, charge_tree, settings_of
 from prompt_objects.journal.spend import day_of
 
 _LIVE = runs.c.ended_at.is_(None)
@@ -169,6 +169,9 @@ class Ledger:
     def owner(self, tree_id: str) -> str | None:
         return next((row.owner for row in _owner(self._connection, tree_id=tree_id)), None)
 
+    def settings(self, tree_id: str) -> TreeSettings:
+        return settings_of(self._connection, tree_id)
+
     def set_owner(self, tree_id: str, owner: str) -> None:
         _set_tree(self._connection, tree_id=tree_id, owner=owner)
 
@@ -209,8 +212,9 @@ class Ledger:
         charge_tree(self._connection, tree_id, *used)
         charge_objects(self._connection, [self.root_object(tree_id)], *used)
 
-    def is_granted(self, key: str) -> bool:
-        return self._connection.scalar(select(grants.c.key).filter_by(key=key)) is not None
+    def is_granted(self, *keys: str) -> bool:
+        query = select(grants.c.key).where(grants.c.key.in_(keys))
+        return self._connection.scalar(query) is not None
 
     def grant(self, key: str, request_id: str) -> None:
         row = {"key": key, "request_id": request_id}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, Executable, bindparam, case, delete, insert, select, update
 
 from prompt_objects.core import events as ev
+from prompt_objects.core.approvals import Effects
 from prompt_objects.core.model import Tokens
 from prompt_objects.core.text import one_line
 from prompt_objects.journal.artifacts import project_artifact
@@ -130,6 +131,8 @@ def project(connection: Connection, entry: ev.Entry) -> None:
         case ev.Answered() | ev.Withdrawn():
             settled = update(requests).where(requests.c.id == event.request_id)
             connection.execute(settled.values(state=event.kind))
+            if isinstance(event, ev.Answered) and event.effects:
+                _settle_effects(connection, place.tree_id, event.effects)
         case ev.DataChanged():
             _change_data(connection, entry, event)
     project_artifact(connection, entry)
@@ -187,6 +190,18 @@ def _queue_run(connection: Connection, entry: ev.Entry, event: ev.RunQueued) -> 
         "created_at": entry.at,
     }
     _add_run(connection, **run)
+
+
+def settings_of(connection: Connection, tree_id: str | None) -> ev.TreeSettings:
+    stored = connection.execute(select(trees.c.settings).filter_by(id=tree_id)).scalar_one()
+    return ev.TreeSettings.model_validate_json(stored)
+
+
+def _settle_effects(connection: Connection, tree_id: str | None, effects: Effects) -> None:
+    settings = settings_of(connection, tree_id).model_copy(update={"effects": effects})
+    connection.execute(
+        update(trees).filter_by(id=tree_id).values(settings=settings.model_dump_json())
+    )
 
 
 def _end_run(connection: Connection, entry: ev.Entry, event: ev.RunEnded) -> None:

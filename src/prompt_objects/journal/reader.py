@@ -11,6 +11,7 @@ from prompt_objects.core.errors import InvalidInput, NotFound
 from prompt_objects.core.marks import UNMARKED, Mark
 from prompt_objects.core.views import (
     DataEntry,
+    Grant,
     ObjectState,
     Request,
     Run,
@@ -31,6 +32,7 @@ from prompt_objects.journal.db.schema import (
     trees,
     workspaces,
 )
+from prompt_objects.journal.grants import list_grants
 from prompt_objects.journal.ledger import head_of_thread
 from prompt_objects.journal.paging import Paging
 
@@ -169,6 +171,11 @@ class Reader:
         with self._database.connect() as connection:
             rows = Paging.of(count).rows(connection, _OPEN, requests.c.created_at, requests.c.id)
             return [_request(row) for row in rows]
+
+    def grants(self, count: Paging | None = None) -> list[Grant]:
+        """Oldest first."""
+        with self._database.snapshot() as connection:
+            return list_grants(connection, Paging.of(count))
 
     def object_states(self) -> dict[str, ObjectState]:
         """Of the objects that are not idle. `active` is working on a person's own message."""

@@ -5,15 +5,17 @@ The events before that step are copied, so the loop finds them done and repeats 
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, get_args
 
 from sqlalchemy import select
 
 from prompt_objects.core import events as ev
+from prompt_objects.core.approvals import Effects
 from prompt_objects.core.errors import InvalidInput, NotFound
 from prompt_objects.core.marks import given
 from prompt_objects.core.message_options import GivenModel
 from prompt_objects.core.prefix import Prefix
-from prompt_objects.core.text import reads_as_error
+from prompt_objects.core.text import one_line, reads_as_error
 from prompt_objects.journal.db.schema import runs, trees
 from prompt_objects.journal.ledger import place_of
 from prompt_objects.journal.store import Journal
@@ -38,6 +40,7 @@ class Edits:
     model: GivenModel = None
     workdir: str | Path | None = None
     client_request_id: str | None = None
+    effects: Effects = "real"
 
 
 class Fork:
@@ -76,8 +79,14 @@ class Fork:
             workdir=edits.workdir or was.workdir,
         )
         prompts = was.prompts | ({step.po_name: edits.prompt} if edits.prompt else {})
+        source = ev.StubSource(run_id=tree.root_run_id, cursor=step.id)
         self._settings = submission.settings.model_copy(
-            update={"prompts": prompts, "fork": ev.Origin(run_id=tree.root_run_id, step=at)}
+            update={
+                "prompts": prompts,
+                "fork": ev.Origin(run_id=tree.root_run_id, step=at),
+                "effects": edits.effects,
+                "stubs_from": None if edits.effects == "real" else source,
+            }
         )
 
     def store(self, tx: Transaction) -> ev.Place:
@@ -174,8 +183,14 @@ def _first_sending(journal: Journal, step: Step) -> Step:
 
 
 def _checked(host: Host, edits: Edits) -> Edits:
+    if edits.effects not in get_args(Effects):
+        raise InvalidInput(
+            f"`effects` cannot be {one_line(repr(edits.effects), 80)}. Give real, ask or stub."
+        )
     texts = {what: getattr(edits, what) for what in ("prompt", "message", "result")}
     if texts["result"] is not None and not texts["result"].strip():
         texts["result"] = "(empty)"
-    checked = {w: checked_text(host, text, w) for w, text in texts.items() if text is not None}
+    checked: dict[str, Any] = {
+        w: checked_text(host, text, w) for w, text in texts.items() if text is not None
+    }
     return replace(edits, **checked)

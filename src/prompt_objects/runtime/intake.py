@@ -6,9 +6,10 @@ from typing import Any, Unpack
 from uuid import uuid4
 
 from pydantic import TypeAdapter
+from sqlalchemy import select
 
 from prompt_objects.core import events as ev
-from prompt_objects.core.approvals import approves_always
+from prompt_objects.core.approvals import FORK_GRANT, approves_always, effects_chosen_by
 from prompt_objects.core.capability import Attachment, Question
 from prompt_objects.core.conversation import IMAGE_TYPES, Image
 from prompt_objects.core.errors import Conflict, InvalidInput, QueueFull, TooLarge
@@ -229,10 +230,18 @@ async def respond(host: Host, request_id: str, response: str) -> ev.Place:
         if secret_name := Question.model_validate_json(request.question).secret_name:
             host.location.save_secret(secret_name, response.strip())
             text = f"[secret {secret_name}]"
-        if request.grant_key and approves_always(text):
-            tx.ledger.grant(request.grant_key, request.id)
-        place = ev.Place(request.thread_id, request.po_name, request.run_id, request.tree_id)
-        tx.append(place, ev.Answered(request_id=request.id, response=text))
+        answered, effects = [request], None
+        if request.grant_key != FORK_GRANT:
+            if request.grant_key and approves_always(text):
+                tx.ledger.grant(request.grant_key, request.id)
+        elif effects := effects_chosen_by(text):
+            # Calls that ran side by side have each asked, and one answer is for the whole fork.
+            alike = select(requests).filter_by(state="open", grant_key=FORK_GRANT)
+            others = alike.filter_by(tree_id=request.tree_id).where(requests.c.id != request.id)
+            answered[:0] = tx.connection.execute(others)
+        for each in answered:
+            place = ev.Place(each.thread_id, each.po_name, each.run_id, each.tree_id)
+            tx.append(place, ev.Answered(request_id=each.id, response=text, effects=effects))
         return place
 
     return await host.journal.write(answer, sync=True)

@@ -38,13 +38,16 @@ class Retry:
             model=model or (None if was.model_is_default else was.model),
             workdir=was.workdir,
         ).settings
+        with host.journal.ledger() as ledger:
+            effects = ledger.settings(run.run_id).effects
+        kept = {"prompts": was.prompts, "effects": effects, "stubs_from": was.stubs_from}
         started = (each.seq for each in later if isinstance(each.event, ev.RunStarted))
         self._queued = queued.model_copy(
             update={
                 "retry_of": run.run_id,
                 "read_at": queued.read_at or next(started, None),
                 "client_request_id": None,
-                "tree": settings.model_copy(update={"prompts": was.prompts}),
+                "tree": settings.model_copy(update=kept),
             }
         )
 

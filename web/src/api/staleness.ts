@@ -27,6 +27,7 @@ export function refreshAfter({ event, po_name, thread_id }: Api["Recorded"]) {
     case "run_ended":
     case "asked":
     case "answered":
+      if (event.kind === "answered") refresh("grants");
       refresh("threads", po_name);
       refresh("runs");
       return refresh("loom");

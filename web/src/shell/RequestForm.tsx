@@ -28,6 +28,7 @@ const LABELS = new Map([
   ["always", "Always approve"],
   ["refuse", "Refuse"],
 ]);
+const IN_A_FORK = new Map([...LABELS, ["approve", "Approve real effects"], ["stub", "Use stubs"]]);
 const SOUNDS_LIKE_YES =
   /^\s*((y|yes|yeah|yep|ok|okay|sure|fine|approved?|allow|go ahead|do it|please|thanks)\b[\s.,!]*)+$/i;
 
@@ -39,7 +40,8 @@ export function RequestForm({ request, onAnswered }: Props) {
   const isApproval = request.kind === "confirm_action";
   const isReview = request.kind === "review_output";
   const options = isReview && !request.options.length ? ["approve"] : request.options;
-  const labelOf = (option: string) => ((isApproval || isReview) && LABELS.get(option)) || option;
+  const labels = options.includes("stub") ? IN_A_FORK : LABELS;
+  const labelOf = (option: string) => ((isApproval || isReview) && labels.get(option)) || option;
   const siblings = useServer((state) =>
     state.requests.flatMap((each) => (each.root_run_id === request.root_run_id ? [each.id] : [])),
   );

@@ -25,6 +25,7 @@ export function CallView({ call }: { call: CallEntry }) {
       <span className="max-w-1/2 shrink-0 truncate font-mono text-xs font-medium">{call.name}</span>
       <span className="flex-1 truncate text-xs text-muted">{gist(command ?? call.arguments)}</span>
       {command && <Badge tone="warn">unsandboxed</Badge>}
+      {call.result?.stub && <Badge tone="warn">Stub</Badge>}
       <Status brief of={call.result?.outcome ?? (call.abandoned ? "cancelled" : "running")} />
     </>
   );
@@ -59,7 +60,7 @@ export function Arguments({ value, title = "Arguments" }: { value: unknown; titl
 
 export function Result({ result }: { result: EventOf<"call_finished"> }) {
   return (
-    <Section title="Result">
+    <Section title={result.stub ? "Stub: the call was not made" : "Result"}>
       <Code value={result.text} />
       {result.outcome !== "ok" && <SettingsNamed text={result.text} />}
       <Images images={result.images} />

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
+from prompt_objects.capabilities.policy import is_harmless
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Result, Wait
@@ -25,7 +26,7 @@ from prompt_objects.environment.loading.cases import FiledCase
 from prompt_objects.features.evals.budget import BudgetSpent, CaseBudget
 from prompt_objects.features.evals.expectations import ObservedCall, unmet_expectations
 from prompt_objects.features.evals.scratch import CALLER, JUDGE, ScratchRuntime
-from prompt_objects.features.evals.stubs import Stubs, is_harmless
+from prompt_objects.features.evals.stubs import Stubs
 from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.journal.views.spend import SpendReader

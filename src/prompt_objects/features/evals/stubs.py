@@ -4,21 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from prompt_objects.capabilities.policy import is_harmless
 from prompt_objects.capabilities.protocols import CallContext, Capability
-from prompt_objects.capabilities.sandbox import LearnedCapability
 from prompt_objects.core.capability import Change, Outcome, Result, Wait
 from prompt_objects.core.text import as_text
 from prompt_objects.environment.formats.case_file import Stub
 from prompt_objects.features.evals.expectations import arguments_fit
-
-
-def is_harmless(capability: Capability) -> bool:
-    """Whether a case may really call it. A learned primitive's own calls are stubbed in turn."""
-    policy = capability.policy
-    is_contained = (
-        policy.repeatable or policy.journaled or isinstance(capability, LearnedCapability)
-    )
-    return is_contained and not policy.guarded and not policy.asks
 
 
 class Stubs:

@@ -17,6 +17,7 @@ from prompt_objects.interfaces.cli import (
     explore,
     forking,
     full_screen,
+    grants,
     health,
     mcp,
     messages,
@@ -39,6 +40,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Steer runs": [
         reports.requests,
         messages.respond,
+        grants.grants,
         messages.cancel,
         messages.retry,
         forking.fork,

@@ -1,13 +1,14 @@
 """`fork`: going on from a step of a run, with something changed."""
 
-from typing import Any
+from typing import Any, get_args
 
 import click
 
+from prompt_objects.core.approvals import Effects
 from prompt_objects.core.providers import model_override
 from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.opening import find, open_queries
-from prompt_objects.interfaces.terminal.output import note, say_json
+from prompt_objects.interfaces.terminal.output import has_terminal, note, say_json
 
 
 @click.command()
@@ -19,13 +20,19 @@ from prompt_objects.interfaces.terminal.output import note, say_json
 )
 @click.option("--message", metavar="TEXT", help="In place of the message at that step.")
 @click.option("--result", metavar="TEXT", help="In place of the result of the call at that step.")
+@click.option(
+    "--effects",
+    type=click.Choice(get_args(Effects)),
+    help="Make later writes, commands and requests, ask before the first, or stub them. "
+    "Default: ask on a terminal, else real.",
+)
 @params.run_options
 @params.asynchronous
 async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) -> int:
     """Go on from a step of a run, with something changed.
 
     With no step and no change, it lists the steps. Earlier steps are reused, with no model call or
-    effect. Later steps are real. A TEXT of `-` is read from stdin.
+    effect. Later steps act on the files as they are now. A TEXT of `-` is read from stdin.
     """
     from prompt_objects.interfaces.cli.messages import text_or_stdin
     from prompt_objects.interfaces.cli.run_output import show_run, transport_to
@@ -43,6 +50,9 @@ async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) ->
         return 0
     for key in ("prompt", "message", "result"):
         edits[key] = edits[key] and text_or_stdin(edits[key])
+    # A server of an older release knows no `effects`.
+    if (effects := edits.pop("effects") or ("ask" if has_terminal() else "real")) != "real":
+        edits["effects"] = effects
     edits["model"], forked = model_override(edits["model"]), {}
     async with transport_to(location) as transport:
 

@@ -46,8 +46,9 @@ class ReplSession(ChatSession):
     async def fork(self, run_id: str, **edits: Any) -> Json:
         """The conversation goes on in the fork."""
         transport, began = InProcess(self.env), time.monotonic()
+        effects = "ask" if self.keyboard.is_terminal else "real"
         run = await self._follower(transport).follow(
-            transport.call("fork", run_id, model=self.model, **edits)
+            transport.call("fork", run_id, model=self.model, effects=effects, **edits)
         )
         self.resume(run["thread_id"])
         self.run_ids.append(run["run_id"])

@@ -3,16 +3,25 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from prompt_objects.core.approvals import SHORT_FORMS, is_approval, refusal
+from prompt_objects.core.approvals import SHORT_FORMS, STUB, is_approval, refusal
 from prompt_objects.core.text import one_line
 from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import diff_style, note, verbatim
 
-MEANINGS = {
+_MEANINGS = {
     "approve": "this once",
-    "always": "this, and exactly the same from now on",
+    "always": "this, and the same from now on",
     "refuse": "with a reason, if you like",
 }
+_IN_A_FORK = {
+    "approve": "this and the rest of the fork, for real",
+    "stub": "do nothing, and use the original's results",
+}
+
+
+def meanings(options: Sequence[str]) -> dict[str, str]:
+    """Of an approval's options."""
+    return _MEANINGS | _IN_A_FORK if STUB in options else _MEANINGS
 
 
 def belongs_to(request: Mapping[str, Any]) -> str:
@@ -50,7 +59,7 @@ async def ask(request: Mapping[str, Any], keyboard: Keyboard) -> str:
     # Beside options that are numbers, "2" could mean two things.
     numbered = {} if any(map(str.isdigit, options)) else _numbered(options)
     for number, option in enumerate(options, 1):
-        meaning = MEANINGS.get(option, "") if is_approval(request) else ""
+        meaning = meanings(options).get(option, "") if is_approval(request) else ""
         note(f"  {f'{number}.' if numbered else '-'} {option:8} {meaning}".rstrip())
     prompt = "secret (not shown)> " if request["secret"] else "answer> "
     while not (typed := (await keyboard.line(prompt, secret=request["secret"])).strip()):

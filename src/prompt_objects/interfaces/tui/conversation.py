@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import Static
 
-from prompt_objects.app import HUMAN, Queries, bus_event, speaker
+from prompt_objects.app import HUMAN, Queries, bus_event, result_text, speaker
 from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import AssistantTurn
 from prompt_objects.core.definitions import PromptObject
@@ -162,7 +162,7 @@ def _row(entry: ev.Entry) -> tuple[str, Text] | None:
             return None
         case ev.CallFinished():
             shade = "dim" if event.outcome == "ok" else "red"
-            return "step", Text.assemble(("  └ ", "dim"), brief(event.text, shade))
+            return "step", Text.assemble(("  └ ", "dim"), brief(result_text(event), shade))
         case ev.Asked():
             return "asked", brief(f"⚠ {event.question.question}", "yellow", 200)
         case ev.Answered():

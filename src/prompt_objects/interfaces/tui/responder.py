@@ -14,7 +14,7 @@ from prompt_objects.app import App, State
 from prompt_objects.core.approvals import SHORT_FORMS, is_approval, refusal
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.views import Request
-from prompt_objects.interfaces.terminal.asking import MEANINGS, belongs_to
+from prompt_objects.interfaces.terminal.asking import belongs_to, meanings
 from prompt_objects.interfaces.terminal.prose import prose
 from prompt_objects.interfaces.tui.field import Field
 from prompt_objects.interfaces.tui.rendering import exact, hints, plain
@@ -130,8 +130,8 @@ class Responder(Sheet):
         return word if word in self._options else refusal(typed)
 
     def _label(self, option: str) -> Text:
-        if self._is_approval and option in MEANINGS:
-            meaning = "nothing is done" if option == "refuse" else MEANINGS[option]
+        if self._is_approval and (meaning := meanings(self._options).get(option)):
+            meaning = "nothing is done" if option == "refuse" else meaning
             return Text.assemble((f"{option:9}", "bold"), (meaning, "dim"))
         return plain(option)
 

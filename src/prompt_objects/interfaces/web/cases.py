@@ -13,6 +13,7 @@ from prompt_objects.app import (
     RefusalLog,
     Report,
 )
+from prompt_objects.core.approvals import Effects
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.definitions import Draft
@@ -37,6 +38,7 @@ class NewFork(Body):
     result: str | None = Field(None, description="In place of that of a call step.")
     model: Line | None = None
     workdir: Line | None = None
+    effects: Effects = Field("real", description="`ask` before the first, or `stub` them all.")
     client_request_id: Line | None = Field(None, description="The same id gives the same fork.")
     wait: bool = True
 

@@ -66,6 +66,11 @@ def speaker(source: str) -> str:
     return HUMAN if source.startswith("cli:") else source
 
 
+def result_text(done: ev.CallFinished) -> str:
+    """For a person, who must not take a stub for something that happened."""
+    return f"[stub] {done.text}" if done.stub else done.text
+
+
 def bus_event(entry: ev.Entry) -> BusEvent | None:
     if not (said := _said(entry.event, entry.place.po_name, entry.at)):
         return None
@@ -143,9 +148,9 @@ def _said(event: ev.Event, po: str, at: float) -> tuple[BusKind, str, str, str] 
         case ev.CallStarted() if not (event.resumed or _speaks(event)):
             return "call", po, event.name, json.dumps(event.arguments, ensure_ascii=False)
         case ev.CallFinished(outcome="ok") if not _speaks(event):
-            return "result", event.name, po, event.text
+            return "result", event.name, po, result_text(event)
         case ev.CallFinished() if event.outcome != "ok" and not _repeats_a_failure(event):
-            return "error", event.name, po, event.text
+            return "error", event.name, po, result_text(event)
         case ev.Asked():
             return "question", po, HUMAN, event.question.question
         case ev.Answered():

@@ -136,7 +136,8 @@ def _thread_blocks(node: Node, callers: tuple[str, ...], pictures: dict[str, int
             yield f"**{po}** calls **{_escaped(call.name)}**"
             yield _fenced(_json(call.arguments))
         for result in message.tool_results or ():
-            yield f"**{_escaped(result.name)}** {'fails' if result.failed else 'returns'}"
+            verb = "fails" if result.failed else "returns"
+            yield f"**{_escaped(result.name)}**{' (a stub)' * result.stub} {verb}"
             yield _fenced(result.content)
             yield from (_image(each, pictures) for each in result.images)
         if message.error:

@@ -11,7 +11,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.conversation import AssistantTurn
 from prompt_objects.core.model import Tokens
 from prompt_objects.core.text import one_line
-from prompt_objects.journal.views.bus import speaker
+from prompt_objects.journal.views.bus import result_text, speaker
 
 StepKind = Literal["message", "model", "summary", "call", "ending"]
 
@@ -40,6 +40,7 @@ class Step(BaseModel):
     effects: list[str] = []
     result: str = ""
     reused: bool = False
+    stub: bool = False
     cancelled: bool = False
     request_ids: list[str] = []
     retry_of: str | None = None
@@ -93,9 +94,10 @@ class Steps:
             case ev.CallPaused():
                 self._call(entry, event.call_id).status = "waiting"
             case ev.CallFinished():
-                step = self._call(entry, event.call_id)
-                step.name, step.result = event.name, one_line(event.text) if step.summary else ""
-                self._end(entry, event.call_id, event.outcome == "ok", step.summary or event.text)
+                step, said = self._call(entry, event.call_id), result_text(event)
+                step.stub = event.stub
+                step.name, step.result = event.name, one_line(said) if step.summary else ""
+                self._end(entry, event.call_id, event.outcome == "ok", step.summary or said)
             case ev.RunEnded():
                 is_cancelled = event.status == "cancelled"
                 for key, step in list(self._open[entry.place.run_id].items()):

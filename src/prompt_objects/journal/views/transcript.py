@@ -57,6 +57,7 @@ class ToolResult(BaseModel, frozen=True):
     content: _Text = ""
     outcome: Annotated[ev.CallOutcome | None, _ONLY_IF_SET] = None
     images: _Pictures = []
+    stub: Annotated[bool, _ONLY_IF_SET] = False
 
     @field_validator("outcome")
     @classmethod
@@ -142,7 +143,10 @@ def messages(entries: Iterable[ev.Entry]) -> list[TranscriptMessage]:
                 said.append(_received(correction(event.cause), SCHEMA, at))
             case ev.CallFinished():
                 result = ToolResult(
-                    content=event.text, outcome=event.outcome, images=_pictures(event.images)
+                    content=event.text,
+                    outcome=event.outcome,
+                    images=_pictures(event.images),
+                    stub=event.stub,
                 )
                 results[event.call_id], results_at = result, at
             case ev.RunEnded() if run_id not in queued:

@@ -5,10 +5,19 @@ person is asked again.
 """
 
 import json
+from dataclasses import dataclass
+from typing import Any
 from uuid import uuid4
 
 from prompt_objects.capabilities.authority import Review
-from prompt_objects.capabilities.policy import question_about_change
+from prompt_objects.capabilities.policy import (
+    essential_arguments,
+    grant_in_words,
+    question_about_call,
+    question_about_change,
+    runs_confined,
+)
+from prompt_objects.capabilities.protocols import CallContext, Capability
 from prompt_objects.capabilities.untrusted import warning_for_change
 from prompt_objects.core import events as ev
 from prompt_objects.core.approvals import approves
@@ -19,25 +28,43 @@ from prompt_objects.runtime.definitions import Overlay
 from prompt_objects.runtime.loop.execution import Execution
 
 
+@dataclass(frozen=True)
+class _WiderGrant:
+    """What `always` grants, where that is more than the very request."""
+
+    key: str
+    allows: str
+
+
 async def seek_approval(
-    execution: Execution, call_id: str, question: Question, subject: object, warning: str = ""
+    execution: Execution,
+    call_id: str,
+    question: Question,
+    subject: object,
+    warning: str = "",
+    wider: _WiderGrant | None = None,
 ) -> Result | Wait | None:
     """Returns None if the call may go ahead. `subject` is what would be acted on, as JSON.
 
     A `warning` is about the thread, so `always` grants the same request whatever it says.
     """
-    grant = digest(
-        json.dumps([execution.place.po_name, question.model_dump(), subject], sort_keys=True)
-    )
-    effect, new = f"{call_id}#approval:{grant}", []
+    exact = _key(execution, question, subject)
+    grant, allows = (wider.key, wider.allows) if wider else (exact, "")
+    effect, new = f"{call_id}#approval:{exact}", []
     if not isinstance(asked := execution.run.effects.get(effect), ev.Asked):
         with execution.host.journal.ledger() as ledger:
-            if ledger.is_granted(grant):
+            if ledger.is_granted(grant, exact):  # Older grants are all exact.
                 return None
         question = question.model_copy(
             update={"question": f"{warning} {question.question}".strip()}
         )
-        asked = ev.Asked(effect=effect, request_id=str(uuid4()), question=question, grant=grant)
+        asked = ev.Asked(
+            effect=effect,
+            request_id=str(uuid4()),
+            question=question,
+            grant=grant,
+            grant_allows=allows,
+        )
         new.append(asked)
     answer = execution.run.answers.get(asked.request_id)
     if answer is None:
@@ -45,9 +72,45 @@ async def seek_approval(
         paused = ev.CallPaused(call_id=call_id, wait=wait, for_approval=True)
         await execution.record(*new, paused, sync=True)
         return wait
-    if approves(answer):
-        return None
+    return None if approves(answer) else refused(answer)
+
+
+def refused(answer: str) -> Result:
     return Result.error(f"A person refused this, so nothing was done. Their answer: {answer}")
+
+
+def was_asked(execution: Execution, call_id: str) -> bool:
+    """Whether a person was asked about a call that has not started."""
+    state = execution.run.call(call_id)
+    if state.started or not state.wait:
+        return False
+    return any(each.startswith(f"{call_id}#approval:") for each in execution.run.effects)
+
+
+def _key(execution: Execution, question: Question, subject: object) -> str:
+    """Grants are stored under it, so the same request must give the same key in every release."""
+    request = [execution.place.po_name, question.model_dump(), subject]
+    return digest(json.dumps(request, sort_keys=True))
+
+
+async def seek_call_approval(
+    execution: Execution,
+    call_id: str,
+    capability: Capability,
+    given: dict[str, Any],
+    ctx: CallContext,
+    warning: str,
+) -> Result | Wait | None:
+    """`always` is stored as for the plainest call that does the same."""
+    bound, essential = capability.bind(given), essential_arguments(capability, given)
+    is_confined = runs_confined(ctx.definitions, capability, bound)
+    question, plainest = (
+        question_about_call(ctx.caller, capability, each, ctx.workdir, is_confined=is_confined)
+        for each in (bound, capability.bind(essential))
+    )
+    allows = grant_in_words(capability, ctx.workdir, is_confined=is_confined)
+    wider = _WiderGrant(_key(execution, plainest, essential), allows)
+    return await seek_approval(execution, call_id, question, given, warning, wider)
 
 
 async def seek_change_approval(

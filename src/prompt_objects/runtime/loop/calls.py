@@ -13,7 +13,12 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from prompt_objects.capabilities.policy import asks_first, question_about_call
+from prompt_objects.capabilities.policy import (
+    asks_first,
+    is_harmless,
+    question_about_call,
+    question_about_change,
+)
 from prompt_objects.capabilities.protocols import Capability
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Change, Outcome, Result, Wait
@@ -22,12 +27,13 @@ from prompt_objects.core.marks import UNMARKED, Mark, MarkSource
 from prompt_objects.core.text import MAX_NESTING, nests_deeper
 from prompt_objects.journal.transaction import StaleWriter
 from prompt_objects.runtime.limits import waiting
-from prompt_objects.runtime.loop.approvals import seek_approval
+from prompt_objects.runtime.loop.approvals import seek_call_approval, was_asked
 from prompt_objects.runtime.loop.call_context import RunningCall
 from prompt_objects.runtime.loop.call_marks import CallMarks
 from prompt_objects.runtime.loop.call_results import store_result, stored_result
 from prompt_objects.runtime.loop.changes import DEFINITIONS_KEY, apply_change, finish_change
 from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.loop.fork_effects import seek_effects, stub_for
 from prompt_objects.runtime.loop.hooks import StartingCall
 
 _UNKNOWN = Result.error(
@@ -98,30 +104,26 @@ async def _resolve(execution: Execution, name: str) -> Capability:
 async def _attempt(call: _Call) -> Result | Wait:
     execution, host, capability = call.execution, call.execution.host, call.capability
     ctx = _context(call)
+    if not is_harmless(capability) and (instead := await _in_fork(call, ctx)):
+        return instead
     warning = call.marks.decision.warning
+    approval = partial(seek_call_approval, execution, call.id, capability, call.given, ctx)
     # A refusal stands even if the reason for asking has gone since.
-    state = execution.run.call(call.id)
-    was_asked = state.wait is not None and not state.started
-    asks = warning or was_asked or asks_first(ctx.definitions, capability, call.bound)
-    if asks and (verdict := await _approval(call, ctx, warning)):
+    asks = (
+        warning
+        or was_asked(execution, call.id)
+        or asks_first(ctx.definitions, capability, call.bound)
+    )
+    if asks and (verdict := await approval(warning)):
         return verdict
     resumable = capability.policy.repeatable or capability.policy.journaled
-    started = ev.CallStarted(
-        process=host.presence.id,
-        call_id=call.id,
-        name=capability.tool.name,
-        capability_kind=host.registry().kind(capability.tool.name) or "custom",
-        arguments=call.given,
-        resumable=resumable,
-        resumed=state.started is not None,
-    )
     async with AsyncExitStack() as keys:
         await _take(execution, capability.resources(call.bound, ctx), keys)
         starting = StartingCall(execution.tree_id, capability, call.bound, ctx)
         risk = await keys.enter_async_context(execution.runtime.hooks.watch_call(starting))
-        if risk and not asks and (verdict := await _approval(call, ctx, risk)):
+        if risk and not asks and (verdict := await approval(risk)):
             return verdict
-        await execution.record(started, sync=not resumable)
+        await _record_start(call, resumable=resumable)
         try:
             outcome = await _within_timeout(call, ctx)
         finally:
@@ -136,15 +138,44 @@ async def _attempt(call: _Call) -> Result | Wait:
             if host.registry(max_age=0).definitions is not ctx.definitions:
                 outcome = await _within_timeout(call, _context(call))
             if isinstance(outcome, Change):
-                return await apply_change(execution, call.id, outcome)
+                instead = await _in_fork(call, ctx, outcome)
+                return instead or await apply_change(execution, call.id, outcome)
     if isinstance(outcome, Wait):
         await execution.record(ev.CallPaused(call_id=call.id, wait=outcome))
     return outcome
 
 
-async def _approval(call: _Call, ctx: RunningCall, warning: str) -> Result | Wait | None:
-    question = question_about_call(ctx.caller, call.capability, call.bound, ctx.workdir)
-    return await seek_approval(call.execution, call.id, question, call.given, warning)
+async def _record_start(call: _Call, *, resumable: bool) -> None:
+    execution, name = call.execution, call.capability.tool.name
+    started = ev.CallStarted(
+        process=execution.host.presence.id,
+        call_id=call.id,
+        name=name,
+        capability_kind=execution.host.registry().kind(name) or "custom",
+        arguments=call.given,
+        resumable=resumable,
+        resumed=execution.run.call(call.id).started is not None,
+    )
+    await execution.record(started, sync=not resumable)
+
+
+async def _in_fork(
+    call: _Call, ctx: RunningCall, change: Change | None = None
+) -> Result | Wait | None:
+    """What a fork gets in place of an effect, or None if the effect is to be real."""
+    execution = call.execution
+    if not execution.settings.stubs_from:
+        return None
+    if change:
+        question = question_about_change(ctx.caller, change, ())
+    else:
+        question = question_about_call(ctx.caller, call.capability, call.bound, ctx.workdir)
+    if (effects := await seek_effects(execution, call.id, question)) != "stub":
+        return None if isinstance(effects, str) else effects
+    await _record_start(call, resumable=True)
+    stub, mark = await asyncio.to_thread(stub_for, execution, call.capability.tool.name, call.given)
+    call.marks.note(mark)
+    return stub
 
 
 async def _take(execution: Execution, keys: Iterable[str], until: AsyncExitStack) -> None:

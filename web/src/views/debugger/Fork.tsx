@@ -50,7 +50,7 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
     `fork ${timeline.root_run_id} ${detail.step.id}`,
   );
   const { client_request_id: lastId, ...edits } = draft ?? {};
-  const editing = (key: "message" | "result" | "prompt" | "model", recorded = "") => ({
+  const editing = (key: "message" | "result" | "prompt" | "model" | "effects", recorded = "") => ({
     value: edits[key] ?? recorded,
     onChange: (event: { target: EventTarget }) =>
       setEdits({ ...edits, [key]: (event.target as HTMLInputElement).value }),
@@ -60,7 +60,8 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
       // Kept until the next edit, so that sending it again after a lost reply gives the same fork.
       const sent = { ...edits, client_request_id: lastId ?? requestId() };
       setEdits(sent);
-      const body = { ...sent, model: edits.model?.trim() || null, at, wait: false };
+      const [model, effects] = [edits.model?.trim() || null, edits.effects ?? "ask"];
+      const body = { ...sent, model, effects, at, wait: false };
       const params = { path: { run_id: timeline.root_run_id } };
       return data(api.POST("/api/runs/{run_id}/fork", { params, body }));
     },
@@ -76,8 +77,8 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
   return (
     <form onSubmit={submitting(() => fork.mutate())} className="space-y-3">
       <p className="text-muted">
-        Earlier steps are reused, with no model call or effect. Later ones are real. The fork gets a
-        workspace of its own.
+        Earlier steps are reused, with no model call or effect. Later ones work on your real files
+        and services as they are now, so a write can replace what you have changed since.
       </p>
       {kind === "message" && (
         <TextField label="Message" rows={3} {...editing("message", ownText(detail))} />
@@ -87,6 +88,14 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
       )}
       <TextField label={`Prompt of ${po_name}`} rows={5} {...editing("prompt", prompt)} />
       <Field label="Model" placeholder="As before, or provider:model" {...editing("model")} />
+      <label className="block space-y-1">
+        <span className="block font-medium">Writes, commands and requests</span>
+        <select className="field" {...editing("effects", "ask")}>
+          <option value="ask">Ask me before the first</option>
+          <option value="stub">Stub them: do nothing, and use the original's results</option>
+          <option value="real">Make them for real</option>
+        </select>
+      </label>
       {Object.keys(edits).length > 0 && (
         <Button look="quiet" className="-ml-2.5" onClick={() => setEdits()}>
           Discard my changes

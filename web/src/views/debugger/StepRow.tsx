@@ -67,6 +67,7 @@ export function StepRow({ row, run, chosen, asking, folded, onFold, times }: Pro
         <Icon className={step.kind === "model" ? "text-accent" : "text-muted"} />
         <span className="max-w-1/2 shrink-0 truncate font-medium">{titleOf(step)}</span>
         <span className="w-0 flex-1 truncate text-xs text-muted">{gistOf(step)}</span>
+        {step.stub && <Badge tone="warn">Stub</Badge>}
         {folded && <Badge>{plural(beneath.length, "step")}</Badge>}
         {errors > 0 && <Badge tone="bad">{plural(errors, "error")}</Badge>}
         {step.status !== "ok" && <Status brief of={status} />}
