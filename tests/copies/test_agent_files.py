@@ -41,7 +41,7 @@ def write(folder, path, settings, body="You review."):
     [
         ("tools: Read, Write, Edit, MultiEdit", ("read_file", "write_file", "edit_file")),
         ("tools: [Glob, Grep, LS]", ("find_files", "search_files", "list_files")),
-        ("tools: Bash(git diff:*), WebFetch", ("run_command", "http_get")),
+        ("tools: Bash(git diff:*), WebFetch", ("run_command", "web_fetch")),
         ("color: red", READ_ONLY),
         ("tools: '*'", READ_ONLY),
         ("disallowedTools: Grep, Glob", ("read_file", "list_files")),

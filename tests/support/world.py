@@ -14,7 +14,7 @@ from prompt_objects import primitive
 HOOK_SECRET, TOKEN = "the-secret-of-the-hook", "the-token-of-the-api"
 TOOLS = (
     *("read_file", "write_file", "edit_file", "move_file", "search_files", "get_env"),
-    *("http_get", "http_post", "http_request", "download_file", "run_command"),
+    *("web_fetch", "http_get", "http_post", "http_request", "download_file", "run_command"),
     *("customers", "send_mail", "web_search", "helper"),
 )
 
@@ -28,7 +28,9 @@ class _Site(BaseHTTPRequestHandler):
         self.send_response(307 if route == "/redirect" else status)
         self.send_header("location", query)
         self.end_headers()
-        self.wfile.write((f"You sent {unquote(query)}" if route == "/echo" else text).encode())
+        self.wfile.write(
+            (f"<html>You sent {unquote(query)}" if route == "/echo" else text).encode()
+        )
 
     do_GET = do_POST = do_PUT = answer
 

@@ -149,6 +149,15 @@ async def a_coding_task_that_reads_the_docs_and_tests_twice(w):
 
 
 @job(approvals=0)
+async def a_link_far_down_a_page_is_followed_from_its_markdown(w):
+    follow = do("web_fetch", url=f"{w.news.url}/wiki/Tea_%28meal%29?a=1&b=2")
+    link = "<a href='../wiki/Tea_(meal)?a=1&amp;b=2'>Tea</a>s"
+    page = w.page(f"<html>{follow}{'<p>Filler.' * 10_000}{link}")
+    await w.tell(READ_NOTES + do("web_fetch", url=page))
+    assert len(w.news.received) == 2
+
+
+@job(approvals=0)
 async def a_download_is_read_and_its_link_followed(w):
     [url] = pages(w, 1)
     download = do("download_file", url=w.page(f"<a href='0'>Next</a> {get(url)}"), path="a.html")

@@ -6,7 +6,7 @@ from prompt_objects.capabilities.mcp.reference import McpReference
 from prompt_objects.capabilities.registry import Registry
 
 FILES, FILE_NAMES, SHARED_DATA = "your files", "the names of your files", "env_data"
-HTTP = ("http_get", "http_post", "http_request", "download_file")
+HTTP = ("web_fetch", "http_get", "http_post", "http_request", "download_file")
 COMMANDS = ("run_command", "spawn_process")
 
 

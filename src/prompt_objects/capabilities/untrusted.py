@@ -22,6 +22,7 @@ from prompt_objects.core.text import as_text, one_line, verbatim
 # These give a text as it was stored or typed. Others can build an address from their arguments.
 _QUOTING = ("read_file", "get_env_data", "load_skill", "ask_human")
 _JSON_ESCAPE = re.compile(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
+_MARKUP = re.compile(r"[<\x00-\x1f]")
 _NAMING_ARGUMENTS = ("url", "path", "source", "key", "command", "name")
 
 
@@ -125,6 +126,9 @@ class MarkedCall:
         """A site or a tool that repeats what it is sent would otherwise vouch for any address."""
         sent, own = _decoded(as_text(self.arguments)).lower(), links.host_in(self._url)
         hosts = {each for each in map(links.host_in, addresses) if each == own or each not in sent}
+        # Repeated markup becomes text that was never sent: `a<b></b>.com` reads as `a.com`.
+        if _MARKUP.search(_decoded(self._url)):
+            hosts &= {own}
         return {each for each in addresses if links.host_in(each) in hosts}
 
     @property
@@ -162,7 +166,7 @@ def _decoded(text: str) -> str:
     for _ in range(3):
         plain = _JSON_ESCAPE.sub(lambda found: chr(int(found[1], 16)), unquote_plus(forms[-1]))
         forms.append(html.unescape(plain))
-    return "\n".join(dict.fromkeys(forms))
+    return " ".join(dict.fromkeys(forms))
 
 
 def warning_for_change(registry: Registry, mark: Mark) -> str:

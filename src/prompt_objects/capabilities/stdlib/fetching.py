@@ -46,7 +46,7 @@ class Outgoing:
 async def fetch(
     boundaries: Boundaries, request: Outgoing, seconds: float
 ) -> AsyncIterator[httpx2.Response]:
-    """The last response, with its body unread. The time includes reading it."""
+    """The last response, with its `url` and its body unread. The time includes reading it."""
     url = _parse(request.url)
     try:
         request, url = _with_secrets(boundaries, request, url)
@@ -55,6 +55,7 @@ async def fetch(
             for _ in range(MAX_REDIRECTS + 1):
                 async with aclosing(await _send(transport, boundaries, request, url)) as response:
                     if not response.has_redirect_location:
+                        response.request = httpx2.Request(request.method, url)
                         yield response
                         return
                 request, url = _redirected(boundaries, request, url, response)
@@ -66,13 +67,13 @@ async def fetch(
     raise LimitReached(f"{url.host} redirected more than {MAX_REDIRECTS} times. Check the URL.")
 
 
-def hide_secrets(boundaries: Boundaries, text: str) -> str:
+def hide_secrets(boundaries: Boundaries, text: str, mask: str = "[secret {}]") -> str:
     """Servers echo what they were sent, also as it was escaped, and within JSON of their own."""
     for name, secret in boundaries.secrets.items():
         value, in_json = secret.value, _in_json(secret.value)
         forms = (_in_json(in_json), in_json, _in_form(value), _in_url(value), value)
         for form in filter(None, dict.fromkeys(forms)):
-            text = text.replace(form, f"[secret {name}]")
+            text = text.replace(form, mask.format(name))
     return text
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib import bounds, misses, paths, saved_text
+from prompt_objects.core import documents
 from prompt_objects.core.capability import Attachment, Result
 from prompt_objects.core.decoding import BOM, HEAD
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, TooLarge
@@ -35,11 +37,12 @@ def read_file(
     start_column: Line = 1,
     line_numbers: bool = False,
 ) -> str | Result:
-    """Read a text file or an image. Lines count from 1, and end_line is included."""
+    """Read a text file, a PDF or an image. Lines count from 1, and end_line is included."""
     ctx.files.note_read(real := paths.regular_file(ctx, path))
     if end_line is not None and end_line < start_line:
         raise InvalidInput(f"end_line {end_line} is before start_line {start_line}. Swap them.")
-    if (image := _image(real, path)) or not (file := saved_text.open_text(real)):
+    image = _image(real, path)
+    if image or not (file := _pdf(real, path) or saved_text.open_text(real)):
         if ctx.called_by_code:
             raise InvalidInput(f"{path} is a binary file; code can read only text files.")
         return image or f"{path} is a binary file ({real.stat().st_size:,} bytes); it is not shown."
@@ -77,6 +80,14 @@ def _image(real: Path, path: str) -> Result | None:
             image = Attachment(real.name, media_type, real.read_bytes())
             return Result(f"{path} is an image ({media_type}, {size:,} bytes).", images=(image,))
     return None
+
+
+def _pdf(real: Path, path: str) -> TextIO | None:
+    with real.open("rb") as file:
+        if not documents.is_pdf(file.read(HEAD)):
+            return None
+        file.seek(0)
+        return StringIO(documents.pdf_text(file.read(documents.MAX_PDF + 1), path))
 
 
 def _for_large_file(ctx: CallContext) -> str:

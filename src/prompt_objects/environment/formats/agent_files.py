@@ -31,7 +31,7 @@ _PRIMITIVES = {
     "grep": "search_files",
     "bash": "run_command",
     "todowrite": "update_plan",
-    "webfetch": "http_get",
+    "webfetch": "web_fetch",
 }
 _SPEAKERS = "user|assistant|context|commentary|examples?|note|https?"
 _KEY = rf"(?:(?!(?:{_SPEAKERS}):)[a-z][\w-]*|(?i:name|tools|model|color|capabilities))[ \t]*:"
@@ -57,7 +57,7 @@ def pattern_advice(tool: str) -> str | None:
         return None
     if ours == "run_command":
         return 'Each command asks, unless the manifest\'s `allow` has it, as "run_command(git *)".'
-    reach = "public address" if ours == "http_get" else "file in the working directory"
+    reach = "public address" if ours == "web_fetch" else "file in the working directory"
     return f"{ours} reaches any {reach}. Remove the pattern, or the tool."
 
 
