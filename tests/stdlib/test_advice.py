@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from prompt_objects import primitive
 from prompt_objects.capabilities.stdlib import STDLIB
 from prompt_objects.capabilities.universal import UNIVERSALS
+from prompt_objects.core.capability import Result
 from prompt_objects.testing import call, calls, says
 
 pytestmark = pytest.mark.anyio
@@ -58,3 +60,24 @@ async def test_an_object_with_no_universals_reads_on_in_a_long_list(project, mod
         model.script(calls("read_result", call_id=note[1], offset=int(note[2])), says("Seen."))
         await env.send("lister", "Go on.", thread_id=run.thread_id)
     assert model.requests[-1].results[0] == "\n".join(names)[5000:]
+
+
+async def test_a_result_keeps_both_its_ends_when_it_is_cut_again(project, model):
+    text = "".join(f"{n:04}\n" for n in range(2000))
+
+    @primitive(repeatable=True)
+    def log() -> Result:
+        return Result(text, head_and_tail=3000)
+
+    project.object("a", "log", universals=[], limits={"context_tokens": 4000})
+    model.script(calls("log"), says("Seen."), calls(*[call("log")] * 8), says("Seen."))
+    async with project.open(primitives=[log]) as env:
+        await env.send("a", "Go.", new_thread=True)
+        await env.send("a", "Go.", new_thread=True)
+    shown = []
+    for result in (model.requests[1].results[0], model.requests[-1].results[0]):
+        head, note, tail = re.split(r"\n\[(.*)\]\n", result)
+        assert (head, tail) == (text[: len(head)], text[-len(tail) :])
+        assert f"Cut at {len(head)} of 10000" in note
+        shown.append(len(head + tail))
+    assert shown[1] < shown[0] == 3000

@@ -99,6 +99,8 @@ async def test_an_edit_that_misses_shows_where_it_nearly_fits(user, put):
         "result",
     ]
     edits = [{"path": "a.py", "old_text": each, "new_text": "x"} for each in wanted]
+    put("mac", "Cafe\u0301")
+    assert "accents" in await user.edit_file(path="mac", old_text="Café", new_text="x")
     assert await user.all("edit_file", edits) == snapshot(
         [
             """\

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
 
-from prompt_objects.capabilities.flows import flow_of
+from prompt_objects.capabilities.flows import FILES, flow_of
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Limits, PromptObject
 from prompt_objects.core.durations import format_duration
@@ -60,6 +60,8 @@ class _Graph:
     def _own_powers(self, name: str) -> _Powers:
         registry = self._registry
         own = _Powers({name}, providers=set(self._providers(po := registry.object(name))))
+        if po.context_files:
+            own.private.add(FILES)
         for held, capability in registry.held(po).items():
             flow = flow_of(registry, held)
             own.private.update(flow.private)
@@ -168,6 +170,9 @@ class Review:
             yield f"{po.name} changes its model to {po.model or 'the default'}."
         if po.fallback_models != model.fallback_models:
             yield f"{po.name} changes its fallback models."
+        files = [each for each in po.context_files if not old or each not in old.context_files]
+        if files and not _reads_files(self.before, self.before.object(self.maker)):
+            yield f"{po.name} gains sight of {', '.join(files)}, which {self.maker} cannot read."
         limits = self.before.definitions.manifest.limits
         ceiling = limits.binding(old.limits if old else Limits())
         for key, value in limits.binding(po.limits).items():
@@ -179,6 +184,10 @@ class Review:
                 yield f"{po.name} raises its limit {key} from {was} to {value}."
         if wider := sorted(_universals(self.after, po) - _universals(self.before, model)):
             yield f"{po.name} gains the universals {', '.join(wider)}."
+
+
+def _reads_files(registry: Registry, po: PromptObject) -> bool:
+    return "read_file" in registry.held(po) and registry.kind("read_file") == "stdlib"
 
 
 def _universals(registry: Registry, po: PromptObject) -> set[str]:

@@ -136,6 +136,7 @@ class PromptObject:
     autonomous: Autonomous | None = None
     output_schema: dict[str, Any] | None = None
     config: Mapping[str, Any] = field(default_factory=dict)
+    context_files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

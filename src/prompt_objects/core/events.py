@@ -161,6 +161,14 @@ class RunEnded(BaseModel, frozen=True):
     partial: Annotated[str, _ONLY_IF_SET] = ""
 
 
+class FilesShown(BaseModel, frozen=True):
+    """The blob `text` has the object's context files, as all of this run's requests show them."""
+
+    kind: Literal["files_shown"] = "files_shown"
+    text: str
+    mark: StoredMark = UNMARKED
+
+
 class ModelStarted(BaseModel, frozen=True):
     """What the model saw: these three blobs, and the thread as folded up to this event.
 
@@ -445,6 +453,7 @@ Event = Annotated[
     | Inherited
     | Forked
     | RunEnded
+    | FilesShown
     | ModelStarted
     | ModelReplied
     | ModelFailed
@@ -477,7 +486,7 @@ Event = Annotated[
 ]
 
 # These carry the mark of a text that enters their thread.
-BringsText = RunQueued | Steered | Forked | CallFinished | ArtifactFailed
+BringsText = RunQueued | Steered | Forked | FilesShown | CallFinished | ArtifactFailed
 
 # Others may write these about a run while it is being advanced. Any other event that the run's
 # writer did not expect means that it is no longer the writer.

@@ -63,6 +63,8 @@ class RunState:
     # The ids of the requests that each call of the reply has made, itself or through other calls.
     requests_by_call: dict[str, list[str]] = field(default_factory=dict)
     steering: list[ev.Steered] = field(default_factory=list)
+    # The blob with the text of its context files, once they are read.
+    files_shown: str | None = None
     model_call: ev.ModelStarted | None = None
     failures: list[ev.ModelFailed] = field(default_factory=list)
     # The model that took over from another. It keeps the run; the next run starts afresh.
@@ -161,6 +163,9 @@ class ThreadState:
                 self.cut_results |= event.cut_results
                 run.invalid_replies = run.corrections = 0  # it may have another model or prompt
                 run.exchanges.clear()
+            case ev.FilesShown():
+                run.files_shown = event.text
+                self.marks.add(event.mark)
             case ev.ModelStarted():
                 run.model_call = event
             case ev.ModelFailed():

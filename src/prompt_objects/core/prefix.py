@@ -84,6 +84,7 @@ class Prefix:
                     | ev.Nudged()
                     | ev.ResultsCut()
                     | ev.SkillsKept()
+                    | ev.FilesShown()
                     | ev.ReasoningDropped()
                 ):
                     yield entry, event

@@ -1,6 +1,7 @@
 """What to tell a model whose `old_text` is not in a file, or is there several times."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
@@ -41,7 +42,13 @@ def nearest(text: str, wanted: str) -> str:
     if not (sought := _bare(wanted)):
         return ""
     if (at := bare.find(sought)) < 0:
-        if (at := _likest(bare, sought)) < 0:
+        forms = (unicodedata.normalize(each, sought) for each in ("NFD", "NFC"))
+        if respelt := next((each for each in forms if each in bare), None):
+            causes.append(
+                "Its accents are composed in another way: copy them, or match round them."
+            )
+            at, sought = bare.find(respelt), respelt
+        elif (at := _likest(bare, sought)) < 0:
             return ""
     elif wanted not in text:
         causes.append("Only white space differs: check tabs, spaces and line breaks.")

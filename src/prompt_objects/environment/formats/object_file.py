@@ -31,8 +31,10 @@ OBJECT_NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 CAPABILITY_KEYS = ("capabilities", "tools", "delegates_to")
 KEYS = (
     *("name", "description", *CAPABILITY_KEYS, "model", "universals", "limits", "autonomous"),
-    *("output_schema", "model_settings", "fallback_models"),
+    *("output_schema", "model_settings", "fallback_models", "context_files"),
 )
+_MOST_CONTEXT_FILES = 20
+_NOT_A_FILE_INSIDE = re.compile(r"^~?/|(^|/)\.\.(/|$)|/$|[*\x00-\x1f]|^.{1000}")
 _DENYING = "disallowedtools"
 _TIMER = ("autonomous",)
 
@@ -81,6 +83,7 @@ def parse_object(
         autonomous=_timer(settings, config.get("autonomous", False)),
         output_schema=_schema(settings, config.get("output_schema")),
         config=config,
+        context_files=_context_files(settings, config.get("context_files")),
     )
     if not po.body and not config:
         raise FileError("This file is empty. Write the object's prompt in it.")
@@ -120,6 +123,24 @@ def _universals(settings: Settings, value: object) -> tuple[str, ...] | None:
     names = settings.items(("universals",), value)
     word = ",".join(names).lower()
     return None if word == "all" else () if word == "none" else names
+
+
+def _context_files(settings: Settings, value: object) -> tuple[str, ...]:
+    keys, usable = ("context_files",), []
+    with settings.as_warning("It is unused."):
+        names = settings.items(keys, value, separator=",")
+        if len(names) > _MOST_CONTEXT_FILES:
+            raise settings.fault(keys, f"may name {_MOST_CONTEXT_FILES} files. List fewer.")
+        for name in names:
+            if _NOT_A_FILE_INSIDE.search(name):
+                settings.warn(
+                    keys,
+                    f"`context_files` has {shown(name)}, which is unused. Give the path of one "
+                    "file within the working directory, such as docs/rules.md.",
+                )
+            else:
+                usable.append(name)
+    return tuple(usable)
 
 
 def _schema(settings: Settings, value: object) -> Schema | None:

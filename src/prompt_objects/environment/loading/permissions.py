@@ -34,6 +34,8 @@ def powers(code: Iterable[str], definitions: Definitions) -> Iterator[tuple[str,
         if timer := po.autonomous:
             when = f"every {format_duration(timer.interval)}" if timer.interval else timer.cron
             yield "timer", f"{po.name}: {when}"
+        if po.context_files:
+            yield "grant", f"{po.name}: context_files: {json.dumps(po.context_files)}"
         yield from (("limit", f"{po.name}: {each}") for each in _raised(po.limits))
 
 
@@ -55,7 +57,8 @@ def untrusted(definitions: Definitions, python: dict[str, str], name: str) -> De
         trusted=False,
         manifest=Manifest(**settings | {"limits": _capped(definitions.manifest.limits)}),
         objects={
-            n: replace(po, limits=_capped(po.limits)) for n, po in definitions.objects.items()
+            n: replace(po, limits=_capped(po.limits), context_files=())
+            for n, po in definitions.objects.items()
         },
         unavailable={**definitions.unavailable, **dict.fromkeys(names, off)},
         problems=(warning, *definitions.problems),

@@ -64,8 +64,9 @@ class ScratchRuntime:
     def use(self, registry: Registry) -> None:
         """Call it only while no case is running."""
         # Cases have a budget of their own, and this journal knows nothing of the day.
+        # They read no real file, so that they give the same result in any directory.
         objects = {
-            name: replace(po, limits=po.limits.without_daily())
+            name: replace(po, limits=po.limits.without_daily(), context_files=())
             for name, po in registry.definitions.objects.items()
         }
         self._registry = _WithHelpers(replace(registry.definitions, objects=objects))

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from prompt_objects.core.errors import StorageError
-from prompt_objects.core.marks import Mark
+from prompt_objects.core.marks import UNMARKED, Mark
 from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.files import write_atomically
 from prompt_objects.environment.runnable import RunnablePaths
@@ -32,27 +32,35 @@ class CallFiles:
         return RunnablePaths(host.location, host.models.home, host.manifest, self._workdir)
 
     def note_read(self, file: Path) -> None:
-        with suppress(FileNotFoundError):
-            self._marks.note(Mark.model_validate_json(self._record(file).read_bytes()))
+        self._marks.note(mark_of_file(self._host, file))
 
     @contextmanager
     def replacing(self, target: Path, draft: Path) -> Iterator[None]:
         """The draft is marked first, so that no crash can leave the file without its mark."""
         if mark := self._marks.of_file(target.name):
             try:
-                write_atomically(self._record(draft), mark.model_dump_json().encode(), private=True)
+                write_atomically(
+                    _record(self._host, draft), mark.model_dump_json().encode(), private=True
+                )
             except StorageError as error:
                 raise StorageError(
                     f"Nothing was written, as it could not be marked as outside text. {error} "
                     "Ask a person to set PROMPT_OBJECTS_HOME to a folder that can be written."
                 ) from None
-        outdated = self._record(target) if target.exists() else None
+        outdated = _record(self._host, target) if target.exists() else None
         yield
         if outdated:
             with suppress(OSError):
                 outdated.unlink()
 
-    def _record(self, file: Path) -> Path:
-        status = file.stat()
-        version = f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
-        return self._host.models.home.path / "folders" / "marks" / version
+
+def mark_of_file(host: Host, file: Path) -> Mark:
+    with suppress(FileNotFoundError):
+        return Mark.model_validate_json(_record(host, file).read_bytes())
+    return UNMARKED
+
+
+def _record(host: Host, file: Path) -> Path:
+    status = file.stat()
+    version = f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
+    return host.models.home.path / "folders" / "marks" / version

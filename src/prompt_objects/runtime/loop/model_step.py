@@ -25,6 +25,7 @@ from prompt_objects.runtime.limits.budget import overrun
 from prompt_objects.runtime.limits.object_budget import object_overrun
 from prompt_objects.runtime.limits.waiting import in_line
 from prompt_objects.runtime.loop.answers import schema_of
+from prompt_objects.runtime.loop.context_files import context_files_text
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.metering import charged_if_interrupted, silence_reported
 from prompt_objects.runtime.loop.streaming import streaming
@@ -108,14 +109,14 @@ async def _next_request(
     tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
     tools += await host.mcp.offered(held)
     system = _system_prompt(po, execution.settings, model.small) + host.mcp.instructions(held)
+    budget = _set_context_budget(execution, model)
+    system += await context_files_text(execution, budget)
     if (schema := schema_of(execution)) is not None:
         system += f"\n\n{instruction(schema)}"
     overhead = len(system) + len(_as_json(tools))
     settings, read_blob = host.manifest.model_settings_for(po), host.journal.log.blob
 
-    if summarising := plan_round(
-        thread.history, run, overhead, _set_context_budget(execution, model)
-    ):
+    if summarising := plan_round(thread.history, run, overhead, budget):
         turn = UserTurn(summarising.transcript)
         # A limit that suits the object's answers may be far too low for a summary.
         unlimited = settings.model_copy(update={"max_tokens": None})
