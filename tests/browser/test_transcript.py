@@ -5,6 +5,7 @@ import re
 
 from playwright.sync_api import expect
 from support.browser import VIEWS
+from support.pdfs import pdf
 from support.release_desk import furnish, script_publishing
 from support.waiting import wait_until
 
@@ -107,10 +108,12 @@ def test_attach_stop_search_and_export(project, model, server, visitor, gate):
     model.script(says("Noted: **milk**."), says("Never.").until(gate))
     page = visitor.open(server)
     note = {"name": "list.txt", "mimeType": "text/plain", "buffer": b"Buy milk"}
-    page.locator("input[type=file]").set_input_files(note)
+    bill = {"name": "bill.pdf", "mimeType": "application/pdf", "buffer": pdf("Pay 40 euros")}
+    page.locator("input[type=file]").set_input_files([note, bill])
     visitor.say("Read this")
     expect(visitor.said.locator("strong")).to_have_text("milk")
     assert "Buy milk" in model.requests[0].last.text
+    assert "[Page 1 of 1]\nPay 40 euros" in model.requests[0].last.text
 
     page.get_by_role("button", name="New thread").click()
     visitor.say("Take your time")

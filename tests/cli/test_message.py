@@ -6,6 +6,7 @@ import threading
 
 import pytest
 from support.cli import finish, prompt_objects, start
+from support.pdfs import pdf
 from support.terminal import CTRL_C, terminal
 from support.waiting import wait_until
 
@@ -58,6 +59,15 @@ def test_stdin_and_attachments_reach_the_model_and_a_retry_runs_once(clerk, mode
         done = prompt_objects("message", clerk, "clerk", *arguments, input="Café".encode("utf-16"))
         assert done.out == "Got: Café\n\nAttached file a.txt:\nAttached words\n"
     assert [seen.last.images for seen in model.requests] == [[b"\x89PNG"]]
+
+
+def test_an_attached_pdf_gives_its_words_or_stops_the_message(clerk):
+    (clerk.workdir / "a.pdf").write_bytes(pdf("Pay 40 euros"))
+    (clerk.workdir / "b.pdf").write_bytes(pdf("Locked", encrypted=True))
+    done = prompt_objects("message", clerk, "clerk", "Read", "--attach", "a.pdf")
+    assert "Attached file a.pdf:\n[Page 1 of 1]\nPay 40 euros" in done.out
+    done = prompt_objects("message", clerk, "clerk", "Read", "--attach", "b.pdf", expect=1)
+    assert "b.pdf is an encrypted PDF" in done.err and len(runs(clerk)) == 1
 
 
 @pytest.mark.process

@@ -169,6 +169,7 @@ class App:
         output_type: TypeAdapter[Any] | None = None,
         **options: Unpack[MessageOptions],
     ) -> Run:
+        options["attachments"] = await intake.with_pdfs_read(options.get("attachments", ()))
         engine = self._open_engine()
         message = intake.Submission(self._host, po_name, content, output_type, **options)
         await engine.watch_message(

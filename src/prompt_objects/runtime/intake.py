@@ -8,6 +8,7 @@ from uuid import uuid4
 from pydantic import TypeAdapter
 from sqlalchemy import select
 
+from prompt_objects.core import documents
 from prompt_objects.core import events as ev
 from prompt_objects.core.approvals import FORK_GRANT, approves_always, effects_chosen_by
 from prompt_objects.core.capability import Attachment, Question
@@ -209,12 +210,29 @@ def _check_attachments(files: Sequence[Attachment]) -> None:
             raise TooLarge("An attachment is over 5 MB. Make it smaller.")
 
 
+async def with_pdfs_read(files: Sequence[Attachment]) -> list[Attachment]:
+    """Each PDF becomes a text of the same name, since not every model takes a PDF."""
+    _check_attachments(files)
+    read, size = [], 0
+    for each in files:
+        if documents.is_pdf(each.data):
+            text = await asyncio.to_thread(documents.pdf_text, each.data, each.name)
+            each = Attachment(each.name, "text/plain", text.encode())
+            if (size := size + len(each.data)) > MAX_MESSAGE_BYTES:
+                raise TooLarge(
+                    f"With the text of {each.name}, the message is over 5 MB. Put the PDF in the "
+                    "working directory, and have the object read it."
+                )
+        read.append(each)
+    return read
+
+
 def _as_text(attachment: Attachment) -> str:
     try:
         return f"Attached file {attachment.name}:\n{attachment.data.decode('utf-8-sig')}"
     except UnicodeDecodeError:
         raise InvalidInput(
-            f"{attachment.name} cannot be attached. Attach UTF-8 text, or a PNG, JPEG, GIF or WebP."
+            f"{attachment.name} cannot be attached. Attach text, or a PDF, PNG, JPEG, GIF or WebP."
         ) from None
 
 

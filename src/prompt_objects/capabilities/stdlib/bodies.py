@@ -47,7 +47,8 @@ class Body:
     async def start(self, limit: int) -> tuple[str, bool]:
         """Its first characters as they were sent, and whether those are all."""
         decoder = codecs.getincrementaldecoder(self._response.encoding or "utf-8")("replace")
-        pieces, room, used = [], limit + _MARGIN, 0
+        pieces: list[str] = []
+        room, used = limit + _MARGIN, 0
         while room >= 0 and not (pieces and self.has_ended):
             await self.read(used)
             pieces.append(decoder.decode(bytes(self._data[used:]), self.has_ended))

@@ -43,7 +43,7 @@ _LARGEST_INPUT = 5 * 1024 * 1024
     multiple=True,
     metavar="FILE",
     type=click.Path(readable=False, path_type=Path),
-    help="Add a text file or an image. May be repeated.",
+    help="Add a text file, a PDF or an image. May be repeated.",
 )
 @click.option(
     "--output-schema",
