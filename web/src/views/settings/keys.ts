@@ -18,7 +18,6 @@ export function settingNamed(word: string): string | undefined {
   if (has(MODEL_SETTINGS, key)) return `model_settings.${key}`;
   const [top = "", inner] = key.split(".");
   if (!has(TOP, top)) return undefined;
-  if (inner === undefined || has(NESTED, top))
-    return key;
+  if (inner === undefined || has(NESTED, top)) return key;
   return settingNamed(inner) === key ? key : undefined;
 }
