@@ -6,7 +6,16 @@ from prompt_objects.core.lazy import lazy_names
 from prompt_objects.core.version import __version__
 
 if TYPE_CHECKING:
-    from prompt_objects.app import BusEvent, Cases, Delta, Pinned, Refusal, Report
+    from prompt_objects.app import (
+        BusEvent,
+        Cases,
+        Changes,
+        Delta,
+        Pinned,
+        Refusal,
+        Report,
+        UndoReport,
+    )
     from prompt_objects.core.capability import Attachment
     from prompt_objects.core.context import Context, EnvData
     from prompt_objects.core.errors import (
@@ -37,6 +46,7 @@ __all__ = [
     "BusEvent",
     "CaseResult",
     "Cases",
+    "Changes",
     "Conflict",
     "Context",
     "DataEntry",
@@ -62,6 +72,7 @@ __all__ = [
     "StorageError",
     "TooLarge",
     "TypedRun",
+    "UndoReport",
     "Unreachable",
     "Usage",
     "Verdict",

@@ -31,7 +31,7 @@ def simulate(*arguments):
 )
 def test_the_invariants_hold_wherever_a_process_crashes(seeds):
     groups = {point.partition(":")[0] for point in simulate(*seeds)}
-    assert groups >= {"journal", "effect", "git", "file"}
+    assert groups >= {"journal", "effect", "git", "file", "checkpoint"}
 
 
 @pytest.mark.slow

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
         source_for,
         working_directory,
     )
+    from prompt_objects.app.file_changes import open_checkpoints
     from prompt_objects.app.journals import local_cluster_script, open_journal
     from prompt_objects.app.model_setup import (
         LOCAL_CAVEAT,
@@ -76,6 +77,13 @@ if TYPE_CHECKING:
     from prompt_objects.environment.versioning.history import GitHistory
     from prompt_objects.environment.versioning.promote import promote
     from prompt_objects.environment.versioning.recovery import Deletion, OutsideEdit, Recovery
+    from prompt_objects.features.checkpoints.views import (
+        Changes,
+        ChangeSummary,
+        FileChange,
+        FileOutcome,
+        UndoReport,
+    )
     from prompt_objects.features.cluster.local_cluster import run_local_cluster
     from prompt_objects.features.editing.files import Source, version_of
     from prompt_objects.features.editing.ruby_port import RubyPort

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from pydantic import TypeAdapter
 
 from prompt_objects.app.diagnostics import diagnose
+from prompt_objects.app.file_changes import tell_thread
 from prompt_objects.app.model_setup import SetupJob
 from prompt_objects.app.problems import Problems
 from prompt_objects.app.prompts import EnvironmentPrompts
@@ -22,6 +23,7 @@ from prompt_objects.core.events import ThreadOpened
 from prompt_objects.core.message_options import GivenModel, MessageOptions
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.providers import model_override
+from prompt_objects.core.text import as_items
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import DEFAULT_WORKSPACE, Grant, Run, Thread
 from prompt_objects.environment.home import Home
@@ -31,6 +33,10 @@ from prompt_objects.features.automation import webhooks
 from prompt_objects.features.automation.leader import elect_leader, run_automation
 from prompt_objects.features.automation.services import service_statuses
 from prompt_objects.features.automation.timers import Timers
+from prompt_objects.features.checkpoints.api import Checkpoints
+from prompt_objects.features.checkpoints.calls import CallWatcher
+from prompt_objects.features.checkpoints.store import Store
+from prompt_objects.features.checkpoints.views import UndoReport
 from prompt_objects.features.editing.drafts import CapabilityDraft
 from prompt_objects.features.editing.files import DefinitionFiles
 from prompt_objects.features.editing.ruby_port import RubyPort
@@ -81,7 +87,8 @@ class App:
         self.models, self.presence, self.tasks = host.models, host.presence, host.tasks
         self.workdir, self.recent_registry, self.mcp = host.workdir, host.registry, host.mcp
         self.problems, self.timers, self.setup = Problems(host), Timers(host), SetupJob(host)
-        self.status = StatusMonitor(host, self.timers, self.problems, self.setup)
+        self._store = store = Store(location.state, clock)
+        self.status = StatusMonitor(host, self.timers, self.problems, self.setup, store.revision)
         self.artifacts = Artifacts(host, lambda id: self._open_engine().watch_thread(id))
         self.prompts = EnvironmentPrompts(host.registry, lambda: self.read, wrapper or self)
         self.services = partial(service_statuses, host)
@@ -100,8 +107,9 @@ class App:
     async def open(self) -> Self:
         if self._engine:
             raise InvalidInput("This environment is open already. Use one `async with` for it.")
-        host, hooks = self._host, Hooks(check_change=self._check_change)
+        host = self._host
         host.open()
+        hooks = Hooks(self._check_change, watch_call=CallWatcher(self._store, host.journal))
         if not self._is_temporary:
             remember(self.models.home, self.location)
         host.journal.observer = start_tracing(host.journal, self.location.name)
@@ -158,6 +166,10 @@ class App:
         from prompt_objects.features.evals.api import Cases
 
         return Cases(self._host)
+
+    @cached_property
+    def checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.location, self._store, self._host.journal, self._host.secrets)
 
     def workspace_data(self, workspace: str) -> WorkspaceData:
         return WorkspaceData.outside_run(self._host, workspace, "human")
@@ -227,6 +239,26 @@ class App:
             Fork, self._host, self.run(run_id).run_id, at, Edits(**edits)
         )
         return self.run((await self._host.journal.write(fork.store, sync=True)).run_id or "")
+
+    async def undo(
+        self,
+        run_id: str,
+        *,
+        redo: bool = False,
+        dry_run: bool = False,
+        force: bool = False,
+        paths: Sequence[str] = (),
+    ) -> UndoReport:
+        undo = partial(self.checkpoints.undo, self.run(run_id).run_id, self._host.manifest)
+
+        async def undo_and_tell() -> UndoReport:
+            report = await asyncio.to_thread(
+                undo, redo=redo, dry_run=dry_run, force=force, paths=as_items(paths)
+            )
+            await tell_thread(self._host.journal, report)
+            return report
+
+        return await asyncio.shield(undo_and_tell())
 
     async def create_thread(
         self, po_name: str, *, name: str | None = None, workspace: str = DEFAULT_WORKSPACE

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
 
@@ -81,6 +82,7 @@ class State(BaseModel, frozen=True):
     """`runs` are the oldest live ones, and `artifacts` the latest.
 
     `environment_id` tells apart the environments that are served at one address in turn.
+    `checkpoints` changes whenever a call changes working files, or that is undone.
     """
 
     environment_id: str
@@ -96,12 +98,21 @@ class State(BaseModel, frozen=True):
     model: ModelChoice
     setup: SetupProgress
     layout: Layout
+    checkpoints: int
 
 
 class StatusMonitor:
     """Reads the `State` for live views, however many there are, at a bounded cost."""
 
-    def __init__(self, host: Host, timers: Timers, problems: Problems, setup: SetupJob) -> None:
+    def __init__(
+        self,
+        host: Host,
+        timers: Timers,
+        problems: Problems,
+        setup: SetupJob,
+        checkpoints: Callable[[], int],
+    ) -> None:
+        self._checkpoints = checkpoints
         self._host, self._timers, self._problems, self._setup = host, timers, problems, setup
         self._reading = asyncio.Lock()
         self._latest: tuple[float, State] | None = None
@@ -183,6 +194,7 @@ class StatusMonitor:
             model=model,
             setup=self._setup.progress,
             layout=layout,
+            checkpoints=self._checkpoints(),
         )
         self._next_at = started + max((time.thread_time() - working) / _TIME_SHARE, _SHORTEST_GAP)
         return state

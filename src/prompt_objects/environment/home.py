@@ -139,6 +139,10 @@ class Home:
         folders = (self.path / "folders", self.archive_folder, self.trust_records)
         return [self._config, self._keys, *folders]
 
+    def mark_record(self, file: os.stat_result) -> Path:
+        """Where it is noted that this version of a working file holds outside text."""
+        return self.path / "folders" / "marks" / f"{file.st_ino}-{file.st_size}-{file.st_mtime_ns}"
+
     def sidecar(self, objects: Path) -> Path:
         """Keyed by the objects' folder, so that threads stay when a manifest is put beside it."""
         return self.path / "folders" / digest(os.fsencode(objects))[:16]

@@ -1,5 +1,6 @@
 """`Environment`, the public class for Python programs. It wraps `App`."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack, overload
 from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import SchemaError
 
-from prompt_objects.app import DRAIN_SECONDS, App, BusEvent, Delta
+from prompt_objects.app import DRAIN_SECONDS, App, BusEvent, Changes, Delta, UndoReport
 from prompt_objects.core.approvals import Effects
 from prompt_objects.core.context import EnvData
 from prompt_objects.core.errors import InvalidInput
@@ -156,6 +157,25 @@ class Environment:
             workdir=workdir,
             effects=effects,
         )
+
+    async def changes(self, run_id: str) -> Changes:
+        """What a run's tree changed in its working directory, with the diffs."""
+        return await asyncio.to_thread(self._app.checkpoints.changes, self.run(run_id).run_id)
+
+    async def undo(
+        self,
+        run_id: str,
+        *,
+        redo: bool = False,
+        dry_run: bool = False,
+        force: bool = False,
+        paths: Sequence[str] = (),
+    ) -> UndoReport:
+        """Put back the working files that a run's tree changed, or with `redo`, take that back.
+
+        Later edits are kept. Where they conflict, the file is left as it is, unless with `force`.
+        """
+        return await self._app.undo(run_id, redo=redo, dry_run=dry_run, force=force, paths=paths)
 
     async def settle(self) -> None:
         """Finish what this process can, dispatched runs too, before a short-lived program exits."""

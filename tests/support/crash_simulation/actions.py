@@ -91,5 +91,24 @@ async def revert(env, world, order):
             world.record.note("reverted", label=edits[0].reason)
 
 
+async def undo(env, world, order):
+    """Undo each tree that has ended, and then redo some."""
+    for run in env.journal.read.runs(1000, roots_only=True):
+        with suppress(Conflict):  # It is still working.
+            await env.undo(run.run_id)
+            if order % 2:
+                await env.undo(run.run_id, redo=True)
+
+
 # How often each is chosen.
-ACTIONS = {send: 8, answer: 2, take_over: 1, tick: 3, save: 2, cancel: 1, retry: 1, revert: 1}
+ACTIONS = {
+    send: 8,
+    answer: 2,
+    take_over: 1,
+    tick: 3,
+    save: 2,
+    cancel: 1,
+    retry: 1,
+    revert: 1,
+    undo: 2,
+}

@@ -27,6 +27,11 @@ def invariant(function):
 async def check(env, world, order):
     """The violations, and how much of each kind of work there was to check."""
     end = End(env, world)
+    for redo in (True, False):
+        for run in env.journal.read.runs(10**6, roots_only=True):
+            await env.undo(run.run_id, redo=redo, force=not redo)
+        files = world.project.workdir.glob("*/file")
+        end.working_files.append({file.read_text() for file in files})
     violations = [f"{each.__name__}: {found}" for each in INVARIANTS for found in each(end)]
     work = Counter({kind: len(end.notes[kind]) for kind in ("sent", "answered", "effect")})
     work["ticks"] = sum(run.source.startswith("timer:") for run in end.runs.values())
@@ -41,6 +46,7 @@ class End:
 
     def __init__(self, env, world):
         self.root, self.notes = world.project.root, world.record.read()
+        self.working_files = []  # With every tree redone, and then with every tree undone.
         self.entries = env.journal.log.latest(None)
         self.runs = {run.run_id: run for run in env.journal.read.runs(10**6)}
         self.data = {each.key for each in env.journal.read.data("default", "")}
@@ -216,6 +222,13 @@ def the_model_is_told_the_truth_about_changes(end):
         says_made = each.ok and not each.text.startswith("You have")  # It needed no change.
         if says_made != (each.label in end.committed):
             yield each
+
+
+@invariant
+def every_write_can_be_undone_and_redone(end):
+    redone, undone = end.working_files
+    yield from (each for each in end.told("write") if each.ok and each.label not in redone)
+    yield from undone
 
 
 @invariant

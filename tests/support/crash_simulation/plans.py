@@ -23,12 +23,17 @@ def number(label):
     return int(label[:-1].partition("-")[2])
 
 
+def file_for(label):
+    return f"folder-{number(label)}/file"
+
+
 # Each kind of call: how often it is chosen, and its name and arguments given its label.
 CALLS = {
     "pay": (4, lambda label, plan: ("pay", {"label": label})),
     "guarded": (2, lambda label, plan: ("pay_if_approved", {"label": label})),
     "look": (1, lambda label, plan: ("think", {"thought": label})),
     "store": (2, lambda label, plan: ("set_env_data", {"key": label, "value": 1})),
+    "write": (3, lambda label, plan: ("write_file", {"path": file_for(label), "content": label})),
     "ask": (2, lambda label, plan: ("ask_human", {"question": label})),
     "delegate": (2, lambda label, plan: (plan.callee, {"message": plan.below(label)})),
     "dispatch": (

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from itertools import dropwhile
 from pathlib import Path
 
+from prompt_objects.features.checkpoints.store import Store
 from prompt_objects.journal.db.sqlite import Sqlite
 from prompt_objects.journal.transaction import Transaction
 
 # The chance of a crash at one point of each group. A change runs some twenty git commands.
 _CHANCES = {"journal": 0.2, "model": 0.03, "effect": 0.2, "git": 0.04, "file": 0.2}
+_CHANCES["checkpoint"] = 0.02
 # Every run writes these again and again, and gives up after five crashes in one step.
 _FREQUENT = ("no event", "run_", "model_", "call_", "cut_off")
 
@@ -23,6 +25,7 @@ def install(point):
     """Call `point(group, detail)` at each point from now on."""
     _around_commits(point)
     _between_steps_of_changes(point)
+    _around_checkpoints(point)
 
 
 def _around_commits(point):
@@ -49,6 +52,20 @@ def _around_commits(point):
     Sqlite.writing_at_once = wrapped(Sqlite.writing_at_once)
 
 
+def _around_checkpoints(point):
+    opening = Store.open
+
+    @contextmanager
+    def open_store(self):
+        with opening(self) as records:
+            commit = records.commit
+            records.commit = lambda: (point("checkpoint", "before a step's commit"), commit())
+            yield records
+            point("checkpoint", "before its commit")
+
+    Store.open = open_store
+
+
 def _between_steps_of_changes(point):
     def audit(event, arguments):
         if event == "subprocess.Popen" and arguments[0] == "git":
@@ -59,6 +76,8 @@ def _between_steps_of_changes(point):
             verb = "writing" if event == "os.rename" else "removing"
             if file.suffix == ".md":
                 point("file", f"before {verb} a definition")
+            elif file.name == "file":
+                point("file", f"before {verb} a working file")
             elif file.name == "unfinished-change.json":
                 point("file", f"before {verb} the note of a change")
 

@@ -16,12 +16,12 @@ from prompt_objects.core.primitive import Resource
 from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.layout import ENV_FILE
 
-_CLOSED_NAME = re.compile(rf"\.git|{ENV_FILE}", re.I)
+CLOSED_NAME = re.compile(rf"\.git|{ENV_FILE}", re.I)
 
 
 def is_closed(ctx: CallContext, path: Path) -> bool:
     """Whether an entry of an open folder is closed."""
-    return bool(_CLOSED_NAME.fullmatch(path.name) or ctx.files.closed.owner_of(path))
+    return bool(CLOSED_NAME.fullmatch(path.name) or ctx.files.closed.owner_of(path))
 
 
 def _resolved(workdir: Path, path: str, follow: bool) -> Path:
@@ -35,7 +35,7 @@ def _resolved(workdir: Path, path: str, follow: bool) -> Path:
     if not real.is_relative_to(workdir):
         raise Denied(f"{path} leads outside the working directory, {workdir}. Use a path in it.")
     names = (written.name, Path(os.path.realpath(real)).name, *real.relative_to(workdir).parts)
-    if any(map(_CLOSED_NAME.fullmatch, names)):
+    if any(map(CLOSED_NAME.fullmatch, names)):
         raise Denied(f"{path} is closed: file primitives never touch .git or .env files.")
     return real
 
@@ -121,7 +121,7 @@ def check_all_open(ctx: CallContext, real: Path, path: str, to: Path | None = No
     if ctx.files.runnable.are_any_in(real):
         raise Denied(f"{path} holds files that Prompt Objects loads. Name others, one by one.")
     for folder, folders, files in () if real.is_symlink() else os.walk(real):
-        for name in filter(_CLOSED_NAME.fullmatch, folders + files):
+        for name in filter(CLOSED_NAME.fullmatch, folders + files):
             inner = Path(folder, name).relative_to(ctx.workdir)
             raise Denied(f"{path} holds {inner}, which is closed. Name other files, one by one.")
         tops = {top / Path(folder).relative_to(real) for top in (real, to or real)}

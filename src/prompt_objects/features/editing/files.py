@@ -26,10 +26,10 @@ from prompt_objects.environment.formats.object_file import NAME
 from prompt_objects.environment.layout import MANIFEST, is_object_file
 from prompt_objects.environment.loading.loaded_file import is_python, load_file
 from prompt_objects.environment.location import Location
+from prompt_objects.environment.merge import Merged, merge
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.editing import manifest_changes
 from prompt_objects.features.editing.dependents import renaming
-from prompt_objects.features.editing.merge import Merged, merge
 from prompt_objects.models.pool import ModelPool
 from prompt_objects.runtime.definitions import LiveDefinitions
 

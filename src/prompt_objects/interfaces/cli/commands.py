@@ -29,6 +29,7 @@ from prompt_objects.interfaces.cli import (
     scripts,
     sessions,
     setup,
+    undoing,
 )
 from prompt_objects.interfaces.cli.opening import find
 
@@ -44,6 +45,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         messages.cancel,
         messages.retry,
         forking.fork,
+        undoing.undo,
         messages.timer,
     ],
     "See what happened": [

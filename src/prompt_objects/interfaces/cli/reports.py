@@ -8,6 +8,7 @@ import click
 from prompt_objects import app
 from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.opening import find, open_queries
+from prompt_objects.interfaces.terminal.file_changes import say_changes
 from prompt_objects.interfaces.terminal.listings import event_line, say_runs
 from prompt_objects.interfaces.terminal.output import note, say, say_json, spent
 
@@ -64,9 +65,10 @@ def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
     """List runs with their tokens and cost, or show one run's tree.
 
     The list has the runs that a message started, newest first; their figures include all that they
-    delegated. With RUN, each run of that tree has a line with its own figures.
+    delegated. With RUN, each run of that tree has a line with its own figures, and the diff of
+    the working files that the tree changed follows.
     """
-    read = open_queries(find(env))
+    read = open_queries(location := find(env))
     if run is None:
         listed = read.runs(count, roots_only=True)
         if as_json:
@@ -74,14 +76,18 @@ def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
         return say_runs(listed) if listed else note("No runs yet.")
     chosen = read.run(run)
     tree = read.runs(_LARGEST_TREE, tree_id=chosen.root_run_id)
+    changes = app.open_checkpoints(location).changes(chosen.run_id)
     if as_json:
-        return say_json({"runs": tree[::-1]})
+        return say_json({"runs": tree[::-1], "changes": changes})
     say_runs(tree, as_tree=True)
     say(f"\nIn all: {spent(tree[-1].usage.model_dump())}")
     if chosen.error:
         say(f"\nFailed: {chosen.error.message}", fg="red")
     elif chosen.response:
         say(f"\n{chosen.po_name} answered:\n{chosen.response}")
+    if changes.count or changes.notes:
+        say()
+        say_changes(changes)
     return None
 
 

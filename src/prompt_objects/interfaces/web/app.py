@@ -29,6 +29,7 @@ from prompt_objects.interfaces.web import (
     spend,
     streams,
     threads,
+    undoing,
     webhooks,
 )
 from prompt_objects.interfaces.web.failures import Failure, explain_failures
@@ -83,7 +84,7 @@ def create_app(
     app.add_middleware(Guards, loopback=loopback, token=token, authorize=authorize)
     explain_failures(app)
     api = (runs, objects, threads, data, operations, definitions, cases, models, inspection)
-    for module in (*api, history, settings, grants, spend, prompts, streams):
+    for module in (*api, history, settings, grants, spend, prompts, streams, undoing):
         app.include_router(module.router, prefix="/api")
     app.router.routes.append(Route("/mcp", McpEndpoint(approves=mcp_approvals)))
     for module in (artifacts, webhooks, live, login, monitoring):
