@@ -97,7 +97,7 @@ async def test_retries_that_arrive_together_run_once(project, model):
         (
             "clerk",
             "Hi",
-            {"attachments": [Attachment("a.bin", "x/y", b"\xff")]},
+            {"attachments": [Attachment("a.bin", "x/y", b"\xff\x01")]},
             "cannot be attached",
         ),
     ],

@@ -2,6 +2,8 @@
 
 import pytest
 
+from prompt_objects import Attachment
+
 pytestmark = pytest.mark.anyio
 CODE = "x = 1\n" * 3000
 WESTERN = (
@@ -74,3 +76,9 @@ async def test_an_edit_keeps_bytes_that_do_not_survive_decoding(user, put):
     assert names.read_bytes() == greeting + "お茶\r\n".encode("cp932")
     assert "damaged at byte 8" in damaged
     assert odd.read_bytes() == "Tea".encode("utf-16") + b"x"
+
+
+async def test_an_attachment_is_read_in_its_encoding(user, model):
+    files = [Attachment("a.csv", "text/csv", saved("Thé,3 €", form)) for form in FORMS]
+    await user.env.send("user", "See.", attachments=files)
+    assert model.requests[-1].last.text.count("a.csv:\nThé,3 €") == len(FORMS)

@@ -36,7 +36,7 @@ def message(**changes):
         (message(model="olama:x"), 400, "Did you mean 'ollama'?"),
         (message(workdir="no-such-folder"), 400, "is not a folder"),
         (message(attachments=[{"name": "a", "data": "é!"}]), 400, "not base64"),
-        (message(attachments=[{"name": "a", "data": "/w=="}]), 400, "cannot be attached"),
+        (message(attachments=[{"name": "a", "data": "/wE="}]), 400, "cannot be attached"),
         (message(attachments=[{"nme": "a"}]), 400, "Did you mean 'name'?"),
     ],
     ids=lambda value: str(value)[:40],

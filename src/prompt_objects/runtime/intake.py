@@ -13,6 +13,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.approvals import FORK_GRANT, approves_always, effects_chosen_by
 from prompt_objects.core.capability import Attachment, Question
 from prompt_objects.core.conversation import IMAGE_TYPES, Image
+from prompt_objects.core.decoding import decode, encoding_of
 from prompt_objects.core.errors import Conflict, InvalidInput, QueueFull, TooLarge
 from prompt_objects.core.marks import Mark, MarkSource, given
 from prompt_objects.core.message_options import MessageOptions
@@ -228,12 +229,12 @@ async def with_pdfs_read(files: Sequence[Attachment]) -> list[Attachment]:
 
 
 def _as_text(attachment: Attachment) -> str:
-    try:
-        return f"Attached file {attachment.name}:\n{attachment.data.decode('utf-8-sig')}"
-    except UnicodeDecodeError:
+    text = decode(attachment.data)
+    if "\ufffd" in text and not encoding_of(attachment.data):
         raise InvalidInput(
             f"{attachment.name} cannot be attached. Attach text, or a PDF, PNG, JPEG, GIF or WebP."
-        ) from None
+        )
+    return f"Attached file {attachment.name}:\n{text}"
 
 
 async def respond(host: Host, request_id: str, response: str) -> ev.Place:
