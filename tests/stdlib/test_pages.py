@@ -154,6 +154,7 @@ async def test_other_types_come_as_they_are_or_are_named(read):
 async def test_charsets_are_honoured(read):
     assert await read(b"\x93caf\xe9\x94", "text/plain; charset=iso-8859-1") == "“café”"
     assert await read("café".encode("utf-16"), "text/plain; charset=utf-16") == "café"
+    assert await read(b"5 \xa4", "text/plain; charset=iso-8859-15") == "5 €"
     assert await read("café", "text/plain; charset=zlib") == "café"
     assert await read("<meta charset='koi8-r'>да".encode("koi8-r")) == "да"
 
@@ -195,11 +196,13 @@ async def test_http_get_gives_the_text_only_of_a_page_that_is_too_long(project, 
 
 
 async def test_the_rules_for_addresses_and_secrets_hold(project, model, site, monkeypatch):
-    monkeypatch.setenv("KEY", "left(half)/right_half")
+    monkeypatch.setenv("KEY", "left(half)+/right_half")
     host = site.url.removeprefix("http://")
     project.manifest(allow_hosts=[host], secrets={"KEY": [host]})
-    page = "<a href=../next>Next</a> <a href='/left(half)/right_half'>left&#40;half)/right_half</a>"
-    site.page(page, at="/left%28half%29/right_half/a/b")
+    page = (
+        "<a href=../next>Next</a> <a href='/left(half)+/right_half'>left&#40;half)+/right_half</a>"
+    )
+    site.page(page, at="/left%28half%29%2B/right_half/a/b")
     async with using(project, model, "web_fetch") as user:
         text = await user.web_fetch(url=site.url + "/${KEY}/a/b")
         assert f"[Next]({site.url}/${{KEY}}/next)" in text and "half" not in text
