@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from prompt_objects.testing import says
@@ -29,7 +31,8 @@ def test_a_prompt_is_completed_and_sent(project, model, server, visitor):
         expect(menu).to_have_attribute("aria-busy", "false")
 
     box.fill("/")
-    offers("/greetGreet somebody", "/hostThe prompt of host")
+    commands = (re.compile(f"^/{name}") for name in ("diff", "undo", "redo"))
+    offers("/greetGreet somebody", "/hostThe prompt of host", *commands)
     box.press("Enter")
     offers("who=<b>Name</b>", "language=(one of French, Old Norse; default French)")
     visitor.inspect("slash-commands")

@@ -7,7 +7,7 @@ from support.cli import prompt_objects
 from support.planning import at_step
 from support.terminal import terminal
 
-from prompt_objects.testing import says
+from prompt_objects.testing import call, calls, says
 
 
 def test_a_plan_goes_to_stderr_and_the_repl_recalls_it(project, model):
@@ -33,3 +33,29 @@ def test_a_terminal_redraws_the_plan_and_leaves_it_once(project, model):
             *("Plan of clerk: 3 of 3 done", "  ✓ Read <b>[red]it", "  ✓ Fix it", "  ✓ Test it"),
             "Finished",
         ]
+
+
+def test_changed_files_are_named_and_undone_one_run_at_a_time(project, model):
+    project.manifest(commands="sandbox")
+    project.object("clerk", "write_file")
+    files = [project.workdir / f"{name}.txt" for name in "abcde"]
+    writes = [call("write_file", path=each.name, content="new\n") for each in files]
+    model.script(calls(*writes[:4]), says("One"), calls(writes[4]), says("Two"), says("Three"))
+    sent = prompt_objects("message", project, "clerk", "First")
+    assert sent.out == "One\n"
+    hint = "Changed a.txt, b.txt, c.txt and 1 more file. To undo: prompt_objects undo "
+    assert sent.err.startswith(hint)
+    first = sent.err.split()[-1]
+
+    def repl(*lines, expect=0):
+        return prompt_objects("repl", "clerk", project, input="\n".join(lines), expect=expect)
+
+    shown = repl("Second", "Third", "/diff", "/undo")
+    assert shown.err.endswith("\nChanged e.txt. /diff shows how, and /undo takes it back.\n")
+    assert "+new" in shown.out and [each.exists() for each in files] == [*[True] * 4, False]
+    files[0].write_text("mine\n")
+    assert f"/undo {first} --force" in repl("/undo", expect=1).out
+    assert [each.exists() for each in files] == [True, *[False] * 4]
+    shown = repl("/undo -f", f"/undo {first} --force", "/undo", "/redo", expect=1)
+    assert "Write it as: /undo [RUN] [--force]" in shown.err and "left to undo" in shown.err
+    assert files[0].read_text() == "mine\n" and not files[4].exists()

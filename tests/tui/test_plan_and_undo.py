@@ -4,7 +4,7 @@ import pytest
 from support.planning import at_step
 from support.tui import tui
 
-from prompt_objects.testing import says
+from prompt_objects.testing import calls, says
 
 pytestmark = pytest.mark.anyio
 
@@ -24,3 +24,22 @@ async def test_the_plan_shows_once_and_belongs_to_its_thread(project, model):
         await person.sees(without=["Plan:"])
         await person.send(f"/thread {thread_id}")
         await person.sees("Plan: 3 of 3 done")
+
+
+async def test_a_changed_file_is_named_shown_undone_and_redone(project, model):
+    project.manifest(commands="sandbox")
+    project.object("a", "write_file")
+    model.script(calls("write_file", path="[red]a.txt", content="[bold]new\n"), says("Written"))
+    file = project.workdir / "[red]a.txt"
+    async with tui(project) as person:
+        await person.send("Go")
+        await person.sees("Changed [red]a.txt", "/diff  /undo")
+        for command, shown in (("/diff", "+[bold]new"), ("/undo", "To take this back: /redo")):
+            await person.send(command)
+            await person.sees(shown)
+            await person.press("escape")
+        await person.sees("(Undone) Changed [red]a.txt", "/diff  /redo")
+        assert not file.exists()
+        await person.send("/redo")
+        await person.sees("To take this back: /undo")
+        assert file.exists()

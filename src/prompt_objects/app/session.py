@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
+from itertools import takewhile
 from pathlib import Path
+from typing import Literal
 
 from prompt_objects.app.app import App
 from prompt_objects.core.capability import Attachment
@@ -105,6 +107,20 @@ class ChatSession:
         if not (runs := self.thread_id and self.env.read.runs(1, thread_id=self.thread_id)):
             raise NotFound("This thread has no run yet. Send a message first.")
         return runs[0].run_id
+
+    def changed_run_id(self, to: Literal["diff", "undo", "redo"]) -> str:
+        """Undo walks back through the thread's runs, and redo forward again, as in an editor."""
+        changed = self.env.checkpoints.in_thread(self.thread_id) if self.thread_id else []
+        if not changed:
+            raise NotFound("No run in this thread has changed files.")
+        if to == "redo":
+            in_a_row = [*takewhile(lambda each: each.state != "applied", reversed(changed))]
+            changed = in_a_row or [each for each in changed if each.state != "applied"]
+        elif to == "undo":
+            changed = [each for each in changed if each.state != "undone"]
+        if not changed:
+            raise NotFound(f"This thread has no changes to files that are left to {to}.")
+        return changed[-1].root_run_id
 
     def _started(self, run: Run) -> Run:
         if run.run_id not in self.run_ids:

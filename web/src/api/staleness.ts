@@ -20,6 +20,7 @@ export function refresh(...key: string[]) {
 export function refreshAfter({ event, po_name, thread_id }: Api["Recorded"]) {
   refresh("timeline");
   if (event.kind.startsWith("artifact_") || event.kind === "run_ended") refresh("artifact");
+  if (event.kind === "run_ended") refresh("changes", "thread", thread_id);
   switch (event.kind) {
     case "thread_opened":
     case "run_queued":

@@ -1,5 +1,6 @@
 import { useEffect } from "react";
 import { useEnvironment } from "@/api/queries";
+import { ChangesDialog } from "@/changes/ChangesDialog";
 import { Boundary } from "@/kit/Boundary";
 import { Split } from "@/kit/Split";
 import { usePhone } from "@/lib/hooks";
@@ -35,6 +36,9 @@ const OVERLAYS = {
   services: Services,
   problems: Problems,
   "new-object": NewObject,
+  diff: () => <ChangesDialog verb="diff" />,
+  undo: () => <ChangesDialog verb="undo" />,
+  redo: () => <ChangesDialog verb="redo" />,
 };
 
 export function Workbench() {

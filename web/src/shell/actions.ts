@@ -3,6 +3,7 @@ import {
   Activity,
   Command,
   Cpu,
+  FileDiff,
   Inbox,
   KeyRound,
   Layers,
@@ -11,10 +12,12 @@ import {
   Moon,
   PanelRight,
   Plus,
+  Redo2,
   Search,
   SquarePen,
   Sun,
   TriangleAlert,
+  Undo2,
 } from "lucide-react";
 import type { MenuItem } from "@/kit/Menu";
 import { type Overlay, show, toggleTranscript, useOverlays } from "@/state/overlays";
@@ -42,6 +45,9 @@ export const ACTIONS: MenuItem[] = [
   })),
   { title: "Write a message", icon: MessageSquare, keys: "m", run: writeMessage },
   { title: "New thread", icon: SquarePen, keys: "n", run: newThread },
+  { title: "Show changed files", icon: FileDiff, run: opens("diff") },
+  { title: "Undo file changes", icon: Undo2, run: opens("undo") },
+  { title: "Redo file changes", icon: Redo2, run: opens("redo") },
   { title: "New object", icon: Plus, keys: "o", run: opens("new-object") },
   { title: "Open the inbox", icon: Inbox, keys: "i", run: opens("inbox") },
   { title: "Search threads", icon: Search, keys: "/", run: opens("search") },

@@ -12,17 +12,22 @@ export type Overlay =
   | "workspaces"
   | "services"
   | "problems"
-  | "new-object";
+  | "new-object"
+  | "diff"
+  | "undo"
+  | "redo";
 
 type Overlays = {
   open: Overlay | null;
+  /** The run that it is about, if it was opened from one. */
+  run?: string;
   /** On a phone the Transcript covers the view, so it starts closed. */
   sheet: boolean;
 };
 
 export const useOverlays = create<Overlays>(() => ({ open: null, sheet: false }));
 
-export const show = (open: Overlay) => useOverlays.setState({ open });
+export const show = (open: Overlay, run?: string) => useOverlays.setState({ open, run });
 export const hide = () => useOverlays.setState({ open: null });
 
 export function showTranscript(visible = true) {

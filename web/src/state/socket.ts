@@ -41,6 +41,7 @@ function receive(message: Api["ServerMessage"]) {
       return void loadActivity();
     case "state":
       if (message.changed.objects || message.changed.problems) refresh("definitions");
+      if ("checkpoints" in message.changed) refresh("changes");
       return useLive.setState(({ state }) => ({
         state: { ...state, ...message.changed } as Api["State"],
       }));

@@ -14,7 +14,7 @@ import { respond } from "@/state/requests";
 import { currentWorkspace, go, spellOut, useRoute, useWorkspace } from "@/state/route";
 import { cancel, draftKey, NEW_THREAD, send } from "@/state/threads";
 import { editMessage, type Ready, useMessage } from "@/state/useMessage";
-import { filledIn, Misspelt, useSlashMenu } from "./slashCommands";
+import { filledIn, Misspelt, runCommand, useSlashMenu } from "./slashCommands";
 
 export const focusComposer = () => document.getElementById("composer")?.focus();
 
@@ -80,7 +80,7 @@ export function Composer({
 
   return (
     <form
-      onSubmit={submitting(() => submit())}
+      onSubmit={submitting(() => (runCommand(draft.text) ? edit({ text: "" }) : submit()))}
       // From the first key, no thread that starts elsewhere takes this one's place.
       onInput={() => useRoute.getState().thread || spellOut({ object, thread })}
       className="space-y-2 p-3 pt-1"

@@ -1,18 +1,22 @@
+import { useQuery } from "@tanstack/react-query";
 import { ArrowDown } from "lucide-react";
 import { useMemo, useRef, useState } from "react";
 import { Virtuoso } from "react-virtuoso";
+import { threadChanges } from "@/changes/queries";
+import { RunChanges } from "@/changes/RunChanges";
 import { Button } from "@/kit/Button";
 import { Loaded } from "@/kit/Loaded";
 import { useServer } from "@/state/live";
 import { go } from "@/state/route";
 import { EntryView } from "./EntryView";
-import { type Entry, entriesOf, queuedBehind, retryable } from "./entries";
+import { type Entry, entriesOf, lastRows, queuedBehind, retryable } from "./entries";
 import { Tail } from "./Tail";
 import { useThreadEvents } from "./useThreadEvents";
 
 // Virtuoso wants row numbers above zero, however many older rows are loaded.
 const ANCHOR_ROW = 100_000_000;
 const NEAR_END_PX = 24;
+const FILES_UNFOLDED = 20;
 const COMPONENTS = { Footer: Tail };
 
 export function Messages({ thread, at }: { thread: string; at?: number }) {
@@ -20,13 +24,14 @@ export function Messages({ thread, at }: { thread: string; at?: number }) {
   const events = query.data?.events;
   const working = useServer((state) => state.runs.find((run) => run.thread_id === thread)?.run_id);
   const isAtEnd = !query.data?.newer;
-  const { entries, tail } = useMemo(() => {
+  const { entries, ends, tail } = useMemo(() => {
     const all = entriesOf(events ?? []);
     // Messages that wait their turn stand below the reply that is being written.
     const waiting = new Set(working && isAtEnd ? queuedBehind(working, events ?? []) : []);
     const waits = (entry: Entry) => waiting.has(entry.recorded.run_id ?? "");
     return {
       entries: all.filter((entry) => !waits(entry)),
+      ends: lastRows(all, events ?? []),
       tail: {
         thread: isAtEnd ? thread : "",
         queued: all.filter(waits),
@@ -34,6 +39,12 @@ export function Messages({ thread, at }: { thread: string; at?: number }) {
       },
     };
   }, [events, working, isAtEnd, thread]);
+  const { data: changed } = useQuery({
+    queryKey: ["changes", "thread", thread],
+    queryFn: () => threadChanges(thread),
+    // Only a call can change a file.
+    enabled: entries.some((entry) => entry.kind === "call"),
+  });
   const scroller = useRef<HTMLElement | null>(null);
   const lastTop = useRef(0);
   const [following, setFollowing] = useState(!at);
@@ -46,6 +57,13 @@ export function Messages({ thread, at }: { thread: string; at?: number }) {
     if (scrollHeight - scrollTop - clientHeight < NEAR_END_PX) setFollowing(!query.data?.newer);
     else if (scrollTop < lastTop.current) setFollowing(false);
     lastTop.current = scrollTop;
+  }
+
+  function changesAfter(entry: Entry) {
+    const run = ends.get(entry.key);
+    const found = run && changed?.find((each) => each.root_run_id === run);
+    const isLast = isAtEnd && entry === entries.at(-1);
+    return found && <RunChanges of={found} open={isLast && found.count <= FILES_UNFOLDED} />;
   }
 
   function jump() {
@@ -85,6 +103,7 @@ export function Messages({ thread, at }: { thread: string; at?: number }) {
                 className={`flow-root px-3 py-0.5 ${entry.recorded.id === at ? "bg-warn-soft" : ""}`}
               >
                 <EntryView entry={entry} />
+                {changesAfter(entry)}
               </div>
             )}
           />

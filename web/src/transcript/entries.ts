@@ -157,6 +157,13 @@ function inTurn(entries: Entry[]) {
   return placed.sort((a, b) => a.place - b.place).map(({ entry }) => entry);
 }
 
+/** The last row of each tree that has ended, by its key, with the tree's id. */
+export function lastRows(entries: Entry[], events: Api["Recorded"][]) {
+  const lastOf = new Map(entries.map(({ key, recorded }) => [recorded.run_id, key]));
+  const ended = events.filter((e) => e.event.kind === "run_ended" && e.run_id === e.root_run_id);
+  return new Map(ended.map(({ run_id }) => [lastOf.get(run_id), run_id]));
+}
+
 /** The runs that wait for this one to end. */
 export function queuedBehind(run: string, events: Api["Recorded"][]) {
   const waiting = new Set<string>();

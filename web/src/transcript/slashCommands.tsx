@@ -1,12 +1,27 @@
-// An environment's prompts as slash commands. The server reads the line, as it does for the REPL.
+// Slash commands, and the environment's prompts among them. A command wins a name. The server
+// reads a prompt's line, as it does for the REPL.
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { type KeyboardEvent, useState } from "react";
 import { type Api, api, data, Refused } from "@/api/client";
+import { show } from "@/state/overlays";
 
 /** A path such as /etc/hosts starts a message. */
-const COMMAND = /^\/([\p{L}\p{N}_.-]+)(?:\s+(.*))?$/su;
+const COMMAND = /^\/(?:prompt +)?([\p{L}\p{N}_.-]+)(?:\s+(.*))?$/su;
 const COMPLETABLE = /^\/.{0,998}$/;
 const MENU = "slash-menu";
+
+const COMMANDS = [
+  { text: "diff", start: 1, description: "Show the files that the last run changed" },
+  { text: "undo", start: 1, description: "Put those files back" },
+  { text: "redo", start: 1, description: "Take back an undo" },
+] as const;
+
+/** False if the line is a message. */
+export function runCommand(line: string) {
+  const command = COMMANDS.find(({ text }) => `/${text}` === line.trim().toLowerCase());
+  if (command) show(command.text);
+  return !!command;
+}
 
 /** A slash and a word that is nearly the name of a prompt. */
 export class Misspelt extends Error {}
@@ -30,7 +45,13 @@ export async function filledIn<Draft extends { text: string; files: File[] }>(dr
 
 async function suggest(line: string) {
   const found = await data(api.GET("/api/prompts/suggestions", { params: { query: { line } } }));
-  return { line, suggestions: found.suggestions };
+  const commands = COMMANDS.filter(({ text }) => `/${text}`.startsWith(line));
+  const prompts = found.suggestions.filter(
+    (each) => !commands.some(({ text }) => text === each.text),
+  );
+  // A command that is typed in full comes first, so that Enter runs it.
+  const isTyped = commands.some(({ text }) => `/${text}` === line);
+  return { line, suggestions: isTyped ? [...commands, ...prompts] : [...prompts, ...commands] };
 }
 
 /** `field` goes on the text field, and `takes` says whether the menu has used a key. */

@@ -44,7 +44,7 @@ class Checkpoints:
         self._secrets = secrets
 
     def in_thread(self, thread_id: str) -> list[ChangeSummary]:
-        """The trees that began in a thread and changed files, oldest first."""
+        """The trees that began in a thread and changed files, or may have, oldest first."""
         thread_id = self._journal.read.thread(thread_id).id
         if not self._store.exists():
             return []
@@ -53,7 +53,8 @@ class Checkpoints:
             for workdir in {record.workdir for record in filter(None, map(records.tree, trees))}:
                 self._tracker(records, workdir, trees)
             summaries = [_summary(records, tree) for tree in trees]
-        return [each for each in summaries if each.count]
+            unsure = {tree for tree in trees if (record := records.tree(tree)) and record.gap}
+        return [each for each in summaries if each.count or each.root_run_id in unsure]
 
     def changes(self, run_id: str) -> Changes:
         tree = self._journal.read.run(run_id).root_run_id

@@ -17,6 +17,7 @@ from prompt_objects.interfaces.terminal.output import complain, has_terminal, no
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.interfaces.terminal.signals import Terminated, terminable
 from prompt_objects.interfaces.terminal.transport import InProcess, Json, ThroughServer, Transport
+from prompt_objects.interfaces.terminal.undoing import note_changes
 from prompt_objects.interfaces.web.client import find_server
 
 
@@ -89,7 +90,9 @@ async def show_run(
         say_json(run | {"event_count": transport.event_count(run["run_id"])})
     elif run["status"] == "completed" and not is_told:
         _say_answer(run, began)
-    return _exit_code(run, app.command_name(location))
+    env = app.command_name(location)
+    await note_changes(transport, run, f"To undo: prompt_objects undo {env} {run['run_id'][:8]}")
+    return _exit_code(run, env)
 
 
 def _say_answer(run: Json, began: datetime) -> None:

@@ -7,7 +7,7 @@ from prompt_objects.core.providers import offered_specs
 from prompt_objects.core.text import counted, one_line
 from prompt_objects.interfaces.repl import sandbox
 from prompt_objects.interfaces.repl.session import ReplSession
-from prompt_objects.interfaces.terminal import local_setup
+from prompt_objects.interfaces.terminal import local_setup, undoing
 from prompt_objects.interfaces.terminal.checklist import checklist
 from prompt_objects.interfaces.terminal.exit_codes import FAILED, WAITING
 from prompt_objects.interfaces.terminal.listings import (
@@ -209,6 +209,33 @@ async def _steer(session: ReplSession, text: str) -> None:
 async def _retry(session: ReplSession, _: str) -> None:
     """Go on where this thread's last run failed or was cancelled."""
     await session.follow(session.retry())
+
+
+@command("diff", "[RUN]")
+async def _diff(session: ReplSession, run_id: str) -> None:
+    """Show the working files that the last run changed."""
+    for text, style in await undoing.diff(session, run_id):
+        say(text, **style)
+
+
+@command("undo", undoing.UNDO_ARGUMENTS)
+async def _undo(session: ReplSession, argument: str) -> None:
+    """Put those files back. Each /undo goes back one more run."""
+    await _put_back(session, argument, redo=False)
+
+
+@command("redo", "[RUN]")
+async def _redo(session: ReplSession, argument: str) -> None:
+    """Take back an undo."""
+    await _put_back(session, argument, redo=True)
+
+
+async def _put_back(session: ReplSession, argument: str, *, redo: bool) -> None:
+    lines, has_conflicts = await undoing.undo(session, argument, redo=redo)
+    for text, style in lines:
+        say(text, **style)
+    if has_conflicts:
+        session.exit_codes.add(FAILED)
 
 
 @command("fork", "[STEP [TEXT]]")

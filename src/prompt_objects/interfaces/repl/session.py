@@ -18,6 +18,7 @@ from prompt_objects.interfaces.terminal.keyboard import Keyboard
 from prompt_objects.interfaces.terminal.output import complain, note, spent
 from prompt_objects.interfaces.terminal.screens import open_screen, say_answer
 from prompt_objects.interfaces.terminal.transport import InProcess, Json, Transport, run_json
+from prompt_objects.interfaces.terminal.undoing import note_changes
 
 
 @dataclass
@@ -41,7 +42,7 @@ class ReplSession(ChatSession):
 
     async def follow(self, start: Awaitable[Run]) -> Json:
         transport, began = InProcess(self.env), time.monotonic()
-        return self._report(await self._follower(transport).follow(run_json(start)), began)
+        return await self._report(await self._follower(transport).follow(run_json(start)), began)
 
     async def fork(self, run_id: str, **edits: Any) -> Json:
         """The conversation goes on in the fork."""
@@ -52,7 +53,7 @@ class ReplSession(ChatSession):
         )
         self.resume(run["thread_id"])
         self.run_ids.append(run["run_id"])
-        return self._report(run, began)
+        return await self._report(run, began)
 
     async def answer(self, request: Json) -> None:
         """Ask a request, then follow its run if that is in this thread or started here."""
@@ -64,7 +65,7 @@ class ReplSession(ChatSession):
             root_id in self.run_ids or root["thread_id"] == self.thread_id
         ):
             began = time.monotonic()
-            self._report(await follower.follow(asyncio.sleep(0, root)), began)
+            await self._report(await follower.follow(asyncio.sleep(0, root)), began)
         else:
             note(f"Run {request['run_id'][:8]} goes on. /log shows what it does.", dim=True)
 
@@ -86,7 +87,7 @@ class ReplSession(ChatSession):
 
         return Follower(transport, screen, self.keyboard, cascade)
 
-    def _report(self, run: Json, began: float) -> Json:
+    async def _report(self, run: Json, began: float) -> Json:
         self.exit_codes.add(for_status(run["status"]))
         match run["status"]:
             case "completed":
@@ -100,6 +101,7 @@ class ReplSession(ChatSession):
             case _:
                 for request in run["requests"]:
                     show_with_command(request, self.env_name, note)
+        await note_changes(InProcess(self.env), run, "/diff shows how, and /undo takes it back.")
         if self.keyboard.is_terminal and run["usage"]["calls"]:
             note(f"{time.monotonic() - began:.1f}s · {spent(run['usage'])}", dim=True)
         return run

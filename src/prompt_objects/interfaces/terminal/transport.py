@@ -34,6 +34,9 @@ class Transport(Protocol):
 
     def event_count(self, run_id: str) -> int: ...
 
+    def changed_files(self, run_id: str) -> Json:
+        """What the run's tree changed in its working directory."""
+
     def change(self) -> Callable[[], Any]:
         """What to call and await for the next news. Take it before reading, so as to miss none."""
 
@@ -61,6 +64,9 @@ class InProcess:
 
     def event_count(self, run_id: str) -> int:
         return len(self._env.read.run_events(run_id))
+
+    def changed_files(self, run_id: str) -> Json:
+        return self._env.checkpoints.changes(run_id).model_dump(mode="json")
 
     def change(self) -> Callable[[], Any]:
         return self._env.read.next_change().wait
@@ -107,6 +113,9 @@ class ThroughServer:
 
     def event_count(self, run_id: str) -> int:
         return len(self._client.events(run_id))
+
+    def changed_files(self, run_id: str) -> Json:
+        return self._client.changes(run_id)
 
     def change(self) -> Callable[[], Any]:
         return partial(asyncio.sleep, _SERVER_POLL_SECONDS)

@@ -28,7 +28,7 @@ from prompt_objects.interfaces.tui.leaving import Leaving
 from prompt_objects.interfaces.tui.requests import RequestPanel
 from prompt_objects.interfaces.tui.responder import Responder
 from prompt_objects.interfaces.tui.sheet import Page, Sheet
-from prompt_objects.interfaces.tui.status import Headline, Plan, Status
+from prompt_objects.interfaces.tui.status import ChangedFiles, Headline, Plan, Status
 from prompt_objects.interfaces.tui.threads import ThreadPicker
 from prompt_objects.interfaces.tui.window import Window
 from prompt_objects.prompts.lines import Suggestion
@@ -61,6 +61,7 @@ class Tui(Window):
         super().__init__(session, driver_class)
         self.headline, self.bar, self.status = Headline(), CapabilityBar(), Status()
         self.message_log, self._plan = MessageLog(self.env.read.log), Plan()
+        self._changed_files = ChangedFiles(self.env)
         history = FileHistory(self.env.location.state / "repl_history")
         self.composer = Composer(history, self._entered, self._suggest)
         self._hints = Static(classes="hints")
@@ -73,7 +74,8 @@ class Tui(Window):
     def compose(self) -> ComposeResult:
         yield from (self.headline, self.bar)
         yield Container(self.conversation, self.message_log, id="feeds")
-        yield from (self._plan, self.status, self.composer.menu, self.composer, self._hints)
+        yield from (self._plan, self._changed_files)
+        yield from (self.status, self.composer.menu, self.composer, self._hints)
 
     def on_mount(self) -> None:
         self.screen_change_signal.subscribe(self, lambda _: self.composer.uncover(), immediate=True)
@@ -123,6 +125,7 @@ class Tui(Window):
             self.run_worker(self.env.wait(latest.run_id), exit_on_error=False)
         self.headline.show(self.title, model, state, bool(self._unsaved()))
         self.status.show(state, latest, self._request_here() if state.requests else None)
+        await self._changed_files.show(state, latest)
         await self.bar.show(state, self.env.recent_registry())
         if isinstance(self.screen, Sheet):
             self.screen.notice(state)

@@ -4,10 +4,10 @@ from rich.text import Text
 
 from prompt_objects.core.errors import InvalidInput, NoModel, PromptObjectsError
 from prompt_objects.core.providers import PROVIDERS, offered_specs, provider_of
-from prompt_objects.interfaces.terminal import local_setup
+from prompt_objects.interfaces.terminal import local_setup, undoing
 from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
 from prompt_objects.interfaces.terminal.slash_commands import Commands
-from prompt_objects.interfaces.tui.rendering import STATES, brief, plain
+from prompt_objects.interfaces.tui.rendering import STATES, brief, plain, styled
 from prompt_objects.interfaces.tui.sheet import Page
 from prompt_objects.interfaces.tui.window import Window
 from prompt_objects.prompts.lines import usage
@@ -15,6 +15,7 @@ from prompt_objects.prompts.lines import usage
 COMMANDS: Commands[Window] = Commands()
 command = COMMANDS.register
 
+_MOST_LINES = 3000
 _KEYS = {
     "While you write": {
         "Enter": "Send; with no text, open the request that waits here",
@@ -96,6 +97,34 @@ async def _retry(app: Window, _: str) -> None:
     """Go on where this thread's last run failed or was cancelled."""
     await app.session.retry()
     app.conversation.anchor()
+
+
+@command("diff", "[RUN]")
+async def _diff(app: Window, run_id: str) -> None:
+    """Show the working files that the last run changed."""
+    app.push_screen(_report("Changed files", await undoing.diff(app.session, run_id)))
+
+
+@command("undo", undoing.UNDO_ARGUMENTS)
+async def _undo(app: Window, argument: str) -> None:
+    """Put those files back, one run at a time."""
+    lines, _ = await undoing.undo(app.session, argument, redo=False)
+    app.push_screen(_report("Undo", lines))
+
+
+@command("redo", "[RUN]")
+async def _redo(app: Window, argument: str) -> None:
+    """Take back an undo."""
+    lines, _ = await undoing.undo(app.session, argument, redo=True)
+    app.push_screen(_report("Redo", lines))
+
+
+def _report(heading: str, lines: list[undoing.Line]) -> Page:
+    """A long text takes long to lay out, so it is cut."""
+    if len(lines) > _MOST_LINES:
+        cut = f"{len(lines) - _MOST_LINES:,} more lines. `prompt_objects runs ENV RUN` shows all."
+        lines = [*lines[:_MOST_LINES], (cut, {"fg": "yellow"})]
+    return Page(heading, Text("\n").join(styled(*each) for each in lines))
 
 
 @command("workspace", "NAME", lambda app: (each.id for each in app.env.read.workspaces()))

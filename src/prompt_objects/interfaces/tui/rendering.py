@@ -68,6 +68,12 @@ def plain(text: str, style: str = "") -> Text:
     return Text.assemble((visible(text), style))
 
 
+def styled(text: str, style: Mapping[str, object]) -> Text:
+    """In a style as `say` takes it."""
+    words = (str(value) if key == "fg" else key for key, value in style.items() if value)
+    return plain(text, " ".join(words))
+
+
 def brief(text: str, style: str = "", limit: int = 300) -> Text:
     return plain(one_line(text, limit), style)
 

@@ -1,5 +1,6 @@
 """The lines that say how things stand: for the environment, and for the thread that shows."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from itertools import compress
@@ -10,13 +11,20 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from prompt_objects.app import State
+from prompt_objects.app import App, State
 from prompt_objects.core.plans import PlanStep
 from prompt_objects.core.text import counted
 from prompt_objects.core.views import Request, Run
 from prompt_objects.interfaces.terminal.checklist import checklist
 from prompt_objects.interfaces.terminal.output import spent
+from prompt_objects.interfaces.terminal.undoing import changed_files
 from prompt_objects.interfaces.tui.rendering import age, brief, hints, plain
+
+_UNDO_STATES = {
+    "applied": ("", "/undo"),
+    "undone": ("(Undone) ", "/redo"),
+    "partly_undone": ("(Partly undone) ", "/undo  /redo"),
+}
 
 
 class Headline(Horizontal):
@@ -57,6 +65,34 @@ class Plan(Static):
         self.display = bool(lines)
         if (text := Text("\n").join(plain(*each) for each in lines)) != self.content:
             self.update(text)
+
+
+class ChangedFiles(Horizontal):
+    """What the thread's last run changed. The names give way to the commands."""
+
+    def __init__(self, env: App) -> None:
+        super().__init__()
+        self._env = env
+        self._shown: tuple[str | None, int] | None = None
+        self._names, self._keys = Static(classes="about"), Static(classes="alerts")
+
+    def compose(self) -> ComposeResult:
+        yield from (self._names, self._keys)
+
+    async def show(self, state: State, latest: Run | None) -> None:
+        run_id = latest.run_id if latest and latest.ended else None
+        if self._shown == (run_id, state.checkpoints):
+            return
+        self._shown = (run_id, state.checkpoints)
+        changes = await asyncio.to_thread(self._env.checkpoints.changes, run_id) if run_id else None
+        self.display = bool(changes and (changes.count or changes.notes))
+        if changes and changes.count:
+            prefix, verbs = _UNDO_STATES[changes.state]
+            self._names.update(plain(prefix + changed_files(changes.model_dump()), "cyan"))
+            self._keys.update(plain(f"/diff  {verbs}", "bold blue"))
+        elif changes:
+            self._names.update(brief(" ".join(changes.notes), "yellow"))
+            self._keys.update(plain(f"/diff {changes.root_run_id[:8]}", "bold blue"))
 
 
 class Status(Static):

@@ -77,6 +77,9 @@ class Client:
         """The bus events of a run and its descendants that follow the event with the id `after`."""
         return list(self._request("GET", f"{_run_path(run_id)}/events?after={after}")["events"])
 
+    def changes(self, run_id: str) -> Json:
+        return self._request("GET", f"{_run_path(run_id)}/changes")
+
     def respond(self, request_id: str, response: str) -> Json:
         """Gives the root run of the request's tree at once; it goes on."""
         answer = {"response": response, "wait": False}
