@@ -3,6 +3,7 @@
 import pytest
 from support.cli import prompt_objects
 from support.growing import answer
+from support.terminal import terminal
 from support.waiting import until
 
 from prompt_objects import InvalidInput
@@ -37,6 +38,7 @@ async def forked(env, run, at=None, **edits):
     return await env.wait((await env.fork(run.run_id, at, **edits)).run_id)
 
 
+@pytest.mark.sqlite
 async def test_it_asks_once_and_overwrites_only_if_the_person_agrees(team, model):
     file = team.workdir / "a"
     async with team.open() as env:
@@ -100,6 +102,7 @@ async def test_one_answer_holds_for_the_whole_tree_after_a_restart_and_a_retry(t
     assert list(team.workdir.iterdir()) == []
 
 
+@pytest.mark.sqlite
 async def test_a_model_cannot_put_the_forks_question_itself(team, model):
     options = ["approve", "stub", "refuse"]
     async with team.open() as env:
@@ -109,6 +112,7 @@ async def test_a_model_cannot_put_the_forks_question_itself(team, model):
         assert "act for real" in fork.requests[0].question
 
 
+@pytest.mark.sqlite
 def test_the_command_is_real_without_a_terminal_unless_it_is_told(team, model):
     model.script(calls("count"))
     run_id = prompt_objects("message", team, "top", "Go", "--json").json["run_id"]
@@ -119,3 +123,20 @@ def test_the_command_is_real_without_a_terminal_unless_it_is_told(team, model):
     model.script(calls("count"))
     asked = prompt_objects("fork", team, run_id, "--effects", "ask", expect=None)
     assert "approve | stub | refuse" in asked.err
+
+
+@pytest.mark.sqlite
+@pytest.mark.process
+def test_on_a_terminal_it_asks(team, model):
+    model.script(*[calls("count"), says("Counted.")] * 3)
+    with terminal("repl", "top", team) as screen:
+        screen.enter("top>", "Go")
+        screen.enter("top>", "/fork 1")
+        screen.enter("answer>", "stub")
+        screen.wait_for("→ [stub] 1")
+    [run, _] = team.open().journal.read.runs()
+    with terminal("fork", team, run.run_id, "--at", "1") as screen:
+        screen.wait_for("2. stub     do nothing")
+        screen.enter("answer>", "y")
+        assert screen.exit_code() == 0
+    assert (team.workdir / "tally").read_text() == "xx"

@@ -92,7 +92,7 @@ function ForkForm({ timeline, detail, at, close }: Props & { at: number; close: 
         <span className="block font-medium">Writes, commands and requests</span>
         <select className="field" {...editing("effects", "ask")}>
           <option value="ask">Ask me before the first</option>
-          <option value="stub">Stub them: do nothing, and use the original's results</option>
+          <option value="stub">Stub them: do nothing, and answer as in the original</option>
           <option value="real">Make them for real</option>
         </select>
       </label>
