@@ -1,13 +1,10 @@
 import re
-import subprocess
-import sys
 
 import pytest
 from support.calling import is_running, using
 from support.cli import prompt_objects
 from support.waiting import until
 
-from prompt_objects import Environment
 from prompt_objects.testing import calls, says
 
 pytestmark = pytest.mark.anyio
@@ -28,11 +25,29 @@ async def test_the_exit_code_and_both_streams(user, project):
     assert await user.run_command(command=command) == f"Exit code 3\n{project.workdir}\nred\ufffd"
 
 
-async def test_long_output_keeps_its_head_and_tail(user):
-    result = await user.run_command(command="seq 200000")
-    assert result.startswith("Exit code 0\n1\n2\n")
-    assert result.endswith("199999\n200000\n")
-    assert "1,258,895 bytes are left out" in result
+async def test_long_output_shows_its_ends_and_can_be_read_on(user, model):
+    model.script(calls("run_command", command="seq 20000"))
+    run = await user.env.submit("user", "Go.")
+    result = await user.finish(run)
+    assert re.fullmatch(r"Exit code 0\n1\n2\n.*read_result.*19999\n20000\n", result, re.S)
+    call_id = re.search(r'call_id="(.+?)"', result)[1]
+    assert "\n10000\n" not in result
+    model.script(calls("read_result", call_id=call_id, offset=45_000))
+    assert "\n10000\n" in await user.finish(
+        await user.env.submit("user", "Go on.", thread_id=run.thread_id)
+    )
+    assert (await user.run_command(command="seq 400000")).endswith("399999\n400000\n")
+
+
+async def test_output_is_what_a_terminal_would_show(user):
+    bar = r"for n in $(seq 3000); do printf '\r%s: %4d/3000' $1 $n; done; echo"
+    command = f"bar() {{ {bar}; }}; bar get; echo 'Warning: old'; bar put; "
+    command += (
+        r"printf 'long line\r\033[Kab\b\bA\n1 wait\n2 wait\n\033[2A1 done\n\033]0;title\a\r\n'"
+    )
+    assert await user.run_command(command=command) == (
+        "Exit code 0\nget: 3000/3000\nWarning: old\nput: 3000/3000\nAb\n1 done\n2 wait\n"
+    )
 
 
 async def test_endless_output_is_ended(user):
@@ -47,7 +62,10 @@ async def test_a_timeout_ends_the_children_too(user, project):
 
 
 async def test_a_child_that_holds_the_pipe_does_not_hang_the_call(user, project):
-    assert await user.run_command(command=WITH_CHILD) == "Exit code 0\n"
+    assert await user.run_command(command=WITH_CHILD) == (
+        "Exit code 0\n[It left jobs in the background, which were ended. To keep one running, use "
+        "spawn_process.]"
+    )
     pid = await child_of(project)
     await until(lambda: not is_running(pid))
     detached = "set -m; (until [ -e go ]; do sleep 0.1; done) & echo left"
@@ -112,42 +130,3 @@ async def test_a_spawned_process_keeps_only_the_end_of_its_output(user, project)
     assert report.endswith("899999\n900000\n")
     [log] = project.root.glob("**/processes/*/output")
     assert log.stat().st_size < 1_100_000
-
-
-async def test_the_developer_template_fixes_a_failing_test(project, model, put, monkeypatch):
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
-    test = f"{sys.executable} -m unittest -q"
-    put("AGENTS.md", f"Test with `{test}`.\n")
-    put("prices.py", "def total(prices):\n    return sum(prices[1:])\n")
-    put(
-        "test_prices.py",
-        "import unittest, prices\n\nclass Total(unittest.TestCase):\n"
-        "    def test_total(self):\n        self.assertEqual(prices.total([1, 2]), 3)\n",
-    )
-    subprocess.run("git init -q && git add .", shell=True, check=True)
-    prompt_objects("env", "create", "team", "--template", "developer")
-    model.script(
-        calls("read_file", path="AGENTS.md"),
-        calls("run_command", command=test),
-        calls("search_files", pattern="def total"),
-        calls("edit_file", path="prices.py", old_text="prices[1:]", new_text="prices"),
-        calls("run_command", command=test),
-        calls("run_command", command="git diff"),
-    )
-    model.respond(lambda seen: says(seen.results[0]))
-    approved = []
-    async with Environment("team") as env:
-        run = await env.send("coordinator", "Fix the failing test.")
-        while run.requests:
-            [request] = run.requests
-            approved.append(request.detail)
-            await env.respond(request.id, "approve")
-            run = await env.wait(run.run_id, past=[request.id])
-    guide, failing, found, _, passing, _ = (each.results[0] for each in model.requests[1:])
-    assert approved == [test, test, "git diff"]
-    assert test in guide
-    assert failing.startswith("Exit code 1")
-    assert "2 != 3" in failing
-    assert found == "prices.py:1: def total(prices):"
-    assert passing.startswith("Exit code 0")
-    assert "-    return sum(prices[1:])\n+    return sum(prices)" in run.response

@@ -16,6 +16,8 @@ from prompt_objects.app.diagnostics import diagnose
 from prompt_objects.app.model_probe import Status, Verdict, probe, versions
 from prompt_objects.app.problems import Problems
 from prompt_objects.app.wiring import create_host
+from prompt_objects.capabilities.confinement.rules import Unconfinable
+from prompt_objects.capabilities.confinement.sandbox import check_available
 from prompt_objects.core.definitions import Definitions
 from prompt_objects.core.errors import NoModel, PromptObjectsError, StorageError
 from prompt_objects.core.providers import MAIN_PROVIDERS, PROVIDERS, model_override
@@ -61,6 +63,7 @@ class Doctor:
         if full:
             yield Finding("versions", "ok", versions())
         yield await _judge("git", self._git)
+        yield await _judge("sandbox", self._sandbox)
         yield (home := await _judge("home", self._home_folder))
         if home.status == "error":
             return
@@ -90,6 +93,14 @@ class Doctor:
         if done.returncode:
             return "error", f"git does not run ({done.stderr.strip()}). Install it again."
         return "ok", done.stdout.strip()
+
+    async def _sandbox(self) -> Verdict:
+        try:
+            name = check_available()
+        except Unconfinable as error:
+            return "warning", f"Commands ask each time, even under `commands: sandbox`. {error}"
+        untested = " It is untested on macOS." * (name == "Seatbelt")
+        return "ok", f"{name} starts, so `commands: sandbox` can confine commands.{untested}"
 
     async def _home_folder(self) -> Verdict:
         home = self._home

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from prompt_objects.app.whereabouts import with_deletions
-from prompt_objects.capabilities.flows import flow_of
+from prompt_objects.capabilities.flows import COMMANDS, flow_of
 from prompt_objects.capabilities.registry import Registry, warning_about
 from prompt_objects.core.definitions import Definitions, Problem
 from prompt_objects.core.errors import InvalidInput
@@ -59,18 +59,27 @@ class Problems:
         """Settings that the manifest leaves out, where they would matter. Nothing is wrong."""
         registry = self._host.registry()
         manifest, objects = registry.definitions.manifest, registry.definitions.objects
+        commanding = {
+            name for name, po in objects.items() if {*COMMANDS} & registry.held(po).keys()
+        }
         exposed = {hook.to for hook in manifest.webhooks.values()} & {*objects}
         exposed |= {
             name
             for name, po in objects.items()
             if any(flow_of(registry, each).outside for each in po.capabilities)
         }
-        if not exposed or "untrusted" in manifest.model_fields_set:
-            return []
-        return [
-            f"Outside text reaches {one_line(', '.join(sorted(exposed)))}, and could have data "
-            f"sent away or a prompt rewritten. To be asked, add `untrusted: ask` to {MANIFEST}."
-        ]
+        found = []
+        if exposed and "untrusted" not in manifest.model_fields_set:
+            found.append(
+                f"Outside text reaches {one_line(', '.join(sorted(exposed)))}, and could have data "
+                f"sent away or a prompt rewritten. To be asked, add `untrusted: ask` to {MANIFEST}."
+            )
+        if commanding and "commands" not in manifest.model_fields_set:
+            found.append(
+                f"The commands of {one_line(', '.join(sorted(commanding)))} have your full rights. "
+                f"To have them run confined and unasked, add `commands: sandbox` to {MANIFEST}."
+            )
+        return found
 
 
 def _of_models(definitions: Definitions, models: ModelChooser) -> list[Problem]:

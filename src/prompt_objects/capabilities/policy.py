@@ -32,14 +32,6 @@ def is_allowed(definitions: Definitions, capability: Capability, arguments: dict
     return rules_allow(definitions.manifest.allow, capability.tool.name, arguments.get("command"))
 
 
-def runs_confined(
-    definitions: Definitions, capability: Capability, arguments: dict[str, Any]
-) -> bool:
-    """Whether a call is a command that would run in the sandbox."""
-    is_wanted = definitions.manifest.commands == "sandbox" and not arguments.get("unsandboxed")
-    return capability.policy.asks and is_wanted
-
-
 def is_harmless(capability: Capability) -> bool:
     """Whether a call has no effect outside the journal. Calls that it makes are judged in turn."""
     policy = capability.policy

@@ -1,10 +1,12 @@
 """The one interface of all that an object can call, and what a call may ask of the runtime."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from prompt_objects.capabilities.confinement.rules import Rules
 from prompt_objects.core.capability import Outcome, Policy, Question, Result, Wait
 from prompt_objects.core.context import Boundaries, Context
 from prompt_objects.core.definitions import Definitions, PromptObject
@@ -61,6 +63,29 @@ class WorkingFiles(Protocol):
         """Hold it while a finished draft takes a file's place, which then gets the call's mark."""
 
 
+@dataclass(frozen=True)
+class Start:
+    """How to start a command. `prefix` goes before the program, and only a sandbox has `rules`."""
+
+    prefix: list[str]
+    variables: dict[str, str]
+    rules: Rules | None = None
+    notes: list[str] = field(default_factory=list)
+    """For the model. They are complete once the context has been left."""
+
+
+class CommandSandbox(Protocol):
+    @property
+    def confines(self) -> bool:
+        """Whether this call's command runs in the sandbox."""
+
+    def running(self, command: str, seconds: float) -> AbstractAsyncContextManager[Start]:
+        """Hold it until the command has ended, which takes at most `seconds`."""
+
+    def spawning(self, process: Path) -> AbstractAsyncContextManager[Start]:
+        """Hold it while starting the keeper of a process with this folder."""
+
+
 class CallContext(Context, Protocol):
     """The context of one call. A call that is entered again, after a `Wait` or a crash, must make
     the same requests in the same order; those that it made before are not made twice.
@@ -80,6 +105,9 @@ class CallContext(Context, Protocol):
 
     @property
     def files(self) -> WorkingFiles: ...
+
+    @property
+    def sandbox(self) -> CommandSandbox: ...
 
     @property
     def scratch(self) -> Path:

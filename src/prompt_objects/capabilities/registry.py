@@ -13,7 +13,7 @@ from prompt_objects.capabilities.mcp.reference import McpReference, reference_to
 from prompt_objects.capabilities.protocols import Capability
 from prompt_objects.capabilities.sandbox import LearnedCapability
 from prompt_objects.capabilities.skills import LOAD_SKILL, skill_loader
-from prompt_objects.capabilities.stdlib import COMPANIONS, STDLIB
+from prompt_objects.capabilities.stdlib import COMPANIONS, SANDBOXED, STDLIB
 from prompt_objects.capabilities.universal import ALIASES, OFFERED, READ_RESULT, UNIVERSALS
 from prompt_objects.core.callables import source_of
 from prompt_objects.core.definitions import Definitions, Problem, PromptObject
@@ -33,9 +33,10 @@ _CLAUDE_CODE_TOOL = re.compile(r"([A-Z][a-z]+)+(\(.*\))?")
 class Registry:
     def __init__(self, definitions: Definitions) -> None:
         self.definitions = definitions
+        stdlib = STDLIB | (SANDBOXED if definitions.manifest.commands == "sandbox" else {})
         # A later kind hides an earlier one, so a user's files win over what we ship.
         sources: dict[CapabilityKind, dict[str, Capability]] = {
-            "stdlib": dict(STDLIB) if definitions.manifest.stdlib else {},
+            "stdlib": dict(stdlib) if definitions.manifest.stdlib else {},
             "learned": {
                 name: LearnedCapability(each) for name, each in definitions.learned.items()
             },

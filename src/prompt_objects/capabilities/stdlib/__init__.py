@@ -12,6 +12,7 @@ from prompt_objects.capabilities.stdlib import (
     tables,
     text,
 )
+from prompt_objects.capabilities.stdlib.shell import CommandPrimitive
 from prompt_objects.core.primitive import Primitive
 
 _MODULES = {
@@ -34,6 +35,12 @@ CATEGORIES: dict[str, dict[str, Primitive]] = {
 }
 
 STDLIB = {name: each for category in CATEGORIES.values() for name, each in category.items()}
+
+SANDBOXED: dict[str, Primitive] = {
+    each.name: CommandPrimitive(each.function, sandboxed=True)
+    for each in (commands.run_command, spawning.spawn_process)
+}
+"""What takes the place of these under `commands: sandbox`."""
 
 COMPANIONS: dict[str, tuple[str, ...]] = {"spawn_process": ("read_process", "stop_process")}
 """Primitives that an object holds because it lists another."""

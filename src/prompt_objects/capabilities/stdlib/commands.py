@@ -2,32 +2,26 @@
 
 import asyncio
 import os
-import re
-import shutil
 import signal
 import subprocess
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import Field
 
-from prompt_objects.capabilities.protocols import CallContext
-from prompt_objects.capabilities.stdlib.bounds import cut, result_limit
-from prompt_objects.core.capability import Policy, Result
-from prompt_objects.core.primitive import with_policy
+from prompt_objects.capabilities.confinement import denials
+from prompt_objects.capabilities.confinement.bubblewrap import LEFT_JOBS, REPORT_JOBS
+from prompt_objects.capabilities.protocols import CallContext, Start
+from prompt_objects.capabilities.stdlib import bounds
+from prompt_objects.capabilities.stdlib.shell import Command, CommandPrimitive, shell
+from prompt_objects.capabilities.stdlib.terminal_text import on_screen
+from prompt_objects.core.capability import Result
 from prompt_objects.core.racing import wait_for_event
 
 MAX_OUTPUT = 100_000_000
-Command = Annotated[str, Field(min_length=1, max_length=100_000, pattern=r"^[^\x00]*$")]
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\r(?=\n)")
-
-
-def shell(command: str) -> list[str]:
-    return [shutil.which("bash") or "/bin/sh", "-c", command]
-
-
-def readable(output: bytes | bytearray) -> str:
-    return _TERMINAL_CODES.sub("", output.decode(errors="replace"))
+KEPT_OUTPUT = 2_000_000
+_SHOWN = 30_000
 
 
 class _Output(asyncio.SubprocessProtocol):
@@ -56,29 +50,68 @@ class _Output(asyncio.SubprocessProtocol):
 
     def text(self, ctx: CallContext) -> str:
         if self.size <= self.limit:
-            return readable(self.head + self.tail)
-        note = f"{self.size - self.limit:,} bytes are left out. For all, send the output to a file."
-        return f"{cut(ctx, readable(self.head), note)}\n{readable(self.tail)}"
+            return on_screen((self.head + self.tail).replace(LEFT_JOBS, b""))
+        note = f"{self.size - self.limit:,} bytes were not kept. Filter the output to see those."
+        tail = on_screen(self.tail.replace(LEFT_JOBS, b""))
+        return f"{bounds.cut(ctx, on_screen(self.head), note)}\n{tail}"
 
 
-@with_policy(Policy(asks=True))
+@dataclass(frozen=True)
+class _Ending:
+    """`code` is None if we ended the command."""
+
+    code: int | None
+    output: _Output
+    left_jobs: bool
+
+
+@CommandPrimitive
 async def run_command(
-    ctx: CallContext, command: Command, timeout: Annotated[float, Field(gt=0, le=3600)] = 120
+    ctx: CallContext,
+    command: Command,
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 120,
+    unsandboxed: bool = False,
 ) -> Result:
     """Run a shell command in the working directory, with no input. Gives the exit code and the
     output. timeout is in seconds. Whatever it leaves in the background is ended.
     """
-    limit = result_limit(ctx) if ctx.called_by_code else 30_000
+    async with ctx.sandbox.running(command, timeout) as start:
+        ending = await _run(ctx, command, start, timeout)
+    text = await ctx.run_blocking(lambda: ending.output.text(ctx))
+    notes = [*start.notes]
+    if start.rules:
+        notes.append(denials.note_on(command, text, ctx.workdir, start.rules))
+    if ending.left_jobs:
+        instead = bounds.advice(
+            ctx, "To keep one running, use spawn_process.", "Wait for them in the same command."
+        )
+        notes.append(f"[It left jobs in the background, which were ended. {instead}]")
+    if any(notes):
+        text = "\n".join(filter(None, [text.rstrip("\n"), *notes]))
+    if ending.code is not None:
+        return Result(f"Exit code {ending.code}\n{text}", head_and_tail=_SHOWN)
+    if ending.output.size > MAX_OUTPUT:
+        cause = f"writing {MAX_OUTPUT:,} bytes. Filter its output."
+    else:
+        instead = bounds.advice(ctx, "Raise timeout, or use spawn_process.", "Raise timeout.")
+        cause = f"{timeout:g} s. {instead}"
+    error = Result.error(f"The command was ended after {cause}\n{text}")
+    return replace(error, head_and_tail=_SHOWN)
+
+
+async def _run(ctx: CallContext, command: str, start: Start, timeout: float) -> _Ending:
     process, output = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Output(limit),
+        lambda: _Output(bounds.MAX_TEXT if ctx.called_by_code else KEPT_OUTPUT),
+        *start.prefix,
         *shell(command),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        cwd=ctx.boundaries.workdir,
-        env=ctx.child_environment(),
+        cwd=ctx.workdir,
+        env=start.variables,
         start_new_session=True,
     )
+    had_group = False
     try:
         try:
             await wait_for_event(output.ended, timeout)
@@ -87,14 +120,11 @@ async def run_command(
             # macOS refuses the signal if all in the group have ended but are not yet collected.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.get_pid(), signal.SIGKILL)
+                had_group = True
         # A child that left the group could hold the pipe for ever.
         await wait_for_event(output.closed, 1)
     finally:
         process.close()
-    if code is not None:
-        return Result(f"Exit code {code}\n{output.text(ctx)}")
-    if output.size > MAX_OUTPUT:
-        cause = f"writing {MAX_OUTPUT:,} bytes. Filter its output"
-    else:
-        cause = f"{timeout:g} s. Raise timeout, or use spawn_process"
-    return Result.error(f"The command was ended after {cause}.\n{output.text(ctx)}")
+    if REPORT_JOBS in start.prefix:
+        had_group = LEFT_JOBS in output.head + output.tail
+    return _Ending(code, output, left_jobs=had_group and code is not None)

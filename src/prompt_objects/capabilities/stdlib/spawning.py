@@ -1,4 +1,7 @@
-"""Commands that run on in the background. Each has a folder, which `keeper` describes."""
+"""Commands that run on in the background. Each has a folder, which `keeper` describes.
+
+In that of a sandboxed one, the file `watched` is there until its watcher has left a `note`.
+"""
 
 import asyncio
 import os
@@ -12,25 +15,37 @@ from typing import Annotated
 
 from pydantic import Field
 
-from prompt_objects.capabilities.protocols import CallContext
-from prompt_objects.capabilities.stdlib.commands import Command, readable, shell
-from prompt_objects.core.capability import Policy
+from prompt_objects.capabilities.confinement import denials
+from prompt_objects.capabilities.keeper import tell
+from prompt_objects.capabilities.protocols import CallContext, Start
+from prompt_objects.capabilities.stdlib.shell import Command, CommandPrimitive, shell
+from prompt_objects.capabilities.stdlib.terminal_text import on_screen
 from prompt_objects.core.errors import LimitReached, NotFound, suggest
-from prompt_objects.core.primitive import primitive, with_policy
+from prompt_objects.core.primitive import primitive
 from prompt_objects.core.text import one_line
 
 MAX_RUNNING = 16
 MAX_RECORDS = 50
-_KEEPER = Path(__file__).with_name("keeper.py")
+_CLEANUP_SECONDS = 20
+_KEEPER = Path(__file__).parents[1] / "keeper.py"
 
 
-@with_policy(Policy(asks=True))
-def spawn_process(ctx: CallContext, command: Command) -> str:
-    """Start a shell command, such as a server, in the background and give its process_id. It runs
-    until it ends or is stopped.
+@CommandPrimitive
+async def spawn_process(ctx: CallContext, command: Command, unsandboxed: bool = False) -> str:
+    """Start a shell command, such as a server, in the background in the working directory, and give
+    its process_id. It runs until it ends or is stopped.
     """
+    folder = await ctx.run_blocking(lambda: _new_record(ctx))
+    async with ctx.sandbox.spawning(folder) as start:
+        await ctx.run_blocking(lambda: _start_keeper(ctx, folder, command, start))
+    use = "Use read_process and stop_process with that process_id."
+    notes = [denials.OWN_LOCALHOST] if start.rules else start.notes
+    return "\n".join([f"Started process {folder.name}. {use}", *notes])
+
+
+def _new_record(ctx: CallContext) -> Path:
     records = _records(ctx).values()
-    ended = [each for each in records if not _tell(each)]
+    ended = [each for each in records if not tell(each)]
     if len(records) - len(ended) >= MAX_RUNNING:
         raise LimitReached(f"{MAX_RUNNING} processes are running. End one with stop_process.")
     for old in ended[:-MAX_RECORDS]:
@@ -39,19 +54,22 @@ def spawn_process(ctx: CallContext, command: Command) -> str:
     folder.mkdir(parents=True)
     (folder / "output").touch()
     os.mkfifo(folder / "control", 0o600)
+    return folder
+
+
+def _start_keeper(ctx: CallContext, folder: Path, command: str, start: Start) -> None:
     with (folder / "control").open("r+b", buffering=0) as control:
         (folder / "command").write_bytes(command.encode())
         subprocess.run(
-            [sys.executable, "-I", "-S", _KEEPER, folder, *shell(command)],
+            [sys.executable, "-I", "-S", _KEEPER, folder, *start.prefix, *shell(command)],
             stdin=control,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            cwd=ctx.boundaries.workdir,
-            env=ctx.child_environment(),
+            cwd=ctx.workdir,
+            env=start.variables,
             start_new_session=True,
             check=True,
         )
-    return f"Started process {folder.name}. Use read_process and stop_process with that process_id."
 
 
 @primitive(repeatable=True, guarded=True)
@@ -73,7 +91,7 @@ async def read_process(
 async def stop_process(ctx: CallContext, process_id: str) -> str:
     """Stop a spawned process and all that it started."""
     folder = _record(ctx, process_id)
-    _tell(folder, b"x")
+    tell(folder, b"x")
     return await _report(folder, wait=10, characters=2000)
 
 
@@ -92,32 +110,26 @@ def _record(ctx: CallContext, process_id: str) -> Path:
     return records[process_id]
 
 
-def _tell(folder: Path, message: bytes = b"") -> bool:
-    """Write to the keeper. False if there is none, which means that the command has ended."""
-    try:
-        with os.fdopen(os.open(folder / "control", os.O_WRONLY | os.O_NONBLOCK), "wb") as control:
-            control.write(message)
-    except OSError:
-        return False
-    return True
-
-
 def _state(folder: Path) -> str:
-    if _tell(folder):
+    if tell(folder):
         state = "is running"
     elif (ending := folder / "ending").exists():
         state = ending.read_text()
     else:
         state = "was ended from outside"
-    return f"{folder.name} ({one_line(readable((folder / 'command').read_bytes()), 80)}) {state}."
+    return f"{folder.name} ({one_line(on_screen((folder / 'command').read_bytes()), 80)}) {state}."
 
 
 async def _report(folder: Path, wait: float, characters: int) -> str:
     end = time.monotonic() + wait
-    while _tell(folder) and time.monotonic() < end:
+    while tell(folder) and time.monotonic() < end:
+        await asyncio.sleep(0.05)
+    end = time.monotonic() + _CLEANUP_SECONDS
+    while not tell(folder) and (folder / "watched").exists() and time.monotonic() < end:
         await asyncio.sleep(0.05)
     state = _state(folder)
-    output = readable((folder / "output").read_bytes())
+    output = await asyncio.to_thread(on_screen, (folder / "output").read_bytes())
     if len(output) > characters:
-        return f"{state}\n[Cut. Raise characters to see earlier output.]\n{output[-characters:]}"
-    return f"{state}\n{output}"
+        output = f"[Cut. Raise characters to see earlier output.]\n{output[-characters:]}"
+    note = (folder / "note").read_text() if (folder / "note").exists() else ""
+    return f"{state}\n{output}{note}"

@@ -150,8 +150,9 @@ def _add_guards(root: Path) -> None:
     """These are off in a manifest that leaves them out. A template's own choice stands."""
 
     def edit(manifest: CommentedMap) -> None:
-        if not _spelling(manifest, "untrusted"):
-            manifest.insert(0, "untrusted", "ask")
+        for key, guard in (("untrusted", "ask"), ("commands", "sandbox")):
+            if not _spelling(manifest, key):
+                manifest.insert(0, key, guard)
         key = _spelling(manifest, "limits") or "limits"
         limits = manifest[key] = manifest.get(key) or CommentedMap()
         for name, value in _TREE_LIMITS.items() if isinstance(limits, CommentedMap) else ():

@@ -21,6 +21,7 @@ from prompt_objects.core.decide import (
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.loop.answers import check_answer
 from prompt_objects.runtime.loop.call_results import store_fitting
+from prompt_objects.runtime.loop.call_sandbox import clean_up_after_crashes
 from prompt_objects.runtime.loop.calls import make_call
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.model_step import ask_model, load_context_budget
@@ -80,6 +81,7 @@ async def _perform(execution: Execution, step: Step) -> None:
 async def cut_off(execution: Execution, *, crashed: bool) -> None:
     """Kill what the interrupted calls have left running, and then record the interruption."""
     await asyncio.to_thread(end_children_of_calls, execution.run_id, execution.run.running_calls)
+    await asyncio.to_thread(clean_up_after_crashes, execution.host)
     await execution.record(ev.CutOff(crashed=crashed))
 
 

@@ -15,7 +15,6 @@ from prompt_objects.capabilities.policy import (
     grant_in_words,
     question_about_call,
     question_about_change,
-    runs_confined,
 )
 from prompt_objects.capabilities.protocols import CallContext, Capability
 from prompt_objects.capabilities.untrusted import warning_for_change
@@ -103,7 +102,7 @@ async def seek_call_approval(
 ) -> Result | Wait | None:
     """`always` is stored as for the plainest call that does the same."""
     bound, essential = capability.bind(given), essential_arguments(capability, given)
-    is_confined = runs_confined(ctx.definitions, capability, bound)
+    is_confined = ctx.sandbox.confines
     question, plainest = (
         question_about_call(ctx.caller, capability, each, ctx.workdir, is_confined=is_confined)
         for each in (bound, capability.bind(essential))

@@ -24,6 +24,7 @@ from prompt_objects.runtime.env_data import WorkspaceData
 from prompt_objects.runtime.intake import check_type
 from prompt_objects.runtime.loop.call_files import CallFiles
 from prompt_objects.runtime.loop.call_marks import CallMarks
+from prompt_objects.runtime.loop.call_sandbox import CallSandbox
 from prompt_objects.runtime.loop.delegation import delegate
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.process.blocking import in_own_thread, must_be_awaited
@@ -49,6 +50,7 @@ class RunningCall:
         self.definitions = self.registry.definitions
         self.workdir = Path(execution.settings.workdir)
         self.files = CallFiles(self._host, self.workdir, marks)
+        self.sandbox = CallSandbox(execution, self)
         self.resumed = execution.run.call(call_id).resumed
         self.called_by_code = "/" in call_id
         self.env_data: EnvData = WorkspaceData(

@@ -4,6 +4,7 @@ A mark belongs to one version of a file, so it follows a move and ends when a pe
 Marks are kept in the home folder, because several environments may work in one directory.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -39,9 +40,7 @@ class CallFiles:
         """The draft is marked first, so that no crash can leave the file without its mark."""
         if mark := self._marks.of_file(target.name):
             try:
-                write_atomically(
-                    _record(self._host, draft), mark.model_dump_json().encode(), private=True
-                )
+                self._mark(draft, mark)
             except StorageError as error:
                 raise StorageError(
                     f"Nothing was written, as it could not be marked as outside text. {error} "
@@ -52,6 +51,20 @@ class CallFiles:
         if outdated:
             with suppress(OSError):
                 outdated.unlink()
+
+    def mark_changed_since(self, moment: float) -> None:
+        """For a command, whose writes can be found only afterwards."""
+        if not self._marks.of_file(""):
+            return
+        for folder, folders, names in os.walk(self._workdir):
+            folders[:] = [each for each in folders if each != ".git"]
+            for name in names:
+                with suppress(OSError):
+                    if os.lstat(f"{folder}/{name}").st_ctime >= moment:
+                        self._mark(Path(folder, name), self._marks.of_file(name))
+
+    def _mark(self, file: Path, mark: Mark) -> None:
+        write_atomically(_record(self._host, file), mark.model_dump_json().encode(), private=True)
 
 
 def mark_of_file(host: Host, file: Path) -> Mark:

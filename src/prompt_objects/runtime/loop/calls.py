@@ -24,7 +24,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Change, Outcome, Result, Wait
 from prompt_objects.core.errors import InvalidInput, Unreachable, explain
 from prompt_objects.core.marks import UNMARKED, Mark, MarkSource
-from prompt_objects.core.text import MAX_NESTING, nests_deeper
+from prompt_objects.core.text import MAX_NESTING, nests_deeper, verbatim
 from prompt_objects.journal.transaction import StaleWriter
 from prompt_objects.runtime.limits import waiting
 from prompt_objects.runtime.loop.approvals import seek_call_approval, was_asked
@@ -106,14 +106,9 @@ async def _attempt(call: _Call) -> Result | Wait:
     ctx = _context(call)
     if not is_harmless(capability) and (instead := await _in_fork(call, ctx)):
         return instead
-    warning = call.marks.decision.warning
+    await ctx.sandbox.settle(capability, call.bound)
+    asks, warning = _needs_approval(call, ctx)
     approval = partial(seek_call_approval, execution, call.id, capability, call.given, ctx)
-    # A refusal stands even if the reason for asking has gone since.
-    asks = (
-        warning
-        or was_asked(execution, call.id)
-        or asks_first(ctx.definitions, capability, call.bound)
-    )
     if asks and (verdict := await approval(warning)):
         return verdict
     resumable = capability.policy.repeatable or capability.policy.journaled
@@ -143,6 +138,19 @@ async def _attempt(call: _Call) -> Result | Wait:
     if isinstance(outcome, Wait):
         await execution.record(ev.CallPaused(call_id=call.id, wait=outcome))
     return outcome
+
+
+def _needs_approval(call: _Call, ctx: RunningCall) -> tuple[bool, str]:
+    """Whether a person must decide, and what they are warned of."""
+    # A refusal stands even if the reason for asking has gone since.
+    asks = was_asked(call.execution, call.id)
+    if ctx.sandbox.confines:  # It can send nothing, whatever its thread has read.
+        return asks, ""
+    warning, obstacle = call.marks.decision.warning, verbatim(ctx.sandbox.obstacle)
+    asks = asks or bool(warning) or asks_first(ctx.definitions, call.capability, call.bound)
+    if obstacle:
+        warning += f" This would have your full rights, as no sandbox can start: {obstacle}"
+    return asks, warning
 
 
 async def _record_start(call: _Call, *, resumable: bool) -> None:

@@ -1,7 +1,8 @@
 description: A coding team that searches, edits, runs tests and reviews
 default_po: coordinator
+commands: sandbox
+# Commands run unasked, with no network, and can write only the working directory. To open more:
+# command_paths: {read: [~/data], write: [~/.gradle]}
 limits:
   model_calls: 400
   deadline: 1h
-# Each command asks for your approval. To let some run unasked, list them:
-# allow: ["run_command(pytest *)", "run_command(git status)", "run_command(git diff)"]

@@ -2,8 +2,8 @@
 
 Run as `keeper.py FOLDER PROGRAM ARGUMENT...`. It keeps the end of the output in FOLDER/output and
 at last writes FOLDER/ending. Its input is the named pipe FOLDER/control: that pipe has a reader
-for just as long as the command runs, and a byte on it stops the command. So nobody else needs a
-process id, which might by then be another's.
+for just as long as the command runs, and a byte on it stops the command: `k` at once, any other
+after a moment to clean up. So nobody else needs a process id, which might by then be another's.
 """
 
 import os
@@ -16,6 +16,16 @@ from pathlib import Path
 
 KEPT_OUTPUT = 500_000
 _GRACE_SECONDS = 3
+
+
+def tell(folder: Path, order: bytes = b"") -> bool:
+    """Write to the keeper. False if there is none, which means that the command has ended."""
+    try:
+        with os.fdopen(os.open(folder / "control", os.O_WRONLY | os.O_NONBLOCK), "wb") as control:
+            control.write(order)
+    except OSError:
+        return False
+    return True
 
 
 def _keep_output(pipe: int, log: Path) -> None:
@@ -52,9 +62,9 @@ def _keep(folder: Path, arguments: list[str]) -> None:
             ended.set()
 
     def await_stop() -> None:
-        os.read(0, 1)
+        order = os.read(0, 1)
         stopped.set()
-        signal_group(signal.SIGTERM)
+        signal_group(signal.SIGKILL if order == b"k" else signal.SIGTERM)
         ended.wait(_GRACE_SECONDS)
         ended.set()
 

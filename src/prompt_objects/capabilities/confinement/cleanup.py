@@ -1,0 +1,215 @@
+"""Moving away the protected files that a command has made.
+
+What was there before is written down first, so that this can be done after a crash too. Nothing is
+deleted, as a person may have made such a file at the same time.
+"""
+
+import fcntl
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import BaseModel, ValidationError
+
+from prompt_objects.capabilities.confinement.git_view import restore_index
+from prompt_objects.capabilities.confinement.plan import Plan
+from prompt_objects.capabilities.confinement.protected import closed_files, search
+from prompt_objects.core.definitions import Manifest
+from prompt_objects.environment.closed import EnvironmentFiles
+from prompt_objects.environment.git_settings import run_git
+from prompt_objects.environment.home import Home
+from prompt_objects.environment.known import real
+from prompt_objects.environment.layout import JOURNAL, STATE
+from prompt_objects.environment.location import Location
+from prompt_objects.environment.runnable import RunnablePaths
+
+# All that `git init` and `git clone` write, and an identity.
+_HARMLESS_SETTING = re.compile(
+    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks"
+    r"|precomposeunicode)|extensions\.(objectformat|refstorage)|user\.(name|email)"
+    r"|remote\.[^.]+\.(url|fetch)|branch\..+\.(remote|merge)"
+)
+# File times come from a coarser clock than ours.
+_SLACK_SECONDS = 0.05
+
+
+class Record(BaseModel, frozen=True):
+    """The protected files before a command. Paths are hex, as they need not be UTF-8."""
+
+    workdir: str
+    writable: list[str]
+    environments: dict[str, bool]
+    """Whether each is a plain folder."""
+    inodes: dict[str, tuple[int, int]]
+    """Of each file, and of its folder."""
+    links: dict[str, str]
+    placeholders: list[str]
+    started: float
+    until: float | None
+
+
+class Cleanup:
+    """One command's record, in a folder of its own. The lock on it shows that it is in use."""
+
+    def __init__(self, folder: Path, location: Location, home: Home, lock: BinaryIO) -> None:
+        self.folder, self.lock, self._location, self.home = folder, lock, location, home
+        self._record = Record.model_validate_json((folder / "record").read_bytes())
+        self.workdir, self.started = _path(self._record.workdir), self._record.started
+        self.shared = folder / "shared"
+        """Files of ours that the command may read."""
+
+    @classmethod
+    def begin(
+        cls, folder: Path, location: Location, home: Home, plan: Plan, seconds: float | None
+    ) -> "Cleanup":
+        paths = [*plan.found.keys, *plan.found.steering, *plan.runs_later, *plan.closed]
+        inodes, links, now = {}, {}, time.time()
+        placeholders = [each for each in plan.placeholders if not os.path.lexists(each)]
+        for each in (*placeholders, folder / "shared"):
+            each.mkdir(exist_ok=True)
+        for path in (each for each in paths if any(map(each.is_relative_to, plan.writable))):
+            with suppress(OSError):
+                if path.is_symlink():
+                    links[_stored(path)] = _stored(path.readlink())
+                else:
+                    inodes[_stored(path)] = _inodes(path)
+        record = Record(
+            workdir=_stored(plan.workdir),
+            writable=[*map(_stored, plan.writable)],
+            environments={_stored(each.root): each.plain for each in plan.environments},
+            inodes=inodes,
+            links=links,
+            placeholders=[*map(_stored, placeholders)],
+            started=now - _SLACK_SECONDS,
+            until=now + seconds + 10 if seconds else None,
+        )
+        lock = (folder / "lock").open("wb")
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        (folder / "record").write_text(record.model_dump_json())
+        return cls(folder, location, home, lock)
+
+    def sweep(self, manifest: Manifest) -> dict[Path, Path]:
+        """Gives each file that was moved, with its new place."""
+        record, moved = self._record, {}
+        kept_in = self._location.state / "blocked" / time.strftime("%Y%m%d-%H%M%S-")
+        kept_in = kept_in.with_name(kept_in.name + os.urandom(3).hex())
+        for path in self._planted(manifest):
+            with suppress(FileNotFoundError):
+                if real(path.parent) == path.parent:
+                    moved[path] = _move(path, kept_in / path.relative_to(path.anchor))
+        for link, target in ((_path(k), _path(v)) for k, v in record.links.items()):
+            with suppress(OSError):  # It is still there, or its folder is not.
+                if real(link.parent) == link.parent:
+                    link.symlink_to(target)
+        return moved
+
+    def finish(self, manifest: Manifest) -> dict[Path, Path]:
+        with self.lock:
+            moved = self.sweep(manifest)
+            restore_index(self.workdir, self.shared)
+            shutil.rmtree(self.folder, ignore_errors=True)
+        # Removing a folder would take its mount from the other commands.
+        if self._record.placeholders and not any(self.folder.parent.glob("*/record")):
+            for each in self._record.placeholders:
+                with suppress(OSError):
+                    _path(each).rmdir()
+        return moved
+
+    def replaced(self) -> Path | None:
+        """A protected file that has been saved anew from outside, and so has lost its mount."""
+        for path, (inode, _) in ((_path(k), v) for k, v in self._record.inodes.items()):
+            with suppress(OSError):
+                if path.lstat().st_ino != inode:
+                    return path
+        return None
+
+    def _planted(self, manifest: Manifest) -> Iterator[Path]:
+        record = self._record
+        writable = [*map(_path, record.writable)]
+        found = search(writable, unlock=True)
+        runnable = RunnablePaths(self._location, self.home, manifest, self.workdir)
+        placed = [path for folder in writable for path in runnable.places(folder)]
+        for root, plain in ((_path(k), v) for k, v in record.environments.items()):
+            # Others are read-only as a whole, so what is new in them is their own work.
+            if root.parent in writable if plain else root in writable:
+                is_live = root != self._location.root and self._has_run(root)
+                closed = closed_files(EnvironmentFiles(root, plain), writable)
+                placed += (p for p in closed if not (is_live and p.name.startswith(JOURNAL)))
+        named, known = {*found.keys, *found.steering}, {own for own, _ in record.inodes.values()}
+        for path in sorted({*named, *placed}):
+            with suppress(OSError):
+                if any(map(path.is_relative_to, writable)) and self._is_new(path, known):
+                    # An old file may have become protected, as when another program starts.
+                    changed = path.lstat().st_ctime
+                    is_recent = path in named or changed >= record.started
+                    if is_recent and changed <= (record.until or changed) and _can_harm(path):
+                        yield path
+
+    def _has_run(self, root: Path) -> bool:
+        """Whether an environment has been at work since, which no command can feign."""
+        with suppress(OSError):
+            return any(p.stat().st_ctime >= self._record.started for p in root.glob(f"{STATE}/*"))
+        return True
+
+    def _is_new(self, path: Path, known: set[int]) -> bool:
+        """A protected file may have moved with its folder, or a person may have saved it anew."""
+        if path.is_symlink():
+            return self._record.links.get(_stored(path)) != _stored(path.readlink())
+        own, folder = _inodes(path)
+        return own not in known and self._record.inodes.get(_stored(path), (0, 0))[1] != folder
+
+
+def clean_up_abandoned(location: Location, home: Home, manifest: Manifest) -> None:
+    """After the commands whose process died."""
+    for record in (location.state / "sandboxes").glob("*/record"):
+        with (
+            suppress(BlockingIOError, FileNotFoundError, ValidationError),
+            record.with_name("lock").open("r+b") as lock,
+        ):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            Cleanup(record.parent, location, home, lock).finish(manifest)
+
+
+def _can_harm(path: Path) -> bool:
+    """So that `git init` works."""
+    if path.is_symlink():
+        return True
+    if path.is_dir():
+        return any(not each.name.endswith(".sample") for each in path.iterdir())
+    if path.name != "config" or not path.is_file():
+        return True
+    asked = ("config", "--file", str(path), "--no-includes", "--list", "--null")
+    settings = run_git(Path("/"), *asked).split("\0")[:-1]
+    return not settings or not all(
+        _HARMLESS_SETTING.fullmatch(each.partition("\n")[0]) and "::" not in each
+        for each in settings
+    )
+
+
+def _move(path: Path, to: Path) -> Path:
+    to.parent.mkdir(parents=True, exist_ok=True)
+    for folder in (path.parent, path) if path.is_dir() and not path.is_symlink() else [path.parent]:
+        folder.chmod(folder.stat().st_mode | 0o700)  # A command may have made it read-only.
+    # It is harmless from here on, even if copying it to another file system fails.
+    renamed = path.rename(path.with_name(f".blocked-{os.urandom(4).hex()}"))
+    try:
+        return Path(shutil.move(renamed, to))
+    except OSError:
+        return renamed
+
+
+def _inodes(path: Path) -> tuple[int, int]:
+    return path.lstat().st_ino, path.parent.lstat().st_ino
+
+
+def _stored(path: Path) -> str:
+    return os.fsencode(path).hex()
+
+
+def _path(stored: str) -> Path:
+    return Path(os.fsdecode(bytes.fromhex(stored)))
