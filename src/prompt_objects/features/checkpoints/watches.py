@@ -10,7 +10,7 @@ from sys import float_info
 
 from pydantic import BaseModel
 
-from prompt_objects.capabilities.stdlib.spawning import _tell as tell
+from prompt_objects.capabilities.keeper import tell
 from prompt_objects.core import events as ev
 from prompt_objects.features.checkpoints.versions import Step, is_within
 from prompt_objects.journal.store import Journal
