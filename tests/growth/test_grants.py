@@ -5,6 +5,7 @@ import json
 import pytest
 from support.cli import prompt_objects
 from support.growing import answer, attempt
+from support.sandboxing import require_sandbox
 from support.server import Server
 
 from prompt_objects import NotFound
@@ -64,6 +65,19 @@ async def test_a_grant_that_was_stored_for_the_very_request_holds(admins, model,
         await env.journal.write(lambda tx: tx.connection.execute(grants.update().values(key=key)))
         assert not await asks(env, model, command="true", **given)
         assert await asks(env, model, command="true", timeout=9) == bool(given)
+
+
+async def test_a_grant_of_full_rights_comes_only_from_a_question_about_them(admins, model):
+    require_sandbox()
+    async with admins.open() as env:
+        assert await asks(env, model, reply="always", command="true", unsandboxed=False)
+    admins.manifest(commands="sandbox")
+    async with admins.open() as env:
+        assert not await asks(env, model, command="true", unsandboxed=True)
+        assert not await asks(env, model, command="false")
+        assert await asks(env, model, reply="always", command="false", unsandboxed=True)
+        assert not await asks(env, model, command="false", unsandboxed=True, timeout=9)
+        assert all("full rights" in each.allows for each in await env.grants())
 
 
 async def test_a_default_that_is_spelt_out_changes_nothing(project, model):
