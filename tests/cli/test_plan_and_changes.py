@@ -59,3 +59,14 @@ def test_changed_files_are_named_and_undone_one_run_at_a_time(project, model):
     shown = repl("/undo -f", f"/undo {first} --force", "/undo", "/redo", expect=1)
     assert "Write it as: /undo [RUN] [--force]" in shown.err and "left to undo" in shown.err
     assert files[0].read_text() == "mine\n" and not files[4].exists()
+
+
+def test_a_run_that_no_checkpoint_covers_says_so(project, model):
+    project.manifest(allow=["run_command"])
+    project.object("clerk", "run_command")
+    for number in range(25):
+        with (project.workdir / f"{number}.sparse").open("wb") as file:
+            file.truncate(24_000_000)
+    model.script(calls("run_command", command="touch new"), says("Done"))
+    shown = prompt_objects("repl", "clerk", project, input="Go\n/undo")
+    assert "over 500 MB" in shown.err and "nothing to undo: no checkpoint" in shown.out

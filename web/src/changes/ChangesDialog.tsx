@@ -22,6 +22,9 @@ const WORDS = {
   redo: ["Redo file changes", "Nothing in this thread has been undone."],
 } as const;
 
+// The most that one request may name.
+const MOST_PATHS = 1000;
+
 /** Read once as the dialog opens, so that nothing changes under the pointer. */
 const ONCE = { gcTime: 0, staleTime: "static" } as const;
 
@@ -82,7 +85,10 @@ function Undo({ verb, run }: { verb: Verb; run: string }) {
     <Loaded query={preview}>
       {({ summary, files, notes, dry_run }) => {
         const [conflicts, others] = [files.filter(isConflict), files.filter((f) => !isConflict(f))];
-        const paths = conflicts.filter((file) => file.forceable).map((file) => file.path);
+        const paths = conflicts
+          .filter((file) => file.forceable)
+          .map((file) => file.path)
+          .slice(0, MOST_PATHS);
         const canAct = dry_run && others.length > 0;
         const canForce = !canAct && paths.length > 0;
         return (
@@ -90,7 +96,7 @@ function Undo({ verb, run }: { verb: Verb; run: string }) {
             <p role="status">{summary}</p>
             <div className="max-h-[40dvh] overflow-y-auto">
               <Paged items={[...conflicts, ...others]}>
-                {(file) => <Outcome key={file.path} file={file} />}
+                {(file) => <Outcome key={file.path} file={file} isDone={!dry_run} />}
               </Paged>
             </div>
             <Notes notes={notes} />
@@ -101,7 +107,9 @@ function Undo({ verb, run }: { verb: Verb; run: string }) {
             )}
             <Alert>{act.error?.message}</Alert>
             <div className="flex flex-wrap justify-end gap-2">
-              <Button onClick={hide}>{canAct ? "Cancel" : "Leave it so"}</Button>
+              <Button onClick={hide}>
+                {canAct ? "Cancel" : canForce ? "Keep later edits" : "OK"}
+              </Button>
               {canAct && (
                 <Button look="primary" disabled={!isReady} onClick={() => act.mutate({})}>
                   {verb === "undo" ? "Undo" : "Redo"}
@@ -126,11 +134,15 @@ function Undo({ verb, run }: { verb: Verb; run: string }) {
 
 const isConflict = (file: Api["FileOutcome"]) => file.outcome === "conflict";
 
-function Outcome({ file }: { file: Api["FileOutcome"] }) {
+const TO_DO = { restored: "restore", removed: "remove", merged: "merge", conflict: "conflict" };
+
+function Outcome({ file, isDone }: { file: Api["FileOutcome"]; isDone: boolean }) {
   return (
     <div className="flex items-start gap-2 py-0.5">
       <span className="w-20 shrink-0">
-        <Badge tone={isConflict(file) ? "warn" : "plain"}>{file.outcome}</Badge>
+        <Badge tone={isConflict(file) ? "warn" : "plain"}>
+          {isDone ? file.outcome : TO_DO[file.outcome]}
+        </Badge>
       </span>
       <span className="min-w-0 wrap-anywhere">
         <code className="text-xs">{file.path}</code>{" "}

@@ -11,14 +11,15 @@ import { grouped, plural } from "@/lib/format";
 import { changesQuery } from "./queries";
 
 const PAGE = 20;
-const LINES_UNFOLDED = 40;
+// More would push the run's answer out of view.
+const LINES_UNFOLDED = 20;
 
 /** The files that a tree changed. Their diffs are unfolded if all of them together are short. */
 export function FileList({ run }: { run: string }) {
   return (
     <Loaded query={useQuery(changesQuery(run))}>
       {({ files, count, state, caches, notes, workdir }) => {
-        const lines = files.reduce((sum, file) => sum + file.diff.split("\n").length, 0);
+        const lines = files.reduce((sum, file) => sum + file.diff.split("\n").length + 2, 0);
         return (
           <>
             <Paged items={files}>
@@ -34,7 +35,7 @@ export function FileList({ run }: { run: string }) {
             <p className="text-xs text-muted wrap-anywhere">
               In <code>{workdir}</code>.
               {count > files.length &&
-                ` Only the first ${grouped(files.length)} are listed. Undo takes in all.`}
+                ` Only the first ${grouped(files.length)} are listed. Undo covers all.`}
               {caches > 0 && ` Not listed: ${plural(caches, "file")} in caches.`}
             </p>
             <Notes notes={notes} />
@@ -83,10 +84,10 @@ function File({ file, open, isUndone }: Props) {
   );
   return (
     <Fold summary={summary} open={open && !!(file.diff || file.note)}>
-      {file.diff && <Diff text={file.diff} />}
       {(file.note || !file.diff) && (
         <p className="text-xs text-muted">{file.note || "There are no lines to show."}</p>
       )}
+      {file.diff && <Diff text={file.diff} />}
     </Fold>
   );
 }

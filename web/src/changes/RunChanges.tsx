@@ -13,11 +13,13 @@ export function RunChanges({ of, open }: { of: Api["ChangeSummary"]; open: boole
   const summary = (
     <>
       <FileDiff className="text-muted" />
-      <span className="font-medium whitespace-nowrap">
-        {count ? `${plural(count, "file")} changed` : "Changes were not recorded"}
+      <span className="flex min-w-0 flex-wrap items-center gap-x-2">
+        <span className="font-medium">
+          {count ? `${plural(count, "file")} changed` : "Changes were not recorded"}
+        </span>
+        {state === "undone" && <Badge>Undone</Badge>}
+        {state === "partly_undone" && <Badge tone="warn">Partly undone</Badge>}
       </span>
-      {state === "undone" && <Badge>Undone</Badge>}
-      {state === "partly_undone" && <Badge tone="warn">Partly undone</Badge>}
     </>
   );
   const tools = (

@@ -16,7 +16,7 @@ import { useThreadEvents } from "./useThreadEvents";
 // Virtuoso wants row numbers above zero, however many older rows are loaded.
 const ANCHOR_ROW = 100_000_000;
 const NEAR_END_PX = 24;
-const FILES_UNFOLDED = 20;
+const FILES_UNFOLDED = 10;
 const COMPONENTS = { Footer: Tail };
 
 export function Messages({ thread, at }: { thread: string; at?: number }) {

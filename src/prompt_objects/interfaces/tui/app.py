@@ -125,10 +125,10 @@ class Tui(Window):
             self.run_worker(self.env.wait(latest.run_id), exit_on_error=False)
         self.headline.show(self.title, model, state, bool(self._unsaved()))
         self.status.show(state, latest, self._request_here() if state.requests else None)
-        await self._changed_files.show(state, latest)
         await self.bar.show(state, self.env.recent_registry())
         if isinstance(self.screen, Sheet):
             self.screen.notice(state)
+        await self._changed_files.show(state, latest)
 
     def _current_run(self) -> Run | None:
         return self.env.read.current_run(self.session.thread_id or "")

@@ -122,7 +122,7 @@ async def _redo(app: Window, argument: str) -> None:
 def _report(heading: str, lines: list[undoing.Line]) -> Page:
     """A long text takes long to lay out, so it is cut."""
     if len(lines) > _MOST_LINES:
-        cut = f"{len(lines) - _MOST_LINES:,} more lines. `prompt_objects runs ENV RUN` shows all."
+        cut = f"{len(lines) - _MOST_LINES:,} more lines. `prompt_objects runs ENV RUN` has them."
         lines = [*lines[:_MOST_LINES], (cut, {"fg": "yellow"})]
     return Page(heading, Text("\n").join(styled(*each) for each in lines))
 
