@@ -12,7 +12,6 @@ from functools import cache
 from pathlib import Path
 
 from prompt_objects.capabilities.confinement.rules import Rules, Unconfinable
-from prompt_objects.environment.closed import ways_to
 
 TEMPORARY = Path("/tmp")
 LEFT_JOBS = b"\0left jobs\0"
@@ -55,20 +54,22 @@ def _tried(bwrap: str) -> tuple[str, ...]:
 
 
 def command_line(
-    rules: Rules, named: Iterable[Path], workdir: Path, temporary: Path, folder: Path, dies: bool
+    rules: Rules, links: Iterable[Path], workdir: Path, temporary: Path, folder: Path, dies: bool
 ) -> list[str]:
-    """`named` are paths as programs spell them, with links on the way. With `dies`, the sandbox
+    """`links` lead to paths in the rules, and programs may name them. With `dies`, the sandbox
     ends with its command, and with the process that starts it.
     """
     line = [*program(), *["--die-with-parent"] * dies, "--proc", "/proc", "--dev", "/dev"]
     line += ["--bind", str(temporary), str(TEMPORARY)]
-    links = {each for each in ways_to(named) if each.is_symlink() and rules.access(each) == "hide"}
+    links = [each for each in links if each.is_symlink() and rules.access(each) == "hide"]
     rules = Rules(rules)
     for path in _in_temporary([*rules, *links], temporary):
         rules.setdefault(path, "hide")
     # Root could otherwise change the kernel's settings, even with no capabilities.
     sealed = ["/proc", "/"]
     for path, access in rules.in_order():
+        if not os.path.lexists(path):  # It has gone since, and a mount would make it again.
+            continue
         if access != "hide":
             line += ["--bind" if access == "write" else "--ro-bind", str(path), str(path)]
         elif os.path.isdir(path):  # noqa: PTH112

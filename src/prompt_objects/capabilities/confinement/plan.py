@@ -1,7 +1,7 @@
 """Working out the rules for one command, from the files as they are now."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,10 +34,11 @@ class Plan:
         self.workdir, self._closed, self._runnable = workdir, closed, runnable
         self._other_worktrees: list[Path] = []
         self.writable = [workdir, *self._repository_of_worktree()]
-        self.writable += map(real, self._opened(manifest.command_paths.write))
+        written = self._opened(manifest.command_paths.write)
+        self.writable += sorted(written.paths)
         opened = self._opened(manifest.command_paths.read)
         self._check_writable()
-        self.found = search(dict.fromkeys([*self.writable, *map(real, opened)]))
+        self.found = search(dict.fromkeys([*self.writable, *opened.paths]))
         known = {each.root: each for each in (*runnable.environments, closed.own)}
         others = (root for root in self.found.environments if root not in known)
         self.environments = [*known.values(), *(EnvironmentFiles(e, plain=False) for e in others)]
@@ -47,14 +48,15 @@ class Plan:
                 f"{self._in_place[0].root} is an environment's own folder, whose journal cannot be "
                 f"kept from a process that outlives the run. {_OTHER_FOLDER}"
             )
-        self.system = [Path(each) for each in toolchain.SYSTEM if os.path.exists(each)]  # noqa: PTH110
-        self.readable = [*opened, *toolchain.toolchain(workdir, command, self.writable)]
+        readable = toolchain.toolchain(command, tuple(self.writable)).union(opened)
+        self.links = readable.links | written.links | toolchain.system().links
         self.runs_later = [path for folder in self.writable for path in runnable.places(folder)]
         self.closed = [
             *closed.in_home,
             *(path for each in self.environments for path in closed_files(each, self.writable)),
         ]
-        if len(self.rules()) > _MOST_RULES:
+        self.rules = self._rules(readable.paths)
+        if len(self.rules) > _MOST_RULES:
             raise Unconfinable(f"{workdir} holds too many closed files. Use a smaller folder.")
 
     @property
@@ -63,23 +65,23 @@ class Plan:
         names = (*CODE_FOLDERS, OBJECTS, SKILLS, STATE)
         return [each.root / name for each in self._in_place for name in names]
 
-    def rules(self) -> Rules:
+    def _rules(self, readable: Iterable[Path]) -> Rules:
         rules = Rules()
-        rules.open(map(real, self.system), "read")
+        rules.open(toolchain.system().paths, "read")
         rules.restrict(toolchain.user_home(), "hide")
-        rules.open(map(real, self.readable), "read")
+        rules.open(readable, "read")
         rules.open(self.writable, "write")
         restrictions = sorted(self._restrictions(), key=lambda each: each[0].parts)
+        placeholders = self.placeholders
         for path, access, pinned in restrictions:
             if os.path.islink(path):  # noqa: PTH114
                 self._check_link(path, rules)
-            elif path not in self.writable and os.path.lexists(path):
+            elif path not in self.writable and (os.path.lexists(path) or path in placeholders):
                 rules.restrict(path, access, pinned=pinned)
         return rules
 
     def _restrictions(self) -> Iterator[tuple[Path, Access, bool]]:
-        secrets = (real(each) for each in toolchain.SYSTEM_SECRETS if os.path.exists(each))  # noqa: PTH110
-        for path in (*self.closed, *secrets):
+        for path in (*self.closed, *toolchain.system_secrets()):
             yield path, "hide", True
         for path in (*self.found.unsafe, *_bound_sockets()):
             yield path, "hide", False
@@ -121,11 +123,13 @@ class Plan:
             for file in (folder / "new.md", folder / "new.yml")
         )
 
-    def _opened(self, written: tuple[str, ...]) -> list[Path]:
+    def _opened(self, written: tuple[str, ...]) -> toolchain.Reached:
         root = self._closed.location.root
         paths = (Path(os.path.abspath(root / os.path.expanduser(each))) for each in written)  # noqa: PTH100, PTH111
-        reached = toolchain.beyond_reach(paths, self.writable)
-        return [each for each in reached if not self._closed.owner_of(real(each))]
+        is_closed = self._closed.owner_of
+        return toolchain.reached(
+            (each for each in paths if not is_closed(real(each))), self.writable
+        )
 
     def _repository_of_worktree(self) -> list[Path]:
         """A worktree or a submodule commits to a folder elsewhere, which its .git file names."""

@@ -17,7 +17,9 @@ class Rules(dict[Path, Access]):
     """Paths are resolved. One with no rule above it is hidden."""
 
     def access(self, path: Path) -> Access:
-        return self[nearest] if (nearest := self._nearest(path)) else "hide"
+        while path not in self and (above := path.parent) != path:
+            path = above
+        return self.get(path, "hide")
 
     def in_order(self) -> list[tuple[Path, Access]]:
         """Each folder before what it holds."""
@@ -37,6 +39,3 @@ class Rules(dict[Path, Access]):
             if folder in self or self.access(folder) != "write":
                 break
             self[folder] = "write"
-
-    def _nearest(self, path: Path) -> Path | None:
-        return path if path in self else next((p for p in path.parents if p in self), None)

@@ -57,7 +57,7 @@ class Sandbox:
         self._prepare_temporary()
         cleanup = Cleanup.begin(folder, self.location, self.home, plan, seconds)
         try:
-            rules = plan.rules()
+            rules = plan.rules
             inside = (self.temporary if _ON_MACOS else bubblewrap.TEMPORARY) / _TMPDIR
             variables = toolchain.variables(given, (mark, *self.manifest.pass_env), inside)
             variables |= prepare_git(plan.workdir, rules, cleanup.shared)
@@ -65,9 +65,8 @@ class Sandbox:
             if _ON_MACOS:
                 prefix = seatbelt.command_line(visible, self.temporary)
             else:
-                named = [*plan.system, *plan.readable]
                 prefix = bubblewrap.command_line(
-                    visible, named, plan.workdir, self.temporary, folder, dies=bool(seconds)
+                    visible, plan.links, plan.workdir, self.temporary, folder, dies=bool(seconds)
                 )
         except BaseException:
             cleanup.finish(self.manifest)

@@ -3,20 +3,23 @@
 import os
 import re
 import sys
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from prompt_objects.environment.closed import ways_to
 from prompt_objects.environment.known import real
 
-SYSTEM = (
+_SYSTEM = (
     *("/usr", "/etc", "/opt", "/sys", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
     *("/home/linuxbrew/.linuxbrew", "/var/cache/fontconfig"),
     *("/System", "/Library", "/Applications", "/var/db/timezone", "/var/select"),
 )
 # Only root could read these anyway.
-SYSTEM_SECRETS = (
+_SYSTEM_SECRETS = (
     *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh"),
     *("/etc/ssl/private", "/Library/Keychains", "/System/Volumes/Data"),
 )
@@ -29,6 +32,7 @@ _IN_HOME = (
 )
 # An installation's other entries may be settings with tokens, or a whole project.
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "conda-meta")
+_RESCAN_SECONDS = 300
 _NAMED_PROGRAM = re.compile(r"""(?:^|[\s'"=:])(~?[/.][^\s'";&|:]*)/bin/""")
 _PASSED = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|TZ|LANG|LANGUAGE|LC_\w+|EMAIL|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)"
@@ -41,37 +45,75 @@ def user_home() -> Path:
     return real(os.path.expanduser("~"))  # noqa: PTH111 (Path's own raises for an unknown user)
 
 
-def toolchain(workdir: Path, command: str, writable: Collection[Path]) -> set[Path]:
-    """The folders of the PATH with their libraries, and each virtual environment in use."""
-    home, found = user_home(), []
-    venvs = [sys.prefix, os.environ.get("VIRTUAL_ENV", ""), ".venv", "venv"]
-    venvs += _NAMED_PROGRAM.findall(command)[:20]
-    for folder in (Path(each) for each in os.get_exec_path() if each.startswith("/")):
+class Reached(NamedTuple):
+    """Resolved paths, and the links on the way to them, which programs may name."""
+
+    paths: frozenset[Path] = frozenset()
+    links: frozenset[Path] = frozenset()
+
+    def union(self, other: "Reached") -> "Reached":
+        return Reached(self.paths | other.paths, self.links | other.links)
+
+
+def reached(paths: Iterable[Path], writable: Collection[Path]) -> Reached:
+    """Of those that exist, unless a command could have changed where they lead."""
+    targets, on_the_way = set(), set()
+    for path in filter(os.path.exists, dict.fromkeys(paths)):
+        target, *links = ways_to([path])
+        if not any(link.is_relative_to(each) for link in links for each in writable):
+            targets.add(target)
+            on_the_way.update(links)
+    return Reached(frozenset(targets), frozenset(on_the_way))
+
+
+@cache
+def system() -> Reached:
+    return reached(map(Path, _SYSTEM), ())
+
+
+def system_secrets() -> frozenset[Path]:
+    return reached(map(Path, _SYSTEM_SECRETS), ()).paths
+
+
+def toolchain(command: str, writable: tuple[Path, ...]) -> Reached:
+    """The folders of the PATH with their libraries, and each virtual environment in use. The first
+    of the `writable` folders is the working directory.
+    """
+    settings = [os.environ.get(name, "") for name in ("PATH", "VIRTUAL_ENV", "JAVA_HOME", "GOROOT")]
+    found = _installed(user_home(), writable, int(time.monotonic() / _RESCAN_SECONDS), *settings)
+    # A command may have chosen these, so only an installation of Python counts.
+    for name in {".venv", "venv", *_NAMED_PROGRAM.findall(command)[:20]}:
+        if os.path.exists(venv := writable[0] / os.path.expanduser(name)):  # noqa: PTH110, PTH111
+            found = found.union(_narrow(_parts_of_python(real(venv)), writable))
+    return found
+
+
+@lru_cache(maxsize=32)
+def _installed(
+    home: Path, writable: tuple[Path, ...], _period: int, path: str, venv: str, *others: str
+) -> Reached:
+    found = [*(home / each for each in _IN_HOME), *map(Path, filter(None, others))]
+    prefixes = [sys.prefix, venv]
+    for folder in (Path(each) for each in path.split(os.pathsep) if each.startswith("/")):
         found.append(folder)
-        if folder.name == "shims" and folder.parent != home:
+        if folder.name == "shims":
             found.append(folder.parent)
         elif folder.name == "bin":
             found += (folder.parent / each for each in _PARTS)
-            venvs.append(str(folder.parent))
-    found += (home / each for each in _IN_HOME)
-    found += (Path(os.environ[name]) for name in ("JAVA_HOME", "GOROOT") if os.environ.get(name))
-    # A command may have chosen these, so only an installation of Python counts.
-    for venv in {real(workdir / os.path.expanduser(each)) for each in venvs if each}:  # noqa: PTH111
-        found += (prefix / each for prefix in _pythons(venv) for each in _PARTS)
-    too_wide = (home, workdir, Path("/tmp"))
-    return {
-        path
-        for path in beyond_reach(found, writable)
-        if not any(each.is_relative_to(path) for each in too_wide)
-    }
+            prefixes.append(str(folder.parent))
+    found += (part for each in filter(None, prefixes) for part in _parts_of_python(real(each)))
+    return _narrow(found, writable)
 
 
-def beyond_reach(paths: Iterable[Path], writable: Collection[Path]) -> Iterator[Path]:
-    """Those that exist, unless a command could have changed where they lead."""
-    for path in filter(os.path.exists, dict.fromkeys(paths)):
-        _, *links = ways_to([path])
-        if not any(link.is_relative_to(each) for link in links for each in writable):
-            yield path
+def _narrow(paths: Iterable[Path], writable: tuple[Path, ...]) -> Reached:
+    """Less any folder that holds the home folder or the project."""
+    found, too_wide = reached(paths, writable), (user_home(), writable[0], Path("/tmp"))
+    wanted = (each for each in found.paths if not any(p.is_relative_to(each) for p in too_wide))
+    return found._replace(paths=frozenset(wanted))
+
+
+def _parts_of_python(prefix: Path) -> list[Path]:
+    return [each / part for each in _pythons(prefix) for part in _PARTS]
 
 
 def _pythons(prefix: Path) -> Iterator[Path]:
