@@ -36,6 +36,10 @@ async def test_the_command_line(work, project, monkeypatch):
     assert undo("--redo").out.endswith("Redid the changes to 2 files.\n")
     assert not (work.folder / "b.txt").exists()
 
+    (work.env.location.state / "checkpoints/store.db").write_text("Damaged. " * 100)
+    assert "delete that folder" in undo(expect=1).err
+    assert "user answered" in prompt_objects("runs", project, run.run_id).out
+
 
 async def test_the_routes(work):
     async with serving(work.env.asgi_app(), "/api") as api:

@@ -3,6 +3,8 @@
 import os
 
 import pytest
+from support.folders import git
+from support.sandboxing import require_sandbox
 
 from prompt_objects.features.checkpoints import scanning, store, versions
 from prompt_objects.testing import call
@@ -79,10 +81,26 @@ async def test_a_directory_that_is_too_large(work, monkeypatch):
     assert [each.path for each in report.files] == ["notes"]
     assert "over 5 files and folders" in report.notes[0]
 
+
+async def test_a_sandboxed_command_asks_only_if_it_could_not_be_undone(work, monkeypatch):
+    require_sandbox()
     work.configure(commands="sandbox", allow=[])
-    run = await work.run("rm 2", status="waiting_for_human")
-    if "sandbox" not in run.requests[0].question:
-        assert "could not be undone: no checkpoint could be taken" in run.requests[0].question
+    work.put({"notes": "mine", ".env": "KEY=1"})
+    git(work.folder, "init", "--quiet")
+    before = work.picture()
+    server = call("spawn_process", command="touch built; sleep 100")
+    run = await work.run("rm notes", server, "until [ -e built ]; do sleep 0.02; done")
+    try:
+        assert await work.undo(run) == {"built": "removed", "notes": "restored"}
+    finally:
+        [process] = work.env.location.state.glob("scratch/*/processes/*")
+        await work.run(call("stop_process", process_id=process.name))
+    assert work.picture() == before
+
+    monkeypatch.setattr(scanning, "MAX_BYTES", 1)
+    run = await work.run("rm notes", status="waiting_for_human")
+    assert "could not be undone: no checkpoint could be taken" in run.requests[0].question
+    assert work.text("notes") == "mine"
 
 
 async def test_a_store_that_cannot_be_written_asks_only_under_the_sandbox(work):

@@ -2,16 +2,18 @@
 
 import asyncio
 import os
+import re
 import subprocess
 
 import pytest
 from support.calling import learn
+from support.cli import start
 from support.folders import git
 from support.waiting import until
 from support.world import site
 
 from prompt_objects import Conflict
-from prompt_objects.testing import call, calls
+from prompt_objects.testing import call, calls, says
 
 pytestmark = pytest.mark.anyio
 ASK = call("ask_human", question="Go on?")
@@ -167,17 +169,31 @@ async def test_a_background_process(work):
     }
     assert "still running" in report.notes[0]
 
-    late = "sleep 0.05; echo 2 > late"
-    run = await work.run(
-        call("spawn_process", command=late),
-        call("sleep", seconds=0.01),
-        ASK,
-        status="waiting_for_human",
-    )
-    await until((work.folder / "late").exists)
-    await work.answer(run)
-    await work.undo(run, force=True)
-    assert not (work.folder / "late").exists()
+    work.model.script(calls("spawn_process", command="sleep 0.05; echo 2 > late"))
+    work.model.respond(wait_for_the_process)
+    run = await work.env.send("user", "Go.")
+    work.put({"mine": "afterwards"})
+    assert await work.undo(run) == {"late": "removed"}
+
+
+def wait_for_the_process(seen):
+    started = re.match(r"Started process (\w+)", seen.results[-1])
+    return calls("read_process", process_id=started[1], wait=60) if started else says("Done.")
+
+
+@pytest.mark.process
+async def test_a_crash_in_a_command(work, project, model):
+    work.put({"notes": "mine", "other": "1"})
+    model.script(calls("run_command", command="rm notes; sleep 0.3; touch begun; sleep 100"))
+    with start("message", project, "user", "Go.") as process:
+        await until((work.folder / "begun").exists)
+        process.kill()
+    await asyncio.sleep(0.3)  # Until then, a change would be taken for the command's.
+    work.put({"other": "edited"})
+    run = await work.env.wait(work.env.journal.read.runs(1)[0].run_id)
+    outcomes = await work.undo(run)
+    assert (outcomes["notes"], outcomes["other"]) == ("restored", "conflict")
+    assert (work.text("notes"), work.text("other")) == ("mine", "edited")
 
 
 async def test_a_cancelled_command_a_delegate_and_a_persons_own_primitive(work, project, model):

@@ -23,7 +23,6 @@ from prompt_objects.core.events import ThreadOpened
 from prompt_objects.core.message_options import GivenModel, MessageOptions
 from prompt_objects.core.primitive import Primitive, primitive
 from prompt_objects.core.providers import model_override
-from prompt_objects.core.text import as_items
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import DEFAULT_WORKSPACE, Grant, Run, Thread
 from prompt_objects.environment.home import Home
@@ -240,21 +239,12 @@ class App:
         )
         return self.run((await self._host.journal.write(fork.store, sync=True)).run_id or "")
 
-    async def undo(
-        self,
-        run_id: str,
-        *,
-        redo: bool = False,
-        dry_run: bool = False,
-        force: bool = False,
-        paths: Sequence[str] = (),
-    ) -> UndoReport:
+    async def undo(self, run_id: str, **options: Any) -> UndoReport:
+        """With the options of `Environment.undo`. It goes on if its caller is cancelled."""
         undo = partial(self.checkpoints.undo, self.run(run_id).run_id, self._host.manifest)
 
         async def undo_and_tell() -> UndoReport:
-            report = await asyncio.to_thread(
-                undo, redo=redo, dry_run=dry_run, force=force, paths=as_items(paths)
-            )
+            report = await asyncio.to_thread(undo, **options)
             await tell_thread(self._host.journal, report)
             return report
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prompt_objects.core.definitions import Manifest
 from prompt_objects.core.errors import Conflict, InvalidInput
-from prompt_objects.core.text import counted
+from prompt_objects.core.text import as_items, counted
 from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.location import Location
@@ -83,10 +83,10 @@ class Checkpoints:
         run_id: str,
         manifest: Manifest,
         *,
-        redo: bool,
-        dry_run: bool,
-        force: bool,
-        paths: Sequence[str],
+        paths: Sequence[str] = (),
+        redo: bool = False,
+        dry_run: bool = False,
+        force: bool = False,
     ) -> UndoReport:
         tree = self._journal.read.run(run_id).root_run_id
         if redo and force:
@@ -102,11 +102,11 @@ class Checkpoints:
             if tracker:
                 records, workdir = tracker.records, tracker.workdir
                 if not workdir.is_dir() or workdir.resolve() != workdir:
-                    raise Conflict(f"The run worked in {workdir}, which has gone. Put it back.")
+                    raise Conflict(f"The run worked in {workdir}, which has gone. Make it again.")
                 notes = [scrub(each) for each in _notes(tracker, tree)]
                 runnable = RunnablePaths(self._location, Home(), manifest, workdir)
                 undoing = Undoing(tracker, tree, redo)
-                plan = undoing.run(Planner(tracker, runnable, force), paths, dry_run)
+                plan = undoing.run(Planner(tracker, runnable, force), as_items(paths), dry_run)
                 files = undoing.outcomes(plan, scrub)
                 summary = _summary(records, tree)
         if not dry_run and files:

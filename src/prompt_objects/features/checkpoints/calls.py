@@ -12,7 +12,7 @@ from prompt_objects.capabilities.flows import COMMANDS
 from prompt_objects.capabilities.mcp.reference import McpReference
 from prompt_objects.capabilities.policy import is_allowed
 from prompt_objects.capabilities.stdlib.paths import locate
-from prompt_objects.core.errors import Denied, PromptObjectsError, StorageError, TooLarge, log
+from prompt_objects.core.errors import Denied, PromptObjectsError, TooLarge, explain, log
 from prompt_objects.core.text import storable
 from prompt_objects.features.checkpoints.commits import head_of
 from prompt_objects.features.checkpoints.store import Store
@@ -105,7 +105,7 @@ class _Bracket:
         self._only_looks = self._is_built_in and self._name in _SEE_PROCESSES_END
         self._watch: Watch | None = None
         self._lock: int | None = None
-        self._gap, self._processes = "", set[Path]()
+        self._gap, self._processes = "", set[str]()
 
     def open(self) -> str | None:
         """Says why what the call may destroy could not be put back."""
@@ -117,8 +117,8 @@ class _Bracket:
             return None
         try:
             found = self._begin(paths)
-        except (TooLarge, StorageError) as error:
-            self._gap = storable(str(error).rstrip("."))
+        except Exception as error:
+            self._gap = storable(explain(error).rstrip("."))
             is_at_risk = paths is None or (
                 self._replaces() and os.path.lexists(self._workdir / paths[-1])
             )
@@ -149,10 +149,10 @@ class _Bracket:
                     tracker.end(watch)
                     if spawned := tuple(self._spawned() - self._processes):
                         head = head_of(self._workdir)
-                        tracker.begin(watch.model_copy(update={"processes": spawned, "head": head}))
-        except StorageError as error:
+                        tracker.begin(watch._replace(processes=spawned, head=head))
+        except Exception as error:
             if self._watch:
-                log.warning("What %s changed has not been noted yet. %s", self._name, error)
+                log.warning("What %s changed is not noted yet. %s", self._name, explain(error))
 
     def release(self) -> None:
         if self._lock is not None:
@@ -193,8 +193,9 @@ class _Bracket:
         self._watch = watch
         return found
 
-    def _spawned(self) -> set[Path]:
-        return {*self._ctx.scratch.glob("processes/*")} if self._name == "spawn_process" else set()
+    def _spawned(self) -> set[str]:
+        is_spawning = self._name == "spawn_process"
+        return {*map(str, self._ctx.scratch.glob("processes/*"))} if is_spawning else set()
 
     def _use_tree(self, tracker: Tracker) -> None:
         tree = self._call.tree_id

@@ -108,7 +108,7 @@ class Planner:
         if wanted and wanted.unkept:
             raise _not_kept(wanted)
         if current and current.unkept and not current.is_folder:
-            raise Obstacle(f"It {current.unkept}, so no copy can be kept. Remove it yourself.")
+            raise Obstacle(f"It {current.unkept}, so no copy can be kept. Mend it by hand.")
         full = self._tracker.workdir / path
         if self._tracker.closed.owner_of(full):
             raise Obstacle("It belongs to an environment, so only a person may change it.")

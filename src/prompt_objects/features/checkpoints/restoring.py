@@ -19,6 +19,8 @@ from prompt_objects.features.checkpoints.versions import (
     read,
 )
 
+_MOST_SYNCED_SINGLY = 200
+
 
 def restore(tracker: Tracker, writes: Mapping[str, Step]) -> dict[str, str]:
     """Gives the reason for each path that does not hold what was planned."""
@@ -35,6 +37,7 @@ def restore(tracker: Tracker, writes: Mapping[str, Step]) -> dict[str, str]:
     attempt(_remove, order[::-1])
     attempt(_create, order)
     attempt(_set_folder_mode, order[::-1])
+    _sync(tracker, [path for path in order if (after := writes[path].after) and after.is_file])
     now = tracker.look(order, is_ours=True)
     return {
         path: failures.get(path, "It has been changed since.")
@@ -42,6 +45,18 @@ def restore(tracker: Tracker, writes: Mapping[str, Step]) -> dict[str, str]:
         if (found := now.get(path)) != (wanted := writes[path].after)
         and not (found and found.is_folder and found._replace(unkept="") == wanted)
     }
+
+
+def _sync(tracker: Tracker, files: list[str]) -> None:
+    """The files must be on disk before the store says that they are back."""
+    if len(files) > _MOST_SYNCED_SINGLY:
+        return os.sync()
+    for path in files:
+        with suppress(OSError), folder_of(tracker.workdir, path) as (folder, name):
+            opened = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+            with open(opened, "rb"):  # noqa: PTH123
+                os.fsync(opened)
+    return None
 
 
 def _makes_way(step: Step) -> bool:
@@ -83,7 +98,6 @@ def _write_draft(tracker: Tracker, folder: int, version: Version) -> None:
         file.write(data)
         file.flush()
         os.fchmod(opened, stat.S_IMODE(version.mode))
-        os.fsync(opened)
         if mark := tracker.records.mark(version):  # It is outside text still.
             write_atomically(tracker.home.mark_record(os.fstat(opened)), mark, private=True)
 

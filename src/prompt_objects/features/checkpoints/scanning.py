@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Collection, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,8 +28,13 @@ _MARKS_OF_INSTALLED = {"pyvenv.cfg", "conda-meta", ".rustc_info.json"}
 class Seen(NamedTuple):
     """While a file's status gives the same `stamp`, it has the same version."""
 
-    version: Version
+    text: str
     stamp: str = ""
+
+    @property
+    def version(self) -> Version:
+        """Parsed on demand, because most files never change."""
+        return Version.parse(self.text)
 
 
 class Scan:
@@ -41,7 +47,7 @@ class Scan:
         self, workdir: Path, closed: ClosedPaths, known: Mapping[str, Seen], only_known: bool
     ) -> None:
         self._workdir, self._closed, self._known = workdir, closed, known
-        self._only_known, self._bytes = only_known, 0
+        self._only_known, self._listed, self._bytes = only_known, 0, 0
         self._deadline, self._began = time.monotonic() + _LISTING_SECONDS, time.time_ns()
         self.found: dict[str, Seen] = {}
         self.unread: dict[str, os.stat_result] = {}
@@ -69,6 +75,7 @@ class Scan:
         return "" if changed > self._began - tick else _stamp(status)
 
     def _walk(self, prefix: str, entries: list[os.DirEntry[str]]) -> None:
+        self._count(entries)
         waiting = [(prefix, entries)]
         while waiting:
             prefix, entries = waiting.pop()
@@ -78,8 +85,9 @@ class Scan:
                 except OSError:  # It has just gone.
                     continue
                 if inner := self._visit(path := prefix + entry.name, status):
+                    self._count(inner)
                     waiting.append((f"{path}/", inner))
-                self._check_limits()
+        self._count([])
 
     def _visit(self, path: str, status: os.stat_result) -> list[os.DirEntry[str]]:
         """Note one path. Gives the entries of a folder that is to be looked into."""
@@ -107,13 +115,13 @@ class Scan:
             was_covered = known and known.version.is_folder and not known.version.unkept
             if not was_covered and any(each.name in _MARKS_OF_INSTALLED for each in entries):
                 entries, unkept = [], _INSTALLED
-        self.found[path] = Seen(Version(mode, unkept=unkept))
+        self.found[path] = Seen(Version(mode, unkept=unkept).text)
         return entries
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
         try:
             with os.scandir(folder) as listing:
-                return list(listing)
+                return list(listing if self._only_known else islice(listing, MAX_PATHS + 1))
         except (FileNotFoundError, NotADirectoryError):
             return []
 
@@ -122,10 +130,12 @@ class Scan:
         is_closed = name == DRAFT or CLOSED_NAME.fullmatch(name)
         return bool(is_closed or self._closed.owner_of(self._workdir / path))
 
-    def _check_limits(self) -> None:
+    def _count(self, entries: list[os.DirEntry[str]]) -> None:
+        """Raises as soon as a limit is passed."""
+        self._listed += len(entries)
         if self._only_known:
             return
-        if len(self.found) + len(self.unread) > MAX_PATHS:
+        if self._listed > MAX_PATHS:
             raise TooLarge(f"there are over {MAX_PATHS:,} files and folders to keep")
         if self._bytes > MAX_BYTES:
             raise TooLarge(f"there are over {MAX_BYTES // 10**6} MB of files to keep")

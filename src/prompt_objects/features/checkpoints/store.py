@@ -114,8 +114,10 @@ class Store:
                 f"The checkpoints in {self.folder} failed: {error}. {mend}"
             ) from None
         except OSError as error:
-            cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-            raise StorageError(f"A checkpoint failed: {cause}. Check the disk.") from None
+            raise StorageError(
+                f"Checkpoints cannot use {error.filename or self.folder}: {error.strerror}. "
+                "Check its permissions, and that the disk is not full."
+            ) from None
 
 
 class Records:
@@ -166,7 +168,7 @@ class Records:
                     rows += run(
                         f"{query} AND path > ? AND path < ?", (workdir, name + b"/", name + b"0")
                     )
-        return {os.fsdecode(path): Seen(_parse(version), stamp) for path, version, stamp in rows}
+        return {os.fsdecode(path): Seen(version, stamp) for path, version, stamp in rows}
 
     def save_seen(
         self, workdir: int, changed: Mapping[str, Seen | None], scanned_at: float | None
@@ -175,7 +177,7 @@ class Records:
         for path, seen in changed.items():
             key = (workdir, os.fsencode(path))
             if seen:
-                run("REPLACE INTO seen VALUES (?, ?, ?, ?)", (*key, _text(seen[0]), seen.stamp))
+                run("REPLACE INTO seen VALUES (?, ?, ?, ?)", (*key, *seen))
             else:
                 run("DELETE FROM seen WHERE workdir = ? AND path = ?", key)
         run(
@@ -230,7 +232,7 @@ class Records:
         for path, old, new, doubt in self._db.execute(
             f"{query} ORDER BY path, rowid", (tree, kind)
         ):
-            step = Step(_parse(old) if old else None, _parse(new) if new else None, doubt)
+            step = Step(_parse(old), _parse(new), doubt)
             steps = found[os.fsdecode(path)]
             if steps and steps[-1].after == step.before and steps[-1].doubt == doubt:
                 step = step._replace(before=steps.pop().before)
@@ -273,9 +275,8 @@ class Records:
 
 
 def _text(version: Version | None) -> str:
-    return f"{version.blob}:{version.mode}:{version.unkept}" if version else ""
+    return version.text if version else ""
 
 
-def _parse(text: str) -> Version:
-    blob, mode, unkept = text.split(":")
-    return Version(int(mode), blob, unkept)
+def _parse(text: str) -> Version | None:
+    return Version.parse(text) if text else None

@@ -4,6 +4,7 @@ The picture is brought up to date before a watch begins, and again before it end
 between two calls of a tree, as by a person, is never taken for the tree's.
 """
 
+import json
 import os
 import time
 from collections.abc import Collection
@@ -30,7 +31,7 @@ class Tracker:
     ) -> None:
         self.records, self.workdir, self.closed, self.home = records, workdir, closed, Home()
         self._locks, self._id = store.folder, records.workdir(workdir)[0]
-        stored = map(Watch.model_validate_json, records.watches(self._id))
+        stored = (Watch(*json.loads(each)) for each in records.watches(self._id))
         self.watchers = [Watcher(each, store.folder, journal, time.time()) for each in stored]
         self.has_news = False
 
@@ -40,7 +41,7 @@ class Tracker:
             self.end(each.watch)
 
     def begin(self, watch: Watch) -> None:
-        self.records.save_watch(watch.id, self._id, watch.tree, watch.model_dump_json())
+        self.records.save_watch(watch.id, self._id, watch.tree, json.dumps(watch))
 
     def end(self, watch: Watch) -> None:
         self.catch_up(watch)
@@ -65,7 +66,10 @@ class Tracker:
         only_known: bool = False,
         is_ours: bool = False,
     ) -> dict[str, Version]:
-        """What is at these paths now, or anywhere. With `is_ours`, no tree made the changes."""
+        """Look at these paths, and give what is there, or else look everywhere.
+
+        With `is_ours`, no tree made the changes.
+        """
         began, known = time.time(), self.records.seen(self._id, paths, deep)
         scan = Scan(self.workdir, self.closed, known, only_known)
         scan.everything() if paths is None else scan.only(paths, deep)
@@ -73,7 +77,7 @@ class Tracker:
         for path, status in scan.unread.items():
             version, data = versions.read(self.workdir, path)
             if version:
-                found[path] = Seen(version, scan.stamp(status))
+                found[path] = Seen(version.text, scan.stamp(status))
                 is_new = path not in known or known[path].version != version
                 if is_new and not (version.unkept or version.is_folder):
                     self.records.keep(data, self._mark_of(status))
@@ -82,7 +86,7 @@ class Tracker:
         if self.watchers and not is_ours:
             self._attribute(known, changed)
         self.records.save_seen(self._id, changed, began if paths is None else None)
-        return {path: seen.version for path, seen in found.items()}
+        return {path: seen.version for path, seen in found.items()} if paths else {}
 
     def _attribute(self, known: dict[str, Seen], changed: dict[str, Seen | None]) -> None:
         scanned_at = self.records.workdir(self.workdir)[1]

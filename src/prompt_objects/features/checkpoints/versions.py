@@ -27,6 +27,16 @@ class Version(NamedTuple):
     blob: str = ""
     unkept: str = ""
 
+    @classmethod
+    def parse(cls, text: str) -> "Version":
+        blob, mode, unkept = text.split(":")
+        return cls(int(mode), blob, unkept)
+
+    @property
+    def text(self) -> str:
+        """As it is stored."""
+        return f"{self.blob}:{self.mode}:{self.unkept}"
+
     @property
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.mode)

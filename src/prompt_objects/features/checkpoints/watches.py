@@ -7,8 +7,7 @@ from contextlib import suppress
 from math import inf
 from pathlib import Path
 from sys import float_info
-
-from pydantic import BaseModel
+from typing import NamedTuple
 
 from prompt_objects.capabilities.keeper import tell
 from prompt_objects.core import events as ev
@@ -22,7 +21,7 @@ _IDLE = "it changed while the run only had a process in the background"
 _SHARED = "it changed while another run's command was running too"
 
 
-class Watch(BaseModel, frozen=True):
+class Watch(NamedTuple):
     """Of a file primitive's `paths`, or else of everything, for a command or spawned `processes`.
 
     While its call runs, it holds a lock on the file named `id`, and keeps touching that file.
@@ -30,9 +29,9 @@ class Watch(BaseModel, frozen=True):
 
     id: str
     tree: str
-    paths: tuple[str, ...] | None = None
+    paths: Sequence[str] | None = None
     deep: bool = False
-    processes: tuple[Path, ...] = ()
+    processes: Sequence[str] = ()
     head: str = ""
 
 
@@ -45,7 +44,7 @@ class Watcher:
         if watch.processes:
             self._doubt, self._doubtful = _IDLE, _idle_times(journal, watch.tree)
             ended = next((start for start, end in self._doubtful if end == inf), inf)
-            last = max(_end_of(each, min(ended, now)) for each in watch.processes)
+            last = max(_end_of(Path(each), min(ended, now)) for each in watch.processes)
             self._until = min(last, ended + _WATCHED_AFTER_END)
             self._doubtful.append((self._until, inf))
             self.is_over = self._until <= now

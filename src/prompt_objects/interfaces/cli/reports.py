@@ -6,6 +6,7 @@ from contextlib import suppress
 import click
 
 from prompt_objects import app
+from prompt_objects.core.errors import StorageError
 from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.opening import find, open_queries
 from prompt_objects.interfaces.terminal.file_changes import say_changes
@@ -76,7 +77,11 @@ def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
         return say_runs(listed) if listed else note("No runs yet.")
     chosen = read.run(run)
     tree = read.runs(_LARGEST_TREE, tree_id=chosen.root_run_id)
-    changes = app.open_checkpoints(location).changes(chosen.run_id)
+    changes = None
+    try:
+        changes = app.open_checkpoints(location).changes(chosen.run_id)
+    except StorageError as error:  # The rest can still be shown.
+        note(str(error), fg="yellow")
     if as_json:
         return say_json({"runs": tree[::-1], "changes": changes})
     say_runs(tree, as_tree=True)
@@ -85,7 +90,7 @@ def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
         say(f"\nFailed: {chosen.error.message}", fg="red")
     elif chosen.response:
         say(f"\n{chosen.po_name} answered:\n{chosen.response}")
-    if changes.count or changes.notes:
+    if changes and (changes.count or changes.notes):
         say()
         say_changes(changes)
     return None

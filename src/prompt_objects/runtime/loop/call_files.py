@@ -74,6 +74,4 @@ def mark_of_file(host: Host, file: Path) -> Mark:
 
 
 def _record(host: Host, file: Path) -> Path:
-    status = file.stat()
-    version = f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
-    return host.models.home.path / "folders" / "marks" / version
+    return host.models.home.mark_record(file.stat())
