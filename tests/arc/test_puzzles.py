@@ -41,6 +41,8 @@ async def test_a_wrong_candidate_gets_its_differences_and_a_mended_one_passes(mo
             ("return grid[99]", "line 2 (`return grid[99]`): IndexError"),
             ("return [[1], [1, 2]]", "has rows of different lengths"),
             ("print('hm')", "must return a grid. It gave: hm"),
+            ("print('saw', len(grid)); return grid", "\nIt printed:\nsaw 3\n\nPair 2"),
+            ("print('saw'); return grid[99]", "range\nPrinted before that:\nsaw"),
             ("return load_arc_task('dye')", "Pair 1 fails: "),
             (DYE, "3 of 3 pairs pass."),
         ]:

@@ -227,7 +227,7 @@ def create(**arguments):
         (create(code="def f():\n    return (1"), "Line 2"),
         (create(code="def g(): ..."), "a function called f"),
         (create(code="import requests\ndef f(): ..."), "The code runs in a sandbox"),
-        (create(code="def f(): yield"), "expressions. The code runs"),
+        (create(code="def f(): yield"), "generator expression. The code runs"),
         (create(ruby_code="def receive; end"), "Python"),
         (create(name="../up", code="x"), "snake_case"),
         (create(name="read_file", type="object"), "is taken"),

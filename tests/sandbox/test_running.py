@@ -6,6 +6,7 @@ from support.calling import is_running, learn, using
 from support.cli import finish, prompt_objects, start
 from support.waiting import until
 
+from prompt_objects.capabilities.sandbox.program import Program
 from prompt_objects.testing import calls, says
 
 pytestmark = pytest.mark.anyio
@@ -155,16 +156,19 @@ async def test_a_cancel_ends_the_interpreter(project, model):
 @pytest.mark.parametrize("awaited", ["", "await "])
 async def test_a_wait_for_approval_survives_a_restart(project, model, awaited):
     source = f"""
-        import random
+        import html, json, random
 
         async def f():
             chosen = str(random.random())
             write_file("chosen", chosen)
-            first = {awaited}run_command("echo once >> log")
+            print("before")
+            later = (run_command(line) for line in ["echo once >> log", "echo unread >> log"])
+            first = {'await run_command("echo once >> log")' if awaited else "next(later)"}
             try:
                 {awaited}run_command("echo never >> log")
             except RuntimeError as error:
-                return [chosen == read_file("chosen"), first, str(error)]
+                is_same = chosen == read_file("chosen")
+                print(json.dumps([is_same, html.unescape("&#32;") + first, str(error)]))
     """
     learn(project, "f", source)
     async with using(project, model, "f", "read_file", "write_file", "run_command") as user:
@@ -175,8 +179,10 @@ async def test_a_wait_for_approval_survives_a_restart(project, model, awaited):
     async with using(project, model, "f", "read_file", "write_file", "run_command") as user:
         [second] = await user.env.requests()
         await user.env.respond(second.id, "Not that one.")
-        is_same, output, refusal = json.loads(await user.finish(run, past=None))
-    assert (is_same, output) == (True, "Exit code 0\n")
+        printed = await user.finish(run, past=None)
+    assert printed.startswith("before\n")
+    is_same, output, refusal = json.loads(printed.removeprefix("before"))
+    assert (is_same, output) == (True, " Exit code 0\n")
     assert "Not that one." in refusal
     assert (project.workdir / "log").read_text() == "once\n"
 
@@ -206,3 +212,119 @@ async def test_a_call_that_was_cut_off_is_not_replayed(project, model):
         await until(lambda: len(model.requests) == 2)
     assert "outcome unknown" in model.requests[-1].results[0]
     assert (project.workdir / "log").read_text() == "once\n"
+
+
+async def test_an_error_in_rewritten_code_has_the_authors_line_and_what_was_printed(run):
+    source = """
+        # A comment, which the code that runs does not have.
+
+        def f():
+            print("é", {1}, sep="")
+            rows = (
+                ("é", any(x for x in "a"),
+                 {}[row])
+                for row in zip("ab")
+            )
+            return rows
+    """
+    error, *printed = (await run(source)).splitlines()
+    assert error.startswith("Error: f, line 7 (`{}[row])`): KeyError")
+    assert printed == ["Printed before that:", "é{1}"]
+
+
+async def test_lazy_code_calls_capabilities_only_as_far_as_it_is_read(run, project):
+    source = """
+        import csv, itertools, statistics
+
+        def put(name):
+            write_file(name, "1")
+            return name
+
+        def reads():
+            return (read_file(name) for name in ["a1", "b1"])
+
+        def f():
+            any(put(name) for name in ["a1", "a2"])
+            "b1" in (put(name) for name in ["b1", "b2"])
+            next(map(put, ["c1", "c2"]))
+            list(itertools.islice((put(f"d{n}") for n in itertools.count(1)), 1))
+            for _ in itertools.chain.from_iterable(put(name) for name in ["e1", "e2"]):
+                break
+            a, b = reads()
+            found = []
+            found.extend(reads())
+            return [
+                "".join(reads()), a + b, sum(map(int, reads())), dict(zip("xy", reads())),
+                statistics.mean(int(n) for n in reads()), list(csv.reader(reads())), [*reads()],
+                all(reads()), found, {"lazy": enumerate(reads())},
+            ]
+    """
+    ones, pairs = ["1", "1"], [[0, "1"], [1, "1"]]
+    assert json.loads(await run(source, "read_file", "write_file")) == [
+        *("11", "11", 2, {"x": "1", "y": "1"}, 1, [["1"], ["1"]], ones, True, ones),
+        {"lazy": pairs},
+    ]
+    assert sorted(each.name for each in project.workdir.iterdir()) == ["a1", "b1", "c1", "d1", "e1"]
+
+
+async def test_stored_code_that_counts_on_lists_still_runs(run):
+    source = """
+        import json
+
+        def f():
+            columns = zip([1, 2], [3, 4])
+            return [len(columns), columns[-1], columns, json.dumps({"a": reversed([1, 2])})]
+    """
+    assert json.loads(await run(source)) == [2, [2, 4], [[1, 3], [2, 4]], '{"a": [2, 1]}']
+
+
+async def test_hosted_functions_are_bounded_and_say_what_to_do(run):
+    source = """
+        import html, textwrap
+        import xml.etree.ElementTree as ET
+        from datetime import datetime
+        from timezones import in_zone
+
+        def f():
+            summer = in_zone(datetime(2024, 7, 1, 12), "Europe/Paris")
+            results = [summer.isoformat(), in_zone(summer, "America/New_York").strftime("%H %Z")]
+            for attempt in (
+                lambda: in_zone(summer, "Paris"),
+                lambda: html.unescape("&" * 2_000_001),
+                lambda: textwrap.wrap(" a", 1, initial_indent="  "),
+                lambda: ET.fromstring('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'),
+                lambda: ET.fromstring("<a/>").find("b[1]"),
+            ):
+                try:
+                    attempt()
+                except Exception as error:
+                    results.append(str(error))
+            print(*results, sep="|")
+            sorted(["&"], key=html.unescape)
+    """
+    result = await run(source)
+    for words in (
+        *("line 21", "Compute the values first", "2024-07-01T12:00:00+02:00|06 EDT|"),
+        *("No time zone", "Give it less", "shorter than the width", "no entities", "in a loop."),
+    ):
+        assert words in result
+
+
+async def test_a_snapshot_of_code_that_was_not_rewritten_resumes(project, model, monkeypatch):
+    source = """
+        def f():
+
+            run_command("true")
+            return [x for x in zip("a")][1]
+    """
+    learn(project, "f", source)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "prompt_objects.capabilities.sandbox.run.program",
+            lambda source, call: Program(source, f"{source}\n\n{call}"),
+        )
+        async with using(project, model, "f", "run_command") as user:
+            run = await user.env.wait((await user.start("f")).run_id)
+    async with using(project, model, "f", "run_command") as user:
+        await user.env.respond(run.requests[0].id, "approve")
+        assert "line 4 (`return [x for x in zip(" in await user.finish(run, past=None)

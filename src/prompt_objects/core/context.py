@@ -47,6 +47,12 @@ class EnvData(Protocol):
         """Whether there was such a key."""
 
 
+class LearnedResult(str):
+    """What a learned primitive returned, as text."""
+
+    printed: str = ""
+
+
 class Context(Protocol):
     """Given to a primitive or a service that takes a first parameter `ctx`."""
 
@@ -70,7 +76,7 @@ class Context(Protocol):
     ) -> None:
         """Show a page, in place of the one with that title. Only a primitive can."""
 
-    async def run_learned(self, name: str, /, **arguments: JsonValue) -> str:
+    async def run_learned(self, name: str, /, **arguments: JsonValue) -> LearnedResult:
         """The result of a primitive that a model wrote. It runs sandboxed, and can call nothing."""
 
     def secret(self, name: str) -> str:

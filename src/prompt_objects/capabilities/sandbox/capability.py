@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from prompt_objects.capabilities.protocols import CallContext
+from prompt_objects.capabilities.sandbox.names import reaches_outside
 from prompt_objects.capabilities.sandbox.run import run_learned
-from prompt_objects.capabilities.sandbox.source import reaches_outside
 from prompt_objects.core.capability import Policy, Result, Wait
 from prompt_objects.core.definitions import LearnedPrimitive
 from prompt_objects.core.errors import InvalidInput

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from prompt_objects.capabilities.protocols import CallContext
-from prompt_objects.capabilities.sandbox.interpreter import MAX_HOST_CALLS, interpreter, printed
+from prompt_objects.capabilities.sandbox.interpreter import MAX_HOST_CALLS, interpreter
+from prompt_objects.capabilities.sandbox.program import Program, program
 from prompt_objects.capabilities.sandbox.values import plain
 from prompt_objects.core.capability import Result, Wait
 from prompt_objects.core.definitions import LearnedPrimitive
@@ -22,10 +23,13 @@ from prompt_objects.environment.formats.learned import main_function, parse_sour
 if TYPE_CHECKING:
     from pydantic_monty import AsyncFunctionSnapshot, AsyncSnapshot, ExternalSettledResult
 
+_MAX_PRINTED = 50_000
+
 
 class _Paused(BaseModel):
     snapshot: str
     step: int
+    printed: str = ""
 
 
 async def run_learned(
@@ -34,43 +38,49 @@ async def run_learned(
     ctx: CallContext,
     *,
     host_calls: bool = True,
+    on_print: Callable[[str], None] | None = None,
 ) -> Result | Wait:
-    """Raises if the code fails. Without `host_calls` it can call no capability, and never waits."""
+    """Raises if the code fails. Without `host_calls` it can call no capability, and never waits.
+
+    `on_print` is given what the code printed, once it has returned.
+    """
     from pydantic_monty import AsyncFunctionSnapshot, MontyComplete
 
-    host, output = _NameResolver(ctx, host_calls), printed()
-    async with interpreter(learned.name) as session:
+    host, code = _NameResolver(ctx, host_calls), await ctx.run_blocking(lambda: _program(learned))
+    async with interpreter(learned.name, code) as running:
         if host_calls and ctx.resumed:
             paused = _Paused.model_validate(ctx.resumed.memo)
             host.step = paused.step
-            state = await session.load_snapshot(
-                ctx.read_blob(paused.snapshot), print_callback=output
-            )
+            state = await running.restore(ctx.read_blob(paused.snapshot), paused.printed)
         else:
-            inputs = {"__arguments": arguments}
-            state = await session.feed_start(
-                _program(learned), inputs=inputs, print_callback=output
-            )
-        while not isinstance(state, MontyComplete):
-            if not isinstance(state, AsyncFunctionSnapshot) or state.is_os_function:
+            state = await running.start(code.code, {"__arguments": arguments})
+        while not isinstance(state := await running.serve(state), MontyComplete):
+            if not isinstance(state, AsyncFunctionSnapshot):
                 state = await host.look_up(state)
             elif isinstance(answer := await host.call(state), Wait):
-                paused = _Paused(snapshot=await ctx.put_blob(state.dump()), step=host.step)
+                paused = _Paused(
+                    snapshot=await ctx.put_blob(state.dump()),
+                    step=host.step,
+                    printed=clip(running.printed, _MAX_PRINTED),
+                )
                 return answer.model_copy(update={"memo": paused.model_dump()})
             else:
                 state = await _resume(state, answer)
-        return await ctx.run_blocking(lambda: _result(state.output, output.output))
+        value, printed = state.output, clip(running.printed, _MAX_PRINTED)
+        if on_print:
+            on_print(printed)
+        return await ctx.run_blocking(lambda: _result(value, printed))
 
 
-def _program(learned: LearnedPrimitive) -> str:
+def _program(learned: LearnedPrimitive) -> Program:
     function = main_function(parse_source(learned.source), learned.name)
     is_async = isinstance(function, ast.AsyncFunctionDef)
-    return f"{learned.source}\n\n{'await ' * is_async}{learned.name}(**__arguments)"
+    return program(learned.source, f"{'await ' * is_async}{learned.name}(**__arguments)")
 
 
 def _result(value: object, output: str) -> Result:
     """What was printed stands in for a result, so it never mixes with one that code will parse."""
-    result = as_outcome(clip(output, 50_000) if value is None and output else plain(value))
+    result = as_outcome(output if value is None and output else plain(value))
     assert isinstance(result, Result)
     return result
 
@@ -99,7 +109,7 @@ class _NameResolver:
         self.step = 0
 
     async def look_up(self, state: "AsyncSnapshot") -> "AsyncSnapshot":
-        """A capability used as a value is a function. Other names, and the system, are absent."""
+        """A capability used as a value is a function. Other names are absent."""
         from pydantic_monty import AsyncNameLookupSnapshot, MontyComplete
 
         if isinstance(state, AsyncNameLookupSnapshot) and state.variable_name in self.held:

@@ -1,77 +1,125 @@
-"""Which Python the sandbox runs, and what can be told from a source without running it."""
+"""Refuses a source that the sandbox would not run as CPython does, and says what to write."""
 
 import ast
-import builtins
+import asyncio
 from collections.abc import Iterator
 
+from prompt_objects.capabilities.sandbox import advice
+from prompt_objects.capabilities.sandbox.generators import can_be_deferred
 from prompt_objects.capabilities.sandbox.interpreter import (
     MAX_MEGABYTES,
     MAX_SECONDS,
+    Interpreter,
     at_line,
     interpreter,
-    printed,
 )
+from prompt_objects.capabilities.sandbox.library import MENDED, MODULES
+from prompt_objects.capabilities.sandbox.names import Names
+from prompt_objects.capabilities.sandbox.program import Program, program
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.learned import main_function, parse_source, undefined_names
 
-MODULES = (
-    *("base64", "binascii", "bisect", "collections", "colorsys", "copy", "csv", "dataclasses"),
-    *("datetime", "decimal", "fnmatch", "functools", "hashlib", "itertools", "json", "keyword"),
-    *("math", "os", "pathlib", "posixpath", "random", "re", "statistics", "time", "tomllib"),
-    *("typing", "unicodedata"),
-)
-MISSING_BUILTINS = (
-    *("ascii", "bytearray", "callable", "classmethod", "compile", "delattr", "dir", "globals"),
-    *("input", "memoryview", "staticmethod", "super", "vars"),
-)
 PYTHON_NOTES = (
     f"The code runs in a sandbox ({MAX_SECONDS} s, {MAX_MEGABYTES} MB) with no files, network or "
     "variables. To reach those, call a capability that you hold as a plain function: "
     '`text = read_file("a.txt")`. It returns a string (use json.loads on JSON) and raises '
-    "RuntimeError if it fails; call it in a loop, not from map() or a key function. "
-    f"Imports: {', '.join(MODULES)}. Not supported: yield, del, super(), decorators on methods, "
-    "subclasses of built-in types or exceptions, re.sub with a function, OrderedDict."
+    "RuntimeError if it fails. Most of the standard library for text, data and dates is there, "
+    "but no packages. Not supported: yield, decorators on methods, subclasses of built-in types "
+    "or exceptions. Sort a set if its order matters."
 )
-_BUILTINS = frozenset(vars(builtins)) - {"eval", "exec"}
+_IMPORTABLE = {*MODULES, "os.path", "urllib", "xml.etree", "__future__"}
+# The interpreter takes these flags, and ignores them.
+_IGNORED = ("re.A", "re.ASCII")
 
 
 async def check_source(name: str, source: str) -> None:
     """Raise `InvalidInput`, with the line, if the sandbox could not run this."""
+    from pydantic_monty import MontyError
+
+    loaded, members = await asyncio.to_thread(_read, name, source)
+    async with interpreter(name, Program("", "")) as running:
+        for (module, member), number in sorted(members.items(), key=lambda pair: pair[1]):
+            try:
+                await _load(running, f"from {'_' * (module in MENDED)}{module} import {member}")
+            except MontyError:
+                raise _refusal(name, source, number, _absent(f"{module}.{member}")) from None
+    async with interpreter(name, loaded) as running:
+        await _load(running, loaded.code)
+
+
+def _read(name: str, source: str) -> tuple[Program, dict[tuple[str, str], int]]:
     try:
         main_function(tree := parse_source(source), name)
-        for number, cause in sorted(_unsupported(tree, undefined_names(source))):
+        undefined_names(source)  # finds the syntax errors that the parser does not
+        names, loaded = Names(tree), program(source)
+        for number, cause in sorted(_unsupported(names, loaded)):
             raise FileError(cause, number)
     except FileError as fault:
-        line = "".join(source.split("\n")[fault.line - 1 : fault.line]) if fault.line else ""
-        raise InvalidInput(at_line(name, fault.line, line, str(fault))) from None
-    imports = [each for each in ast.walk(tree) if isinstance(each, ast.ImportFrom)]
-    await _load(name, source)
-    for node in imports:
-        if node not in tree.body:
-            await _load(name, "\n" * (node.lineno - 1) + ast.unparse(node))
+        raise _refusal(name, source, fault.line, str(fault)) from None
+    return loaded, _members(names)
 
 
-async def _load(name: str, source: str) -> None:
-    async with interpreter(name) as session:
-        await session.feed_run(source, print_callback=printed())
+def _refusal(name: str, source: str, number: int | None, cause: str) -> InvalidInput:
+    return InvalidInput(at_line(name, number, Program(source, source).line(number), cause))
 
 
-def _unsupported(tree: ast.Module, outside: set[str]) -> Iterator[tuple[int, str]]:
-    """What the interpreter would refuse only once a call got that far."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            modules = [each.name for each in node.names]
-            for module in [node.module or "."] if isinstance(node, ast.ImportFrom) else modules:
-                if module not in (*MODULES, "os.path", "__future__"):
-                    yield node.lineno, f"There is no {module} here. Write this without it."
-        elif isinstance(node, ast.Name) and node.id in MISSING_BUILTINS and node.id in outside:
-            yield node.lineno, f"The sandbox has no {node.id}. Write this without it."
+async def _load(running: Interpreter, code: str) -> None:
+    from pydantic_monty import MontyComplete
+
+    state = await running.start(code)
+    while not isinstance(state, MontyComplete):
+        state = await running.serve(await state.resume_auto())
 
 
-def reaches_outside(source: str) -> bool:
-    """Whether the source names anything that could be a capability."""
-    try:
-        return bool(undefined_names(source) - _BUILTINS)
-    except FileError:  # the interpreter will report it
-        return True
+def _absent(dotted: str) -> str:
+    return f"There is no {dotted} here. {advice.advice_on_import(dotted)}"
+
+
+def _members(names: Names) -> dict[tuple[str, str], int]:
+    """What the source takes from modules, each with a line that does."""
+    members: dict[tuple[str, str], int] = {}
+    for node in names.nodes:
+        if isinstance(node, ast.ImportFrom) and node.module and node.module != "__future__":
+            members |= {(node.module, each.name): node.lineno for each in node.names}
+        elif isinstance(node, ast.Attribute) and (owner := names.dotted(node.value)) in _IMPORTABLE:
+            members.setdefault((owner or "", node.attr), node.lineno)
+    return members
+
+
+def _unsupported(names: Names, loaded: Program) -> Iterator[tuple[int, str]]:
+    """What the interpreter would get wrong, or would refuse only once a call got that far."""
+    if not loaded.tree:
+        yield 0, "An expression or f-string is nested too deeply. Split it up with variables."
+        return
+    own = names.bound.keys() | {
+        node.attr
+        for node in names.nodes
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+    }
+    for node in names.nodes:
+        match node:
+            case ast.Import(aliases):
+                absent = [each.name for each in aliases if each.name not in _IMPORTABLE]
+                yield from ((node.lineno, _absent(module)) for module in absent)
+            case ast.ImportFrom(module) if module not in _IMPORTABLE:
+                yield node.lineno, _absent(module or ".")
+            case ast.Name() | ast.Attribute() if names.dotted(node) in _IGNORED:
+                yield node.lineno, _absent("re.ASCII")
+            case ast.Attribute(_, word) if word in advice.ATTRIBUTES and word not in own:
+                yield node.lineno, f"The sandbox has no {word}. {advice.ATTRIBUTES[word]}"
+            case ast.ClassDef():
+                yield from _never_called(node)
+    # What is left of these after the rewrite is what it could not mend.
+    for node in ast.walk(loaded.tree):
+        match node:
+            case ast.Name(word) if word in advice.BUILTINS and names.builtin(node):
+                yield node.lineno, f"The sandbox has no {word}. {advice.BUILTINS[word]}"
+            case ast.GeneratorExp() if not can_be_deferred(node):
+                yield node.lineno, "This generator cannot hold := or await here. Use a for loop."
+
+
+def _never_called(owner: ast.ClassDef) -> Iterator[tuple[int, str]]:
+    for node in owner.body:
+        if isinstance(node, ast.FunctionDef) and (instead := advice.SPECIAL_METHODS.get(node.name)):
+            yield node.lineno, f"The sandbox would not call {node.name}. {instead}"

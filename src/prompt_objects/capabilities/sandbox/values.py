@@ -26,6 +26,8 @@ def plain(value: object) -> Any:
                 f"characters and {MAX_NESTING} levels. Pass on less."
             )
         if isinstance(value, MontyClassProxy):
+            if value.name == "LazyIterator":
+                raise InvalidInput("An iterator cannot leave the sandbox. Make a list of it.")
             value = value.attributes
         if isinstance(value, dict):
             pairs = ((convert(k, depth + 1), convert(v, depth + 1)) for k, v in value.items())

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from prompt_objects.core.callables import awaited, check_has_run, source_of, with_first_argument
-from prompt_objects.core.context import EnvData
+from prompt_objects.core.context import EnvData, LearnedResult
 from prompt_objects.core.errors import InvalidInput, explain, log
 from prompt_objects.core.marks import Mark, MarkSource, given
 from prompt_objects.core.service import Service
@@ -58,7 +58,7 @@ class ServiceContext:
     ) -> None:
         raise InvalidInput("An artifact belongs to an object. Render it from a primitive.")
 
-    async def run_learned(self, name: str, /, **arguments: object) -> str:
+    async def run_learned(self, name: str, /, **arguments: object) -> LearnedResult:
         raise InvalidInput("Learned code runs for an object. Run it from a primitive.")
 
     def secret(self, name: str) -> str:

@@ -14,7 +14,7 @@ from pydantic import JsonValue
 from prompt_objects.capabilities.sandbox import LearnedCapability, run_learned
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Question, Result, Wait
-from prompt_objects.core.context import Boundaries, EnvData
+from prompt_objects.core.context import Boundaries, EnvData, LearnedResult
 from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import Denied, NotFound, suggest
 from prompt_objects.core.text import digest
@@ -172,14 +172,19 @@ class RunningCall:
         await self.render(title, html, "replace", data_keys)
 
     @must_be_awaited
-    async def run_learned(self, name: str, /, **arguments: JsonValue) -> str:
+    async def run_learned(self, name: str, /, **arguments: JsonValue) -> LearnedResult:
         known = self.definitions.learned
         if name not in known:
             raise NotFound(f"There is no learned primitive {name[:80]!r}. {suggest(name, known)}")
         bound = LearnedCapability(known[name]).bind(arguments)
-        result = await run_learned(known[name], bound, self, host_calls=False)
+        printed: list[str] = []
+        result = await run_learned(
+            known[name], bound, self, host_calls=False, on_print=printed.append
+        )
         assert isinstance(result, Result)
-        return result.text
+        text = LearnedResult(result.text)
+        text.printed = "".join(printed)
+        return text
 
     async def put_blob(self, data: bytes) -> str:
         return await self._execution.write(lambda tx: tx.put_blob(data))

@@ -12,6 +12,8 @@ from pydantic import BaseModel, Field
 
 from prompt_objects import Context, PromptObjectsError, primitive
 
+MAX_PRINTED = 2000
+
 
 class Pair(BaseModel):
     input: Grid
@@ -49,7 +51,8 @@ async def test_solution(
     if grid:
         given = await grid_from(ctx, grid)
         if not expected:
-            return drawn(await _run(ctx, primitive_name, given), "Result")
+            got, printed = await _run(ctx, primitive_name, given)
+            return drawn(got, "Result") + printed
         pairs = [(given, await grid_from(ctx, expected))]
     elif train:
         pairs = [(as_grid(p.input, "An input"), as_grid(p.output, "An output")) for p in train]
@@ -57,23 +60,27 @@ async def test_solution(
         task = await current_task(ctx)
         pairs = task.train
     results: list[Any] = []
-    reports = []
+    reports, passed = [], 0
     for n, (given, wanted) in enumerate(pairs, 1):
         try:
-            results.append(got := await _run(ctx, primitive_name, given))
+            got, printed = await _run(ctx, primitive_name, given)
         except PromptObjectsError as error:
             if error.code == "not_found":
                 raise
             results.append(str(error))
             reports.append(f"Pair {n} fails: {error}")
             continue
+        results.append(got)
+        passed += got == wanted
         if got != wanted:
             difference = compared(got, wanted, ("got", "expected"))
-            reports.append(f"Pair {n} fails. {difference}\n{drawn(got, 'Got')}")
+            reports.append(f"Pair {n} fails. {difference}\n{drawn(got, 'Got')}{printed}")
+        elif printed:
+            reports.append(f"Pair {n} passes.{printed}")
     if task:
         trial: dict[str, Any] = {"candidate": primitive_name, "results": results}
         await ctx.env_data.put(task.key("trial"), trial, "The last candidate's training results")
-    return "\n\n".join([f"{len(pairs) - len(reports)} of {len(pairs)} pairs pass.", *reports])
+    return "\n\n".join([f"{passed} of {len(pairs)} pairs pass.", *reports])
 
 
 @primitive(guarded=False)
@@ -88,7 +95,7 @@ async def submit_answer(
     task = await current_task(ctx)
     answers: list[Any]
     if primitive_name and not grids:
-        answers = [await _run(ctx, primitive_name, each) for each in task.tests]
+        answers = [(await _run(ctx, primitive_name, each))[0] for each in task.tests]
     elif not primitive_name and grids and len(grids) == len(task.tests):
         answers = [as_grid(each, "An answer") for each in grids]
     else:
@@ -99,13 +106,19 @@ async def submit_answer(
     return "\n\n".join([f"Attempt {attempt} is stored.", *shown])
 
 
-async def _run(ctx: Context, name: str, grid: Any) -> Grid:
+async def _run(ctx: Context, name: str, grid: Any) -> tuple[Grid, str]:
+    """The result, and what the candidate printed, to be put after a report."""
     text = await ctx.run_learned(name, grid=grid)
+    printed = text.printed.rstrip()
+    if len(printed) > MAX_PRINTED:
+        printed = f"{printed[:MAX_PRINTED]}\n[… cut here. Print less.]"
+    printed = printed and f"\nIt printed:\n{printed}"
     try:
-        value = json.loads(text)
+        return as_grid(json.loads(text), f"The result of {name}"), printed
+    except PromptObjectsError as error:
+        raise PromptObjectsError(f"{error}{printed}") from None
     except (ValueError, RecursionError):
         raise PromptObjectsError(f"{name} must return a grid. It gave: {text[:2000]}") from None
-    return as_grid(value, f"The result of {name}")
 
 
 async def _show(ctx: Context, task: Task) -> None:

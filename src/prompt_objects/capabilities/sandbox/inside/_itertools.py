@@ -1,0 +1,47 @@
+"""`itertools`, where the functions that stop early can read a generator that calls a capability."""
+
+import itertools as native
+from itertools import *
+
+from _lazy import generate, is_stepped, stepped
+
+
+def islice(items, *bounds):
+    if not is_stepped(items):
+        return native.islice(items, *bounds)
+    places, source, read = native.islice(native.count(), *bounds), iter(items), 0
+
+    def step():
+        nonlocal read
+        for _ in range(next(places) + 1 - read):
+            item = next(source)
+            read += 1
+        return item
+
+    return stepped(step)
+
+
+def takewhile(condition, items):
+    source = iter(items)
+
+    def step():
+        nonlocal source
+        if condition(item := next(source)):
+            return item
+        source = iter(())
+        raise StopIteration
+
+    return stepped(step)
+
+
+class _Chain:
+    def __call__(self, *groups):
+        return self.from_iterable(groups)
+
+    def from_iterable(self, groups):
+        if isinstance(groups, (list, tuple)) and not any([is_stepped(each) for each in groups]):
+            return native.chain.from_iterable(groups)
+        return generate(groups, lambda group: [(group, lambda item: [item])], 2)
+
+
+chain = _Chain()

@@ -1,0 +1,8 @@
+"""Stands in for `zoneinfo`, as a datetime here can have only a fixed offset."""
+
+from _host import call
+
+
+def in_zone(moment, zone):
+    """The same instant in that zone. A naive datetime is taken to be a time in that zone."""
+    return call("in_zone", moment, zone)
