@@ -34,3 +34,14 @@ async def test_a_pdf_without_words_says_why(user, put, monkeypatch):
     assert "a.pdf is over 50 bytes" in await user.read_file(path="a.pdf")
     put("notes.txt", "A PDF starts with %PDF-1.4.")
     assert await user.read_file(path="notes.txt") == "A PDF starts with %PDF-1.4."
+
+
+async def test_a_search_says_that_it_passed_over_pdfs(user, put):
+    for name in "abcde":
+        put(f"{name}.pdf", pdf("Two euros"))
+    put("notes.txt", "Three euros")
+    found, none = await user.all("search_files", [{"pattern": "euros"}, {"pattern": "pounds"}])
+    note = (
+        "[5 PDFs not searched: a.pdf, b.pdf, c.pdf and others. Use read_file to see their words.]"
+    )
+    assert (found, none) == (f"notes.txt:1: Three euros\n{note}", f"No matches.\n{note}")

@@ -1,5 +1,6 @@
 """The one interface of all that an object can call, and what a call may ask of the runtime."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
@@ -56,10 +57,12 @@ class WorkingFiles(Protocol):
     @property
     def runnable(self) -> RunnablePaths: ...
 
-    def note_read(self, file: Path) -> None:
+    def note_read(self, file: os.stat_result) -> None:
         """Call it for a file whose text is in the result, which then gets the file's mark."""
 
-    def replacing(self, target: Path, draft: Path) -> AbstractContextManager[None]:
+    def replacing(
+        self, name: str, old: os.stat_result | None, draft: os.stat_result
+    ) -> AbstractContextManager[None]:
         """Hold it while a finished draft takes a file's place, which then gets the call's mark."""
 
 

@@ -2,16 +2,15 @@
 
 import os
 import re
-import shutil
+import stat
 from io import StringIO
-from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, BinaryIO, TextIO
 
 from pydantic import Field
 
 from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib import bounds, misses, paths, saved_text
-from prompt_objects.core import documents
+from prompt_objects.core import documents, nofollow
 from prompt_objects.core.capability import Attachment, Result
 from prompt_objects.core.decoding import BOM, HEAD
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound, TooLarge
@@ -38,18 +37,21 @@ def read_file(
     line_numbers: bool = False,
 ) -> str | Result:
     """Read a text file, a PDF or an image. Lines count from 1, and end_line is included."""
-    ctx.files.note_read(real := paths.regular_file(ctx, path))
+    real = paths.regular_file(ctx, path)
     if end_line is not None and end_line < start_line:
         raise InvalidInput(f"end_line {end_line} is before start_line {start_line}. Swap them.")
-    image = _image(real, path)
-    if image or not (file := _pdf(real, path) or saved_text.open_text(real)):
-        if ctx.called_by_code:
-            raise InvalidInput(f"{path} is a binary file; code can read only text files.")
-        return image or f"{path} is a binary file ({real.stat().st_size:,} bytes); it is not shown."
     limit = bounds.result_limit(ctx)
-    with file:
-        line = _skip(ctx, file, start_line, start_column)
-        text = file.read(limit + 1)
+    with nofollow.open_file(real) as (binary, status):
+        ctx.files.note_read(status)
+        head, size = binary.read(HEAD), status.st_size
+        image = _image(binary, head, size, real.name, path)
+        if image or not (file := _pdf(binary, head, path) or saved_text.open_text(binary)):
+            if ctx.called_by_code:
+                raise InvalidInput(f"{path} is a binary file; code can read only text files.")
+            return image or f"{path} is a binary file ({size:,} bytes); it is not shown."
+        with file:
+            line = _skip(ctx, file, start_line, start_column)
+            text = file.read(limit + 1)
     if not text and start_line > 1:
         raise InvalidInput(f"{path} ends at line {line}, before start_line {start_line}.")
     if end_line is not None:
@@ -69,25 +71,20 @@ def read_file(
     )
 
 
-def _image(real: Path, path: str) -> Result | None:
-    with real.open("rb") as file:
-        head = file.read(HEAD)
-    size = real.stat().st_size
+def _image(file: BinaryIO, head: bytes, size: int, name: str, path: str) -> Result | None:
     for media_type, signature in _IMAGES.items():
         if re.match(signature, head, re.DOTALL):
             if size > MAX_IMAGE:
                 raise TooLarge(f"{path} has {size:,} bytes; an image may have {MAX_IMAGE:,}.")
-            image = Attachment(real.name, media_type, real.read_bytes())
+            image = Attachment(name, media_type, head + file.read(MAX_IMAGE))
             return Result(f"{path} is an image ({media_type}, {size:,} bytes).", images=(image,))
     return None
 
 
-def _pdf(real: Path, path: str) -> TextIO | None:
-    with real.open("rb") as file:
-        if not documents.is_pdf(file.read(HEAD)):
-            return None
-        file.seek(0)
-        return StringIO(documents.pdf_text(file.read(documents.MAX_PDF + 1), path))
+def _pdf(file: BinaryIO, head: bytes, path: str) -> TextIO | None:
+    if not documents.is_pdf(head):
+        return None
+    return StringIO(documents.pdf_text(head + file.read(documents.MAX_PDF), path))
 
 
 def _for_large_file(ctx: CallContext) -> str:
@@ -112,11 +109,14 @@ def _skip(ctx: CallContext, file: TextIO, line: int, column: int) -> int:
 def list_files(ctx: CallContext, path: str = ".", hidden: bool = False) -> str:
     """List a folder; names of folders end in /. With hidden, also names that start with a dot."""
     folder = paths.existing(ctx, path)
-    if not folder.is_dir():
+    if not stat.S_ISDIR(nofollow.mode_of(folder)):
         advice = bounds.advice(ctx, "Use read_file to read it.", "Name a folder.")
         raise InvalidInput(f"{path} is not a folder. {advice}")
-    shown = (each for each in paths.entries(ctx, folder) if hidden or each.name[0] != ".")
-    text = "\n".join(each.name + "/" * os.path.isdir(each) for each in shown)  # noqa: PTH112
+    text = "\n".join(
+        each.name + "/" * (os.path.isdir(each) if stat.S_ISLNK(mode) else stat.S_ISDIR(mode))  # noqa: PTH112
+        for each, mode in paths.entries(ctx, folder)
+        if hidden or each.name[0] != "."
+    )
     # The runtime cuts a long list, and the model reads on with `read_result`.
     if len(text) > bounds.MAX_TEXT:
         advice = bounds.advice(ctx, "Use find_files for the rest.", "The rest cannot be listed.")
@@ -127,7 +127,8 @@ def list_files(ctx: CallContext, path: str = ".", hidden: bool = False) -> str:
 @primitive(repeatable=True)
 def file_exists(ctx: CallContext, path: str) -> bool:
     """Whether a file or folder exists."""
-    return paths.locate(ctx, path).exists()
+    mode = nofollow.mode_of(paths.locate(ctx, path))
+    return bool(mode) and not stat.S_ISLNK(mode)  # Only a circle of links stays unresolved.
 
 
 @primitive(resource=paths.file_keys("path"))
@@ -145,15 +146,18 @@ def edit_file(
     ctx: CallContext, path: str, old_text: str, new_text: str, replace_all: bool = False
 ) -> str:
     """Replace exact text in a file. old_text must occur just once, unless replace_all is set."""
-    ctx.files.note_read(real := paths.regular_file(ctx, path))
+    real = paths.regular_file(ctx, path)
     if not old_text:
         advice = bounds.advice(ctx, ", or use write_file")
         raise InvalidInput(f"old_text is empty. Give the text to replace{advice}.")
-    if real.stat().st_size > bounds.MAX_TEXT:
+    with nofollow.open_file(real) as (file, status):
+        ctx.files.note_read(status)
+        data = file.read(bounds.MAX_TEXT + 1)
+    if len(data) > bounds.MAX_TEXT:
         raise TooLarge(
             f"{path} is over {bounds.MAX_TEXT:,} bytes, too large to edit. {_for_large_file(ctx)}"
         )
-    saved = saved_text.SavedText(real.read_bytes(), path)
+    saved = saved_text.SavedText(data, path)
     old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
     # A lone CR ends a line, as it does for `read_file`, unless it is what the edit is about.
     plain, endings = saved.text.replace("\r\n", "\n"), _ENDINGS_WITH_LF
@@ -192,12 +196,11 @@ def delete_file(ctx: CallContext, path: str, recursive: bool = False) -> str:
     """Delete a file or an empty folder. With recursive, a folder and all that it holds."""
     real = paths.existing(ctx, path, follow=False)
     paths.check_all_open(ctx, real, path)
-    if real.is_symlink() or not real.is_dir():
-        real.unlink()
-    elif recursive or not any(real.iterdir()):
-        shutil.rmtree(real)
-    else:
+    held = list(nofollow.tree(real)) if stat.S_ISDIR(nofollow.mode_of(real)) else []
+    if held and not recursive:
         raise Conflict(f"{path} is a folder with files in it. Set recursive to delete them too.")
+    for each in (*reversed(held), real):
+        nofollow.remove(each)
     return f"Deleted {path}."
 
 
@@ -212,8 +215,7 @@ def move_file(ctx: CallContext, source: str, destination: str, overwrite: bool =
     paths.check_all_open(ctx, new, destination)
     if new.is_relative_to(old):
         raise InvalidInput(f"{destination} is {source} or inside it. Choose another destination.")
-    if os.path.lexists(new) and not overwrite:
+    if nofollow.mode_of(new) and not overwrite:
         raise Conflict(f"{destination} exists. Choose another name, or set overwrite.")
-    new.parent.mkdir(parents=True, exist_ok=True)
-    old.replace(new)
+    nofollow.move(old, new)
     return f"Moved {source} to {destination}."

@@ -1,5 +1,6 @@
 """The result of a search: one page of what matched, and a count of the rest."""
 
+import os
 import time
 from collections.abc import Iterator
 from itertools import islice
@@ -34,7 +35,9 @@ class Hits:
         self.is_done = False
         """The page is full, and it would take too long to count on."""
 
-    def add(self, file: Path, lines: list[str], found: Iterator[tuple[int, int]]) -> None:
+    def add(
+        self, file: Path, status: os.stat_result, lines: list[str], found: Iterator[tuple[int, int]]
+    ) -> None:
         """`found` gives the index of each line that matches, and the position in it."""
         name, left_before = self._name(file), self._left
         # Whether a line of context matches too is known only later, so rows are kept by line.
@@ -52,7 +55,7 @@ class Hits:
         finally:
             self._files_left += self._left > left_before
             if rows:
-                self._ctx.files.note_read(file)
+                self._ctx.files.note_read(status)
             for index in sorted(rows):
                 if self._context and not self._files_only and self._rows and index - 1 not in rows:
                     self._rows.append("--")

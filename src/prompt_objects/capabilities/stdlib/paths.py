@@ -1,9 +1,12 @@
-"""Which paths the file primitives may touch, and how they write. Every path passes `locate`."""
+"""Which paths the file primitives may touch, and how they write. Every path passes `locate`.
+
+What it gives is then used through `nofollow` only, so that the checks still hold at that moment.
+"""
 
 import os
 import re
 import secrets
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +14,7 @@ from typing import Any, BinaryIO
 
 from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib.bounds import advice
+from prompt_objects.core import nofollow
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.primitive import Resource
 from prompt_objects.environment.closed import ClosedPaths
@@ -24,17 +28,22 @@ def is_closed(ctx: CallContext, path: Path) -> bool:
     return bool(CLOSED_NAME.fullmatch(path.name) or ctx.files.closed.owner_of(path))
 
 
+def _real(path: Path) -> Path:
+    try:
+        return Path(os.path.realpath(path))
+    except OSError:  # A link stopped being one while it was read.
+        raise nofollow.Swapped(path) from None
+
+
 def _resolved(workdir: Path, path: str, follow: bool) -> Path:
     if "\0" in path or len(path) > 4096:
         raise InvalidInput("That is not a path: it is too long or holds a NUL character.")
     written = workdir / (os.path.expanduser(path) if path.startswith("~/") else path)  # noqa: PTH111
-    if follow or written.name in ("", ".."):
-        real = Path(os.path.realpath(written))
-    else:
-        real = Path(os.path.realpath(written.parent), written.name)
+    is_whole = follow or written.name in ("", "..")
+    real = _real(written) if is_whole else _real(written.parent) / written.name
     if not real.is_relative_to(workdir):
         raise Denied(f"{path} leads outside the working directory, {workdir}. Use a path in it.")
-    names = (written.name, Path(os.path.realpath(real)).name, *real.relative_to(workdir).parts)
+    names = (written.name, _real(real).name, *real.relative_to(workdir).parts)
     if any(map(CLOSED_NAME.fullmatch, names)):
         raise Denied(f"{path} is closed: file primitives never touch .git or .env files.")
     return real
@@ -44,7 +53,7 @@ def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
     """The real place of a path. Without `follow`, a link at its end stands for itself."""
     real, closed = _resolved(ctx.workdir, path, follow), ctx.files.closed
     # A link to something closed may be how the environment finds it, so it stays too.
-    if owner := closed.owner_of(real) or closed.owner_of(Path(os.path.realpath(real))):
+    if owner := closed.owner_of(real) or closed.owner_of(_real(real)):
         if owner != closed.location.root:
             raise Denied(f"{path} is closed: Prompt Objects loads it from {owner}. Ask a person.")
         instead = advice(
@@ -59,7 +68,7 @@ def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
 
 def locate_unless_closed(workdir: Path, closed: ClosedPaths, path: str) -> Path | None:
     """`locate` for a read that no call makes."""
-    with suppress(Denied, InvalidInput):
+    with suppress(Denied, InvalidInput, nofollow.Swapped):
         if not closed.owner_of(real := _resolved(workdir, path, follow=True)):
             return real
     return None
@@ -80,9 +89,10 @@ def _check_not_run(ctx: CallContext, real: Path) -> None:
 
 def existing(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
     real = locate(ctx, path, follow=follow)
-    if os.path.lexists(real):
+    if nofollow.mode_of(real):
         return real
-    beside = [each.name for each in entries(ctx, real.parent)] if real.parent.is_dir() else []
+    is_in_folder = stat.S_ISDIR(nofollow.mode_of(real.parent))
+    beside = [each.name for each, _ in entries(ctx, real.parent)] if is_in_folder else []
     hint = advice(
         ctx, "Check the path with list_files.", "Look for it with find_files.", "Check the path."
     )
@@ -92,7 +102,7 @@ def existing(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
 
 def regular_file(ctx: CallContext, path: str) -> Path:
     real = existing(ctx, path)
-    if real.is_dir():
+    if stat.S_ISDIR(mode := nofollow.mode_of(real)):
         instead = advice(
             ctx,
             "Use list_files to see what it holds.",
@@ -100,13 +110,17 @@ def regular_file(ctx: CallContext, path: str) -> Path:
             "Name a file in it.",
         )
         raise InvalidInput(f"{path} is a folder. {instead}")
-    if not real.is_file():
+    if not stat.S_ISREG(mode):
         raise InvalidInput(f"{path} is a pipe, a device or a broken link. Name a regular file.")
     return real
 
 
-def entries(ctx: CallContext, folder: Path) -> list[Path]:
-    return sorted(each for each in folder.iterdir() if not is_closed(ctx, each))
+def entries(ctx: CallContext, folder: Path) -> list[tuple[Path, int]]:
+    """What is open in a folder, each with its mode."""
+    found = (
+        (folder / name, each.st_mode) for name, each in sorted(nofollow.listing(folder).items())
+    )
+    return [(path, mode) for path, mode in found if not is_closed(ctx, path)]
 
 
 def check_all_open(ctx: CallContext, real: Path, path: str, to: Path | None = None) -> None:
@@ -116,16 +130,16 @@ def check_all_open(ctx: CallContext, real: Path, path: str, to: Path | None = No
     if ctx.files.closed.are_any_in(real):
         raise Denied(f"{path} holds the environment's own files. Name other files, one by one.")
     _check_not_run(ctx, real)
-    if to and real.is_symlink():  # Whatever it leads to, now or later, would be a package there.
+    mode = nofollow.mode_of(real)
+    if to and stat.S_ISLNK(mode):  # Whatever it leads to, now or later, would be a package there.
         _check_not_run(ctx, to / "__init__.py")
     if ctx.files.runnable.are_any_in(real):
         raise Denied(f"{path} holds files that Prompt Objects loads. Name others, one by one.")
-    for folder, folders, files in () if real.is_symlink() else os.walk(real):
-        for name in filter(CLOSED_NAME.fullmatch, folders + files):
-            inner = Path(folder, name).relative_to(ctx.workdir)
+    for held in nofollow.tree(real) if stat.S_ISDIR(mode) else ():
+        if CLOSED_NAME.fullmatch(held.name):
+            inner = held.relative_to(ctx.workdir)
             raise Denied(f"{path} holds {inner}, which is closed. Name other files, one by one.")
-        tops = {top / Path(folder).relative_to(real) for top in (real, to or real)}
-        for inner in (top / name for name in folders + files for top in tops):
+        for inner in (held, to / held.relative_to(real)) if to else (held,):
             if ctx.files.closed.owner_of(inner):
                 raise Denied(
                     f"{path} holds a file that is or would be an object or a case. Ask a person."
@@ -138,7 +152,7 @@ def file_keys(*parameters: str) -> Resource:
 
     def keys(arguments: dict[str, Any], ctx: CallContext) -> list[str]:
         paths = (_resolved(ctx.workdir, arguments[name], follow=False) for name in parameters)
-        return sorted({f"file:{os.path.realpath(each)}" for each in paths})
+        return sorted({f"file:{_real(each)}" for each in paths})
 
     return keys
 
@@ -147,22 +161,27 @@ def file_keys(*parameters: str) -> Resource:
 def replacing(ctx: CallContext, path: str) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` once it is whole, with the same mode."""
     target = writable(ctx, path)
-    if replaces := os.path.lexists(target):
+    if old := nofollow.status_of(target):
         regular_file(ctx, path)
-        if not os.access(target, os.W_OK):
+        if not stat.S_ISREG(old.st_mode):
+            raise nofollow.Swapped(target)
+    draft = f".{secrets.token_hex(8)}.tmp"
+    with nofollow.parent_of(target, create=True) as folder:
+        if old and not os.access(target.name, os.W_OK, dir_fd=folder):
             raise Denied(f"{path} is read-only. Ask a person to make it writable.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if replaces:
-                shutil.copymode(target, draft)
-            yield file
-            sync(file)
-        with ctx.files.replacing(target, draft):
-            draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        opened = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+        try:
+            with os.fdopen(opened, "wb") as file:
+                if old:
+                    os.fchmod(opened, stat.S_IMODE(old.st_mode))
+                yield file
+                sync(file)
+                new = os.fstat(opened)
+            with ctx.files.replacing(target.name, nofollow.status_of(target), new):
+                os.replace(draft, target.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
 
 
 def sync(file: BinaryIO) -> None:

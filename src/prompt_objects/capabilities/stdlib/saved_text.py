@@ -2,29 +2,32 @@
 
 import re
 from contextlib import suppress
+from io import TextIOWrapper
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT
+from prompt_objects.core import nofollow
 from prompt_objects.core.decoding import BOM, HEAD, encoding_of
 from prompt_objects.core.errors import InvalidInput
 
 _ENDING_NAMES = {"\r\n": "CRLF", "\r": "CR"}
 
 
-def _beginning(file: Path) -> tuple[bytes, str | None]:
+def _beginning(file: BinaryIO) -> tuple[bytes, str | None]:
     """Enough bytes to tell the encoding by, and that encoding. A binary file has none."""
-    with file.open("rb") as opened:
-        if b"\0" not in (data := opened.read(HEAD)):
-            data += opened.read(MAX_TEXT)
+    file.seek(0)
+    if b"\0" not in (data := file.read(HEAD)):
+        data += file.read(MAX_TEXT)
+    file.seek(0)
     return data, encoding_of(data)
 
 
-def open_text(file: Path) -> TextIO | None:
+def open_text(file: BinaryIO) -> TextIO | None:
     """The file past its BOM, with `\\n` for every line ending. None if it is binary."""
     if not (encoding := _beginning(file)[1]):
         return None
-    opened = file.open(encoding=encoding, errors="replace")
+    opened = TextIOWrapper(file, encoding=encoding, errors="replace")
     if opened.read(1) != BOM:
         opened.seek(0)
     return opened
@@ -40,8 +43,8 @@ def usual_ending(text: str) -> str:
 def in_place_of(file: Path, content: str) -> tuple[bytes, str]:
     """New content in the form of the file that it replaces, and words for what is unusual in it."""
     data, encoding = b"", None
-    with suppress(FileNotFoundError, PermissionError):
-        data, encoding = _beginning(file)
+    with suppress(FileNotFoundError, PermissionError), nofollow.open_file(file) as (opened, _):
+        data, encoding = _beginning(opened)
     if not encoding:
         return content.encode(), ""
     old, kept = data.decode(encoding, errors="replace"), []

@@ -1,21 +1,25 @@
 """Primitives that look through a tree of files, leaving out what a developer would."""
 
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 from pydantic import Field
 
 from prompt_objects.capabilities.protocols import CallContext
 from prompt_objects.capabilities.stdlib import paths
-from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT, Deadline, cut, result_limit
+from prompt_objects.capabilities.stdlib.bounds import MAX_TEXT, Deadline, advice, cut, result_limit
 from prompt_objects.capabilities.stdlib.globs import Glob, Selection
 from prompt_objects.capabilities.stdlib.hits import Hits
 from prompt_objects.capabilities.stdlib.saved_text import open_text
+from prompt_objects.core import documents, nofollow
+from prompt_objects.core.decoding import HEAD
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.primitive import primitive
+from prompt_objects.core.text import counted
 from prompt_objects.environment.formats.regexes import compile_regex
 
 if TYPE_CHECKING:
@@ -59,6 +63,7 @@ def search_files(
     deadline = Deadline(MAX_SECONDS, _NARROW)
     is_simple = _SIMPLE.fullmatch(pattern)
     hits = Hits(ctx, context, files_only, limit, offset)
+    pdfs: list[Path] = []
 
     def search(text: str) -> "Match[str] | None":
         return expression.search(text, timeout=deadline.left(), concurrent=True)
@@ -66,27 +71,39 @@ def search_files(
     try:
         for file in _files(ctx, path, glob, deadline):
             try:
-                text = _text(file)
+                with nofollow.open_file(file) as (opened, status):
+                    if not ctx.called_by_code and documents.is_pdf(opened.read(HEAD)):
+                        pdfs.append(file)
+                        continue
+                    text = _text(opened, status.st_size)
             except OSError as error:
                 hits.not_searched(file, error.strerror)
                 continue
             if text and (not is_simple or search(text)):
                 lines = text.removesuffix("\n").split("\n")
                 found = ((n, at.start()) for n, line in enumerate(lines) if (at := search(line)))
-                hits.add(file, lines, found)
+                hits.add(file, status, lines, found)
             if hits.is_done:
                 break
     except (TimeoutError, LimitReached):
         return cut(ctx, hits.text(), f"The search stopped after {MAX_SECONDS} s. {_NARROW}")
-    return hits.text() or ("" if ctx.called_by_code else "No matches.")
+    shown = hits.text() or ("" if ctx.called_by_code else "No matches.")
+    return f"{shown}\n{_note_on_pdfs(ctx, pdfs)}" if pdfs else shown
 
 
-def _text(file: Path) -> str:
+def _note_on_pdfs(ctx: CallContext, pdfs: list[Path]) -> str:
+    names = ", ".join(str(each.relative_to(ctx.workdir)) for each in pdfs[:3])
+    others = " and others" * (len(pdfs) > 3)
+    instead = advice(ctx, " Use read_file to see their words.")
+    return f"[{counted(len(pdfs), 'PDF')} not searched: {names}{others}.{instead}]"
+
+
+def _text(file: BinaryIO, size: int) -> str:
     """A binary file has none."""
     if not (opened := open_text(file)):
         return ""
     with opened:
-        if file.stat().st_size > MAX_TEXT:
+        if size > MAX_TEXT:
             raise OSError(0, f"over {MAX_TEXT:,} bytes")
         return opened.read(MAX_TEXT)
 
@@ -106,14 +123,14 @@ def _collect(ctx: CallContext, lines: Iterator[str]) -> str:
 
 def _files(ctx: CallContext, path: str, glob: str, deadline: Deadline) -> Iterator[Path]:
     start = paths.existing(ctx, path)
-    if not start.is_dir():
+    if not stat.S_ISDIR(nofollow.mode_of(start)):
         yield paths.regular_file(ctx, path)
         return
     selection, workdir = Selection(glob), ctx.boundaries.workdir
     above = (each for each in reversed(start.parents) if each.is_relative_to(workdir))
     rules = tuple(rule for each in above for rule in _rules_in(each))
     # A folder that is ignored itself was asked for by name, so what ignores it does not count.
-    if _is_ignored(start, rules, deadline):
+    if _is_ignored(start, True, rules, deadline):
         rules = ()
     for file in _walk(ctx, start, rules, deadline):
         names = {file.relative_to(start).as_posix(), file.relative_to(workdir).as_posix()}
@@ -124,14 +141,14 @@ def _files(ctx: CallContext, path: str, glob: str, deadline: Deadline) -> Iterat
 def _walk(ctx: CallContext, folder: Path, rules: _Rules, deadline: Deadline) -> Iterator[Path]:
     """Links are not followed: one could lead outside, or round in a circle."""
     rules += _rules_in(folder)
-    for entry in paths.entries(ctx, folder):
+    for entry, mode in paths.entries(ctx, folder):
         deadline.left()
-        with suppress(PermissionError, FileNotFoundError):
-            if entry.is_symlink() or _is_ignored(entry, rules, deadline):
+        with suppress(PermissionError, FileNotFoundError, nofollow.Swapped):
+            if _is_ignored(entry, stat.S_ISDIR(mode), rules, deadline):
                 continue
-            if entry.is_file():
+            if stat.S_ISREG(mode):
                 yield entry
-            elif entry.is_dir() and not _is_generated(entry):
+            elif stat.S_ISDIR(mode) and not _is_generated(entry):
                 yield from _walk(ctx, entry, rules, deadline)
 
 
@@ -142,15 +159,17 @@ def _is_generated(folder: Path) -> bool:
 
 def _rules_in(folder: Path) -> _Rules:
     file, rules = folder / ".gitignore", []
-    if file.is_file() and not file.is_symlink() and file.stat().st_size < 100_000:
-        for line in _text(file).split("\n"):
+    if stat.S_ISREG(nofollow.mode_of(file)):
+        with nofollow.open_file(file) as (opened, status):
+            text = _text(opened, status.st_size) if status.st_size < 100_000 else ""
+        for line in text.split("\n"):
             with suppress(ValueError):  # git passes over such a line too
                 rules.append((len(folder.as_posix().rstrip("/")) + 1, Glob(line)))
     return tuple(rules)
 
 
-def _is_ignored(entry: Path, rules: _Rules, deadline: Deadline) -> bool:
-    path = entry.as_posix() + "/" * entry.is_dir()
+def _is_ignored(entry: Path, is_folder: bool, rules: _Rules, deadline: Deadline) -> bool:
+    path = entry.as_posix() + "/" * is_folder
     for skip, glob in reversed(rules):
         if glob.matches(path[skip:], deadline):
             return not glob.is_exception

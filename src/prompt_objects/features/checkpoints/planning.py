@@ -1,11 +1,11 @@
 """Deciding what an undo or a redo would write. It changes no file."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from prompt_objects.core import nofollow
 from prompt_objects.environment.merge import merge
 from prompt_objects.environment.runnable import RunnablePaths
 from prompt_objects.features.checkpoints.tracking import Tracker
@@ -141,5 +141,5 @@ def _not_kept(version: Version) -> Obstacle:
 
 def _names(folder: Path) -> list[str]:
     with suppress(OSError):
-        return os.listdir(folder)  # noqa: PTH208
+        return list(nofollow.listing(folder))
     return []

@@ -8,13 +8,13 @@ import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
+from prompt_objects.core import nofollow
 from prompt_objects.environment.files import write_atomically
 from prompt_objects.features.checkpoints.tracking import Tracker
 from prompt_objects.features.checkpoints.versions import (
     DRAFT,
     Step,
     Version,
-    folder_of,
     is_folder,
     read,
 )
@@ -52,10 +52,8 @@ def _sync(tracker: Tracker, files: list[str]) -> None:
     if len(files) > _MOST_SYNCED_SINGLY:
         return os.sync()
     for path in files:
-        with suppress(OSError), folder_of(tracker.workdir, path) as (folder, name):
-            opened = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-            with open(opened, "rb"):  # noqa: PTH123
-                os.fsync(opened)
+        with suppress(OSError), nofollow.open_file(tracker.workdir / path) as (file, _):
+            os.fsync(file.fileno())
     return None
 
 
@@ -109,19 +107,20 @@ def _remove_draft(folder: int) -> None:
 
 def _set_folder_mode(tracker: Tracker, path: str, step: Step) -> None:
     if step.after and step.after.is_folder and is_folder(read(tracker.workdir, path)[0]):
-        with folder_of(tracker.workdir, f"{path}/") as (folder, _):
+        with nofollow.open_folder(tracker.workdir / path) as folder:
             os.fchmod(folder, stat.S_IMODE(step.after.mode))
 
 
 @contextmanager
 def _writable_folder(tracker: Tracker, path: str) -> Iterator[tuple[int, str]]:
     """A command may have made the folder read-only after it changed what is in it."""
-    with folder_of(tracker.workdir, path, create=True) as (folder, name):
+    file = tracker.workdir / path
+    with nofollow.parent_of(file, create=True), nofollow.open_folder(file.parent) as folder:
         mode = stat.S_IMODE(os.fstat(folder).st_mode)
         if is_read_only := not mode & stat.S_IWUSR:
             os.fchmod(folder, mode | stat.S_IWUSR)
         try:
-            yield folder, name
+            yield folder, file.name
         finally:
             if is_read_only:
                 os.fchmod(folder, mode)

@@ -4,11 +4,12 @@ import os
 import stat
 import time
 from collections.abc import Collection, Mapping
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from prompt_objects.capabilities.stdlib.paths import CLOSED_NAME
+from prompt_objects.core import nofollow
 from prompt_objects.core.errors import TooLarge
 from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.features.checkpoints.versions import (
@@ -23,6 +24,7 @@ MAX_BYTES = 500_000_000
 _LISTING_SECONDS = 10
 _INSTALLED = "holds installed packages or build output"
 _MARKS_OF_INSTALLED = {"pyvenv.cfg", "conda-meta", ".rustc_info.json"}
+_Entries = dict[str, os.stat_result]
 
 
 class Seen(NamedTuple):
@@ -53,7 +55,7 @@ class Scan:
         self.unread: dict[str, os.stat_result] = {}
 
     def everything(self) -> None:
-        self._walk("", self._entries(str(self._workdir)))
+        self._walk("", self._entries(self._workdir))
 
     def only(self, paths: Collection[str], deep: bool) -> None:
         """These paths and the folders that lead to them. If `deep`, also all that they hold."""
@@ -62,10 +64,10 @@ class Scan:
             if path in self.found or (parent and parent not in self.found):
                 continue
             try:
-                status = os.lstat(self._workdir / path)
+                status = nofollow.status_of(self._workdir / path)
             except OSError:
                 continue
-            if (entries := self._visit(path, status)) and deep and path in paths:
+            if status and (entries := self._visit(path, status)) and deep and path in paths:
                 self._walk(f"{path}/", entries)
 
     def stamp(self, status: os.stat_result) -> str:
@@ -74,37 +76,34 @@ class Scan:
         tick = 20_000_000 if changed % 10**9 else 2 * 10**9
         return "" if changed > self._began - tick else _stamp(status)
 
-    def _walk(self, prefix: str, entries: list[os.DirEntry[str]]) -> None:
+    def _walk(self, prefix: str, entries: _Entries) -> None:
         self._count(entries)
         waiting = [(prefix, entries)]
         while waiting:
             prefix, entries = waiting.pop()
-            for entry in entries:
-                try:
-                    status = entry.stat(follow_symlinks=False)
-                except OSError:  # It has just gone.
-                    continue
-                if inner := self._visit(path := prefix + entry.name, status):
+            for name, status in entries.items():
+                if inner := self._visit(path := prefix + name, status):
                     self._count(inner)
                     waiting.append((f"{path}/", inner))
-        self._count([])
+        self._count({})
 
-    def _visit(self, path: str, status: os.stat_result) -> list[os.DirEntry[str]]:
+    def _visit(self, path: str, status: os.stat_result) -> _Entries:
         """Note one path. Gives the entries of a folder that is to be looked into."""
         known, mode = self._known.get(path), status.st_mode
         if known and known.stamp == _stamp(status):
             self.found[path] = known
         elif not known and (self._only_known or self._is_closed(path)):
-            return []
+            return {}
         elif stat.S_ISDIR(mode):
             return self._visit_folder(path, mode, known)
         else:
             self.unread[path] = status
         self._bytes += status.st_size if status.st_size <= MAX_FILE_BYTES else 0
-        return []
+        return {}
 
-    def _visit_folder(self, path: str, mode: int, known: Seen | None) -> list[os.DirEntry[str]]:
-        full, entries, unkept = f"{self._workdir}/{path}", [], ""
+    def _visit_folder(self, path: str, mode: int, known: Seen | None) -> _Entries:
+        full, unkept = self._workdir / path, ""
+        entries: _Entries = {}
         if path.rpartition("/")[2] == "node_modules":
             unkept = _INSTALLED
         elif not os.access(full, os.R_OK | os.X_OK):
@@ -113,24 +112,22 @@ class Scan:
             entries = self._entries(full)
             # A folder that has been covered stays so, whatever is put into it.
             was_covered = known and known.version.is_folder and not known.version.unkept
-            if not was_covered and any(each.name in _MARKS_OF_INSTALLED for each in entries):
-                entries, unkept = [], _INSTALLED
+            if not was_covered and not _MARKS_OF_INSTALLED.isdisjoint(entries):
+                entries, unkept = {}, _INSTALLED
         self.found[path] = Seen(Version(mode, unkept=unkept).text)
         return entries
 
-    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
-        try:
-            with os.scandir(folder) as listing:
-                return list(listing if self._only_known else islice(listing, MAX_PATHS + 1))
-        except (FileNotFoundError, NotADirectoryError):
-            return []
+    def _entries(self, folder: Path) -> _Entries:
+        with suppress(FileNotFoundError, NotADirectoryError, nofollow.Swapped):
+            return nofollow.listing(folder, None if self._only_known else MAX_PATHS + 1)
+        return {}
 
     def _is_closed(self, path: str) -> bool:
         name = path.rpartition("/")[2]
         is_closed = name == DRAFT or CLOSED_NAME.fullmatch(name)
         return bool(is_closed or self._closed.owner_of(self._workdir / path))
 
-    def _count(self, entries: list[os.DirEntry[str]]) -> None:
+    def _count(self, entries: _Entries) -> None:
         """Raises as soon as a limit is passed."""
         self._listed += len(entries)
         if self._only_known:

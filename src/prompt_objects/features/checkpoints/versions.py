@@ -1,12 +1,12 @@
-"""One state of one path, and reaching a path without following any link on the way."""
+"""One state of one path, and reading it."""
 
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from prompt_objects.core import nofollow
 from prompt_objects.core.text import digest
 
 MAX_FILE_BYTES = 25_000_000
@@ -14,7 +14,6 @@ DRAFT = ".prompt-objects-undo.tmp"
 """The name of a file that `undo` is still writing."""
 
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"}
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 class Version(NamedTuple):
@@ -76,44 +75,26 @@ def is_within(path: str, top: str) -> bool:
     return path == top or path.startswith(f"{top}/")
 
 
-@contextmanager
-def folder_of(workdir: Path, path: str, create: bool = False) -> Iterator[tuple[int, str]]:
-    """The open folder that holds a path, and the name in it. A link on the way is an `OSError`."""
-    *names, last = path.split("/")
-    folder = os.open(workdir, _FOLDER)
-    try:
-        for name in names:
-            if create and not os.access(name, os.F_OK, dir_fd=folder):
-                os.mkdir(name, dir_fd=folder)
-            inner = os.open(name, _FOLDER, dir_fd=folder)
-            os.close(folder)
-            folder = inner
-        yield folder, last
-    finally:
-        os.close(folder)
-
-
 def read(workdir: Path, path: str) -> tuple[Version | None, bytes]:
     """A path as it is now, with the bytes to keep. Pipes, sockets and devices count as absent."""
     try:
-        with folder_of(workdir, path) as (folder, name):
-            status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+        with nofollow.parent_of(file := workdir / path) as folder:
+            status = os.lstat(file.name, dir_fd=folder)
             if stat.S_ISLNK(status.st_mode):
-                data = os.fsencode(os.readlink(name, dir_fd=folder))
+                data = os.fsencode(os.readlink(file.name, dir_fd=folder))
                 return Version(stat.S_IFLNK, digest(data)), data
             if not stat.S_ISREG(status.st_mode):
                 return Version(status.st_mode) if stat.S_ISDIR(status.st_mode) else None, b""
-            return _read_file(folder, name, status)
-    except (FileNotFoundError, NotADirectoryError):
+            return _read_file(file, status)
+    except (FileNotFoundError, NotADirectoryError, nofollow.Swapped):
         return None, b""
 
 
-def _read_file(folder: int, name: str, status: os.stat_result) -> tuple[Version, bytes]:
+def _read_file(path: Path, status: os.stat_result) -> tuple[Version, bytes]:
     why = f"is over {MAX_FILE_BYTES // 10**6} MB"
     if status.st_size <= MAX_FILE_BYTES:
         try:
-            opened = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-            with open(opened, "rb") as file:  # noqa: PTH123
+            with nofollow.open_file(path) as (file, _):
                 data = file.read(status.st_size)
             return Version(status.st_mode, digest(data)), data
         except PermissionError:

@@ -32,13 +32,15 @@ class CallFiles:
         host = self._host
         return RunnablePaths(host.location, host.models.home, host.manifest, self._workdir)
 
-    def note_read(self, file: Path) -> None:
+    def note_read(self, file: os.stat_result) -> None:
         self._marks.note(mark_of_file(self._host, file))
 
     @contextmanager
-    def replacing(self, target: Path, draft: Path) -> Iterator[None]:
+    def replacing(
+        self, name: str, old: os.stat_result | None, draft: os.stat_result
+    ) -> Iterator[None]:
         """The draft is marked first, so that no crash can leave the file without its mark."""
-        if mark := self._marks.of_file(target.name):
+        if mark := self._marks.of_file(name):
             try:
                 self._mark(draft, mark)
             except StorageError as error:
@@ -46,11 +48,10 @@ class CallFiles:
                     f"Nothing was written, as it could not be marked as outside text. {error} "
                     "Ask a person to set PROMPT_OBJECTS_HOME to a folder that can be written."
                 ) from None
-        outdated = _record(self._host, target) if target.exists() else None
         yield
-        if outdated:
+        if old:
             with suppress(OSError):
-                outdated.unlink()
+                _record(self._host, old).unlink()
 
     def mark_changed_since(self, moment: float) -> None:
         """For a command, whose writes can be found only afterwards."""
@@ -61,17 +62,17 @@ class CallFiles:
             for name in names:
                 with suppress(OSError):
                     if os.lstat(f"{folder}/{name}").st_ctime >= moment:
-                        self._mark(Path(folder, name), self._marks.of_file(name))
+                        self._mark(Path(folder, name).stat(), self._marks.of_file(name))
 
-    def _mark(self, file: Path, mark: Mark) -> None:
+    def _mark(self, file: os.stat_result, mark: Mark) -> None:
         write_atomically(_record(self._host, file), mark.model_dump_json().encode(), private=True)
 
 
-def mark_of_file(host: Host, file: Path) -> Mark:
+def mark_of_file(host: Host, file: os.stat_result) -> Mark:
     with suppress(FileNotFoundError):
         return Mark.model_validate_json(_record(host, file).read_bytes())
     return UNMARKED
 
 
-def _record(host: Host, file: Path) -> Path:
-    return host.models.home.mark_record(file.stat())
+def _record(host: Host, file: os.stat_result) -> Path:
+    return host.models.home.mark_record(file)

@@ -111,7 +111,7 @@ class CallSandbox:
         for word in set(re.findall(r"[^\s'\";&|<>()=]+", command[:10_000])):
             with suppress(OSError):
                 if os.path.isfile(file := self._call.workdir / word):  # noqa: PTH113
-                    self._call.files.note_read(file)
+                    self._call.files.note_read(file.stat())
 
 
 def clean_up_after_crashes(host: Host) -> None:

@@ -4,16 +4,19 @@ A run reads them once, so all its requests start alike, whatever happens to the 
 """
 
 import asyncio
+import stat
 from contextlib import suppress
 from pathlib import Path
 
 from prompt_objects.capabilities.stdlib.paths import locate_unless_closed
 from prompt_objects.capabilities.stdlib.saved_text import open_text
 from prompt_objects.core import events as ev
-from prompt_objects.core.marks import Mark, MarkSource, given, joined
+from prompt_objects.core import nofollow
+from prompt_objects.core.marks import UNMARKED, Mark, MarkSource, given, joined
 from prompt_objects.core.text import digest, one_line, storable
 from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.journal.transaction import Transaction
+from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.loop.call_files import mark_of_file
 from prompt_objects.runtime.loop.execution import Execution
 
@@ -48,14 +51,14 @@ def _read(execution: Execution, room: int) -> tuple[str, Mark]:
             refusals.append(f"{name} is not shown: it is closed, or leads out of the directory.")
             continue
         try:
-            text = _text(file)
+            text, mark = _text_and_mark(host, file)
         except OSError as error:
             refusals.append(f"{name} is not shown: {error.strerror}.")
             continue
         if (key := digest(text.strip())) not in seen:
             seen.add(key)
             texts[name] = host.scrub(text)
-            marks.append(_mark(execution, name, file, texts[name]))
+            marks.append(_mark(execution, name, mark, texts[name]))
     can_read_on = "read_file" in host.registry().held(po)
     shares = _shares(texts, room)
     sections = [_section(name, text, shares[name], can_read_on) for name, text in texts.items()]
@@ -63,20 +66,21 @@ def _read(execution: Execution, room: int) -> tuple[str, Mark]:
     return storable(shown), joined(marks)
 
 
-def _text(file: Path) -> str:
-    """Empty for what is missing, or is no regular file."""
+def _text_and_mark(host: Host, path: Path) -> tuple[str, Mark]:
+    """No text for what is missing, or is no regular file."""
     with suppress(FileNotFoundError):
-        if file.is_file():
-            if not (opened := open_text(file)):
-                raise OSError(0, "it is a binary file")
-            with opened:
-                return opened.read(_READ)
-    return ""
+        if stat.S_ISREG(nofollow.mode_of(path)):
+            with nofollow.open_file(path) as (file, status):
+                if not (opened := open_text(file)):
+                    raise OSError(0, "it is a binary file")
+                with opened:
+                    return opened.read(_READ), mark_of_file(host, status)
+    return "", UNMARKED
 
 
-def _mark(execution: Execution, name: str, file: Path, text: str) -> Mark:
+def _mark(execution: Execution, name: str, of_file: Mark, text: str) -> Mark:
     source = MarkSource(what=one_line(f"the context file {name}", 160))
-    mark = Mark(private=(source,)) | mark_of_file(execution.host, file)
+    mark = Mark(private=(source,)) | of_file
     gives_addresses = execution.host.manifest.untrusted == "ask" and not mark.outside
     return mark | given(text) if gives_addresses else mark
 
