@@ -132,8 +132,9 @@ def _files(ctx: CallContext, path: str, glob: str, deadline: Deadline) -> Iterat
     # A folder that is ignored itself was asked for by name, so what ignores it does not count.
     if _is_ignored(start, True, rules, deadline):
         rules = ()
+    skips = {_prefix_length(start), _prefix_length(workdir)}  # `relative_to` is far slower.
     for file in _walk(ctx, start, rules, deadline):
-        names = {file.relative_to(start).as_posix(), file.relative_to(workdir).as_posix()}
+        names = {file.as_posix()[skip:] for skip in skips}
         if selection.selects(names, deadline):
             yield file
 
@@ -152,6 +153,10 @@ def _walk(ctx: CallContext, folder: Path, rules: _Rules, deadline: Deadline) -> 
                 yield from _walk(ctx, entry, rules, deadline)
 
 
+def _prefix_length(folder: Path) -> int:
+    return len(folder.as_posix().rstrip("/")) + 1
+
+
 def _is_generated(folder: Path) -> bool:
     marks = ("pyvenv.cfg", "conda-meta")
     return folder.name in _SKIPPED or any((folder / mark).exists() for mark in marks)
@@ -164,7 +169,7 @@ def _rules_in(folder: Path) -> _Rules:
             text = _text(opened, status.st_size) if status.st_size < 100_000 else ""
         for line in text.split("\n"):
             with suppress(ValueError):  # git passes over such a line too
-                rules.append((len(folder.as_posix().rstrip("/")) + 1, Glob(line)))
+                rules.append((_prefix_length(folder), Glob(line)))
     return tuple(rules)
 
 
