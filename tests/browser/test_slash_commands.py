@@ -56,3 +56,6 @@ def test_a_prompt_is_completed_and_sent(project, model, server, visitor):
     expect(page.get_by_role("alert")).to_contain_text("Did you mean 'greet'?")
     page.get_by_role("button", name="Send it as text").click()
     expect(visitor.said.nth(6)).to_have_text("/gret Ada")
+    expect(visitor.said).to_have_count(8)
+    visitor.say("/prompt greet Bo")
+    expect(visitor.said.nth(8)).to_have_text("Greet Bo in French.")
