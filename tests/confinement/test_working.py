@@ -59,7 +59,7 @@ async def test_a_new_repository_and_a_worktree(project, model, tmp_path):
     sh("git worktree add -q ../tree; git worktree add -q ../other")
     async with using(project, model, workdir=tmp_path / "tree") as user:
         command = "git commit -q --allow-empty -m Two; git worktree prune; git config a.b c"
-        assert "not git's config and hooks" in await user.run_command(command=command)
+        assert "Git's config cannot be changed" in await user.run_command(command=command)
     assert sh("git log --format=%s tree; git -C ../other log --format=%s") == "Two\nOne\nOne\n"
 
 
@@ -80,6 +80,8 @@ async def test_the_temporary_folder_is_private_and_lasts_for_the_thread(user, mo
         calls("run_command", command='cat "$TMPDIR/left-by-a-command"'),
     )
     assert await user.finish(await user.env.submit("user", "Go.")) == "Exit code 0\nkept\n"
+    assert "Use run_command" in await user.write_file(path="$TMPDIR/a.py", content="")
+    assert "Use run_command" in await user.read_file(path="/tmp/private-tmp/left-by-a-command")
     assert not os.path.exists("/tmp/left-by-a-command")  # noqa: PTH110
 
 

@@ -19,11 +19,11 @@ from pydantic import BaseModel, ValidationError
 from prompt_objects.capabilities.confinement.git_view import restore_index
 from prompt_objects.capabilities.confinement.plan import Plan
 from prompt_objects.capabilities.confinement.protected import closed_files, search
+from prompt_objects.core import nofollow
 from prompt_objects.core.definitions import Manifest
 from prompt_objects.environment.closed import EnvironmentFiles
 from prompt_objects.environment.git_settings import run_git
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.known import real
 from prompt_objects.environment.layout import JOURNAL, STATE
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.runnable import RunnablePaths
@@ -99,13 +99,12 @@ class Cleanup:
         kept_in = self._location.state / "blocked" / time.strftime("%Y%m%d-%H%M%S-")
         kept_in = kept_in.with_name(kept_in.name + os.urandom(3).hex())
         for path in self._planted(manifest):
-            with suppress(FileNotFoundError):
-                if real(path.parent) == path.parent:
-                    moved[path] = _move(path, kept_in / path.relative_to(path.anchor))
+            with suppress(FileNotFoundError, nofollow.Swapped):
+                moved[path] = _move(path, kept_in / path.relative_to(path.anchor))
         for link, target in ((_path(k), _path(v)) for k, v in record.links.items()):
-            with suppress(OSError):  # It is still there, or its folder is not.
-                if real(link.parent) == link.parent:
-                    link.symlink_to(target)
+            # It fails if the link is still there, or its folder is not.
+            with suppress(OSError), nofollow.parent_of(link) as folder:
+                os.symlink(target, link.name, dir_fd=folder)
         return moved
 
     def finish(self, manifest: Manifest) -> dict[Path, Path]:
@@ -192,11 +191,13 @@ def _can_harm(path: Path) -> bool:
 
 
 def _move(path: Path, to: Path) -> Path:
+    """Gives its new place. It is harmless there, even if that is not `to`."""
     to.parent.mkdir(parents=True, exist_ok=True)
-    for folder in (path.parent, path) if path.is_dir() and not path.is_symlink() else [path.parent]:
-        folder.chmod(folder.stat().st_mode | 0o700)  # A command may have made it read-only.
-    # It is harmless from here on, even if copying it to another file system fails.
-    renamed = path.rename(path.with_name(f".blocked-{os.urandom(4).hex()}"))
+    with nofollow.open_folder(path.parent) as folder:
+        if not os.access(".", os.W_OK, dir_fd=folder):  # A command may have made it read-only.
+            os.chmod(folder, os.stat(folder).st_mode | 0o700)  # noqa: PTH101, PTH116
+    # First to a name that is closed, as copying to another file system can fail.
+    nofollow.move(path, renamed := path.with_name(f".env.blocked-{os.urandom(8).hex()}"))
     try:
         return Path(shutil.move(renamed, to))
     except OSError:

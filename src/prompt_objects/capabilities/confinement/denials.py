@@ -15,15 +15,14 @@ _NETWORK = re.compile(
     re.I,
 )
 _WRITE = re.compile(
-    r"read-only file system|EROFS|resource busy|EBUSY|operation not permitted"
-    r"|could not (write|lock|commit) config|cross-device",
-    re.I,
+    r"read-only file system|EROFS|resource busy|EBUSY|operation not permitted|cross-device", re.I
 )
+_GIT_CONFIG = re.compile(r"could not (write|lock|commit) config")
 _MISSING = re.compile(r"no such file|not found|ENOENT|cannot find|permission denied|EACCES", re.I)
 _WORD = re.compile(r"[^\s'\"`:;,=()<>|&\[\]‘’]+")  # noqa: RUF001 (GNU tools quote paths so)
 OWN_LOCALHOST = (
-    "[Sandbox: no other command and no person can reach its ports. To try a server, start it and "
-    "its client in one command. To serve a person, use unsandboxed: true.]"
+    "[Sandbox: if this is a server, no other command and no person can reach it. To try one, start "
+    "it and its client in one command. To serve a person, use unsandboxed: true.]"
 )
 _EXAMINED = 20_000
 _WAY_OUT = "If the task needs this, call again with unsandboxed: true, which asks a person."
@@ -39,10 +38,12 @@ def note_on(command: str, output: str, workdir: Path, rules: Rules | None) -> st
 def _causes(command: str, output: str, workdir: Path, rules: Rules | None) -> Iterator[str]:
     if _NETWORK.search(output):
         yield "There is no network, and each command has a localhost of its own."
-    if _WRITE.search(output):
+    if _GIT_CONFIG.search(output):
+        yield "Git's config cannot be changed. For one command, use `git -c name=value`."
+    elif _WRITE.search(output):
         yield (
-            f"Only {workdir} and $TMPDIR can be written, and not git's config and hooks or the "
-            "environment's own files."
+            f"Only {workdir} and $TMPDIR can be written, apart from .env files, git's hooks and "
+            "the files of Prompt Objects."
         )
     failures = "\n".join(filter(_MISSING.search, output.splitlines()))
     words = _WORD.findall(f"{failures}\n{command}")[:200] if failures else []

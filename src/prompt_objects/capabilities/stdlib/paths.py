@@ -21,6 +21,7 @@ from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.layout import ENV_FILE
 
 CLOSED_NAME = re.compile(rf"\.git|{ENV_FILE}", re.I)
+_TEMPORARY = re.compile(r"(\$TMPDIR|\$\{TMPDIR\}|/tmp/private-tmp)(/|$)")
 
 
 def is_closed(ctx: CallContext, path: Path) -> bool:
@@ -45,12 +46,23 @@ def _resolved(workdir: Path, path: str, follow: bool) -> Path:
         raise Denied(f"{path} leads outside the working directory, {workdir}. Use a path in it.")
     names = (written.name, _real(real).name, *real.relative_to(workdir).parts)
     if any(map(CLOSED_NAME.fullmatch, names)):
-        raise Denied(f"{path} is closed: file primitives never touch .git or .env files.")
+        raise Denied(
+            f"{path} is closed: file primitives never touch .git or .env files. "
+            "If you need something from there, ask a person."
+        )
     return real
+
+
+def _check_not_temporary(ctx: CallContext, path: str) -> None:
+    """A model that is told of the sandbox's temporary folder tries it here too."""
+    if ctx.definitions.manifest.commands == "sandbox" and _TEMPORARY.match(path):
+        instead = advice(ctx, "Use run_command for files in $TMPDIR.", "Use a path in it.")
+        raise Denied(f"{path} leads outside the working directory, {ctx.workdir}. {instead}")
 
 
 def locate(ctx: CallContext, path: str, *, follow: bool = True) -> Path:
     """The real place of a path. Without `follow`, a link at its end stands for itself."""
+    _check_not_temporary(ctx, path)
     real, closed = _resolved(ctx.workdir, path, follow), ctx.files.closed
     # A link to something closed may be how the environment finds it, so it stays too.
     if owner := closed.owner_of(real) or closed.owner_of(_real(real)):
@@ -151,6 +163,8 @@ def file_keys(*parameters: str) -> Resource:
     """Resource keys for the parameters that are paths."""
 
     def keys(arguments: dict[str, Any], ctx: CallContext) -> list[str]:
+        for name in parameters:
+            _check_not_temporary(ctx, arguments[name])
         paths = (_resolved(ctx.workdir, arguments[name], follow=False) for name in parameters)
         return sorted({f"file:{_real(each)}" for each in paths})
 

@@ -77,7 +77,7 @@ async def read_process(
     ctx: CallContext,
     process_id: str | None = None,
     wait: Annotated[float, Field(ge=0, le=300)] = 0,
-    characters: Annotated[int, Field(ge=1, le=50_000)] = 10_000,
+    characters: Annotated[int, Field(ge=1)] = 10_000,
 ) -> str:
     """The state of a spawned process and the end of its output, after waiting up to `wait` seconds
     for it to end. With no process_id, lists them all.
@@ -130,6 +130,7 @@ async def _report(folder: Path, wait: float, characters: int) -> str:
     state = _state(folder)
     output = await asyncio.to_thread(on_screen, (folder / "output").read_bytes())
     if len(output) > characters:
-        output = f"[Cut. Raise characters to see earlier output.]\n{output[-characters:]}"
+        cut = f"[The last {characters:,} of {len(output):,} characters. Raise characters for more.]"
+        output = f"{cut}\n{output[-characters:]}"
     note = (folder / "note").read_text() if (folder / "note").exists() else ""
     return f"{state}\n{output}{note}"
