@@ -61,6 +61,14 @@ def test_changed_files_are_named_and_undone_one_run_at_a_time(project, model):
     assert files[0].read_text() == "mine\n" and not files[4].exists()
 
 
+def test_a_prompt_named_diff_is_still_sent(project, model):
+    project.object("clerk")
+    project.write("prompts/diff.md", "Compare the drafts.")
+    model.script(says("Compared."))
+    prompt_objects("repl", "clerk", project, input="/diff")
+    assert model.requests[0].last.text == "Compare the drafts."
+
+
 def test_a_run_that_no_checkpoint_covers_says_so(project, model):
     project.manifest(allow=["run_command"])
     project.object("clerk", "run_command")

@@ -18,6 +18,8 @@ Action = Callable[[T, str], Awaitable[None]]
 _SLASHED = re.compile(r"/([\w?-]*)(?:\s+(.*))?", re.I | re.DOTALL)
 _PROMPT = re.compile(r"/(?P<explicit>prompt +)?(?P<name>[\w.-]+)(?:\s+(?P<text>.*))?", re.DOTALL)
 _ALIASES = {"quit": "exit", "prompts": "prompt", "?": "help", "": "help"}
+# Scripts that send prompts with these names are older than the commands.
+_YIELDING = {"diff", "undo", "redo"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ async def fill_prompt(
     if not (found := _PROMPT.fullmatch(line)):
         return None
     name = found["name"]
-    is_taken = name.lower() in (*commands, *_ALIASES)
+    is_taken = name.lower() in {*commands, *_ALIASES} - _YIELDING
     if not found["explicit"] and (is_taken or name not in prompts.prompts):
         return None
     prompt = prompts.get(name)
