@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,8 @@ MAX_BYTES = 500_000_000
 _LISTING_SECONDS = 10
 _INSTALLED = "holds installed packages or build output"
 _MARKS_OF_INSTALLED = {"pyvenv.cfg", "conda-meta", ".rustc_info.json"}
-_Entries = dict[str, os.stat_result]
+_DEEPEST = 100
+_GONE = (FileNotFoundError, NotADirectoryError, nofollow.Swapped)
 
 
 class Seen(NamedTuple):
@@ -55,20 +57,20 @@ class Scan:
         self.unread: dict[str, os.stat_result] = {}
 
     def everything(self) -> None:
-        self._walk("", self._entries(self._workdir))
+        with suppress(*_GONE), nofollow.open_folder(self._workdir) as folder:
+            self._walk(folder, "", self._entries(folder))
 
     def only(self, paths: Collection[str], deep: bool) -> None:
         """These paths and the folders that lead to them. If `deep`, also all that they hold."""
         for path in sorted(with_ancestors(paths)):
-            parent = path.rpartition("/")[0]
+            parent, _, name = path.rpartition("/")
             if path in self.found or (parent and parent not in self.found):
                 continue
-            try:
-                status = nofollow.status_of(self._workdir / path)
-            except OSError:
-                continue
-            if status and (entries := self._visit(path, status)) and deep and path in paths:
-                self._walk(f"{path}/", entries)
+            with (
+                suppress(*_GONE, PermissionError),
+                nofollow.parent_of(self._workdir / path) as folder,
+            ):
+                self._visit(folder, path, os.lstat(name, dir_fd=folder), deep and path in paths)
 
     def stamp(self, status: os.stat_result) -> str:
         """Empty for a file so new that another write could leave its times as they are."""
@@ -76,60 +78,65 @@ class Scan:
         tick = 20_000_000 if changed % 10**9 else 2 * 10**9
         return "" if changed > self._began - tick else _stamp(status)
 
-    def _walk(self, prefix: str, entries: _Entries) -> None:
-        self._count(entries)
-        waiting = [(prefix, entries)]
-        while waiting:
-            prefix, entries = waiting.pop()
-            for name, status in entries.items():
-                if inner := self._visit(path := prefix + name, status):
-                    self._count(inner)
-                    waiting.append((f"{path}/", inner))
-        self._count({})
+    def _walk(self, folder: int, prefix: str, entries: list[os.DirEntry[str]]) -> None:
+        self._listed += len(entries)
+        self._check_limits()
+        for entry in entries:
+            try:
+                self._visit(folder, prefix + entry.name, entry.stat(follow_symlinks=False), True)
+            except FileNotFoundError:  # It has just gone.
+                continue
+        self._check_limits()
 
-    def _visit(self, path: str, status: os.stat_result) -> _Entries:
-        """Note one path. Gives the entries of a folder that is to be looked into."""
-        known, mode = self._known.get(path), status.st_mode
+    def _visit(self, folder: int, path: str, status: os.stat_result, deep: bool) -> None:
+        """Note one entry of an open folder."""
+        known, size = self._known.get(path), status.st_size
         if known and known.stamp == _stamp(status):
             self.found[path] = known
         elif not known and (self._only_known or self._is_closed(path)):
-            return {}
-        elif stat.S_ISDIR(mode):
-            return self._visit_folder(path, mode, known)
+            return
+        elif stat.S_ISDIR(status.st_mode):
+            unkept = self._enter(folder, path, known, deep)
+            self.found[path] = Seen(Version(status.st_mode, unkept=unkept).text)
         else:
             self.unread[path] = status
-        self._bytes += status.st_size if status.st_size <= MAX_FILE_BYTES else 0
-        return {}
+        self._bytes += size if size <= MAX_FILE_BYTES else 0
 
-    def _visit_folder(self, path: str, mode: int, known: Seen | None) -> _Entries:
-        full, unkept = self._workdir / path, ""
-        entries: _Entries = {}
-        if path.rpartition("/")[2] == "node_modules":
-            unkept = _INSTALLED
-        elif not os.access(full, os.R_OK | os.X_OK):
-            unkept = "cannot be read"
-        else:
-            entries = self._entries(full)
+    def _enter(self, parent: int, path: str, known: Seen | None, deep: bool) -> str:
+        """Says why a folder's content is not kept, if it is not."""
+        name = path.rpartition("/")[2]
+        if name == "node_modules":
+            return _INSTALLED
+        if path.count("/") >= _DEEPEST:
+            return f"lies over {_DEEPEST} folders deep"
+        if not os.access(name, os.R_OK | os.X_OK, dir_fd=parent):
+            return "cannot be read"
+        try:  # By name in its parent, which is quick, and follows no link that has taken its place.
+            folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+        except OSError:
+            return "cannot be read"
+        try:
             # A folder that has been covered stays so, whatever is put into it.
-            was_covered = known and known.version.is_folder and not known.version.unkept
-            if not was_covered and not _MARKS_OF_INSTALLED.isdisjoint(entries):
-                entries, unkept = {}, _INSTALLED
-        self.found[path] = Seen(Version(mode, unkept=unkept).text)
-        return entries
+            was_covered = known and (was := known.version).is_folder and not was.unkept
+            entries = self._entries(folder) if deep or not was_covered else []
+            if not was_covered and any(each.name in _MARKS_OF_INSTALLED for each in entries):
+                return _INSTALLED
+            if deep:
+                self._walk(folder, f"{path}/", entries)
+        finally:
+            os.close(folder)
+        return ""
 
-    def _entries(self, folder: Path) -> _Entries:
-        with suppress(FileNotFoundError, NotADirectoryError, nofollow.Swapped):
-            return nofollow.listing(folder, None if self._only_known else MAX_PATHS + 1)
-        return {}
+    def _entries(self, folder: int) -> list[os.DirEntry[str]]:
+        with os.scandir(folder) as listing:
+            return list(islice(listing, None if self._only_known else MAX_PATHS + 1))
 
     def _is_closed(self, path: str) -> bool:
         name = path.rpartition("/")[2]
         is_closed = name == DRAFT or CLOSED_NAME.fullmatch(name)
         return bool(is_closed or self._closed.owner_of(self._workdir / path))
 
-    def _count(self, entries: _Entries) -> None:
-        """Raises as soon as a limit is passed."""
-        self._listed += len(entries)
+    def _check_limits(self) -> None:
         if self._only_known:
             return
         if self._listed > MAX_PATHS:

@@ -157,18 +157,25 @@ class Records:
 
     def seen(self, workdir: int, paths: Collection[str] | None, deep: bool) -> dict[str, Seen]:
         """As `Scan.only` would look, or with no paths, everything."""
-        query, run = "SELECT path, version, stamp FROM seen WHERE workdir = ?", self._db.execute
         if paths is None:
-            rows = run(query, (workdir,)).fetchall()
-        else:
-            rows = []
-            for path in with_ancestors(paths):
-                rows += run(f"{query} AND path = ?", (workdir, name := os.fsencode(path)))
-                if deep and path in paths:  # "0" follows "/".
-                    rows += run(
-                        f"{query} AND path > ? AND path < ?", (workdir, name + b"/", name + b"0")
-                    )
-        return {os.fsdecode(path): Seen(version, stamp) for path, version, stamp in rows}
+            return self._seen_where("", workdir)
+        found = {}
+        for path in with_ancestors(paths):
+            found |= self._seen_where("AND path = ?", workdir, name := os.fsencode(path))
+            if deep and path in paths:  # "0" follows "/".
+                within = (name + b"/", name + b"0")
+                found |= self._seen_where("AND path > ? AND path < ?", workdir, *within)
+        return found
+
+    def _seen_where(self, condition: str, *parameters: object) -> dict[str, Seen]:
+        """Fetched as one value, which is far quicker than as many rows. No path holds `//`."""
+        joined = self._one(
+            "SELECT CAST(group_concat(path || '//' || version || '//' || stamp, '//') AS BLOB) "
+            f"FROM seen WHERE workdir = ? {condition}",
+            *parameters,
+        )
+        fields = os.fsdecode(joined).split("//") if joined else []
+        return dict(zip(fields[::3], map(Seen, fields[1::3], fields[2::3]), strict=True))
 
     def save_seen(
         self, workdir: int, changed: Mapping[str, Seen | None], scanned_at: float | None
