@@ -159,7 +159,7 @@ class Records:
         """As `Scan.only` would look, or with no paths, everything."""
         if paths is None:
             return self._seen_where("", workdir)
-        found = {}
+        found: dict[str, Seen] = {}
         for path in with_ancestors(paths):
             found |= self._seen_where("AND path = ?", workdir, name := os.fsencode(path))
             if deep and path in paths:  # "0" follows "/".
