@@ -130,6 +130,39 @@ async def test_a_persons_edits_stay_and_conflicts_are_named(work, tmp_path):
     assert work.picture() == edited
 
 
+async def test_text_is_shown_and_merged_whatever_its_encoding_or_length(work):
+    short = LINES.replace("\r", " café\r")
+    long = short + "".join(f"{n}\n" for n in range(9000))
+    work.put({"western": short.encode("cp1252"), "wide": short.encode("utf-16"), "long": long})
+    run = await work.run(
+        *(edit(path, "line 1", "Thé") for path in ("western", "wide", "long")),
+        edit("long", "8990", "RUN"),
+    )
+    for each in (await work.changed(run)).values():
+        assert "\n line 0 café\n-line 1 café\n+Thé café\n" in each.diff
+    work.put({"western": (work.folder / "western").read_bytes() + b"MINE"})
+    work.put({"long": work.text("long").replace("4500", "MINE")})
+    await work.undo(run)
+    assert (work.folder / "western").read_bytes() == short.encode("cp1252") + b"MINE"
+    assert (work.folder / "wide").read_bytes() == short.encode("utf-16")
+    assert work.text("long") == long.replace("4500", "MINE")
+
+
+async def test_a_change_that_comes_back_can_be_undone_again(work):
+    work.put({"old": "1"})
+    before = work.picture()
+    first = await work.run("echo 2 > old; echo 1 > new")
+    after = work.picture()
+    second = await work.run("rm new")
+    for each in (first, second):
+        await work.undo(each)
+    work.put({"old": "2\n"})  # As a checkout of another branch would.
+    assert await work.undo(first) == {"new": "removed", "old": "restored"}
+    assert work.picture() == before
+    await work.undo(first, redo=True)
+    assert work.picture() == after
+
+
 async def test_two_trees_in_one_directory(work):
     work.put({"shared": LINES})
     slow = await work.start(

@@ -4,13 +4,15 @@
 prompt's first line often do. Here they conflict only if both change the same line.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from prompt_objects.environment.files import changed_lines
 
-# Comparing more lines could take many seconds, so a longer stretch counts as one change.
+# Comparing more lines could take many seconds, so a longer stretch is cut in two. If it has no
+# line to cut at, it counts as one change.
 _MOST_COMPARED = 3000
 
 
@@ -38,7 +40,8 @@ class _Hunk(NamedTuple):
 def merge(base: str, mine: str, theirs: str, *, join_additions: bool = True) -> Merged:
     """With `join_additions`, lines that both add in one place are all kept, theirs first."""
     old = base.split("\n")
-    hunks = sorted([*_hunks(old, mine, is_mine=True), *_hunks(old, theirs, is_mine=False)])
+    sides = ((mine, True), (theirs, False))
+    hunks = sorted(each for text, side in sides for each in _hunks(old, text.split("\n"), side))
     with_mine: list[str] = []
     with_theirs: list[str] = []
     done = 0
@@ -58,17 +61,28 @@ def merge(base: str, mine: str, theirs: str, *, join_additions: bool = True) -> 
     return Merged("\n".join(with_mine + old[done:]), "\n".join(with_theirs + old[done:]))
 
 
-def _hunks(old: list[str], text: str, *, is_mine: bool) -> Iterator[_Hunk]:
-    new = text.split("\n")
+def _hunks(old: list[str], new: list[str], is_mine: bool, at: int = 0) -> Iterator[_Hunk]:
+    """`old` begins at the base's line `at`."""
     head = _shared_start(old, new)
     tail = _shared_start(old[head:][::-1], new[head:][::-1])
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    if max(len(old), len(new)) > _MOST_COMPARED:
-        yield _Hunk(head, head + len(old), is_mine, new)
-        return
-    for change, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
-        if change != "equal":
-            yield _Hunk(head + start, head + end, is_mine, new[first:last])
+    old, new, at = old[head : len(old) - tail], new[head : len(new) - tail], at + head
+    if max(len(old), len(new)) <= _MOST_COMPARED:
+        for change, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+            if change != "equal":
+                yield _Hunk(at + start, at + end, is_mine, new[first:last])
+    elif (line := _landmark(old, new)) is not None:
+        here, there = old.index(line), new.index(line)
+        yield from _hunks(old[:here], new[:there], is_mine, at)
+        yield from _hunks(old[here + 1 :], new[there + 1 :], is_mine, at + here + 1)
+    else:
+        yield _Hunk(at, at + len(old), is_mine, new)
+
+
+def _landmark(old: list[str], new: list[str]) -> str | None:
+    """A line that each has once, from the middle of `old` so that few cuts are needed."""
+    in_old, in_new, third = Counter(old), Counter(new), len(old) // 3
+    middle = old[third : len(old) - third]
+    return next((line for line in middle if in_old[line] == in_new[line] == 1), None)
 
 
 def _shared_start(one: list[str], other: list[str]) -> int:

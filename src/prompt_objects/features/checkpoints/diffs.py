@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
+from prompt_objects.core.decoding import BOM, encoding_of
 from prompt_objects.environment.files import changed_lines
 from prompt_objects.features.checkpoints.store import Records
 from prompt_objects.features.checkpoints.versions import (
@@ -87,16 +88,26 @@ class Differ:
         if self._room < 200 or time.monotonic() > self._deadline:
             return "Not compared, as the run's diff is too long."
         contents = [self._records.data(each) if each else b"" for each in sides]
-        if any(b"\0" in each for each in contents):
+        if not (texts := _texts(*contents)):
             return f"Binary: {size} bytes."
-        old, new = (self._scrub(each.decode(errors="backslashreplace")) for each in contents)
+        old, new = (self._scrub(each.removeprefix(BOM)) for each in texts)
         before, after = Counter(old.split("\n")), Counter(new.split("\n"))
         differing = min((before - after).total(), (after - before).total())
         if min(differing, (before & after).total()) * after.total() > _MOST_COMPARISONS:
             return f"Too many lines differ to compare: {size} bytes."
         if not (lines := changed_lines(old, new)) and all(sides):
-            return "Only line endings or a masked secret changed."
+            return "Only line endings, the encoding or a masked secret changed."
         return lines
+
+
+def _texts(old: bytes, new: bytes) -> tuple[str, str] | None:
+    """None if either is binary."""
+    if not ((first := encoding_of(old)) and (second := encoding_of(new))):
+        return None
+    if not (first.startswith("utf") or second.startswith("utf")):
+        second = first  # Both are guesses, and two would make untouched lines differ.
+    texts = old.decode(first, "backslashreplace"), new.decode(second, "backslashreplace")
+    return None if any("\0" in each for each in texts) else texts
 
 
 def _notes(step: Step) -> list[str]:

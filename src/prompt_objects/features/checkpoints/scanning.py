@@ -53,12 +53,16 @@ class Scan:
         self._workdir, self._closed, self._known = workdir, closed, known
         self._only_known, self._listed, self._bytes = only_known, 0, 0
         self._deadline, self._began = time.monotonic() + _LISTING_SECONDS, time.time_ns()
+        self._stamps: dict[str, str] = {}
         self.found: dict[str, Seen] = {}
         self.unread: dict[str, os.stat_result] = {}
 
-    def everything(self) -> None:
+    def everything(self, stamps: dict[str, str]) -> Collection[str]:
+        """Passes over the files that still have these stamps, and gives those that do not."""
+        self._stamps = stamps
         with suppress(*_GONE), nofollow.open_folder(self._workdir) as folder:
             self._walk(folder, "", self._entries(folder))
+        return stamps.keys()
 
     def only(self, paths: Collection[str], deep: bool) -> None:
         """These paths and the folders that lead to them. If `deep`, also all that they hold."""
@@ -83,7 +87,12 @@ class Scan:
         self._check_limits()
         for entry in entries:
             try:
-                self._visit(folder, prefix + entry.name, entry.stat(follow_symlinks=False), True)
+                path, status = prefix + entry.name, entry.stat(follow_symlinks=False)
+                if self._stamps.get(path) == _stamp(status):
+                    del self._stamps[path]
+                    self._bytes += status.st_size if status.st_size <= MAX_FILE_BYTES else 0
+                else:
+                    self._visit(folder, path, status, True)
             except FileNotFoundError:  # It has just gone.
                 continue
         self._check_limits()
@@ -93,7 +102,7 @@ class Scan:
         known, size = self._known.get(path), status.st_size
         if known and known.stamp == _stamp(status):
             self.found[path] = known
-        elif not known and (self._only_known or self._is_closed(path)):
+        elif not (known or path in self._stamps) and (self._only_known or self._is_closed(path)):
             return
         elif stat.S_ISDIR(status.st_mode):
             unkept = self._enter(folder, path, known, deep)

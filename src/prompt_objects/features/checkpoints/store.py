@@ -155,10 +155,15 @@ class Records:
         self._db.execute("INSERT INTO workdirs VALUES (NULL, ?, ?, 0)", (bytes(path), self._now))
         return self.workdir(path)
 
+    def stamps(self, workdir: int) -> dict[str, str]:
+        """Of each file that has one. Most never change, so no more than this is fetched of them."""
+        fields = self._fields("path || '//' || stamp", "AND stamp != ''", workdir)
+        return dict(zip(fields[::2], fields[1::2], strict=True))
+
     def seen(self, workdir: int, paths: Collection[str] | None, deep: bool) -> dict[str, Seen]:
-        """As `Scan.only` would look, or with no paths, everything."""
+        """As `Scan.only` would look, or with no paths, all that `stamps` leaves out."""
         if paths is None:
-            return self._seen_where("", workdir)
+            return self._seen_where("AND stamp = ''", workdir)
         found: dict[str, Seen] = {}
         for path in with_ancestors(paths):
             found |= self._seen_where("AND path = ?", workdir, name := os.fsencode(path))
@@ -168,14 +173,17 @@ class Records:
         return found
 
     def _seen_where(self, condition: str, *parameters: object) -> dict[str, Seen]:
+        fields = self._fields("path || '//' || version || '//' || stamp", condition, *parameters)
+        return dict(zip(fields[::3], map(Seen, fields[1::3], fields[2::3]), strict=True))
+
+    def _fields(self, row: str, condition: str, *parameters: object) -> list[str]:
         """Fetched as one value, which is far quicker than as many rows. No path holds `//`."""
         joined = self._one(
-            "SELECT CAST(group_concat(path || '//' || version || '//' || stamp, '//') AS BLOB) "
+            f"SELECT CAST(group_concat({row}, '//') AS BLOB) "
             f"FROM seen WHERE workdir = ? {condition}",
             *parameters,
         )
-        fields = os.fsdecode(joined).split("//") if joined else []
-        return dict(zip(fields[::3], map(Seen, fields[1::3], fields[2::3]), strict=True))
+        return os.fsdecode(joined).split("//") if joined else []
 
     def save_seen(
         self, workdir: int, changed: Mapping[str, Seen | None], scanned_at: float | None

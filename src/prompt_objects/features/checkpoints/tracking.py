@@ -72,7 +72,11 @@ class Tracker:
         """
         began, known = time.time(), self.records.seen(self._id, paths, deep)
         scan = Scan(self.workdir, self.closed, known, only_known)
-        scan.everything() if paths is None else scan.only(paths, deep)
+        if paths is None:
+            touched = scan.everything(self.records.stamps(self._id))
+            known |= self.records.seen(self._id, touched, deep=False)
+        else:
+            scan.only(paths, deep)
         found = scan.found
         for path, status in scan.unread.items():
             version, data = versions.read(self.workdir, path)

@@ -4,7 +4,7 @@ So after a crash, the next undo or redo of that tree first finishes the one that
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from prompt_objects.core.errors import NotFound, suggest
 from prompt_objects.core.text import storable
@@ -13,7 +13,7 @@ from prompt_objects.features.checkpoints.planning import Obstacle, Plan, Planner
 from prompt_objects.features.checkpoints.restoring import restore
 from prompt_objects.features.checkpoints.store import StepKind
 from prompt_objects.features.checkpoints.tracking import Tracker
-from prompt_objects.features.checkpoints.versions import ancestors, is_within
+from prompt_objects.features.checkpoints.versions import Step, ancestors, is_within
 from prompt_objects.features.checkpoints.views import FileOutcome
 
 
@@ -31,7 +31,8 @@ class Undoing:
             self._finish(self._kind(not self._redo))
             resumed = self._finish(kind).writes
         undone = self._records.steps(self._tree, "undone")
-        standing = {path: own for path, own in self._changes.items() if path not in undone}
+        lapsed = set() if self._redo else self._lapsed(undone, chosen)
+        standing = {p: own for p, own in self._changes.items() if p not in undone or p in lapsed}
         steps = undone if self._redo else standing
         plan = planner.plan({path: own for path, own in steps.items() if path in chosen})
         if dry_run:
@@ -39,6 +40,8 @@ class Undoing:
         for each in list(self._tracker.watchers):
             if each.watch.tree == self._tree:  # What its processes do from here on is not noted.
                 self._tracker.end(each.watch)
+        for path in lapsed:
+            self._records.drop_step(self._tree, "undone", path)
         for path, step in plan.writes.items():
             self._records.add_step(self._tree, kind, path, step)
         self._records.commit()
@@ -75,6 +78,19 @@ class Undoing:
                 raise NotFound(f"The run did not change {given[:200]!r}. {hint}")
             chosen |= within | {*ancestors(top)}
         return chosen
+
+    def _lapsed(self, undone: Mapping[str, Sequence[Step]], chosen: set[str]) -> set[str]:
+        """Paths in which the change may be back, as by a checkout or the undo of a later tree.
+
+        Either the undo found nothing to write there, or what it overwrote is there again.
+        """
+        steps = {path: own[-1] for path, own in undone.items() if path in chosen}
+        now = self._tracker.look(steps.keys())
+        return {
+            path
+            for path, (before, after, _) in steps.items()
+            if now.get(path) != after and before in (after, now.get(path))
+        }
 
     def _finish(self, kind: StepKind) -> Plan:
         writes = {path: own[-1] for path, own in self._records.steps(self._tree, kind).items()}
