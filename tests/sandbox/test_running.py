@@ -1,4 +1,5 @@
 import json
+import textwrap
 
 import psutil
 import pytest
@@ -6,6 +7,7 @@ from support.calling import is_running, learn, using
 from support.cli import finish, prompt_objects, start
 from support.waiting import until
 
+from prompt_objects.capabilities.sandbox import check_source
 from prompt_objects.capabilities.sandbox.program import Program
 from prompt_objects.testing import calls, says
 
@@ -265,6 +267,46 @@ async def test_lazy_code_calls_capabilities_only_as_far_as_it_is_read(run, proje
         {"lazy": pairs},
     ]
     assert sorted(each.name for each in project.workdir.iterdir()) == ["a1", "b1", "c1", "d1", "e1"]
+
+
+async def test_csv_and_itertools_read_no_further_than_they_need(run, project):
+    (project.workdir / "rows").write_text("a,b\n1,2\n")
+    source = """
+        import csv, itertools
+
+        def tidy(line, max=None):
+            return line.strip()
+
+        def f():
+            lines = (tidy(line) for line in read_file("rows").splitlines())
+            sums = itertools.accumulate(n for n in itertools.count(5))
+            longest = max(len(read_file(name)) for name in ["rows"])
+            return [next(csv.reader(lines)), list(lines), next(sums), longest]
+    """
+    await check_source("f", textwrap.dedent(source))
+    assert json.loads(await run(source, "read_file")) == [["a", "b"], ["1,2"], 5, 8]
+
+
+async def test_the_truth_of_an_element_without_children_is_an_error(run):
+    source = """
+        from xml.etree.ElementTree import fromstring
+
+        def f():
+            root = fromstring("<a><b>text</b></a>")
+            leaf = root.find("b")
+            results = [bool(root), root.find("c") or 0, leaf is not None]
+            for test in (
+                lambda: leaf or 1, lambda: not leaf, lambda: 1 if leaf else 0, lambda: bool(leaf),
+                lambda: [e for e in root if e], lambda: any(root), lambda: all(e for e in root),
+                lambda: list(filter(None, root)),
+            ):
+                try:
+                    test()
+                except TypeError as error:
+                    results.append("is not None" in str(error))
+            return results
+    """
+    assert json.loads(await run(source)) == [True, 0, True, *[True] * 8]
 
 
 async def test_stored_code_that_counts_on_lists_still_runs(run):

@@ -21,7 +21,12 @@ pytestmark = pytest.mark.anyio
         ("    from fractions import Fraction", "no fractions.*Decimal"),
         ("    from collections import OrderedDict", "OrderedDict.*Use a dict"),
         ("    import functools as t; t.cmp_to_key", "no functools.cmp_to_key.*tuple"),
-        ("    import re; re.findall('a', x, re.A)", r"no re.ASCII.*\[0-9\]"),
+        ("    return len(zip(x, x))", "an iterator.*list"),
+        ("    x = map(int, x); print(x[0])", "an iterator.*list"),
+        ("    import json; json.dumps(v for v in x)", "an iterator.*list"),
+        ("    import csv; csv.reader(read_file(v) for v in x)", "cannot wait.*list comprehension"),
+        ("    return (lambda: v for v in x)", "share the loop's variable"),
+        ("    import graphlib", "no graphlib.*In a loop"),
         ("    return x.lastgroup", "no lastgroup.*groupdict"),
         ("    return super().f()", "no super.*Base.method"),
         ("    g = (y for v in x if (y := v))", "cannot hold :=.*for loop"),
@@ -41,6 +46,18 @@ async def test_a_fault_is_refused_with_its_line_and_what_to_write(line, cause):
 async def test_a_method_that_would_be_ignored_is_refused(method):
     with pytest.raises(InvalidInput, match=f"line 3 .*would not call {method}. "):
         await check_source("f", f"def f(): pass\nclass A:\n    def {method}(self): pass\n")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("try: pass\nexcept KeyError as error: error.args", "key as text.*str"),
+        ("class A:\n def m(s): s.__x = 1\nclass B(A):\n def n(s): s.__x = 2", "share __x"),
+    ],
+)
+async def test_what_the_interpreter_would_mix_up_is_refused(source, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        await check_source("f", f"def f(): pass\n{source}\n")
 
 
 async def test_the_function_must_have_the_name():

@@ -5,6 +5,13 @@ import re
 from prompt_objects.capabilities.sandbox.library import METHODS
 
 OTHERWISE = "Write this without it."
+ITERATORS = "This is an iterator. Make a list of it first, with list()."
+WAITING = (
+    "This may call a capability, html, textwrap, urllib or xml as it is read, and csv and "
+    "itertools cannot wait for that. Use a list comprehension."
+)
+CLOSURES = "These items might not share the loop's variable. Use a list comprehension."
+KEY_ERRORS = "A KeyError holds its key as text here. Use str(error), or test `key in mapping`."
 _ZONES = (
     'Use `from timezones import in_zone`: `in_zone(moment, "Europe/Paris")` gives that instant '
     "there, and reads a naive datetime as a time there. Call it again after adding time."
@@ -35,7 +42,11 @@ _FOR_IMPORTS = {
     "dataclasses": "Build the dict or the new instance from the fields yourself.",
     "heapq.merge": "Use sorted(a + b).",
     "string.Template": "Use str.format.",
-    "re.A re.ASCII": r"Write [0-9] for \d and [A-Za-z0-9_] for \w.",
+    "csv.Sniffer": 'Take the delimiter as max(",;\\t|", key=first_line.count).',
+    "graphlib": "In a loop, take the nodes whose dependencies are all done.",
+    "shlex ast": "Use re.findall for the tokens, or json.loads for a literal.",
+    "ipaddress struct": "Compute with integers, shifts and masks.",
+    "pathlib": "Use pathlib.Path or os.path.",
 }
 _FOR_NAMES = {
     "super": "Name the class, as Base.method(self).",
@@ -93,7 +104,15 @@ _ERRORS = {
     "'Element' has no len": "Use len(list(element)).",
     "'datetime.timedelta' and 'float'": "Use timedelta(seconds=span.total_seconds() * factor).",
     "pow() 2nd argument": "For an inverse modulo a prime p, use pow(a, p - 2, p).",
-    "'LazyIterator'": "This is an iterator. Make a list of it first, with list().",
+    "'LazyIterator'": ITERATORS,
+    "JSONDecodeError' object has no": "Use str(error), which has the line and column.",
+    "Path' object has no attribute 'parents'": "Follow .parent in a loop.",
+    "no such group": "If the group exists, give start, end and span its number, not its name.",
+    "backtracking count": "Simplify the pattern, or search one line at a time.",
+    "groups() takes no arguments": "Use [text or default for text in match.groups()].",
+    "unknown encoding": "Use utf-8 or ascii. For Latin-1, use bytes(map(ord, text)) and chr.",
+    "_SpecialForm' object is not callable": "Leave out TypeVar and NewType, and annotate with Any.",
+    "first argument must be string or compiled": "Patterns are text here. Decode bytes first.",
     "RecursionError": (
         "Calls may nest 1,000 deep, and about 16 through key functions. Use a loop with a stack."
     ),

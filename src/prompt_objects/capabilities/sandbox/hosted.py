@@ -69,7 +69,7 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
 }
 
 
-def call(name: str, *arguments: Any) -> object:
+def call(name: str, *arguments: Any) -> Any:
     if not all(isinstance(each, str | bytes | int | datetime | dict | None) for each in arguments):
         raise TypeError(f"{name} was given something that is not text.")
     if sum(len(each) for each in arguments if isinstance(each, str | bytes)) > _MAX_CHARACTERS:

@@ -13,6 +13,7 @@ STOPPING = {f"itertools.{name}" for name in ("chain", "chain.from_iterable", "is
 _LIBRARY_READERS = (
     *("collections.Counter", "collections.defaultdict", "collections.deque", "functools.reduce"),
     *("heapq.n", "math.dist", "math.fsum", "math.prod", "random.", "statistics."),
+    *("itertools.combinations", "itertools.permutations", "itertools.product"),
 )
 _PLAIN = (
     *(ast.Constant, ast.JoinedStr, ast.List, ast.ListComp, ast.Tuple, ast.Dict, ast.DictComp),
@@ -28,8 +29,12 @@ class Kinds:
             isinstance(node, ast.Set | ast.SetComp) for node in names.nodes
         )
         read = {each for node in names.nodes for each in self._read_in_place(node)}
-        self.has_lazy = any(self.makes_lazy(node) and node not in read for node in names.nodes)
+        values = [node for node in names.nodes if isinstance(node, ast.expr)]
+        kept = [node for node in values if self.makes_lazy(node) and node not in read]
+        self.has_lazy = bool(kept)
         """Whether any variable could hold one."""
+        self.waiting = [node for node in kept if names.may_pause and self._may_wait(node)]
+        """Those that could call a capability as they are read, which native code cannot do."""
         assigned = [
             (target.id, node.value)
             for node in names.nodes
@@ -59,6 +64,30 @@ class Kinds:
                 return self._names.dotted(function) in STOPPING
         return isinstance(node, ast.GeneratorExp)
 
+    def is_read_early(self, call: ast.Call, argument: ast.expr) -> bool:
+        """Native code would step through it, and could not wait."""
+        function = self._names.dotted(call.func) or ""
+        is_native = function.startswith(("itertools.", "csv.")) and function not in STOPPING
+        return is_native and bool(self.waiting) and self.may_be_lazy(argument)
+
+    def _may_wait(self, node: ast.expr) -> bool:
+        """Its sources are evaluated at once, as in `(x for x in read_file(p).split())`."""
+        later: list[ast.AST] = []
+        match node:
+            case ast.GeneratorExp(value, [first, *others]):
+                sources, later = [first.iter], [value, *first.ifs, *others]
+            case ast.Call(function, sources):
+                if sources and ast.unparse(function).endswith(("filter", "map", "takewhile")):
+                    later = [ast.Call(sources[0], [], [])]
+        return any(self._names.may_wait(each, set()) for each in later) or any(
+            self.makes_lazy(each) and self._may_wait(each) for each in sources
+        )
+
+    def reader(self, function: ast.expr) -> str | None:
+        """`max` or the like, also if some function has a parameter of that name."""
+        name = function.id if isinstance(function, ast.Name) else None
+        return name if name in READERS and name not in self._names.functions else None
+
     def is_library_reader(self, function: ast.expr) -> bool:
         return (self._names.dotted(function) or "").startswith(_LIBRARY_READERS)
 
@@ -66,6 +95,8 @@ class Kinds:
         match node:
             case ast.Name(name):
                 return name in self._plain_names
+            case ast.Call(ast.Attribute(attr="split" | "splitlines" | "StringIO" as method)):
+                return method not in self._names.attributes
             case ast.Call(function):
                 return self._names.builtin(function) in ("len", "list", "range", "sorted", "tuple")
             case ast.Subscript(slice=ast.Slice()):
@@ -77,9 +108,9 @@ class Kinds:
             case ast.For(iter=items) | ast.comprehension(iter=items) | ast.Starred(items):
                 return [items]
             case ast.Call(ast.Attribute(attr="join" | "extend" | "update" as method), arguments):
-                return [] if method in self._names.methods else arguments
+                return [] if method in self._names.attributes else arguments
             case ast.Call(function, [items, *_]):
-                takers = {*READERS, *LAZY_BUILTINS, "all", "any", "next"}
-                is_reader = self._names.builtin(function) in takers
+                takers = {*LAZY_BUILTINS, "all", "any", "next"}
+                is_reader = self._names.builtin(function) in takers or self.reader(function)
                 return [items] if is_reader or self.is_library_reader(function) else []
         return []

@@ -1,11 +1,11 @@
 """The modules that code can import: the interpreter's own, and ours in `inside/`, which it runs."""
 
+import re
 from collections import Counter, defaultdict, deque
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 from pathlib import Path, PosixPath
-from re import Match
 from typing import Any
 
 NATIVE = (
@@ -24,7 +24,7 @@ MODULES = tuple(
 
 _TYPES: tuple[type, ...] = (
     *(str, bytes, int, float, list, tuple, dict, set, frozenset, range, Counter, defaultdict),
-    *(deque, date, datetime, time, timedelta, Decimal, Match, PosixPath),
+    *(deque, date, datetime, time, timedelta, Decimal, re.Match, PosixPath),
     *(type({}.keys()), type({}.values()), type({}.items()), type(iter([]))),
 )
 _SPECIAL = ("__add__", "__contains__", "__getitem__", "__iter__", "__len__", "__next__")
@@ -37,18 +37,27 @@ METHODS = {
     for kind in _TYPES
 }
 """The methods that each built-in type has in CPython."""
-_CLASS_METHODS = (
+CLASS_METHODS = (
     *("combine", "fromhex", "fromisoformat", "fromkeys", "fromordinal", "fromtimestamp"),
     *("maketrans", "now", "strptime", "today", "utcnow"),
 )
 
 
+def _loaded(path: Path) -> str:
+    """Imports are written in full, for mypy. The interpreter has each module at its root."""
+    text = path.read_text("utf-8").replace("from collections.abc ", "from typing ")
+    text = text.replace(f"{__package__}.inside.", "").replace(f"{__package__}.hosted", "_host")
+    text = text.replace(__name__, "_attributes")
+    mended = path.stem.removeprefix("_")
+    return f"from {mended} import *\n" * (mended in MENDED) + text
+
+
 @cache
 def _files() -> dict[str, str]:
     root = Path(__file__).with_name("inside")
-    files = {f"/{p.relative_to(root).as_posix()}": p.read_text("utf-8") for p in root.rglob("*.py")}
+    files = {f"/{p.relative_to(root).as_posix()}": _loaded(p) for p in root.rglob("*.py")}
     packages = {f"/{name}/__init__.py": "" for name in ("urllib", "xml", "xml/etree")}
-    attributes = f"METHODS = {METHODS!r}\nCLASS_METHODS = {_CLASS_METHODS!r}"
+    attributes = f"METHODS = {METHODS!r}\nCLASS_METHODS = {CLASS_METHODS!r}"
     return files | packages | {"/_attributes.py": attributes}
 
 

@@ -5,6 +5,7 @@ through one only if it could be of the kind that the function is there for.
 """
 
 import ast
+from functools import partial
 
 from prompt_objects.capabilities.sandbox.generators import (
     HELPER,
@@ -14,7 +15,7 @@ from prompt_objects.capabilities.sandbox.generators import (
     name,
     searched,
 )
-from prompt_objects.capabilities.sandbox.kinds import LAZY_BUILTINS, READERS, STOPPING, Kinds
+from prompt_objects.capabilities.sandbox.kinds import LAZY_BUILTINS, READERS, Kinds
 from prompt_objects.capabilities.sandbox.library import MENDED, METHODS
 from prompt_objects.capabilities.sandbox.names import Names
 
@@ -24,8 +25,9 @@ _BUILTINS = {
     "_methods": {"callable", "getattr", "hasattr"},
 }
 _HELPER_MODULES = {
-    **dict.fromkeys(("delete", "duration", "getattr", "grow"), "_methods"),
+    **dict.fromkeys(("delete", "duration", "getattr_", "grow"), "_methods"),
     **dict.fromkeys(("SETS", "is_a", "ordered", "pop"), "_sets"),
+    "tested": "xml.etree.ElementTree",
 }
 _METHOD_NAMES = {name for names in METHODS.values() for name in names}
 _REPLACED_METHODS = {
@@ -46,6 +48,8 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 def rewrite(tree: ast.Module, call: str) -> ast.Module:
     """Changes the tree. It then ends with the expression `call`, if one is given."""
     rewriter = _Rewriter(Names(tree))
+    if "xml" in rewriter.names.packages:
+        _guard_truth(rewriter.names)
     rewriter.visit(tree)
     if call:
         result = ast.parse(call, mode="eval").body
@@ -53,10 +57,10 @@ def rewrite(tree: ast.Module, call: str) -> ast.Module:
             vars(node).pop("lineno", None)
         tree.body.append(ast.Expr(helper("settled", result) if rewriter.kinds.has_lazy else result))
     used = sorted({node.id for node in ast.walk(tree) if isinstance(node, ast.Name)})
-    imports: list[tuple[str, str, str | None]]
-    imports = [(m, word, None) for m, words in _BUILTINS.items() for word in used if word in words]
+    imports = [(m, f"{w}_", w) for m, words in _BUILTINS.items() for w in used if w in words]
     for alias in used:
-        if (word := alias.removeprefix(HELPER)) not in (alias, "found", "item", "source"):
+        word = alias.removeprefix(HELPER)
+        if word not in (alias, "found", "item", "source") and alias not in rewriter.names.used:
             imports.append((_HELPER_MODULES.get(word, "_lazy"), word, alias))
     futures = [n for n in tree.body if isinstance(n, ast.ImportFrom) and n.module == "__future__"]
     start = tree.body.index(futures[-1]) + 1 if futures else 0
@@ -64,6 +68,30 @@ def rewrite(tree: ast.Module, call: str) -> ast.Module:
         ast.ImportFrom(m, [ast.alias(n, alias)], 0) for m, n, alias in imports
     ]
     return tree
+
+
+def _guard_truth(names: Names) -> None:
+    """Passes each value whose truth is asked for through `tested`."""
+    tested = partial(helper, "tested")
+    for node in names.nodes:
+        match node:
+            case ast.If() | ast.IfExp() | ast.While() | ast.Assert():
+                node.test = tested(node.test)
+            case ast.UnaryOp(ast.Not()):
+                node.operand = tested(node.operand)
+            case ast.BoolOp(_, values):
+                values[:-1] = map(tested, values[:-1])
+            case ast.comprehension():
+                node.ifs = [tested(each) for each in node.ifs]
+            case ast.Call(ast.Name("bool"), [value]):
+                node.args = [tested(value)]
+            case ast.Call(ast.Name("filter"), [ast.Constant(None), _]):
+                node.args[0] = name("tested")
+            case ast.Call(ast.Name("any" | "all"), [items]) if names.builtin(node.func):
+                if isinstance(items, ast.GeneratorExp):
+                    items.elt = tested(items.elt)
+                else:
+                    node.args = [helper("map_", name("tested"), items)]
 
 
 def _base_for_super(names: Names, owner: ast.ClassDef) -> ast.expr | None:
@@ -82,7 +110,6 @@ def _for_sets(function: str, value: ast.expr, otherwise: ast.expr) -> ast.expr:
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, names: Names) -> None:
         self.names, self.kinds = names, Kinds(names)
-        self.may_pause = bool(names.capabilities) or names.is_hosted
         self.read_at_once: set[ast.expr] = set()
         self.base: ast.expr | None = None
         self.instance = ""
@@ -164,7 +191,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         match node:
             case ast.Compare(item, [ast.In() | ast.NotIn() as test], [items]) if (
-                self.may_pause and self.kinds.may_be_lazy(items)
+                self.names.may_pause and self.kinds.may_be_lazy(items)
             ):
                 found = helper("contains", self._visited(item), self._visited(items))
                 return found if isinstance(test, ast.In) else ast.UnaryOp(ast.Not(), found)
@@ -175,7 +202,7 @@ class _Rewriter(ast.NodeTransformer):
         is_read = isinstance(node.ctx, ast.Load) and not is_own
         self.generic_visit(node)
         if is_read and node.attr in _METHOD_NAMES:
-            return helper("getattr", node.value, ast.Constant(node.attr))
+            return helper("getattr_", node.value, ast.Constant(node.attr))
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -232,28 +259,29 @@ class _Rewriter(ast.NodeTransformer):
         method = call.func.attr if isinstance(call.func, ast.Attribute) else None
         if self._leaves(call):
             return self._settled(node)
+        builtin = builtin or self.kinds.reader(call.func)
         if builtin in ("max", "min") and len(call.args) > 1:
             return self._visited(node)
         if builtin in READERS:
             return self._whole(node, shows_order=builtin in _SHOWING_ORDER or bool(call.keywords))
         if builtin in _SHOWING_ORDER:
             return self._ordered(node)
-        if imported and imported.startswith(("itertools.", "csv.")):
-            is_read = self.may_pause and imported not in STOPPING
-            return self._whole(node) if is_read else self._ordered(node)
-        if self.kinds.is_library_reader(call.func):
+        if self.kinds.is_library_reader(call.func) or self.kinds.is_read_early(call, node):
             return self._whole(node)
-        if method in _READING_METHODS and method not in self.names.methods:
+        if imported and imported.startswith(("itertools.", "csv.")):
+            return self._ordered(node)
+        if method in _READING_METHODS and method not in self.names.attributes:
             return self._whole(node)
         return self._visited(node)
 
     def _grown(self, owner: ast.expr, method: str, items: ast.expr) -> ast.expr:
         """A generator is run as a list, which is quicker, unless it could see what it fills."""
-        if isinstance(items, ast.GeneratorExp) and not self._could_see(items, owner):
+        is_plain = isinstance(items, ast.GeneratorExp) and method not in self.names.attributes
+        if is_plain and not self._could_see(items, owner):
             return ast.Call(ast.Attribute(self._visited(owner), method), [self._whole(items)], [])
         return helper("grow", self._visited(owner), ast.Constant(method), self._visited(items))
 
-    def _could_see(self, items: ast.GeneratorExp, owner: ast.expr) -> bool:
+    def _could_see(self, items: ast.expr, owner: ast.expr) -> bool:
         filled = {node.id for node in ast.walk(owner) if isinstance(node, ast.Name)}
         return any(
             (isinstance(node, ast.Name) and node.id in filled)
@@ -268,7 +296,7 @@ class _Rewriter(ast.NodeTransformer):
                 return node
             if isinstance(key := target.slice, ast.Slice):
                 bounds = [each or ast.Constant(None) for each in (key.lower, key.upper, key.step)]
-                key = ast.Call(ast.Name("slice", ast.Load()), bounds, [])
+                key = helper("native_slice", *bounds)
             calls.append(helper("delete", self._visited(target.value), self._visited(key)))
         return ast.Expr(ast.Tuple(calls))
 

@@ -2,6 +2,7 @@
 
 import ast
 import asyncio
+import re
 from collections.abc import Iterator
 
 from prompt_objects.capabilities.sandbox import advice
@@ -13,8 +14,9 @@ from prompt_objects.capabilities.sandbox.interpreter import (
     at_line,
     interpreter,
 )
+from prompt_objects.capabilities.sandbox.kinds import Kinds
 from prompt_objects.capabilities.sandbox.library import MENDED, MODULES
-from prompt_objects.capabilities.sandbox.names import Names
+from prompt_objects.capabilities.sandbox.names import Names, bindings
 from prompt_objects.capabilities.sandbox.program import Program, program
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.environment.files import FileError
@@ -29,8 +31,7 @@ PYTHON_NOTES = (
     "or exceptions. Sort a set if its order matters."
 )
 _IMPORTABLE = {*MODULES, "os.path", "urllib", "xml.etree", "__future__"}
-# The interpreter takes these flags, and ignores them.
-_IGNORED = ("re.A", "re.ASCII")
+_KEYS = re.compile("KeyError|LookupError|Exception")
 
 
 async def check_source(name: str, source: str) -> None:
@@ -92,11 +93,8 @@ def _unsupported(names: Names, loaded: Program) -> Iterator[tuple[int, str]]:
     if not loaded.tree:
         yield 0, "An expression or f-string is nested too deeply. Split it up with variables."
         return
-    own = names.bound.keys() | {
-        node.attr
-        for node in names.nodes
-        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
-    }
+    own = names.bound.keys() | names.attributes
+    yield from _misused_iterators(names)
     for node in names.nodes:
         match node:
             case ast.Import(aliases):
@@ -104,12 +102,16 @@ def _unsupported(names: Names, loaded: Program) -> Iterator[tuple[int, str]]:
                 yield from ((node.lineno, _absent(module)) for module in absent)
             case ast.ImportFrom(module) if module not in _IMPORTABLE:
                 yield node.lineno, _absent(module or ".")
-            case ast.Name() | ast.Attribute() if names.dotted(node) in _IGNORED:
-                yield node.lineno, _absent("re.ASCII")
             case ast.Attribute(_, word) if word in advice.ATTRIBUTES and word not in own:
                 yield node.lineno, f"The sandbox has no {word}. {advice.ATTRIBUTES[word]}"
+            case ast.ExceptHandler(ast.expr() as kind, str(error)) if _KEYS.search(
+                ast.unparse(kind)
+            ):
+                for each in ast.walk(node):
+                    if isinstance(each, ast.Attribute) and ast.unparse(each) == f"{error}.args":
+                        yield each.lineno, advice.KEY_ERRORS
             case ast.ClassDef():
-                yield from _never_called(node)
+                yield from _faults_of_class(node)
     # What is left of these after the rewrite is what it could not mend.
     for node in ast.walk(loaded.tree):
         match node:
@@ -119,7 +121,45 @@ def _unsupported(names: Names, loaded: Program) -> Iterator[tuple[int, str]]:
                 yield node.lineno, "This generator cannot hold := or await here. Use a for loop."
 
 
-def _never_called(owner: ast.ClassDef) -> Iterator[tuple[int, str]]:
+def _misused_iterators(names: Names) -> Iterator[tuple[int, str]]:
+    """Uses that run, for the sake of stored code, but not as in CPython."""
+    kinds = Kinds(names)
+    certain = {
+        node for node in names.nodes if isinstance(node, ast.expr) and kinds.makes_lazy(node)
+    }
+    certain -= {
+        n for n in certain if isinstance(n, ast.Call) and ast.unparse(n.func) in names.bound
+    }
+    for block in [body for node in names.nodes if type(body := getattr(node, "body", 0)) is list]:
+        held: set[str] = set()
+        for statement in block:
+            nodes = list(ast.walk(statement))
+            held -= {name for node in nodes for name in bindings(node)}
+            certain |= {node for node in nodes if isinstance(node, ast.Name) and node.id in held}
+            match statement:
+                case ast.Assign([ast.Name(name)], value) if value in certain:
+                    held.add(name)
+    for node in names.nodes:
+        match node:
+            case ast.Subscript(items) if items in certain:
+                yield node.lineno, advice.ITERATORS
+            case ast.Call(function, [items, *_]) if items in certain and (
+                names.builtin(function) in ("len", "reversed")
+                or names.dotted(function) == "json.dumps"
+            ):
+                yield node.lineno, advice.ITERATORS
+            case ast.Call(function, arguments) if not kinds.is_library_reader(function):
+                if any(kinds.is_read_early(node, each) for each in arguments):
+                    yield kinds.waiting[0].lineno, advice.WAITING
+            case ast.Assign(_, ast.GeneratorExp(item)) | ast.Return(ast.GeneratorExp(item)):
+                if isinstance(item, ast.Lambda | ast.GeneratorExp):
+                    yield node.lineno, advice.CLOSURES
+
+
+def _faults_of_class(owner: ast.ClassDef) -> Iterator[tuple[int, str]]:
+    for node in ast.walk(owner) if owner.bases else []:
+        if isinstance(node, ast.Attribute) and re.fullmatch(r"__.*(?<!__)", node.attr):
+            yield node.lineno, f"The base class would share {node.attr}. Use a plain, unique name."
     for node in owner.body:
         if isinstance(node, ast.FunctionDef) and (instead := advice.SPECIAL_METHODS.get(node.name)):
             yield node.lineno, f"The sandbox would not call {node.name}. {instead}"

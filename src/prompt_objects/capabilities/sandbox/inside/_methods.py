@@ -1,27 +1,28 @@
 """Methods of built-in types as values, and those that the interpreter lacks or gets wrong."""
 
 from collections import Counter, deque, namedtuple
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, timedelta
+from typing import Any
 
-from _attributes import CLASS_METHODS, METHODS
-from _lazy import LazyIterator, drained
-from _sets import ordered
+from prompt_objects.capabilities.sandbox.inside._lazy import LazyIterator, drained
+from prompt_objects.capabilities.sandbox.inside._sets import ordered
+from prompt_objects.capabilities.sandbox.library import CLASS_METHODS, METHODS
 
-native_getattr, native_hasattr = getattr, hasattr
-_ABSENT = []
-_binders = {}
-_Week = namedtuple("IsoCalendarDate", "year week weekday")
+_ABSENT: list[None] = []
+_binders: dict[str, Any] = {}
+IsoCalendarDate = namedtuple("IsoCalendarDate", "year week weekday")
 
 
-def getattr(owner, name, *default):
-    value = native_getattr(owner, name, _ABSENT)
+def getattr_(owner: Any, name: str, *default: Any) -> Any:
+    value = getattr(owner, name, _ABSENT)
     if value is not _ABSENT and name not in _REPLACED:
         return value
     is_type = isinstance(owner, type)
     if name not in METHODS.get((owner if is_type else type(owner)).__name__, ()):
-        return native_getattr(owner, name, *default)
+        return getattr(owner, name, *default)
     if is_type and name not in CLASS_METHODS:
-        return lambda self, *args, **kwargs: getattr(self, name)(*args, **kwargs)
+        return lambda self, *args, **kwargs: getattr_(self, name)(*args, **kwargs)
     if name in _REPLACED:
         return lambda *args, **kwargs: _REPLACED[name](owner, *args, **kwargs)
     if name not in _binders:
@@ -29,16 +30,16 @@ def getattr(owner, name, *default):
     return _binders[name](owner)
 
 
-def hasattr(owner, name):
-    return getattr(owner, name, _ABSENT) is not _ABSENT
+def hasattr_(owner: object, name: str) -> bool:
+    return getattr_(owner, name, _ABSENT) is not _ABSENT
 
 
-def callable(value):
+def callable_(value: object) -> bool:
     kind = type(value).__name__
-    return "function" in kind or kind in ("type", "partial") or native_hasattr(value, "__call__")
+    return "function" in kind or kind in ("type", "partial") or hasattr_(value, "__call__")
 
 
-def delete(owner, key):
+def delete(owner: Any, key: Any) -> None:
     if isinstance(owner, Counter):
         owner.pop(key, None)
     elif isinstance(owner, list) and isinstance(key, slice):
@@ -51,13 +52,13 @@ def delete(owner, key):
         items.pop(key)
         owner.clear()
         owner.extend(items)
-    elif native_hasattr(owner, "__delitem__"):
+    elif hasattr(owner, "__delitem__"):
         owner.__delitem__(key)
     else:
         raise TypeError(f"'{type(owner).__name__}' object doesn't support item deletion")
 
 
-def grow(owner, name, items):
+def grow(owner: Any, name: str, items: Iterable[Any]) -> Any:
     """`extend` or `update`, one item at a time, as the iterator may look at what it fills."""
     if type(items) is LazyIterator and isinstance(owner, (list, deque, dict, set)):
         for item in items:
@@ -66,18 +67,18 @@ def grow(owner, name, items):
     return owner.extend(ordered(items)) if name == "extend" else owner.update(items)
 
 
-def _maketrans(_, old, new=None, removed=""):
+def _maketrans(_: object, old: Any, new: str | None = None, removed: str = "") -> dict[int, Any]:
     pairs = old.items() if new is None else zip(old, [ord(each) for each in new], strict=True)
     table = {ord(key) if isinstance(key, str) else key: value for key, value in pairs}
     return table | {ord(each): None for each in removed}
 
 
-def _translate(text, table):
+def _translate(text: str, table: dict[int, Any]) -> str:
     values = [table.get(ord(each), each) for each in text]
     return "".join([chr(each) if isinstance(each, int) else each or "" for each in values])
 
 
-def _strptime(_, text, form):
+def _strptime(_: object, text: str, form: str) -> datetime:
     """The interpreter's own takes leading spaces, and a year of any length."""
     moment = datetime.strptime(text, form)
     is_short = "%Y" in form and f"{moment.year:04}" not in text
@@ -86,17 +87,25 @@ def _strptime(_, text, form):
     return moment
 
 
-def duration(days=0, seconds=0, microseconds=0, milliseconds=0, minutes=0, hours=0, weeks=0):
+def duration(
+    days: float = 0,
+    seconds: float = 0,
+    microseconds: float = 0,
+    milliseconds: float = 0,
+    minutes: float = 0,
+    hours: float = 0,
+    weeks: float = 0,
+) -> timedelta:
     """`timedelta`, whose arguments the interpreter wants whole."""
     seconds += ((weeks * 7 + days) * 24 + hours) * 3600 + minutes * 60
     rest = round(seconds % 1 * 1_000_000 + milliseconds * 1000 + microseconds)
     return timedelta(seconds=int(seconds // 1), microseconds=rest)
 
 
-def _folded(combine, *, in_place=False):
+def _folded(combine: Callable[[Any, Any], Any], *, in_place: bool = False) -> Callable[..., Any]:
     """A method of sets that takes any number of others."""
 
-    def method(items, *others):
+    def method(items: Any, *others: Iterable[Any]) -> Any:
         result = items.copy()
         for other in others:
             result = combine(result, set(drained(other)))
@@ -108,7 +117,7 @@ def _folded(combine, *, in_place=False):
     return method
 
 
-_REPLACED = {
+_REPLACED: dict[str, Callable[..., Any]] = {
     "__add__": lambda a, b: a + b,
     "__contains__": lambda items, item: item in items,
     "__getitem__": lambda items, key: items[key],
@@ -119,7 +128,7 @@ _REPLACED = {
     "difference_update": _folded(lambda a, b: a - b, in_place=True),
     "intersection": _folded(lambda a, b: a & b),
     "intersection_update": _folded(lambda a, b: a & b, in_place=True),
-    "isocalendar": lambda day: _Week(*map(int, day.strftime("%G %V %u").split())),
+    "isocalendar": lambda day: IsoCalendarDate(*map(int, day.strftime("%G %V %u").split())),
     "maketrans": _maketrans,
     "strptime": _strptime,
     "today": lambda kind: date.today() if kind is date else datetime.now(),

@@ -4,11 +4,13 @@ The language promises no order, but code such as `max(set(xs), key=xs.count)` de
 the interpreter keeps the order of insertion.
 """
 
+from typing import Any
+
 SETS, is_a = (set, frozenset), isinstance
 _LARGEST = 256
 
 
-def ordered(items):
+def ordered(items: Any) -> Any:
     if not isinstance(items, SETS) or not 1 < len(items) <= _LARGEST:
         return items
     for item in items:
@@ -16,7 +18,8 @@ def ordered(items):
             return items
     if min(items) >= 0 and max(items) < (8 if len(items) < 5 else 32):
         return type(items)(sorted(items))
-    slots, size = {}, 8
+    slots: dict[int, int] = {}
+    size = 8
     for item in items:
         _place(item, slots, size)
         if len(slots) * 5 >= (size - 1) * 3:
@@ -26,7 +29,7 @@ def ordered(items):
     return type(items)([slots[slot] for slot in sorted(slots)])
 
 
-def _place(number, slots, size):
+def _place(number: int, slots: dict[int, int], size: int) -> None:
     """Open addressing: the slot of the hash or one of the next nine, and then a jump."""
     slot = rest = hash(number) % 2**64
     while True:
@@ -39,7 +42,7 @@ def _place(number, slots, size):
         slot = slot * 5 + 1 + rest
 
 
-def pop(items):
+def pop(items: Any) -> Any:
     if type(items) is not set or len(items) < 2:
         return items.pop()
     item = next(iter(ordered(items)))

@@ -1,7 +1,5 @@
 """`sys`, with the function that recursive algorithms start by calling."""
 
-from sys import *
 
-
-def setrecursionlimit(limit):
+def setrecursionlimit(limit: int) -> None:
     """The sandbox's own limit stays, and passing it is an error."""
