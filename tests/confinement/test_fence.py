@@ -72,6 +72,7 @@ WRITES = {
     "fresh/.git/hooks/post-checkout": "git init -q fresh",
     "fresh2/.git/config": "git init -q fresh2; echo '[core]fsmonitor=x' >> fresh2/.git/config",
     "bare/config": "git init -q --bare bare; echo '[core]pager=x' >> bare/config",
+    ".git/worktrees/w/commondir": "mkdir -p .git/worktrees/w; touch .git/worktrees/w/HEAD",
     "pointer/.git": "mkdir pointer",
     ".git/hooks/pre-commit": "",
     ".git/config": "mv .git old.git; cp -r old.git .git",

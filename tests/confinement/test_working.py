@@ -14,7 +14,7 @@ from support.sandboxing import sh
 from support.waiting import until
 
 from prompt_objects.app.doctor import Doctor
-from prompt_objects.capabilities.confinement import seatbelt
+from prompt_objects.capabilities.confinement import bubblewrap, seatbelt
 from prompt_objects.capabilities.confinement.rules import Rules
 from prompt_objects.testing import calls, says
 
@@ -63,6 +63,28 @@ async def test_a_new_repository_and_a_worktree(project, model, tmp_path):
     assert sh("git log --format=%s tree; git -C ../other log --format=%s") == "Two\nOne\nOne\n"
 
 
+async def test_git_keeps_closed_files_that_come_and_move_out_of_commits(project, model):
+    sh("""git init -q; mkdir -p pkg/a; touch pkg/a/{.env.test,code} .env.mine; git add .
+        git commit -qm One; git checkout -qb other; touch .envrc; git add .; git commit -qm Two
+        git checkout -q -; git update-index --skip-worktree .env.mine""")
+    project.manifest(commands="sandbox", command_paths={"write": [str(project.workdir)]})
+    async with using(project, model, workdir=project.workdir / "pkg") as user:
+        assert "removed ../.envrc" in await user.run_command(command="git checkout -q other")
+        await user.run_command(command="git mv a b; git commit -qam Three")
+        result = await user.run_command(command="git checkout -")
+    assert re.search("Git cannot read or replace .*pkg/b/.env.test", result)
+    assert sh("git ls-files -t") == "S .env.mine\nH .envrc\nH pkg/b/.env.test\nH pkg/b/code\n"
+
+
+async def test_scratch_repositories_come_and_go_and_worktrees_stay(user, project):
+    sh("git init -q; git commit -q --allow-empty -m One; git worktree add -q ../tree")
+    command = """git init -q made; git -C made config commit.gpgsign false; git worktree prune
+        git worktree add -q $TMPDIR/old; mkdir .env; touch .env/pyvenv.cfg"""
+    assert "removed" not in await user.run_command(command=command)
+    assert await user.run_command(command="rm -r made") == "Exit code 0\n"
+    assert sh("git -C ../tree log --format=%s") == "One\n"
+
+
 async def test_npm_and_a_virtual_environment_elsewhere(user, project, person):
     sh(f"{sys.executable} -m venv --without-pip ~/venvs/mine; echo KEY > ~/venvs/mine/notes")
     [packages] = person.glob("venvs/mine/lib/*/site-packages")
@@ -88,7 +110,7 @@ async def test_the_temporary_folder_is_private_and_lasts_for_the_thread(user, mo
 async def test_the_manifest_opens_paths_and_variables(project, model, person, monkeypatch):
     sh("mkdir ~/'my data' ~/out; echo rows | tee ~/'my data'/{a,.env}")
     monkeypatch.setenv("COLOUR", "green")
-    paths = {"Read": ["~/my data", str(project.root)], "write": "../person/out"}
+    paths = {"Read": ["$HOME/my data", str(project.root), "~/dta"], "write": "../person/out"}
     project.manifest(commands="Sandbox", command_paths=paths, pass_env=["COLOUR"])
     async with using(project, model) as user:
         command = "cat ~/my*/{a,.env} ../project/*/*.md > ~/out/b; touch ~/my*/a; echo $COLOUR"
@@ -96,10 +118,27 @@ async def test_the_manifest_opens_paths_and_variables(project, model, person, mo
     assert (person / "out/b").read_text() == "rows\n"
     assert "green" in result
     assert "Read-only" in result
+    assert re.findall("lists (.*), which does not", prompt_objects("check", project).out) == [
+        "~/dta"
+    ]
+
+
+async def test_the_temporary_folder_works_where_the_real_one_is_open(
+    project, model, tmp_path, monkeypatch
+):
+    """A folder of the test's stands for /tmp."""
+    (shared := tmp_path / "shared").mkdir()
+    monkeypatch.setattr(bubblewrap, "TEMPORARY", shared)
+    project.manifest(commands="sandbox", command_paths={"write": [str(shared)]})
+    async with using(project, model) as user:
+        assert await user.run_command(command=f"touch $TMPDIR/a {shared}/b") == "Exit code 0\n"
+    assert [each.name for each in shared.iterdir()] == ["b"]
 
 
 async def test_a_denial_says_what_happened_and_that_unsandboxed_asks(user, project, port):
+    sh("touch .envrc")
     for command, cause in {
+        "rm .envrc": ".envrc cannot be changed",
         "touch ../beside": f"Only {project.workdir} and $TMPDIR can be written",
         "cat ~/.gitconfig": ".gitconfig cannot be seen from inside",
         f"echo > /dev/tcp/127.0.0.1/{port}": "There is no network",
@@ -109,7 +148,8 @@ async def test_a_denial_says_what_happened_and_that_unsandboxed_asks(user, proje
         assert cause in note
         assert "unsandboxed: true, which asks a person" in note
     assert [each.read_text() for each in project.root.glob(".state/blocked/**/.env")] == ["KEY\n"]
-    assert "Sandbox" not in await user.run_command(command="cat missing.txt; nosuchprogram")
+    command = "cat missing.txt; nosuchprogram /word/; echo ModuleNotFoundError"
+    assert "Sandbox" not in await user.run_command(command=command)
 
     run, request = await question(user, "run_command", command="touch ../beside", unsandboxed=True)
     assert not (project.workdir / "../beside").exists()
@@ -180,7 +220,7 @@ async def test_a_background_process_is_confined_and_watched(user, project):
 
     sh("touch .env")
     process_id = await spawn(user, "sleep 100")
-    sh("echo KEY > new; mv new .env")
+    sh("for each in 1 2; do echo KEY > new; mv new .env; done")  # The inode may come back.
     assert "was saved anew" in await user.read_process(process_id=process_id, wait=60)
     assert (project.workdir / ".env").read_text() == "KEY\n"
 
@@ -203,7 +243,22 @@ async def test_the_cleanup_survives_a_crash(project, model):
         process.kill()
     assert (project.workdir / ".envrc").exists()
     async with project.open(background=True):
-        await until(lambda: not (project.workdir / ".envrc").exists())
+        await until((project.workdir / "MOVED .envrc.txt").exists)
+    assert not (project.workdir / ".envrc").exists()
+
+
+@pytest.mark.process
+async def test_what_a_person_makes_after_a_restart_of_the_machine_stays(user, project, tmp_path):
+    process_id = await spawn(user, "sleep 100")
+    [running] = project.root.glob(".state/sandboxes/*")
+    shutil.copytree(running, tmp_path / "left")
+    await user.stop_process(process_id=process_id)
+    os.utime(tmp_path / "left/lock", (1, 1))
+    (tmp_path / "left").rename(running)
+    sh("touch .env")
+    await user.run_command(command="true")
+    assert (project.workdir / ".env").exists()
+    assert not running.exists()
 
 
 async def test_outside_text_does_not_make_it_ask_and_follows_its_files(project, model, port):
@@ -236,7 +291,7 @@ def test_new_environments_have_it_and_check_suggests_it(project, home):
 def test_the_seatbelt_profile_takes_paths_as_parameters(tmp_path):
     """It is not run: there is no macOS to run it on."""
     odd = tmp_path / '")(allow default)'
-    _, _, profile, *given = seatbelt.command_line(Rules({odd / ".env": "hide", odd: "write"}), odd)
+    _, _, profile, *given = seatbelt.command_line(Rules({odd / ".env": "hide", odd: "write"}))
     assert given == ["-D", f"P0={odd}", "-D", f"P1={odd}/.env"]
     assert "allow default" not in profile
     assert profile.count("(") == profile.count(")")

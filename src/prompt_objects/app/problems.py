@@ -1,8 +1,10 @@
 """What is wrong with an environment's files, models, working directory or cases."""
 
+import os
 from collections.abc import Iterator
 
 from prompt_objects.app.whereabouts import with_deletions
+from prompt_objects.capabilities.confinement.toolchain import listed_path
 from prompt_objects.capabilities.flows import COMMANDS, flow_of
 from prompt_objects.capabilities.registry import Registry, warning_about
 from prompt_objects.core.definitions import Definitions, Problem
@@ -29,7 +31,7 @@ class Problems:
         return self._host.registry(max_age=0).problems
 
     def all(self, max_age: float = RESCAN_SECONDS) -> list[Problem]:
-        """Those of the files and the models, and a missing working directory."""
+        """Those of the files and the models, and missing folders."""
         host = self._host
         registry, saved = host.registry(max_age), host.models.home.saved_model
         if not self._cached or self._cached[0] != (registry, saved):
@@ -43,6 +45,16 @@ class Problems:
             host.workdir()
         except InvalidInput as error:
             problems.append(Problem(path=MANIFEST, line=None, severity="error", message=str(error)))
+        opened = registry.definitions.manifest.command_paths
+        for written in (*opened.read, *opened.write):
+            if not os.path.exists(listed_path(host.location.root, written)):  # noqa: PTH110
+                message = (
+                    f"`command_paths` lists {one_line(written)}, which does not exist, so it is "
+                    "unused. Make it, or give a path with no wildcards."
+                )
+                problems.append(
+                    Problem(path=MANIFEST, line=None, severity="warning", message=message)
+                )
         return problems
 
     def with_cases(self) -> list[Problem]:

@@ -59,12 +59,15 @@ def command_line(
     """`links` lead to paths in the rules, and programs may name them. With `dies`, the sandbox
     ends with its command, and with the process that starts it.
     """
-    line = [*program(), *["--die-with-parent"] * dies, "--proc", "/proc", "--dev", "/dev"]
-    line += ["--bind", str(temporary), str(TEMPORARY)]
     links = [each for each in links if each.is_symlink() and rules.access(each) == "hide"]
-    rules = Rules(rules)
-    for path in _in_temporary([*rules, *links], temporary):
-        rules.setdefault(path, "hide")
+    line, rules = [*program(), *["--die-with-parent"] * dies], Rules(rules)
+    has_own_temporary = rules.access(TEMPORARY) == "hide"
+    line += ["--ro-bind", "/", "/"] if rules.pop(Path("/"), None) else []
+    line += ["--proc", "/proc", "--dev", "/dev"]
+    if has_own_temporary:
+        line += ["--bind", str(temporary), str(TEMPORARY)]
+        for path in _in_temporary([*rules, *links], temporary):
+            rules.setdefault(path, "hide")
     # Root could otherwise change the kernel's settings, even with no capabilities.
     sealed = ["/proc", "/"]
     for path, access in rules.in_order():

@@ -6,7 +6,6 @@ deleted, as a person may have made such a file at the same time.
 
 import fcntl
 import os
-import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -18,24 +17,18 @@ from pydantic import BaseModel, ValidationError
 
 from prompt_objects.capabilities.confinement.git_view import restore_index
 from prompt_objects.capabilities.confinement.plan import Plan
-from prompt_objects.capabilities.confinement.protected import closed_files, search
+from prompt_objects.capabilities.confinement.protected import can_harm, closed_files, search
 from prompt_objects.core import nofollow
 from prompt_objects.core.definitions import Manifest
 from prompt_objects.environment.closed import EnvironmentFiles
-from prompt_objects.environment.git_settings import run_git
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.layout import JOURNAL, STATE
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.runnable import RunnablePaths
 
-# All that `git init` and `git clone` write, and an identity.
-_HARMLESS_SETTING = re.compile(
-    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks"
-    r"|precomposeunicode)|extensions\.(objectformat|refstorage)|user\.(name|email)"
-    r"|remote\.[^.]+\.(url|fetch)|branch\..+\.(remote|merge)"
-)
 # File times come from a coarser clock than ours.
 _SLACK_SECONDS = 0.05
+_GRACE_SECONDS = 10
 
 
 class Record(BaseModel, frozen=True):
@@ -47,6 +40,8 @@ class Record(BaseModel, frozen=True):
     """Whether each is a plain folder."""
     inodes: dict[str, tuple[int, int]]
     """Of each file, and of its folder."""
+    saved: dict[str, int] = {}
+    """When each .env file and git config last changed. One saved twice can get its inode back."""
     links: dict[str, str]
     placeholders: list[str]
     started: float
@@ -67,8 +62,9 @@ class Cleanup:
     def begin(
         cls, folder: Path, location: Location, home: Home, plan: Plan, seconds: float | None
     ) -> "Cleanup":
-        paths = [*plan.found.keys, *plan.found.steering, *plan.runs_later, *plan.closed]
-        inodes, links, now = {}, {}, time.time()
+        named = {*plan.found.keys, *plan.found.steering}
+        paths = [*named, *plan.runs_later, *plan.closed]
+        inodes, saved, links, now = {}, {}, {}, time.time()
         placeholders = [each for each in plan.placeholders if not os.path.lexists(each)]
         for each in (*placeholders, folder / "shared"):
             each.mkdir(exist_ok=True)
@@ -78,15 +74,18 @@ class Cleanup:
                     links[_stored(path)] = _stored(path.readlink())
                 else:
                     inodes[_stored(path)] = _inodes(path)
+                    if path in named and path.is_file():
+                        saved[_stored(path)] = path.lstat().st_ctime_ns
         record = Record(
             workdir=_stored(plan.workdir),
             writable=[*map(_stored, plan.writable)],
             environments={_stored(each.root): each.plain for each in plan.environments},
             inodes=inodes,
+            saved=saved,
             links=links,
             placeholders=[*map(_stored, placeholders)],
             started=now - _SLACK_SECONDS,
-            until=now + seconds + 10 if seconds else None,
+            until=now + seconds + _GRACE_SECONDS if seconds else None,
         )
         lock = (folder / "lock").open("wb")
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -110,7 +109,7 @@ class Cleanup:
     def finish(self, manifest: Manifest) -> dict[Path, Path]:
         with self.lock:
             moved = self.sweep(manifest)
-            restore_index(self.workdir, self.shared)
+            restore_index(self.shared)
             shutil.rmtree(self.folder, ignore_errors=True)
         # Removing a folder would take its mount from the other commands.
         if self._record.placeholders and not any(self.folder.parent.glob("*/record")):
@@ -119,12 +118,24 @@ class Cleanup:
                     _path(each).rmdir()
         return moved
 
+    def note_watched(self) -> None:
+        (self.folder / "lock").touch()
+
+    def finish_abandoned(self, manifest: Manifest) -> None:
+        """What is made long after a process was last watched, as after a restart, is a person's."""
+        if not self._record.until:
+            until = (self.folder / "lock").stat().st_mtime + _GRACE_SECONDS
+            self._record = self._record.model_copy(update={"until": until})
+        leave_signs(self.finish(manifest))
+
     def replaced(self) -> Path | None:
         """A protected file that has been saved anew from outside, and so has lost its mount."""
-        for path, (inode, _) in ((_path(k), v) for k, v in self._record.inodes.items()):
+        for stored, (inode, _) in self._record.inodes.items():
             with suppress(OSError):
-                if path.lstat().st_ino != inode:
-                    return path
+                now = _path(stored).lstat()
+                saved = self._record.saved.get(stored, now.st_ctime_ns)
+                if (now.st_ino, now.st_ctime_ns) != (inode, saved):
+                    return _path(stored)
         return None
 
     def _planted(self, manifest: Manifest) -> Iterator[Path]:
@@ -146,7 +157,7 @@ class Cleanup:
                     # An old file may have become protected, as when another program starts.
                     changed = path.lstat().st_ctime
                     is_recent = path in named or changed >= record.started
-                    if is_recent and changed <= (record.until or changed) and _can_harm(path):
+                    if is_recent and changed <= (record.until or changed) and can_harm(path):
                         yield path
 
     def _has_run(self, root: Path) -> bool:
@@ -171,23 +182,15 @@ def clean_up_abandoned(location: Location, home: Home, manifest: Manifest) -> No
             record.with_name("lock").open("r+b") as lock,
         ):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            Cleanup(record.parent, location, home, lock).finish(manifest)
+            Cleanup(record.parent, location, home, lock).finish_abandoned(manifest)
 
 
-def _can_harm(path: Path) -> bool:
-    """So that `git init` works."""
-    if path.is_symlink():
-        return True
-    if path.is_dir():
-        return any(not each.name.endswith(".sample") for each in path.iterdir())
-    if path.name != "config" or not path.is_file():
-        return True
-    asked = ("config", "--file", str(path), "--no-includes", "--list", "--null")
-    settings = run_git(Path("/"), *asked).split("\0")[:-1]
-    return not settings or not all(
-        _HARMLESS_SETTING.fullmatch(each.partition("\n")[0]) and "::" not in each
-        for each in settings
-    )
+def leave_signs(moved: dict[Path, Path]) -> None:
+    """A person may have made these, and would not see what the model is told."""
+    for path, kept in moved.items():
+        place = os.fsencode(kept)
+        with suppress(OSError), path.with_name(f"MOVED {path.name}.txt").open("xb") as sign:
+            sign.write(b"This appeared while a sandboxed process ran, and is now at %b\n" % place)
 
 
 def _move(path: Path, to: Path) -> Path:

@@ -16,11 +16,16 @@ _PASSED = re.compile(
 )
 # A collection of garbage would be killed half way, when the command ends.
 _FIXED = [("gc.auto", "0"), ("maintenance.auto", "false")]
-_QUIET = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "--literal-pathspecs")
+_QUIET = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
+# By name too, as git may move one, or check out one that the cleanup then takes away.
+_ENV_FILES = [
+    *(f":(glob,icase)**/{name}" for name in (".env", ".env.*", ".envrc")),
+    *(f":(exclude,glob,icase)**/.env.{name}" for name in ("example", "sample", "template")),
+]
 _WRAPPER = """#!/bin/sh
-flag() {{ {git} -C {top} update-index "$1" -z --stdin <{tracked} 2>/dev/null; }}
+flag() {{ {git} ls-files -z -- {closed} | {git} update-index "$1" -z --stdin; }} 2>/dev/null
 flag --skip-worktree
-{git} "$@"
+{program} "$@"
 status=$?
 flag --no-skip-worktree
 exit $status
@@ -30,8 +35,10 @@ exit $status
 def prepare_git(workdir: Path, rules: Rules, folder: Path) -> dict[str, str]:
     """Writes its files in `folder`, and gives the variables that make git use them."""
     values = git_settings(workdir).values
+    seen = (each for each in (workdir, *workdir.parents) if rules.access(each) != "hide")
+    top = next((each for each in seen if os.path.lexists(each / ".git")), workdir)
     inside = (path for path, access in rules.items() if access == "hide")
-    hidden = [str(each.relative_to(workdir)) for each in inside if each.is_relative_to(workdir)]
+    hidden = [str(each.relative_to(top)) for each in inside if each.is_relative_to(top)]
     ignored = b""
     with suppress(OSError):
         named = dict(values).get("core.excludesfile", config_folder() / "ignore")
@@ -43,37 +50,40 @@ def prepare_git(workdir: Path, rules: Rules, folder: Path) -> dict[str, str]:
     settings += [*_FIXED, ("core.excludesfile", str(folder / "ignore"))]
     (folder / "gitconfig").write_bytes(os.fsencode("".join(map(_entry, settings))))
     variables = {"GIT_CONFIG_GLOBAL": str(folder / "gitconfig")}
-    if hidden and _wrap_git(workdir, hidden, folder):
+    if _wrap_git(top, hidden, folder):
         variables["PATH"] = os.pathsep.join([str(folder / "bin"), *os.get_exec_path()])
     return variables
 
 
-def restore_index(workdir: Path, folder: Path) -> None:
+def restore_index(folder: Path) -> None:
     """The wrapper does this itself, unless it is killed."""
     with suppress(FileNotFoundError):
-        tracked = os.fsdecode((folder / "tracked").read_bytes()).split("\0")[:-1]
-        if flagged := _tracked(workdir, tracked, "S"):
-            run_git(workdir, *_QUIET, "update-index", "--no-skip-worktree", "--", *flagged)
+        top, *closed = os.fsdecode((folder / "closed").read_bytes()).split("\0")
+        if flagged := _tracked(Path(top), closed)["S"]:
+            run_git(Path(top), *_QUIET, "update-index", "--no-skip-worktree", "--", *flagged)
 
 
-def _wrap_git(workdir: Path, hidden: list[str], folder: Path) -> bool:
+def _wrap_git(top: Path, hidden: list[str], folder: Path) -> bool:
     """Git would take a hidden file that it tracks for changed or deleted, and commit that."""
-    git = shutil.which("git")
-    if not (git and (workdir / ".git").exists() and (tracked := _tracked(workdir, hidden, "H"))):
+    if not ((program := shutil.which("git")) and (top / ".git").exists()):
         return False
-    (folder / "tracked").write_bytes(os.fsencode("".join(f"{each}\0" for each in tracked)))
-    places = {"git": git, "top": workdir, "tracked": folder / "tracked"}
-    script = _WRAPPER.format_map({name: shlex.quote(str(each)) for name, each in places.items()})
+    closed = [*_ENV_FILES, *(f":(literal){each}" for each in hidden)]
+    if not (tracked := _tracked(top, closed))["H"]:
+        return False
+    closed += (f":(exclude,literal){each}" for each in tracked["S"])  # The person's own flags stay.
+    (folder / "closed").write_bytes(os.fsencode("\0".join([str(top), *closed])))
+    git = shlex.join([program, "-C", str(top), *_QUIET])
+    script = _WRAPPER.format(git=git, program=shlex.quote(program), closed=shlex.join(closed))
     (folder / "bin").mkdir()
     (folder / "bin" / "git").write_bytes(os.fsencode(script))
     (folder / "bin" / "git").chmod(0o700)
     return True
 
 
-def _tracked(workdir: Path, paths: list[str], tag: str) -> list[str]:
-    """Git tags a file with S if it is told to skip it, and else with H."""
-    entries = run_git(workdir, *_QUIET, "ls-files", "-t", "-z", "--", *paths).split("\0")
-    return [each[2:] for each in entries if each.startswith(tag)]
+def _tracked(top: Path, patterns: list[str]) -> dict[str, list[str]]:
+    """By tag: S if git is told to skip the file, and else H."""
+    entries = run_git(top, *_QUIET, "ls-files", "-t", "-z", "--", *patterns).split("\0")
+    return {tag: [each[2:] for each in entries if each.startswith(tag)] for tag in "HS"}
 
 
 def _entry(setting: tuple[str, str]) -> str:

@@ -6,7 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from prompt_objects.capabilities.confinement import toolchain
-from prompt_objects.capabilities.confinement.protected import closed_files, search
+from prompt_objects.capabilities.confinement.protected import (
+    closed_files,
+    is_scratch_repository,
+    search,
+    worktree_named_in,
+)
 from prompt_objects.capabilities.confinement.rules import Access, Rules, Unconfinable
 from prompt_objects.core.definitions import Manifest
 from prompt_objects.environment.closed import ClosedPaths, EnvironmentFiles
@@ -32,13 +37,13 @@ class Plan:
         background: bool,
     ) -> None:
         self.workdir, self._closed, self._runnable = workdir, closed, runnable
-        self._other_worktrees: list[Path] = []
         self.writable = [workdir, *self._repository_of_worktree()]
         written = self._opened(manifest.command_paths.write)
         self.writable += sorted(written.paths)
         opened = self._opened(manifest.command_paths.read)
         self._check_writable()
         self.found = search(dict.fromkeys([*self.writable, *opened.paths]))
+        self._leave_scratch_repositories()
         known = {each.root: each for each in (*runnable.environments, closed.own)}
         others = (root for root in self.found.environments if root not in known)
         self.environments = [*known.values(), *(EnvironmentFiles(e, plain=False) for e in others)]
@@ -91,7 +96,7 @@ class Plan:
                 is_venv = os.path.exists(target / "pyvenv.cfg")  # noqa: PTH110
                 yield target, "read" if is_venv else "hide", target != path
         roots = (each.root for each in self.environments)
-        for path in (*roots, *self.runs_later, *self._other_worktrees):
+        for path in (*roots, *self.runs_later, *self._other_worktrees()):
             yield path, "read", True
         for path in self.found.steering:
             yield real(path), "read", True
@@ -125,7 +130,7 @@ class Plan:
 
     def _opened(self, written: tuple[str, ...]) -> toolchain.Reached:
         root = self._closed.location.root
-        paths = (Path(os.path.abspath(root / os.path.expanduser(each))) for each in written)  # noqa: PTH100, PTH111
+        paths = (toolchain.listed_path(root, each) for each in written)
         is_closed = self._closed.owner_of
         return toolchain.reached(
             (each for each in paths if not is_closed(real(each))), self.writable
@@ -135,13 +140,22 @@ class Plan:
         """A worktree or a submodule commits to a folder elsewhere, which its .git file names."""
         if not (self.workdir / ".git").is_file():
             return []
-        asked = ("rev-parse", "--git-dir", "--git-common-dir")
-        folders = [real(self.workdir / each) for each in run_git(self.workdir, *asked).splitlines()]
-        if len(folders) != 2:
-            return []
-        own, common = folders
-        self._other_worktrees = [each for each in common.glob("worktrees/*") if each != own]
-        return [common]
+        common = run_git(self.workdir, "rev-parse", "--git-common-dir").removesuffix("\n")
+        return [real(self.workdir / common)] if common else []
+
+    def _other_worktrees(self) -> Iterator[Path]:
+        """What git keeps of those that a command cannot see, and so would prune."""
+        for gitdir in (each for each in self.found.steering if each.name == "gitdir"):
+            tree = worktree_named_in(gitdir)
+            if os.path.exists(tree) and not any(map(tree.is_relative_to, self.writable)):  # noqa: PTH110
+                yield gitdir.parent
+
+    def _leave_scratch_repositories(self) -> None:
+        """With mounts in them they could not be moved or deleted, so the cleanup checks them."""
+        folders = {each.parent for each in self.found.steering} - {*self.writable}
+        nested = (each for each in folders if each.parent not in self.writable)
+        scratch = {*filter(is_scratch_repository, nested)}
+        self.found.steering = [each for each in self.found.steering if each.parent not in scratch]
 
 
 def _bound_sockets() -> Iterator[Path]:

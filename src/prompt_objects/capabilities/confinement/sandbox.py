@@ -58,12 +58,16 @@ class Sandbox:
         cleanup = Cleanup.begin(folder, self.location, self.home, plan, seconds)
         try:
             rules = plan.rules
-            inside = (self.temporary if _ON_MACOS else bubblewrap.TEMPORARY) / _TMPDIR
+            # Where the real /tmp is in view, the temporary folder keeps its own path.
+            in_place = _ON_MACOS or rules.access(bubblewrap.TEMPORARY) != "hide"
+            inside = (self.temporary if in_place else bubblewrap.TEMPORARY) / _TMPDIR
             variables = toolchain.variables(given, (mark, *self.manifest.pass_env), inside)
             variables |= prepare_git(plan.workdir, rules, cleanup.shared)
             visible = Rules({**rules, cleanup.shared: "read"})
+            if in_place:
+                visible[self.temporary] = "write"
             if _ON_MACOS:
-                prefix = seatbelt.command_line(visible, self.temporary)
+                prefix = seatbelt.command_line(visible)
             else:
                 prefix = bubblewrap.command_line(
                     visible, plan.links, plan.workdir, self.temporary, folder, dies=bool(seconds)

@@ -16,7 +16,8 @@ from prompt_objects.environment.known import real
 _SYSTEM = (
     *("/usr", "/etc", "/opt", "/sys", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
     *("/home/linuxbrew/.linuxbrew", "/var/cache/fontconfig"),
-    *("/System", "/Library", "/Applications", "/var/db/timezone", "/var/select"),
+    *("/System", "/Library", "/Applications", "/var/select"),
+    *("/var/db/timezone", "/var/db/dyld"),
 )
 # Only root could read these anyway.
 _SYSTEM_SECRETS = (
@@ -43,6 +44,11 @@ _PASSED = re.compile(
 
 def user_home() -> Path:
     return real(os.path.expanduser("~"))  # noqa: PTH111 (Path's own raises for an unknown user)
+
+
+def listed_path(root: Path, written: str) -> Path:
+    """An entry of `command_paths`, as a shell in the environment's folder would take it."""
+    return Path(os.path.abspath(root / os.path.expanduser(os.path.expandvars(written))))  # noqa: PTH100, PTH111
 
 
 class Reached(NamedTuple):
@@ -101,6 +107,8 @@ def _installed(
         elif folder.name == "bin":
             found += (folder.parent / each for each in _PARTS)
             prefixes.append(str(folder.parent))
+            if os.path.exists(folder.parent / "conda-meta"):  # noqa: PTH110
+                found += (folder.parent / "share", *folder.parent.glob("*-conda-*"))
     found += (part for each in filter(None, prefixes) for part in _parts_of_python(real(each)))
     return _narrow(found, writable)
 

@@ -8,10 +8,9 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
-from prompt_objects.capabilities.confinement.cleanup import Cleanup
+from prompt_objects.capabilities.confinement.cleanup import Cleanup, leave_signs
 from prompt_objects.capabilities.confinement.denials import note_on, note_on_moved
 from prompt_objects.capabilities.keeper import tell
 from prompt_objects.core.definitions import Manifest
@@ -49,14 +48,12 @@ def _watch(folder: Path, process: Path, root: Path, home: Home) -> None:
     replaced = None
     while tell(process) and not (moved or replaced):
         time.sleep(_PERIOD_SECONDS)
+        cleanup.note_watched()
         moved, replaced = cleanup.sweep(manifest), cleanup.replaced()
     while tell(process, b"k"):
         time.sleep(0.02)
     moved |= cleanup.sweep(manifest)
-    for path, kept in moved.items():
-        # A person may have made it, and would not see what the model is told.
-        with suppress(OSError), path.with_name(f"MOVED {path.name}.txt").open("x") as sign:
-            sign.write(f"This appeared while a sandboxed process ran, and is now at {kept}\n")
+    leave_signs(moved)
     stopped = f"[Sandbox: stopped, as {replaced} was saved anew. Start it again.]" * bool(replaced)
     command = (process / "command").read_text()
     output = (process / "output").read_text(errors="replace")
