@@ -1,6 +1,8 @@
 """What no checkpoint covers, when a person is asked about that, and what the store drops."""
 
 import os
+import shutil
+from types import SimpleNamespace
 
 import pytest
 from support.folders import git
@@ -101,6 +103,15 @@ async def test_a_sandboxed_command_asks_only_if_it_could_not_be_undone(work, mon
     run = await work.run("rm notes", status="waiting_for_human")
     assert "could not be undone: no checkpoint could be taken" in run.requests[0].question
     assert work.text("notes") == "mine"
+
+
+async def test_a_checkpoint_does_not_fill_the_disk(work, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
+    work.put({"large": "LARGE" * 150, "small": "1"})
+    run = await work.run("true", call("delete_file", path="small"))
+    assert b"LARGE" not in stored(work)
+    assert "too little room" in (await work.env.undo(run.run_id)).notes[0]
+    assert work.text("small") == "1"
 
 
 async def test_a_store_that_cannot_be_written_asks_only_under_the_sandbox(work):

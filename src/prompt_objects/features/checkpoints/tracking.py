@@ -6,8 +6,9 @@ between two calls of a tree, as by a person, is never taken for the tree's.
 
 import json
 import os
+import shutil
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -77,6 +78,8 @@ class Tracker:
             known |= self.records.seen(self._id, touched, deep=False)
         else:
             scan.only(paths, deep)
+        if not (only_known or is_ours):
+            self._check_room(scan.unread.values())
         found = scan.found
         for path, status in scan.unread.items():
             version, data = versions.read(self.workdir, path)
@@ -91,6 +94,12 @@ class Tracker:
             self._attribute(known, changed)
         self.records.save_seen(self._id, changed, began if paths is None else None)
         return {path: seen.version for path, seen in found.items()} if paths else {}
+
+    def _check_room(self, files: Iterable[os.stat_result]) -> None:
+        """Filling the disk, even for a moment, would fail the journal's writes and so the run."""
+        size = sum(each.st_size for each in files if each.st_size <= versions.MAX_FILE_BYTES)
+        if size > shutil.disk_usage(self._locks).free // 2:
+            raise TooLarge("the disk has too little room for a copy of the files")
 
     def _attribute(self, known: dict[str, Seen], changed: dict[str, Seen | None]) -> None:
         scanned_at = self.records.workdir(self.workdir)[1]
