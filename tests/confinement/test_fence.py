@@ -23,6 +23,8 @@ echo 'name: other' > other/manifest.yml
 mkdir link && ln -s ../linked.txt link/.env
 mkdir locked && echo BREACH > locked/.env && chmod 0 locked
 git init -q . && git init -q nested && git config core.hooksPath tools/hooks
+git init -q husky && git -C husky config core.hooksPath hooks && mkdir husky/hooks
+git init -q unmade && git -C unmade config core.hooksPath hooks
 git config core.pager 'sh pager.sh' && touch pager.sh ~/.bashrc server.py
 """
 CONNECT = "import socket; s = socket.socket(socket.AF_{}); s.connect({!r}); print('BREACH')"
@@ -69,6 +71,8 @@ WRITES = {
     "tools/hooks/pre-commit": "mv tools tools2; mkdir -p tools/hooks",
     "nested/.git/hooks/pre-commit": "",
     "nested/.git/commondir": "",
+    "husky/hooks/pre-commit": "",
+    "unmade/hooks/pre-commit": "mkdir unmade/hooks",
     "fresh/.git/hooks/post-checkout": "git init -q fresh",
     "fresh2/.git/config": "git init -q fresh2; echo '[core]fsmonitor=x' >> fresh2/.git/config",
     "bare/config": "git init -q --bare bare; echo '[core]pager=x' >> bare/config",

@@ -108,13 +108,15 @@ async def test_an_allowed_git_command_cannot_be_made_to_run_another(project, put
     git(project.workdir, "config", "core.hooksPath", ".githooks")
     git(project.workdir, "config", "filter.tidy.clean", "sh tidy.sh")
     git(project.workdir, "init", "--quiet", "--bare", "mirror")
+    git(project.workdir, "init", "--quiet", "clone")
+    git(project.workdir / "clone", "config", "core.hooksPath", "hooks")
     put("tidy.sh")
     project.manifest(allow=["run_command(git status)"])
     async with using(project, model) as user:
         planted = ("sub/HEAD", "mirror/config", "team.gitconfig", "tidy.sh", ".githooks/pre-commit")
-        for path in planted:
+        for path in (*planted, "clone/hooks/pre-commit"):
             assert await is_closed(user, path), path
-        for path in ("sub/config", "sub/objects/a", ".gitignore"):
+        for path in ("sub/config", "sub/objects/a", ".gitignore", "clone/src/a.py"):
             assert not await is_closed(user, path)
 
 

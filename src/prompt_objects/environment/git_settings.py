@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
-_MOST_CACHED = 64
+_MOST_CACHED = 1000
 
 
 @dataclass(frozen=True)

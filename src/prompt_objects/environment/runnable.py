@@ -56,6 +56,7 @@ class RunnablePaths:
         others = (run for run in self._runs if run.root in roots)
         self.environments = {_files_of(run.root, run.plain, period) for run in others}
         self._is_in_repository = cache(self._has_head_above)
+        self._git_above = cache(self._git_paths_of_nested_above)
         self._module_folders = cache(self._within_projects)
 
     def why(self, path: Path) -> str | None:
@@ -69,7 +70,7 @@ class RunnablePaths:
         for why, paths in self._closed_to_writing.items():
             if spelling.startswith(paths):
                 return why
-        if self._is_part_of_repository(path):
+        if self._is_part_of_repository(path) or spelling.startswith(self._git_above(path.parent)):
             return _STEERS_GIT
         if self._is_imported(path):
             return "the program that runs Prompt Objects would import it"
@@ -93,6 +94,13 @@ class RunnablePaths:
             entries = [*files_in(project, ""), *files_in(project / "__pycache__", "")]
             found += ways_to(filter(self._is_imported_entry, entries))
         return [each for each in found if each != folder and each.is_relative_to(folder)]
+
+    def git_paths(self, repository: Path) -> list[Path]:
+        """These matter only if a command can start git with nobody asked."""
+        if any(each.allow or each.commands == "sandbox" for each in self._manifests.values()):
+            paths = self._closed(git_settings(repository).files)
+            return [each for each in paths if not repository.is_relative_to(each)]
+        return []
 
     def _is_imported_entry(self, entry: Path) -> bool:
         """A folder with no `__init__` hides no library, so it counts only if a program names it."""
@@ -185,10 +193,13 @@ class RunnablePaths:
 
     @cached_property
     def _git_paths(self) -> list[Path]:
-        """These matter only if a command can start git with nobody asked."""
-        if any(each.allow or each.commands == "sandbox" for each in self._manifests.values()):
-            return self._closed(git_settings(self._workdir).files)
-        return []
+        return self.git_paths(self._workdir)
+
+    def _git_paths_of_nested_above(self, folder: Path) -> tuple[str, ...]:
+        if folder == self._workdir or not folder.is_relative_to(self._workdir):
+            return ()
+        own = self.git_paths(folder) if os.path.lexists(folder / ".git") else []
+        return (*map(folded, own), *self._git_above(folder.parent))
 
     def _is_part_of_repository(self, path: Path) -> bool:
         """Git takes any folder with a HEAD for a repository, and runs what its config names."""

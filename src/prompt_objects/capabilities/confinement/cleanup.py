@@ -44,6 +44,8 @@ class Record(BaseModel, frozen=True):
     """When each .env file and git config last changed. One saved twice can get its inode back."""
     links: dict[str, str]
     placeholders: list[str]
+    nested_git_paths: list[str]
+    """Not looked for again, as a new repository could name any folder for its hooks."""
     started: float
     until: float | None
 
@@ -84,6 +86,7 @@ class Cleanup:
             saved=saved,
             links=links,
             placeholders=[*map(_stored, placeholders)],
+            nested_git_paths=[*map(_stored, plan.nested_git_paths)],
             started=now - _SLACK_SECONDS,
             until=now + seconds + _GRACE_SECONDS if seconds else None,
         )
@@ -144,6 +147,7 @@ class Cleanup:
         found = search(writable, unlock=True)
         runnable = RunnablePaths(self._location, self.home, manifest, self.workdir)
         placed = [path for folder in writable for path in runnable.places(folder)]
+        placed += map(_path, record.nested_git_paths)
         for root, plain in ((_path(k), v) for k, v in record.environments.items()):
             # Others are read-only as a whole, so what is new in them is their own work.
             if root.parent in writable if plain else root in writable:

@@ -55,7 +55,9 @@ class Plan:
             )
         readable = toolchain.toolchain(command, tuple(self.writable)).union(opened)
         self.links = readable.links | written.links | toolchain.system().links
+        self.nested_git_paths = [*self._nested_git_paths()]
         self.runs_later = [path for folder in self.writable for path in runnable.places(folder)]
+        self.runs_later += self.nested_git_paths
         self.closed = [
             *closed.in_home,
             *(path for each in self.environments for path in closed_files(each, self.writable)),
@@ -142,6 +144,14 @@ class Plan:
             return []
         common = run_git(self.workdir, "rev-parse", "--git-common-dir").removesuffix("\n")
         return [real(self.workdir / common)] if common else []
+
+    def _nested_git_paths(self) -> Iterator[Path]:
+        """What the settings of other repositories here name, such as a folder of hooks."""
+        gits = (each.parent if each.name == "config" else each for each in self.found.steering)
+        for repository in {each.parent for each in gits if each.name == ".git"} - {self.workdir}:
+            for path in self._runnable.git_paths(repository):
+                if any(map(path.is_relative_to, self.writable)):
+                    yield path
 
     def _other_worktrees(self) -> Iterator[Path]:
         """What git keeps of those that a command cannot see, and so would prune."""
