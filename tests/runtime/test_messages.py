@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from support.project import InspectedEnvironment
 
-from prompt_objects import PromptObjectsError, primitive
+from prompt_objects import Environment, PromptObjectsError, primitive
 from prompt_objects.core.capability import Attachment
 from prompt_objects.core.events import Delta, ModelReplied, ModelStarted
 from prompt_objects.testing import call, calls, says
@@ -112,6 +112,16 @@ async def test_bad_messages_are_refused_and_leave_nothing(
         with pytest.raises(PromptObjectsError, match=message):
             await env.send(po_name, content, **options)
         assert env.journal.read.runs() == env.journal.read.threads() == []
+
+
+async def test_a_working_directory_whose_name_is_not_utf8(project, model, tmp_path, monkeypatch):
+    project.object("clerk")
+    (folder := tmp_path / "caf\udce9").mkdir()
+    monkeypatch.chdir(folder)
+    async with Environment(project.root) as env:
+        for options in ({}, {"workdir": folder}):
+            with pytest.raises(PromptObjectsError, match="caf\ufffd is not UTF-8"):
+                await env.send("clerk", "Hi", **options)
 
 
 async def test_a_thread_belongs_to_one_object(project, model):
