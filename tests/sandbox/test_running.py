@@ -352,6 +352,12 @@ async def test_hosted_functions_are_bounded_and_say_what_to_do(run):
         assert words in result
 
 
+@pytest.mark.parametrize("method", ["findall", "finditer", "fullmatch"])
+async def test_a_pattern_that_is_given_a_position_says_what_to_do(run, method):
+    source = f"import re\ndef f(): return re.compile('a').{method}('aa', 1)"
+    assert "Slice the text" in await run(source)
+
+
 async def test_a_snapshot_of_code_that_was_not_rewritten_resumes(project, model, monkeypatch):
     source = """
         def f():

@@ -109,6 +109,10 @@ _ERRORS = {
     "Path' object has no attribute 'parents'": "Follow .parent in a loop.",
     "no such group": "If the group exists, give start, end and span its number, not its name.",
     "backtracking count": "Simplify the pattern, or search one line at a time.",
+    **dict.fromkeys(
+        ("findall() takes", "finditer() takes", "fullmatch() takes"),
+        "A compiled pattern takes no position here. Slice the text.",
+    ),
     "groups() takes no arguments": "Use [text or default for text in match.groups()].",
     "unknown encoding": "Use utf-8 or ascii. For Latin-1, use bytes(map(ord, text)) and chr.",
     "_SpecialForm' object is not callable": "Leave out TypeVar and NewType, and annotate with Any.",
