@@ -3,7 +3,6 @@
 const TOP = `default_po model model_settings fallback_models providers plugins workdir stdlib allow
   commands command_paths allow_hosts untrusted trusted_hosts pass_env secrets webhooks notify_url
   mcp_servers limits`;
-const NESTED = `providers webhooks mcp_servers secrets command_paths`;
 const LIMITS = `model_calls cost_usd tool_calls stored_mb daily_cost_usd daily_model_calls deadline
   depth workers provider_calls queued context_tokens event_days`;
 const MODEL_SETTINGS = `effort max_tokens temperature top_p`;
@@ -18,6 +17,7 @@ export function settingNamed(word: string): string | undefined {
   if (has(MODEL_SETTINGS, key)) return `model_settings.${key}`;
   const [top = "", inner] = key.split(".");
   if (!has(TOP, top)) return undefined;
-  if (inner === undefined || has(NESTED, top)) return key;
+  if (inner === undefined) return key;
+  if (has("providers webhooks mcp_servers secrets command_paths", top)) return key;
   return settingNamed(inner) === key ? key : undefined;
 }
