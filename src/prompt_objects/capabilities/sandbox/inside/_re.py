@@ -15,6 +15,7 @@ _CONTROLS = dict(zip("abfnrtv\\", "\a\b\f\n\r\t\v\\", strict=True))
 _ANCHORS = dict.fromkeys(("^", r"\A", r"\b", r"\B", "$", r"\Z"), "(?:)")
 _ASSERTIONS = _ANCHORS | dict.fromkeys(("(?=", "(?!", "(?<=", "(?<!"), "(?:|")
 _UNUSUAL, _WORD = native.compile(r"[^\x00-\x1b\x20-\x7f]"), native.compile(r"\w")
+_GAVE_UP = ["gave up"]
 _compiled: dict[tuple[str, int], "Pattern"] = {}
 
 
@@ -71,8 +72,29 @@ class Pattern:
         found = self._for(text, before, after.format(skip)).search(text[pos - kept : end])
         return _Moved(self, found, text, pos - kept, pos) if found else None
 
+    def _at_once(self, text: str, act: Callable[[native.Pattern[str]], Any]) -> Any:
+        """With a mended `\\b` the engine gives up on a long stretch that has no match."""
+        try:
+            return act(self._for(text))
+        except native.error:
+            # Only a pattern that names no unusual character cannot tell one from its stand-in.
+            names = _UNUSUAL.search(self.pattern) or native.search(r"\\[xuUN\d]|P=", self.pattern)
+            if names or not self._listed or self._listed[0] < " " or self.flags & native.A:
+                raise
+            return _GAVE_UP
+
+    def _with_stand_ins(self, text: str) -> list[Any]:
+        """The matches, found with each misread character replaced by one that is read rightly."""
+        plain = text
+        for each in filter(_is_misread, self._listed):
+            plain = plain.replace(each, "é" if each.isalnum() else "§")
+        return [_Moved(self, match, text, 0, 0) for match in self._for(plain).finditer(plain)]
+
     def search(self, string: str, pos: int = 0) -> Any:
-        return self._from(string, pos, here=False) if pos else self._for(string).search(string)
+        if pos:
+            return self._from(string, pos, here=False)
+        found = self._at_once(string, lambda engine: engine.search(string))
+        return [*self._with_stand_ins(string), None][0] if found is _GAVE_UP else found
 
     def match(self, string: str, pos: int = 0) -> Any:
         return self._from(string, pos, here=True) if pos else self._for(string).match(string)
@@ -84,7 +106,9 @@ class Pattern:
         """The engine drops an empty match after another match, and a longer one after an empty."""
         if self._may_be_empty and self._has_choices:
             return self._scanned(text)
-        found = list(self._for(text).finditer(text))
+        found: list[Any] = self._at_once(text, lambda engine: list(engine.finditer(text)))
+        if found is _GAVE_UP:
+            found = self._with_stand_ins(text)
         if not self._may_be_empty:
             return found
         matches: list[Any] = []
@@ -112,9 +136,11 @@ class Pattern:
     def finditer(self, string: str) -> LazyIterator:
         return LazyIterator(iter(self._matches(string)))
 
-    def findall(self, string: str) -> list[Any]:
+    def findall(self, string: str) -> Any:
         if not self._may_be_empty:
-            return self._for(string).findall(string)
+            found = self._at_once(string, lambda engine: engine.findall(string))
+            if found is not _GAVE_UP:
+                return found
         groups = [match.groups() or (match.group(),) for match in self._matches(string)]
         groups = [tuple([text or "" for text in each]) for each in groups]
         return [each if len(each) > 1 else each[0] for each in groups]
@@ -127,21 +153,25 @@ class Pattern:
             end = match.end()
         return [*parts, text[end:]], len(matches)
 
-    def split(self, string: str, maxsplit: int = 0) -> list[Any]:
+    def split(self, string: str, maxsplit: int = 0) -> Any:
         if not self._may_be_empty:
-            return self._for(string).split(string, maxsplit)
+            parts = self._at_once(string, lambda engine: engine.split(string, maxsplit))
+            if parts is not _GAVE_UP:
+                return parts
         return self._cut(string, maxsplit, lambda match: match.groups())[0]
 
-    def sub(self, repl: Any, string: str, count: int = 0) -> str:
+    def sub(self, repl: Any, string: str, count: int = 0) -> Any:
         if isinstance(repl, str) and not (self._may_be_empty and (repl or self._has_choices)):
-            if "\\" not in repl:
-                return self._for(string).sub(repl, string, count)
-            parts, match = _template(repl), self.search(string)
-            if match is None:
-                return string
-            _expand(parts, match)
-            spelt = [rf"\g<{group}>" if group is not None else text for text, group in parts]
-            return self._for(string).sub("".join(spelt), string, count)
+            spelt = repl
+            if "\\" in repl:
+                parts, match = _template(repl), self.search(string)
+                if match is None:
+                    return string
+                _expand(parts, match)
+                spelt = "".join([text if n is None else rf"\g<{n}>" for text, n in parts])
+            result = self._at_once(string, lambda engine: engine.sub(spelt, string, count))
+            if result is not _GAVE_UP:
+                return result
         return self.subn(repl, string, count)[0]
 
     def subn(self, repl: Any, string: str, count: int = 0) -> tuple[str, int]:
@@ -268,11 +298,11 @@ search, match, fullmatch = map(_shortcut, (Pattern.search, Pattern.match, Patter
 finditer, findall = map(_shortcut, (Pattern.finditer, Pattern.findall))
 
 
-def split(pattern: str, string: str, maxsplit: int = 0, flags: int = 0) -> list[Any]:
+def split(pattern: str, string: str, maxsplit: int = 0, flags: int = 0) -> Any:
     return compile(pattern, flags).split(string, maxsplit)
 
 
-def sub(pattern: str, repl: Any, string: str, count: int = 0, flags: int = 0) -> str:
+def sub(pattern: str, repl: Any, string: str, count: int = 0, flags: int = 0) -> Any:
     return compile(pattern, flags).sub(repl, string, count)
 
 
