@@ -14,7 +14,8 @@ rng = random.Random(0)
 def before_call(_, case, kwargs):
     body = case.body if isinstance(case.body, dict) else {}
     if isinstance(body.get("base_url"), str):  # the server would connect to it
-        body["base_url"] = os.environ["PROMPT_OBJECTS_BASE_URL"]
+        is_ollama = body.get("provider") == "ollama"
+        body["base_url"] = os.environ["OLLAMA_HOST" if is_ollama else "PROMPT_OBJECTS_BASE_URL"]
     if case.method == "DELETE":
         return
     for given in (case.path_parameters or {}, case.query or {}, body):
