@@ -18,6 +18,11 @@ _FIND_FAULTS = """async () => (await axe.run({ iframes: false, resultTypes: ["vi
     .violations.filter((each) => ["serious", "critical"].includes(each.impact))
     .flatMap((each) => each.nodes.map((node) => `${each.id}: ${node.html} ${node.failureSummary}`))
 """
+# Just after a change of theme, colours are half way from one to the other.
+_END_TRANSITIONS = """async () => {
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    for (const each of document.getAnimations()) if (each instanceof CSSTransition) each.finish();
+}"""
 
 
 @contextmanager
@@ -79,6 +84,7 @@ class Visitor:
             page.screenshot(path=Path(folder, f"{name}.png"))
         if not page.evaluate("'axe' in window"):
             page.evaluate(AXE.read_text())
+        page.evaluate(_END_TRANSITIONS)
         faults = page.evaluate(_FIND_FAULTS)
         assert not faults, "\n".join([name, *faults])
         assert page.evaluate("document.body.scrollWidth <= innerWidth"), name
