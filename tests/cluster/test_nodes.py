@@ -119,6 +119,7 @@ async def test_a_message_that_never_reached_temporal_is_run(project):
         await until(lambda: env.run(place.run_id).status == "completed")
 
 
+@pytest.mark.slow
 def test_a_frozen_worker_loses_its_tree_and_its_key_and_can_add_nothing(
     project, model, monkeypatch
 ):
@@ -235,6 +236,7 @@ def test_a_certificate_that_is_missing_is_named(project, tmp_path):
         assert server.http.get("/readyz").status_code == 503
 
 
+@pytest.mark.slow
 async def test_outages_during_a_repeatable_call_are_not_crashes(project, model, cluster):
     outages = []
 
