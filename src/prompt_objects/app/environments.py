@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
-from prompt_objects.core.text import storable, verbatim
+from prompt_objects.core.text import verbatim
 from prompt_objects.environment import layout
 from prompt_objects.environment.files import FileError, read_text
 from prompt_objects.environment.formats.yaml_text import plain_key, read_settings
 from prompt_objects.environment.home import Home
-from prompt_objects.environment.location import Location, locate
+from prompt_objects.environment.location import Location, locate, storable_workdir
 
 
 def find_environment(
@@ -65,9 +65,7 @@ def working_directory(location: Location, given: str | None) -> tuple[Path, str 
         folder = (base / Path(str(given or configured or "")).expanduser()).resolve()
     except (RuntimeError, ValueError) as error:
         raise InvalidInput(f"{given or configured} is not a folder's path: {error}") from None
-    if storable(str(folder)) != str(folder):
-        raise InvalidInput(f"The name of {folder} is not UTF-8. Rename it, or use another --dir.")
-    return folder, None if configured else str(folder)
+    return storable_workdir(folder, "--dir"), None if configured else str(folder)
 
 
 def source_for(folder: Path) -> str:

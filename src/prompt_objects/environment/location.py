@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
+from prompt_objects.core.text import storable
 from prompt_objects.environment.cluster import Cluster, configured_cluster
 from prompt_objects.environment.files import read_text, write_atomically
 from prompt_objects.environment.formats.yaml_text import edited, read_settings
@@ -184,4 +185,13 @@ def _root(folder: Path) -> Path:
         return folder.parent
     if (folder / OBJECTS).is_dir() and not is_environment(folder):
         return (folder / OBJECTS).resolve()
+    return folder
+
+
+def storable_workdir(folder: Path, setting: str = "`workdir`") -> Path:
+    """The journal holds the working directory as text, so its name must be UTF-8."""
+    if (shown := storable(str(folder))) != str(folder):
+        raise InvalidInput(
+            f"The name of {shown} is not UTF-8. Rename it, or use another {setting}."
+        )
     return folder

@@ -14,8 +14,7 @@ from prompt_objects.capabilities.mcp.servers import McpServers
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Manifest
 from prompt_objects.core.errors import InvalidInput, StorageError
-from prompt_objects.core.text import storable
-from prompt_objects.environment.location import Location
+from prompt_objects.environment.location import Location, storable_workdir
 from prompt_objects.journal.store import Journal
 from prompt_objects.journal.transaction import StaleWriter, Transaction
 from prompt_objects.runtime.definitions import LiveDefinitions
@@ -88,7 +87,7 @@ class Host:
         if not self.fixed_workdir and (configured := self.manifest.workdir):
             folder = self.location.root / os.path.expanduser(configured)  # noqa: PTH111
             return existing_folder(folder, "`workdir` in manifest.yml")
-        return self.fixed_workdir or _named_in_utf8(self.default_workdir)
+        return self.fixed_workdir or storable_workdir(self.default_workdir)
 
     @contextmanager
     def _storage_errors(self) -> Iterator[None]:
@@ -105,13 +104,4 @@ def existing_folder(path: str | Path, setting: str = "`workdir`") -> Path:
     expanded = os.path.expanduser(path)  # noqa: PTH111 (Path's own raises for an unknown user)
     if not os.path.isdir(expanded):  # noqa: PTH112
         raise InvalidInput(f"The working directory {path} is not a folder. Check {setting}.")
-    return _named_in_utf8(Path(expanded).resolve())
-
-
-def _named_in_utf8(folder: Path) -> Path:
-    """The journal holds the working directory as text."""
-    if (shown := storable(str(folder))) != str(folder):
-        raise InvalidInput(
-            f"The name of the working directory {shown} is not UTF-8. Rename it, or use another."
-        )
-    return folder
+    return storable_workdir(Path(expanded).resolve(), setting)
