@@ -2,9 +2,14 @@
 
 import re as native
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prompt_objects.capabilities.sandbox.inside._lazy import LazyIterator
+
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
 
 VERBOSE = X = 64
 UNICODE = U = 32
@@ -15,7 +20,6 @@ _CONTROLS = dict(zip("abfnrtv\\", "\a\b\f\n\r\t\v\\", strict=True))
 _ANCHORS = dict.fromkeys(("^", r"\A", r"\b", r"\B", "$", r"\Z"), "(?:)")
 _ASSERTIONS = _ANCHORS | dict.fromkeys(("(?=", "(?!", "(?<=", "(?<!"), "(?:|")
 _UNUSUAL, _WORD = native.compile(r"[^\x00-\x1b\x20-\x7f]"), native.compile(r"\w")
-_GAVE_UP = ["gave up"]
 _compiled: dict[tuple[str, int], "Pattern"] = {}
 
 
@@ -72,7 +76,9 @@ class Pattern:
         found = self._for(text, before, after.format(skip)).search(text[pos - kept : end])
         return _Moved(self, found, text, pos - kept, pos) if found else None
 
-    def _at_once(self, text: str, act: Callable[[native.Pattern[str]], Any]) -> Any:
+    def _at_once(
+        self, text: str, act: "Callable[[native.Pattern[str]], T]", otherwise: "Callable[[], T]"
+    ) -> "T":
         """With a mended `\\b` the engine gives up on a long stretch that has no match."""
         try:
             return act(self._for(text))
@@ -81,7 +87,7 @@ class Pattern:
             names = _UNUSUAL.search(self.pattern) or native.search(r"\\[xuUN\d]|P=", self.pattern)
             if names or not self._listed or self._listed[0] < " " or self.flags & native.A:
                 raise
-            return _GAVE_UP
+        return otherwise()
 
     def _with_stand_ins(self, text: str) -> list[Any]:
         """The matches, found with each misread character replaced by one that is read rightly."""
@@ -93,8 +99,11 @@ class Pattern:
     def search(self, string: str, pos: int = 0) -> Any:
         if pos:
             return self._from(string, pos, here=False)
-        found = self._at_once(string, lambda engine: engine.search(string))
-        return [*self._with_stand_ins(string), None][0] if found is _GAVE_UP else found
+        return self._at_once(
+            string,
+            lambda engine: engine.search(string),
+            lambda: [*self._with_stand_ins(string), None][0],
+        )
 
     def match(self, string: str, pos: int = 0) -> Any:
         return self._from(string, pos, here=True) if pos else self._for(string).match(string)
@@ -106,9 +115,9 @@ class Pattern:
         """The engine drops an empty match after another match, and a longer one after an empty."""
         if self._may_be_empty and self._has_choices:
             return self._scanned(text)
-        found: list[Any] = self._at_once(text, lambda engine: list(engine.finditer(text)))
-        if found is _GAVE_UP:
-            found = self._with_stand_ins(text)
+        found = self._at_once(
+            text, lambda engine: list(engine.finditer(text)), lambda: self._with_stand_ins(text)
+        )
         if not self._may_be_empty:
             return found
         matches: list[Any] = []
@@ -136,11 +145,14 @@ class Pattern:
     def finditer(self, string: str) -> LazyIterator:
         return LazyIterator(iter(self._matches(string)))
 
-    def findall(self, string: str) -> Any:
-        if not self._may_be_empty:
-            found = self._at_once(string, lambda engine: engine.findall(string))
-            if found is not _GAVE_UP:
-                return found
+    def findall(self, string: str) -> list[Any]:
+        if self._may_be_empty:
+            return self._groups(string)
+        return self._at_once(
+            string, lambda engine: engine.findall(string), lambda: self._groups(string)
+        )
+
+    def _groups(self, string: str) -> list[Any]:
         groups = [match.groups() or (match.group(),) for match in self._matches(string)]
         groups = [tuple([text or "" for text in each]) for each in groups]
         return [each if len(each) > 1 else each[0] for each in groups]
@@ -153,26 +165,28 @@ class Pattern:
             end = match.end()
         return [*parts, text[end:]], len(matches)
 
-    def split(self, string: str, maxsplit: int = 0) -> Any:
-        if not self._may_be_empty:
-            parts = self._at_once(string, lambda engine: engine.split(string, maxsplit))
-            if parts is not _GAVE_UP:
-                return parts
-        return self._cut(string, maxsplit, lambda match: match.groups())[0]
+    def split(self, string: str, maxsplit: int = 0) -> list[Any]:
+        def by_match() -> list[Any]:
+            return self._cut(string, maxsplit, lambda match: match.groups())[0]
 
-    def sub(self, repl: Any, string: str, count: int = 0) -> Any:
-        if isinstance(repl, str) and not (self._may_be_empty and (repl or self._has_choices)):
-            spelt = repl
-            if "\\" in repl:
-                parts, match = _template(repl), self.search(string)
-                if match is None:
-                    return string
-                _expand(parts, match)
-                spelt = "".join([text if n is None else rf"\g<{n}>" for text, n in parts])
-            result = self._at_once(string, lambda engine: engine.sub(spelt, string, count))
-            if result is not _GAVE_UP:
-                return result
-        return self.subn(repl, string, count)[0]
+        if self._may_be_empty:
+            return by_match()
+        return self._at_once(string, lambda engine: engine.split(string, maxsplit), by_match)
+
+    def sub(self, repl: Any, string: str, count: int = 0) -> str:
+        def by_match() -> str:
+            return self.subn(repl, string, count)[0]
+
+        if not isinstance(repl, str) or (self._may_be_empty and (repl or self._has_choices)):
+            return by_match()
+        spelt = repl
+        if "\\" in repl:
+            parts, match = _template(repl), self.search(string)
+            if match is None:
+                return string
+            _expand(parts, match)
+            spelt = "".join([text if n is None else rf"\g<{n}>" for text, n in parts])
+        return self._at_once(string, lambda engine: engine.sub(spelt, string, count), by_match)
 
     def subn(self, repl: Any, string: str, count: int = 0) -> tuple[str, int]:
         parts = _template(repl) if isinstance(repl, str) else None
@@ -298,11 +312,11 @@ search, match, fullmatch = map(_shortcut, (Pattern.search, Pattern.match, Patter
 finditer, findall = map(_shortcut, (Pattern.finditer, Pattern.findall))
 
 
-def split(pattern: str, string: str, maxsplit: int = 0, flags: int = 0) -> Any:
+def split(pattern: str, string: str, maxsplit: int = 0, flags: int = 0) -> list[Any]:
     return compile(pattern, flags).split(string, maxsplit)
 
 
-def sub(pattern: str, repl: Any, string: str, count: int = 0, flags: int = 0) -> Any:
+def sub(pattern: str, repl: Any, string: str, count: int = 0, flags: int = 0) -> str:
     return compile(pattern, flags).sub(repl, string, count)
 
 
