@@ -20,6 +20,7 @@ class CaseResult(BaseModel, frozen=True):
     message: str = ""
     response: str | None = None
     calls: tuple[str, ...] = ()
+    results: tuple[str, ...] = ()
     usage: Usage = Usage()
     seconds: float = 0
 

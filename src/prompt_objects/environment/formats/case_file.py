@@ -103,6 +103,8 @@ class Expect(_Section, frozen=True):
     matches: Annotated[list[Pattern], BeforeValidator(_listed)] = []
     judge: Texts = []
     equals: Any = None
+    answer: Text | None = None
+    fields: dict[str, Any] = {}
     error: bool | Text = False
 
 
@@ -138,6 +140,8 @@ class Case(_Section, frozen=True):
     output_schema: dict[str, Any] | None = None
     stubs: dict[str, Annotated[list[Stub], BeforeValidator(_stubs)]] = {}
     expect: Expect = Expect.model_validate({})
+    example: bool = False
+    """Examples, such as the rows of a table, count by their score and not one by one."""
 
     @property
     def title(self) -> str:

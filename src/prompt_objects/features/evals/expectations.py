@@ -1,5 +1,6 @@
 """Whether calls and an answer are what a case expects."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -53,6 +54,24 @@ def _matches(text: str, pattern: str) -> bool:
         raise LimitReached(f"The pattern {pattern!r} takes too long. Simplify it.") from None
 
 
+def plain_answer(value: object) -> str:
+    """Without what makes no difference to a short answer: case, spacing, quotes and a full stop."""
+    return " ".join(as_text(value).casefold().split()).strip(" .\"'`*")
+
+
+def same_answer(wanted: object, given: object) -> bool:
+    return plain_answer(wanted) == plain_answer(given) or reads_as(wanted, as_text(given))
+
+
+def fields_of(text: str) -> dict[str, Any]:
+    """Those of a structured answer. Any other answer has none."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
 def unmet_expectations(
     expect: Expect, made: Sequence[ObservedCall], text: str, is_error: bool
 ) -> Iterator[str]:
@@ -72,6 +91,12 @@ def unmet_expectations(
         reads_as(expect.equals, text) or reads_as(expect.equals, text.strip())
     ):
         yield f"The answer should be {one_line(as_text(expect.equals), 500)}."
+    if expect.answer is not None and not same_answer(expect.answer, text):
+        yield f"The answer should be {one_line(expect.answer, 500)}."
+    given = fields_of(text) if expect.fields else {}
+    for name, value in expect.fields.items():
+        if name not in given or not same_answer(value, given[name]):
+            yield f"The answer's {name} should be {one_line(as_text(value), 500)}."
     for part in expect.contains:
         if not _contains(text, part):
             yield f"The answer should contain {part!r}."

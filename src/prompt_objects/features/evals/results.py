@@ -74,10 +74,12 @@ class ResultLog:
             case_version=filed.version,
             passed=report.passed,
             tries=len(report.tries),
-            result=_cut(report.worst, self._host.scrub),
+            result=shortened(report.worst, self._host.scrub),
         )
         state = kept.model_dump_json()
-        await self._write(lambda tx: tx.ledger.set_background_state(_kind(po.name), kept.id, state))
+        await write_results(
+            self._host, lambda tx: tx.ledger.set_background_state(_kind(po.name), kept.id, state)
+        )
 
     async def prune(self, suite: Suite) -> None:
         """Drop all but the latest results of these cases' objects."""
@@ -88,21 +90,22 @@ class ResultLog:
             for kept in results[KEPT_OF_A_CASE if id else _KEPT_OF_LOST_CASES :]
         ]
         if old:
-            await self._write(lambda tx: tx.connection.execute(_FORGET, old))
+            await write_results(self._host, lambda tx: tx.connection.execute(_FORGET, old))
 
-    async def _write(self, work: Callable[[Transaction], object]) -> None:
-        """A test has been paid for, so its report is given even if it cannot be kept."""
-        try:
-            await self._host.journal.write(work)
-        except StorageError as error:
-            log.warning("The results of the cases were not kept. %s", error)
+
+async def write_results(host: Host, work: Callable[[Transaction], object]) -> None:
+    """A test has been paid for, so its report is given even if it cannot be kept."""
+    try:
+        await host.journal.write(work)
+    except StorageError as error:
+        log.warning("The results of the cases were not kept. %s", error)
 
 
 def _kind(po_name: str) -> str:
     return f"case results:{po_name}"
 
 
-def _cut(result: CaseResult, scrub: Callable[[str], str]) -> CaseResult:
+def shortened(result: CaseResult, scrub: Callable[[str], str]) -> CaseResult:
     def lines(texts: tuple[str, ...]) -> tuple[str, ...]:
         shown = [clip(scrub(each), _LONGEST_LINE) for each in texts[:_MOST_LINES]]
         return (*shown, *([f"and {more} more"] if (more := len(texts) - len(shown)) else []))
@@ -113,5 +116,6 @@ def _cut(result: CaseResult, scrub: Callable[[str], str]) -> CaseResult:
         "response": result.response and clip(scrub(result.response), _LONGEST_TEXT),
         "reasons": lines(result.reasons),
         "calls": lines(result.calls),
+        "results": lines(result.results),
     }
     return result.model_copy(update=cut)

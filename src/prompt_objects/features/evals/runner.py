@@ -123,6 +123,7 @@ class CaseRunner:
                 known["seconds"] = round(time.monotonic() - began, 3)
                 known["response"] = clip(answer.text, _LONGEST_SHOWN)
                 known["calls"] = tuple(map(str, made))
+                known["results"] = tuple(self._results(run_id))
                 reasons = [*unmet_expectations(case.expect, made, answer.text, answer.is_error)]
                 for requirement in () if reasons else case.expect.judge:
                     reasons += await self._judged(requirement, message, answer.text, model)
@@ -203,6 +204,11 @@ class CaseRunner:
                     yield ObservedCall(
                         event.name, given if isinstance(given, dict) else {}, valid=False
                     )
+
+    def _results(self, run_id: str) -> Iterator[str]:
+        for entry in self._host.journal.log.of_run(run_id, ("call_finished",)):
+            if isinstance(event := entry.event, ev.CallFinished):
+                yield f"{event.name}: {one_line(event.text, 300)}"
 
     async def _judged(
         self, requirement: str, message: str, answer: str, model: str | None
