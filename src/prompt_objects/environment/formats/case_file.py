@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from prompt_objects.core.errors import PromptObjectsError, suggest
-from prompt_objects.core.text import as_text, one_line
+from prompt_objects.core.text import as_text, digest, one_line
 from prompt_objects.environment.formats.regexes import compile_regex
 from prompt_objects.environment.formats.yaml_text import plain_key
 
@@ -147,6 +149,11 @@ class Case(_Section, frozen=True):
     def title(self) -> str:
         return one_line(self.name or self.message or as_text(self.input), 100)
 
+    @property
+    def sense(self) -> str:
+        """All of it but its name."""
+        return self.model_dump_json(exclude={"name"}, exclude_unset=True)
+
     def check_suits(self, kind: Kind) -> None:
         if kind == "primitive" and (self.message or self.earlier):
             raise ValueError("a primitive takes `input`, its arguments, and no message")
@@ -159,6 +166,23 @@ class Case(_Section, frozen=True):
         for name, stubs in self.stubs.items():
             if any(each.error and "result" in each.model_fields_set for each in stubs):
                 yield f"A stub of {name} has an `error`, so its `result` does nothing. Keep one."
+
+
+@dataclass(frozen=True, eq=False)
+class FiledCase:
+    """A case and where it is written. For a row, that is the table and the row's number."""
+
+    kind: Kind
+    subject: str
+    path: str
+    line: int | None
+    case: Case
+    is_row: bool = False
+
+    @cached_property
+    def version(self) -> str:
+        """It changes with all but the case's name."""
+        return digest(self.case.sense)[:16]
 
 
 class CaseFile(_Section, frozen=True):

@@ -19,25 +19,12 @@ from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.text import digest
 from prompt_objects.environment.files import FileError, check_size, read_text
 from prompt_objects.environment.formats.case_file import Case, CaseFile, Kind
+from prompt_objects.environment.formats.case_file import FiledCase as FiledCase
 from prompt_objects.environment.formats.yaml_text import edited, parse, plain_key
 from prompt_objects.environment.layout import TESTS, is_case_file
 from prompt_objects.environment.location import Location
 
 _OUR_KEY = re.compile(r"""\b(object|primitive|cases?|expect)["' \t]*:""", re.IGNORECASE)
-
-
-@dataclass(frozen=True, eq=False)
-class FiledCase:
-    kind: Kind
-    subject: str
-    path: str
-    line: int | None
-    case: Case
-
-    @property
-    def version(self) -> str:
-        """It changes with all but the case's name."""
-        return digest(_sense(self.case))[:16]
 
 
 @dataclass
@@ -173,13 +160,11 @@ def validated(new: NewCases) -> list[Case]:
 
 def edit_adding(location: Location, new: NewCases) -> Edit | None:
     """The edit that appends the cases and alters no other. None if they are all there already."""
-    known = [
-        _sense(each.case) for each in load_cases(location).cases if each.subject == new.subject
-    ]
+    known = [each.case.sense for each in load_cases(location).cases if each.subject == new.subject]
     fresh = []
     for written, case in zip(new.cases, validated(new), strict=True):
-        if _sense(case) not in known:
-            known.append(_sense(case))
+        if case.sense not in known:
+            known.append(case.sense)
             fresh.append(written)
     if not fresh:
         return None
@@ -193,10 +178,6 @@ def edit_adding(location: Location, new: NewCases) -> Edit | None:
             if not os.path.lexists(file):
                 raise InvalidInput(f"The case does not fit in a file. {fault}") from None
     raise AssertionError
-
-
-def _sense(case: Case) -> str:
-    return case.model_dump_json(exclude={"name"}, exclude_unset=True)
 
 
 def _extended(path: str, old: str | None, new: NewCases, fresh: Sequence[dict[str, Any]]) -> str:

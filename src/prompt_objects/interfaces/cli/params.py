@@ -115,6 +115,24 @@ def count_option(default: int) -> Callable[[Any], Any]:
     )
 
 
+def examples_options(command: Any) -> Any:
+    """A table of examples, and which of its columns to read."""
+    examples = click.option(
+        "--examples",
+        metavar="FILE",
+        type=click.Path(readable=False),
+        help="A table in CSV, JSON Lines or xlsx, to use in place of the object's cases.",
+    )
+    input = click.option("--input", metavar="COLUMN", help="The table's column of messages.")
+    expect = click.option(
+        "--expect",
+        multiple=True,
+        metavar="COLUMN",
+        help="Its column of right answers. With an output_schema, repeat it for several fields.",
+    )
+    return examples(input(expect(command)))
+
+
 def run_options(command: Any) -> Any:
     """For a command that starts a run and follows it."""
     return model_option(dir_option(events_option(json_option(command))))
