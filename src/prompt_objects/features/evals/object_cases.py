@@ -1,21 +1,20 @@
 """One object's cases for a live view: listed with their results, edited, and run unattended."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
 from prompt_objects.core.definitions import Problem
-from prompt_objects.core.errors import Conflict, InvalidInput, PromptObjectsError
-from prompt_objects.core.racing import first_of
+from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.frontmatter import unix_lines
 from prompt_objects.environment.loading.case_text import spans
 from prompt_objects.environment.loading.cases import Suite, load_cases
 from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.features.evals.background import BackgroundJob, BackgroundJobs
 from prompt_objects.features.evals.case_edits import CaseEdit, cases_in, plan
 from prompt_objects.features.evals.results import (
     KEPT_OF_A_CASE,
@@ -52,12 +51,9 @@ class CaseList(BaseModel, frozen=True):
 
 
 @dataclass
-class _Run:
+class _Run(BackgroundJob):
     only: str | None
     began: datetime
-    error: str | None = None
-    stop: asyncio.Event = field(default_factory=asyncio.Event)
-    ended: asyncio.Event = field(default_factory=asyncio.Event)
 
     def awaits(self, id: str, results: list[KeptResult]) -> bool:
         return self.only in (None, id) and not (results and results[0].at >= self.began)
@@ -68,7 +64,8 @@ class ObjectCases:
 
     def __init__(self, host: Host, test: Callable[[str, str | None], Awaitable[object]]) -> None:
         self._host, self._test = host, test
-        self._runs: dict[str, _Run] = {}
+        busy = "The cases of {name} are running already. Wait, or stop them."
+        self._runs = BackgroundJobs[_Run](host, busy)
 
     def problems(self, po_name: str, change: CaseEdit) -> list[Problem]:
         """A conflict is left for the save to find."""
@@ -99,31 +96,18 @@ class ObjectCases:
 
     async def start(self, po_name: str, only: str | None) -> CaseList:
         name = self._host.registry(max_age=0).object(po_name).name
-        if (last := self._runs.get(name)) and not last.ended.is_set():
-            raise Conflict(f"The cases of {name} are running already. Wait, or stop them.")
-        run = self._runs[name] = _Run(only, datetime.fromtimestamp(self._host.clock(), UTC))
-        self._host.tasks.start(self._perform(name, run))
+        run = _Run(only, datetime.fromtimestamp(self._host.clock(), UTC))
+        self._runs.start(name, run, lambda: self._test(name, only))
         return await in_own_thread(lambda: self.listing(name))
 
     async def stop(self, po_name: str) -> None:
-        if run := self._runs.get(self._host.registry().object(po_name).name):
-            run.stop.set()
-            await run.ended.wait()
-
-    async def _perform(self, name: str, run: _Run) -> None:
-        try:
-            await first_of(self._test(name, run.only), run.stop.wait())
-        except PromptObjectsError as error:
-            run.error = str(error)
-        finally:
-            run.ended.set()
+        await self._runs.stop(po_name)
 
     def listing(self, po_name: str) -> CaseList:
         host, registry = self._host, self._host.registry(max_age=0)
         po = registry.object(po_name)
         # Before the results, so that a run is never seen to have ended without its last one.
-        run = self._runs.get(po.name)
-        live = run if run and not run.ended.is_set() else None
+        live = self._runs.live(po.name)
         suite = load_cases(host.location).about(po.name)
         cases = suite.by_id()
         results = ResultLog(host).of(po.name, cases)
@@ -145,5 +129,5 @@ class ObjectCases:
             files={path: unix_lines(text) for path, text in suite.files.items()},
             problems=[*case_problems(suite, registry)],
             running=bool(live),
-            error=run and run.error,
+            error=self._runs.error(po.name),
         )
