@@ -35,7 +35,7 @@ def test_a_pinned_run_refuses_a_breaking_edit(project, model, server, visitor):
     page.keyboard.press("Control+End")
     page.keyboard.insert_text(BREAKS)
     button(main, "Check").click()
-    expect(main).to_contain_text("0 of 1 case passed; breaks 'reader: reads first'")
+    expect(main).to_contain_text("down from 1 (0 mended, 1 broken); breaks 'reader: reads first'")
     visitor.inspect("checked-draft")
     button(main, "Discard").click()
 

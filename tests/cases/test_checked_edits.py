@@ -40,7 +40,7 @@ def test_pin_refuse_and_land_from_the_command_line(reader, tmp_path):
 
     prompt_objects("message", reader, "reader", f"Learn: {HARMLESS}")
     history = prompt_objects("history", reader).out
-    assert "Edit the prompt of reader [1 of 1 case passed]" in history
+    assert "Edit the prompt of reader [1 of 1 case passed, as before]" in history
     assert "can no longer be applied" in history
 
     prompt_objects("message", reader, "reader", f"Learn: {BREAKS}")
@@ -80,7 +80,7 @@ async def test_a_case_that_failed_before_refuses_nothing(reader):
     reader.write("tests/more.yml", CASE.replace("[milk]", "[bread]"))
     async with reader.open() as env:
         await env.send("reader", f"Learn: {HARMLESS}")
-        assert GitHistory(env.location).log()[0].check == "1 of 2 cases passed; 1 failed before too"
+        assert GitHistory(env.location).log()[0].check == "1 of 2 cases passed, as before: no gain"
 
 
 @pytest.mark.parametrize("trouble", ["provider", "budget", "file"])

@@ -78,7 +78,7 @@ async def test_every_kind_of_call_is_counted_once(priced, model):
         today = {row.name: row for row in models.rows if row.day == SECOND}
         assert today.keys() == {DEAR, LOCAL}
         assert (today[LOCAL].calls, today[LOCAL].unpriced_calls) == (1, 1)
-        assert today[DEAR].cached_tokens == 4 * 25  # the reader's two calls, and its case's two
+        assert today[DEAR].cached_tokens == 6 * 25  # two calls each: the reader, and both versions
         bar = (await env.app.status.state()).spend.today
         assert (bar.model_calls, bar.cost_usd) == (today[DEAR].calls + 1, today[DEAR].cost_usd)
 
@@ -105,5 +105,5 @@ async def test_an_older_journal_gets_its_spend_from_its_events(priced, model):
     unknown = {"rows": {"__all__": {"cached_tokens"}}}
     assert after.model_dump(exclude=unknown) == before.model_dump(exclude=unknown)
     assert after.rows[1].cached_tokens == 400
-    # The failed attempt, and the case's two calls.
-    assert [row.calls for row in models.rows if row.name == "unknown"] == [3]
+    # The failed attempt, and the case's two calls on each version.
+    assert [row.calls for row in models.rows if row.name == "unknown"] == [5]

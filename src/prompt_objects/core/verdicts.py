@@ -4,8 +4,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from prompt_objects.core.scores import Difference, Score
 from prompt_objects.core.text import counted, one_line
 from prompt_objects.core.views import Usage
+
+_MOST_NAMED = 3
+_UNLIKELY = 0.05
 
 
 class CaseResult(BaseModel, frozen=True):
@@ -50,7 +54,11 @@ class Used(BaseModel, frozen=True):
 
 
 class Verdict(BaseModel, frozen=True):
-    """Of a change. `blocking` are the cases that it breaks, or that could not be run."""
+    """Of a change. `blocking` are the cases that it breaks, or that could not be run.
+
+    `failing` are others that fail and do not refuse it. Where there are many, both have only some.
+    `before` and `difference` are None unless all the cases ran on both versions.
+    """
 
     passed: int = 0
     failed_before: int = 0
@@ -60,14 +68,39 @@ class Verdict(BaseModel, frozen=True):
     model_calls: int = 0
     cost_usd: float = 0
     by_model: dict[str, Used] = {}
+    failing: tuple[CaseResult, ...] = ()
+    before: Score | None = None
+    after: Score | None = None
+    difference: Difference | None = None
+
+    @property
+    def scores(self) -> str:
+        """How many cases pass, beside how many did. It names none."""
+        listed = self.passed + self.failed_before + len(self.blocking)
+        now = (
+            f"{self.passed} of {counted(self.after.total if self.after else listed, 'case')} passed"
+        )
+        if not (self.before and (change := self.difference)):
+            return now + f"; {self.failed_before} failed before too" * bool(self.failed_before)
+        moves = f" ({change.mended} mended, {change.broken} broken)" * bool(change.broken)
+        if change.gain < 0:
+            return f"{now}, down from {self.before.passed}{moves}"
+        if not change.gain:
+            return f"{now}, as before{moves}" + ": no gain" * (self.passed < self.before.total)
+        doubt = ", which could be chance" * (change.p_value > _UNLIKELY)
+        return f"{now}, up from {self.before.passed}{moves}{doubt}"
 
     @property
     def summary(self) -> str:
-        total = self.passed + self.failed_before + len(self.blocking)
-        parts = [f"{self.passed} of {counted(total, 'case')} passed"]
-        if self.failed_before:
-            parts.append(f"{self.failed_before} failed before too")
-        for status, verb in (("failed", "breaks"), ("error", "could not run")):
-            if titles := [repr(each.title) for each in self.blocking if each.status == status]:
+        parts = [self.scores]
+        for verb, results in (
+            ("breaks", [each for each in self.blocking if each.status == "failed"]),
+            ("could not run", [each for each in self.blocking if each.status == "error"]),
+            ("fails", () if self.blocking else self.failing),
+        ):
+            titles = [repr(each.title) for each in results]
+            if self.after and len(titles) > _MOST_NAMED:
+                parts.append(f"{verb} {', '.join(titles[:_MOST_NAMED])} and others")
+            elif titles:
                 parts.append(f"{verb} {', '.join(titles)}")
         return "; ".join(parts)

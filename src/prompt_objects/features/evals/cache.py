@@ -36,12 +36,15 @@ class ResultCache:
         cases: Sequence[FiledCase],
         model: str | None,
         on_result: Callable[[CaseResult], Awaitable[None]] | None = None,
+        *,
+        attempt: int = 1,
     ) -> list[CaseResult]:
-        """Run those of the cases that have no result on these definitions yet."""
+        """Run those of the cases that have no result of this `attempt` on these definitions yet."""
+        suffix = f"#{attempt}" * (attempt > 1)
         subjects = {each.subject for each in cases}
         versions = {name: await self.version(registry, name, model) for name in subjects}
         kept = {name: self.read(version) for name, version in versions.items()}
-        results = {each: kept[each.subject].get(each.version) for each in cases}
+        results = {each: kept[each.subject].get(each.version + suffix) for each in cases}
         missing = [each for each, result in results.items() if not result]
         if on_result:
             for reused in filter(None, results.values()):
@@ -49,7 +52,7 @@ class ResultCache:
 
         async def keep(index: int, result: CaseResult) -> None:
             filed = missing[index]
-            results[filed] = await self.add(versions[filed.subject], filed.version, result)
+            results[filed] = await self.add(versions[filed.subject], filed.version + suffix, result)
             if on_result:
                 await on_result(result)
 
@@ -81,9 +84,14 @@ class ResultCache:
                 found[name.partition(" ")[2]] = CaseResult.model_validate_json(states[name])
         return found
 
-    async def add(self, version: str, key: str, result: CaseResult) -> CaseResult:
+    async def add(
+        self, version: str, key: str, result: CaseResult, whole: bool = False
+    ) -> CaseResult:
         """Returns it as it will be read back. An error says nothing, so it is not kept."""
-        result, name = shortened(result, self._host.scrub), f"{self._day()} {key}"
+        response, scrub = result.response, self._host.scrub
+        result, name = shortened(result, scrub), f"{self._day()} {key}"
+        if whole and response:
+            result = result.model_copy(update={"response": scrub(response)})
         if result.status != "error":
             kind, state = _KIND + version, result.model_dump_json()
             await write_results(

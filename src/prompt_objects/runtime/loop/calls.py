@@ -91,7 +91,8 @@ async def _make(execution: Execution, call_id: str, name: str, arguments: str) -
     if isinstance(outcome, Result):
         # A call that was refused has read nothing. An error may quote a page or name a file.
         mark = call.marks.of_result(outcome) if call and state.started else UNMARKED
-        if state.checked and state.checked.verdict.blocking:  # Its cases may have read files.
+        # Cases may hold what was said elsewhere, and may have read files.
+        if state.checked and (state.checked.verdict.blocking or state.checked.verdict.failing):
             mark |= Mark(private=(MarkSource(what="the report of a failing case"),))
         return await finish(outcome, "error" if outcome.is_error else "ok", mark)
     return outcome

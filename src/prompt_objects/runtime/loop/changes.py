@@ -51,7 +51,7 @@ async def apply_change(execution: Execution, call_id: str, change: Change) -> Re
         call_id=call_id,
         change_id=f"{execution.run_id}/{call_id}",
         change=change,
-        check=verdict.summary if verdict else "",
+        check=verdict.scores if verdict else "",
     )
     await execution.record(intent, sync=True)
     return await finish_change(execution, intent)
@@ -99,7 +99,9 @@ async def finish_change(execution: Execution, intent: ev.ChangeIntended) -> Resu
             # The lock may have failed over a later change that is unfinished.
             if not (made := history.made(intent.change_id) or ""):
                 raise
-        check = f"; {intent.check}" if intent.check else ""
+        # The commit has the scores alone. The model is also told which cases fail.
+        checked = execution.run.call(intent.call_id).checked
+        check = f"; {checked.verdict.summary if checked else intent.check}" if intent.check else ""
         return f"{intent.change.result} (Commit {made[:8]}{check}.)"
 
     told = await in_own_thread(commit)
