@@ -130,8 +130,9 @@ class Reader:
             return [_run(connection, row) for row in connection.execute(query).all()]
 
     def total_usage(self) -> Usage:
+        sums = (func.coalesce(func.sum(runs.c[name]), 0).label(name) for name in _COUNTS)
         with self._database.connect() as connection:
-            return _usage(connection.execute(select(*(runs.c[name] for name in _COUNTS))).all())
+            return _usage(connection.execute(select(*sums)).all())
 
     def thread(self, thread_id: str) -> Thread:
         with self._database.connect() as connection:

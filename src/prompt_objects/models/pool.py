@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from prompt_objects.core.conversation import UserTurn
 from prompt_objects.core.errors import PromptObjectsError
-from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest
+from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest, Tokens
 from prompt_objects.core.model_settings import ProviderSettings
 from prompt_objects.core.providers import (
     GIVEN,
@@ -145,6 +145,16 @@ class ModelPool:
         url = self._provider(provider).url(self._variables())
         is_unpriced = prices.lacks_price(provider, model, url, settings)
         return prices.unpriced_warning(f"{provider}:{model}") if is_unpriced else None
+
+    def cost_of(self, spec: str, tokens: Tokens) -> float | None:
+        """What a call of this size would cost, if its price is known. It may take a moment."""
+        endpoint = self._endpoint(*self.parse(spec))
+        if endpoint.price:
+            return endpoint.priced(tokens).cost_usd
+        if endpoint.known.client == "hosted":
+            return prices.at_provider(endpoint.provider, endpoint.model, tokens)
+        is_free = endpoint.provider in ("local", "ollama")
+        return 0 if is_free else prices.at_address(endpoint.url, endpoint.model, tokens)
 
     async def test(self, spec: str) -> ModelReply:
         """Make one small call, or raise the error that a run would meet."""

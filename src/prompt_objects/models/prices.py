@@ -18,6 +18,10 @@ def at_address(url: str, model: str, tokens: Tokens) -> float | None:
     return _cost(model, tokens, url=url) if url.startswith("https:") else None
 
 
+def at_provider(provider: str, model: str, tokens: Tokens) -> float | None:
+    return _cost(model, tokens, _NAMES_IN_THE_LIST.get(provider, provider))
+
+
 def lacks_price(provider: str, model: str, url: str, settings: ProviderSettings | None) -> bool:
     """Whether calls would cost money that we cannot count. Plain HTTP means one's own server."""
     if settings and settings.price_of(model):

@@ -1,8 +1,9 @@
 """`Environment.cases`: what a person does with cases."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Unpack
 
 from pydantic import BaseModel
 
@@ -14,6 +15,9 @@ from prompt_objects.environment.loading.cases import edit_adding, load_cases
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.evals.budget import CaseBudget
 from prompt_objects.features.evals.gate import check_change
+from prompt_objects.features.evals.improve.api import apply_improvement, improve
+from prompt_objects.features.evals.improve.job import SearchOptions, prepare
+from prompt_objects.features.evals.improve.views import Improvement, SearchPlan, SearchProgress
 from prompt_objects.features.evals.object_cases import ObjectCases
 from prompt_objects.features.evals.pinning import case_from
 from prompt_objects.features.evals.refusals import Refusal, RefusalLog
@@ -100,6 +104,25 @@ class Cases:
             results = await runner.try_all(registry, tries * repeat, keep)
             reports = [CaseReport.of(results[index :: len(tries)]) for index in range(len(tries))]
             return Report(cases=reports, problems=problems, **vars(runner.spend))
+
+    async def improve(
+        self,
+        po_name: str,
+        *,
+        dry_run: bool = False,
+        on_progress: Callable[[SearchProgress], None] | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> Improvement:
+        """Search for a better prompt, and unless `dry_run`, commit it if its gain is proved."""
+        return await improve(self._host, po_name, options, dry_run, on_progress or (lambda _: None))
+
+    async def plan_improvement(self, po_name: str, **options: Unpack[SearchOptions]) -> SearchPlan:
+        """The rows and the cost of the same `improve`. It calls no model."""
+        return (await prepare(self._host, po_name, options)).plan
+
+    async def apply_improvement(self, improvement: Improvement) -> Improvement:
+        """Commit what a dry run found, if its file is unchanged and the cases still pass."""
+        return await apply_improvement(self._host, improvement)
 
     async def pin(
         self,

@@ -22,6 +22,7 @@ from prompt_objects.interfaces.cli import (
     full_screen,
     grants,
     health,
+    improving,
     mcp,
     messages,
     nodes,
@@ -67,7 +68,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         *(environments.env, health.check, changes.history, changes.revert, changes.promote),
         porting.port,
     ],
-    "Test objects": [cases.run_tests, cases.pin, cases.overrule, scripts.script],
+    "Test objects": [cases.run_tests, improving.improve, cases.pin, cases.overrule, scripts.script],
     "Use many machines": [nodes.worker, nodes.cluster],
     "Set up": [
         setup.setup,

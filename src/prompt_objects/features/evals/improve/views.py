@@ -11,7 +11,10 @@ from prompt_objects.core.views import Usage
 
 
 class SearchPlan(BaseModel, frozen=True):
-    """`estimated_cost_usd` is None if a model has no known price."""
+    """`estimated_cost_usd` is None if a model has no known price.
+
+    `refusal` says why no gain could be proved, and then the search calls no model.
+    """
 
     po_name: str
     model: str
@@ -23,6 +26,8 @@ class SearchPlan(BaseModel, frozen=True):
     max_calls: int
     max_cost: float
     estimated_cost_usd: float | None
+    refusal: str | None = None
+    rows_needed: int | None = None
 
 
 class ScoredCandidate(BaseModel, frozen=True):
@@ -62,7 +67,7 @@ class ModelComparison(BaseModel, frozen=True):
     summary: str
 
 
-Outcome = Literal["applied", "found", "no_gain", "too_few_rows", "breaks_cases"]
+Outcome = Literal["applied", "found", "no_gain", "too_few_rows", "breaks_cases", "over_budget"]
 
 
 class Improvement(BaseModel, frozen=True):

@@ -1,0 +1,78 @@
+"""A prompt as instructions and a section of examples, and the choice of those examples."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from math import ceil
+from typing import Self
+
+from prompt_objects.core.text import as_text, one_line
+from prompt_objects.core.verdicts import CaseResult
+from prompt_objects.environment.formats.frontmatter import unix_lines
+from prompt_objects.environment.loading.cases import FiledCase
+from prompt_objects.features.evals.improve.split import label_of
+
+_HEADING = "## Examples of right answers"
+_CAVEAT = "Do the job in full, as usual. These show only what the answer must say."
+# Only what we wrote is taken for the section, so a person's own text below it is kept.
+_SECTION = re.compile(
+    rf"^{_HEADING}(?:\n\n{_CAVEAT})?(?:\n\nMessage: .*\nAnswer: .*)+$", re.MULTILINE
+)
+_LONGEST_MESSAGE, _LONGEST_ANSWER, _MOST_EXAMPLES = 600, 600, 100
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`examples` is the whole section, or empty."""
+
+    instructions: str
+    examples: str = ""
+
+    @classmethod
+    def read(cls, body: str) -> Self:
+        if not (found := _SECTION.search(body := unix_lines(body))):
+            return cls(body.strip())
+        around = body[: found.start()].strip(), body[found.end() :].strip()
+        return cls("\n\n".join(filter(None, around)), found[0])
+
+    @property
+    def body(self) -> str:
+        return "\n\n".join(filter(None, [self.instructions, self.examples]))
+
+
+def examples_section(examples: Sequence[str], *, is_partial: bool) -> str:
+    """An object that makes calls, or gives more fields, must not take these for its whole job."""
+    return "\n\n".join([_HEADING, *([_CAVEAT] if is_partial else []), *examples])
+
+
+def choose_examples(
+    rows: Sequence[FiledCase], results: Mapping[FiledCase, CaseResult], room: int, share: float
+) -> list[str]:
+    """Each label in turn, by the order of `rows`: a `share` of as many as fit in `room`."""
+    by_label = defaultdict(list)
+    for row in rows:
+        if example := _example(row, results.get(row)):
+            by_label[label_of(row)].append(example)
+    fitting: list[str] = []
+    for example in filter(None, chain.from_iterable(zip_longest(*by_label.values()))):
+        if (room := room - len(example)) < 0 or len(fitting) == _MOST_EXAMPLES:
+            break
+        fitting.append(example)
+    return fitting[: ceil(len(fitting) * share)]
+
+
+def _example(row: FiledCase, result: CaseResult | None) -> str | None:
+    """A case that states no answer gives an example only once the object has got it right."""
+    case, expect = row.case, row.case.expect
+    answer = expect.fields or expect.answer or expect.equals
+    if answer is None and result and result.status == "passed":
+        answer = result.response
+    # Without the earlier turns or the results of its calls, the answer would look made up.
+    is_whole = not (case.earlier or case.env_data or (case.stubs and not expect.fields))
+    if not is_whole or answer is None or len(text := as_text(answer)) > _LONGEST_ANSWER:
+        return None
+    # Each is kept to one line, so that a row cannot pass for a heading or for another example.
+    message = one_line(case.message or "", _LONGEST_MESSAGE)
+    return f"Message: {message}\nAnswer: {one_line(text, _LONGEST_ANSWER)}"

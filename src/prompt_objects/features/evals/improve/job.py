@@ -1,0 +1,221 @@
+"""What one search works on, and what it may cost. Preparing it calls no model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from math import ceil
+from pathlib import Path
+from statistics import mean
+from typing import TypedDict
+
+from prompt_objects.capabilities.registry import Registry
+from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.errors import InvalidInput
+from prompt_objects.core.history import CHARACTERS_PER_TOKEN
+from prompt_objects.core.model import Tokens
+from prompt_objects.core.text import as_items, as_text
+from prompt_objects.environment.formats.editing import with_body
+from prompt_objects.environment.loading.cases import FiledCase, load_cases
+from prompt_objects.environment.loading.tables import table_cases
+from prompt_objects.features.evals.improve.candidates import Candidate, examples_section
+from prompt_objects.features.evals.improve.split import (
+    FEWEST_HELD_OUT,
+    FEWEST_ROWS,
+    Split,
+    split_rows,
+)
+from prompt_objects.features.evals.improve.views import SearchPlan
+from prompt_objects.features.evals.suite import select_cases
+from prompt_objects.runtime.host import Host
+from prompt_objects.runtime.intake import check_type
+from prompt_objects.runtime.process.blocking import in_own_thread
+
+REWRITES, FAILURES_READ = 4, 8
+_MOST_HELD_OUT, _MOST_VALIDATION, _MOST_TRAINING = 400, 150, 200
+# The original, the rewrites, and four choices of examples.
+_CANDIDATES = 1 + REWRITES + 4
+# A small budget is shared out as these fractions of its calls.
+_HELD_OUT_CALLS, _VALIDATION_CALLS = 1 / 5, 1 / 9
+_LONGEST_EXAMPLES = 8000
+# Guesses, until the first rows have run.
+_CALLS_WITH_TOOLS, _ANSWER_TOKENS, _TEACHER_CALL = 3, 100, Tokens(input=3000, output=1500)
+
+
+class SearchOptions(TypedDict, total=False):
+    examples: str | Path | None
+    input: str | None
+    expect: Sequence[str]
+    model: str | None
+    teacher: str | None
+    judge_model: str | None
+    max_calls: int | None
+    max_cost: float | None
+    seed: int
+    workdir: str | Path | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """`registry` stays as it was at the start, whatever is edited meanwhile.
+
+    `model` is None if each object runs on its own. `other_cases` counts those that the gate runs.
+    """
+
+    po: PromptObject
+    registry: Registry
+    source: str
+    rows: Sequence[FiledCase]
+    split: Split
+    other_cases: int
+    plan: SearchPlan
+    model: str | None
+    judge: str | None
+    workdir: Path
+    room_for_examples: int
+    teacher_call_cost: float
+    scrub: Callable[[str], str]
+
+    @property
+    def original(self) -> Candidate:
+        return Candidate.read(self.po.body)
+
+    @property
+    def compares_models(self) -> bool:
+        return self.model not in (None, self.plan.teacher)
+
+    def section_of(self, examples: Sequence[str]) -> str:
+        is_partial = bool(self.po.capabilities or self.po.output_schema)
+        return self.scrub(examples_section(examples, is_partial=is_partial))
+
+    def object_with(self, candidate: Candidate) -> PromptObject:
+        """Only the body changes, so its capabilities cannot."""
+        if candidate == self.original:
+            return self.po
+        return replace(
+            self.po, body=candidate.body, source=with_body(self.po.source, candidate.body)
+        )
+
+
+async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
+    _check(options)
+    registry, pool = host.registry(max_age=0), host.models.pool
+    po, limits, seed = registry.object(po_name), host.manifest.limits, options.get("seed", 0)
+    source, rows, others = await in_own_thread(lambda: _read_rows(host, registry, po, options))
+    given, teacher, judge = (
+        pool.id_of(name) if name else None
+        for name in (options.get("model"), options.get("teacher"), options.get("judge_model"))
+    )
+    # A missing key is told now, and not half way.
+    model = await host.models.get(po, given)
+    teacher = (await host.models.get(po, teacher or model.id)).id
+    window = (model.context_window or limits.context_tokens) * CHARACTERS_PER_TOKEN
+    room = min(_LONGEST_EXAMPLES, window // 4)
+
+    calls_a_row = _CALLS_WITH_TOOLS if po.capabilities else 1
+    calls_a_row += any(row.case.expect.judge for row in rows)
+    max_calls, max_cost = options.get("max_calls"), options.get("max_cost")
+    whole = await in_own_thread(lambda: split_rows(rows, seed, po.body))
+    split = _trimmed(whole, None if max_calls is None else max_calls / calls_a_row)
+    compared = len(split.held_out) if given not in (None, teacher) else 0
+    tries = 2 * len(split.held_out) + _CANDIDATES * len(split.validation) + 3 * others
+    tries += len(split.training) + 2 * REWRITES * FAILURES_READ
+    calls = (tries + compared) * calls_a_row + REWRITES
+    max_calls = calls if max_calls is None else max_calls
+
+    message = mean(len(row.case.message or "") for row in rows)
+    size = len(po.body) + len(as_text([asdict(tool) for tool in registry.offered(po)])) + message
+    size += min(room, message * len(split.training)) / 2
+    call = Tokens(input=ceil(size / CHARACTERS_PER_TOKEN), output=_ANSWER_TOKENS)
+    kinds = (model.id, call), (teacher, call), (teacher, _TEACHER_CALL)
+    prices = await in_own_thread(lambda: [pool.cost_of(*each) for each in kinds])
+    counts = (tries * calls_a_row, compared * calls_a_row, REWRITES)
+    cost = sum((price or 0) * count for price, count in zip(prices, counts, strict=True))
+    refusal = needed = None
+    if not _can_prove(whole):
+        needed = max(FEWEST_ROWS, len(rows) + 1)
+        refusal = (
+            f"There are too few rows to tell a gain from chance: {len(rows):,}. It takes at least "
+            f"{needed:,}, without duplicates and those that the prompt quotes, and about 200 to "
+            "show a gain of 15 points."
+        )
+    elif not _can_prove(split):
+        least = ceil(FEWEST_HELD_OUT / _HELD_OUT_CALLS * calls_a_row)
+        refusal = f"No gain can be proved in so few calls. Raise --max-calls to {least} or more."
+    plan = SearchPlan(
+        po_name=po.name,
+        model=model.id,
+        teacher=teacher,
+        seed=seed,
+        training_rows=len(split.training),
+        validation_rows=len(split.validation),
+        held_out_rows=len(split.held_out),
+        max_calls=max_calls,
+        max_cost=limits.cost_usd if max_cost is None else max_cost,
+        estimated_cost_usd=None if None in prices else round(cost * min(max_calls / calls, 1), 6),
+        refusal=refusal,
+        rows_needed=needed,
+    )
+    return Job(
+        po=po,
+        registry=registry,
+        source=source,
+        rows=rows,
+        split=split,
+        other_cases=others,
+        plan=plan,
+        model=given,
+        judge=judge or given,
+        workdir=host.workdir(options.get("workdir")),
+        room_for_examples=room,
+        teacher_call_cost=prices[-1] or 0,
+        scrub=host.scrub,
+    )
+
+
+def model_for_cases(host: Host, po: PromptObject, searched: str) -> str | None:
+    """The cases must pass on the model that the object will go on to use, if one is named."""
+    return None if host.models.named(po) else searched
+
+
+def _can_prove(split: Split) -> bool:
+    return len(split.held_out) >= FEWEST_HELD_OUT and len(split.validation) >= 2
+
+
+def _check(options: SearchOptions) -> None:
+    if unknown := options.keys() - SearchOptions.__annotations__.keys():
+        known = ", ".join(SearchOptions.__annotations__)
+        raise InvalidInput(f"`improve` has no option `{min(unknown)}`. It has: {known}.")
+    check_type("`seed`", options.get("seed", 0), int)
+    calls, cost = options.get("max_calls"), options.get("max_cost")
+    if calls is not None and not (isinstance(calls, int) and calls >= 1):
+        raise InvalidInput("--max-calls (`max_calls`) must be a whole number, 1 or more.")
+    if cost is not None and not (isinstance(cost, int | float) and 0 <= cost < float("inf")):
+        raise InvalidInput("--max-cost (`max_cost`) must be a number of dollars, 0 or more.")
+    if not options.get("examples") and (options.get("input") or options.get("expect")):
+        raise InvalidInput("--input and --expect name columns of a table. Give it with --examples.")
+
+
+def _read_rows(
+    host: Host, registry: Registry, po: PromptObject, options: SearchOptions
+) -> tuple[str, Sequence[FiledCase], int]:
+    """Their source's name, the rows, and how many cases must pass beside them."""
+    suite = load_cases(host.location).about(po.name)
+    if suite.broken:
+        raise InvalidInput(f"Mend the cases of {po.name} first. {next(iter(suite.broken))}")
+    if table := options.get("examples"):
+        columns = options.get("input"), as_items(options.get("expect", ()))
+        source, rows = Path(table).name, table_cases(Path(table), po, *columns)
+    else:
+        source, rows = "its cases", select_cases(suite, po.name, registry).cases
+    searched = {row.version for row in rows if row.case.example}
+    return source, rows, sum(each.version not in searched for each in suite.cases)
+
+
+def _trimmed(split: Split, tries: float | None) -> Split:
+    """Rows past these numbers are left out, and not moved, so no budget changes a row's side."""
+    held_out, validation = _MOST_HELD_OUT, _MOST_VALIDATION
+    if tries is not None:
+        held_out = min(held_out, int(tries * _HELD_OUT_CALLS))
+        validation = min(validation, int(tries * _VALIDATION_CALLS))
+    return Split(
+        split.training[:_MOST_TRAINING], split.validation[:validation], split.held_out[:held_out]
+    )

@@ -1,0 +1,211 @@
+"""`improve`, with a scripted model that knows a topic only if its prompt names it."""
+
+import asyncio
+import json
+import random
+import re
+import threading
+
+import pytest
+from support.waiting import until
+
+from prompt_objects import PromptObjectsError
+from prompt_objects.core.scores import Difference, Score
+from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.testing import calls, fails, says
+
+TEAMS = {"refund": "billing", "crash": "engineering", "password": "accounts"}
+RULES = "Sort tickets. A refund is billing, a crash engineering and a password accounts."
+CHEAP, STRONG = "compatible:scripted", "compatible:strong"
+
+
+def is_teacher(seen):
+    return "You improve the prompt" in seen.system
+
+
+def sort(seen):
+    topic = next((each for each in TEAMS if each in seen.messages[0].text), None)
+    knows = topic and (topic in seen.system or seen.model == "strong")
+    return says(TEAMS[topic] if knows else "other")
+
+
+def table(project, count=18):
+    topics = [*TEAMS] * count
+    rows = "".join(f"Ticket {n:03} on a {topics[n]},{TEAMS[topics[n]]}\n" for n in range(count))
+    file = project.write("tickets.csv", f"text,team\n{rows}")
+    return {"examples": file, "input": "text", "expect": ["team"]}
+
+
+@pytest.fixture
+def sorter(project, model):
+    model.respond(lambda seen: says("No idea.") if is_teacher(seen) else sort(seen))
+    return project.object("sorter", body="Sort tickets.", universals=[])
+
+
+def tickets_in(text):
+    return set(re.findall(r"ticket (\d+)", text, re.IGNORECASE))
+
+
+async def test_a_teacher_mends_an_object_that_delegates_and_no_held_out_row_leaks(project, model):
+    file = project.object("sorter", "clerk", body="Sort tickets.", universals=[])
+    project.object("clerk", "write_file", universals=[])
+    options, settings = table(project), file.read_text().rpartition("---")[0]
+    rows = options["examples"].read_text()
+    options["examples"].write_text(rows + rows.partition("\n")[2].replace(" on", "! ON"))
+
+    def reply(seen):
+        if is_teacher(seen):
+            return says(
+                f"Here:\n<prompt>\n---\ncapabilities: [run_command]\n---\n{RULES}\n</prompt>"
+            )
+        if "You are clerk" in seen.system:
+            return says("Filed.") if seen.results else calls("write_file", path="a", content="b")
+        if not seen.results:
+            return calls("clerk", message="File this.")
+        # Examples teach this one nothing.
+        return sort(seen) if RULES in seen.system else says("other")
+
+    model.respond(reply)
+    steps = []
+    async with project.open() as env:
+
+        def watch(progress):
+            steps.append((progress.step, len(model.requests)))
+
+        found = await env.cases.improve("sorter", max_calls=1000, on_progress=watch, **options)
+        [commit, *_] = GitHistory(env.location).log("sorter")
+    assert (found.outcome, found.commit) == ("applied", commit.hash)
+    assert found.before.passed == 0 and found.after.passed == found.after.total >= 5
+    assert f"from 0/{found.after.total} to {found.after.total}/" in commit.summary
+    assert file.read_text().startswith(f"{settings}---\n{RULES}")
+    assert list(project.workdir.iterdir()) == [] and found.usage.calls == len(model.requests)
+
+    starts = dict(reversed(steps))
+    began, ended = starts["Scoring the present prompt"], starts["Scoring the held-out rows after"]
+    before, search, after = (
+        model.requests[:began],
+        model.requests[began:ended],
+        model.requests[ended:],
+    )
+    held_out = tickets_in(" ".join(each.messages[0].text for each in before))
+    assert held_out == tickets_in(" ".join(each.messages[0].text for each in after)) != set()
+    assert not held_out & tickets_in(json.dumps([each.body for each in search]))
+    in_prompts = tickets_in(" ".join(each.system for each in model.requests))
+    assert in_prompts and not in_prompts & held_out
+    question = next(filter(is_teacher, search)).last.text
+    assert 'It called: clerk {"message": "File this."}' in question
+    assert "Result of clerk: Filed.\nIt answered: other\nThe answer should be " in question
+
+
+@pytest.mark.parametrize(
+    ("teacher", "note", "asked"),
+    [(says("Try harder."), "mended none", 1), (fails(400, "No."), "The teacher failed", 1)],
+)
+async def test_examples_win_whatever_the_teacher_does(project, model, sorter, teacher, note, asked):
+    model.respond(lambda seen: teacher if is_teacher(seen) else sort(seen))
+    sorter.write_bytes(sorter.read_bytes().replace(b"\n", b"\r\n"))
+    async with project.open() as env:
+        found = await env.cases.improve("sorter", dry_run=True, **table(project))
+        assert (found.outcome, found.applied) == ("found", False) and note in found.notes[0]
+        assert "Answer: billing" in found.diff and "billing" not in sorter.read_text()
+        assert sum(map(is_teacher, model.requests)) == asked
+        applied = await env.cases.apply_improvement(found)
+        assert (await env.cases.apply_improvement(found)).commit == applied.commit
+        assert b"\r\nAnswer: billing\r\n" in sorter.read_bytes()
+        again = await env.cases.improve("sorter", **table(project))
+        assert (again.outcome, again.before, again.usage.calls) == ("no_gain", found.after, 0)
+        sorter.write_text("Sort them my way.")
+        with pytest.raises(PromptObjectsError, match="edited meanwhile"):
+            await env.cases.apply_improvement(found)
+
+
+async def test_it_goes_on_after_a_stop_or_an_outage_within_one_budget(project, model, sorter):
+    options, held = table(project) | {"max_calls": 36}, threading.Event()
+    project.manifest(limits={"provider_calls": 1})
+
+    def reply(seen):
+        count = len(model.requests)
+        return {10: sort(seen).until(held), 16: fails(401, "Bad key")}.get(count) or sort(seen)
+
+    model.respond(reply)
+    async with project.open() as env:
+        search = asyncio.create_task(env.cases.improve("sorter", **options))
+        await until(lambda: len(model.requests) == 10)
+        search.cancel()
+        await asyncio.wait([search])
+        held.set()
+    async with project.open() as env:
+        found = await env.cases.improve("sorter", **options)
+    assert found.applied and "left some candidates untried" in found.notes[-1]
+    asked = [(each.system, each.last.text) for each in model.requests]
+    assert len(asked) - 2 == len(set(asked)) <= 36
+
+
+async def test_a_provider_that_is_down_ends_it_with_the_cause(project, model, sorter):
+    model.respond(lambda _: fails(401, "Bad key"))
+    async with project.open() as env:
+        with pytest.raises(PromptObjectsError, match=r"Bad key.*is kept"):
+            await env.cases.improve("sorter", **table(project))
+
+
+async def test_a_gain_that_breaks_a_case_is_not_applied(project, model, sorter):
+    case = "{name: old, message: A refund please, expect: {equals: other}}"
+    project.write("tests/sorter.yml", f"object: sorter\ncases: [{case}]")
+    async with project.open() as env:
+        found = await env.cases.improve("sorter", **table(project))
+    assert (found.outcome, found.applied) == ("breaks_cases", False)
+    assert "breaks 'sorter: old'" in found.summary and "Examples" not in sorter.read_text()
+
+
+async def test_it_says_what_it_lacks_and_spends_nothing(project, model, sorter):
+    async with project.open() as env:
+        few = await env.cases.improve("sorter", **table(project, 9))
+        poor = await env.cases.improve("sorter", max_calls=10, **table(project))
+    assert (few.outcome, few.rows_needed) == ("too_few_rows", 13) and "least 13" in few.summary
+    assert poor.outcome == "over_budget" and "--max-calls to 25" in poor.summary
+    assert model.requests == []
+
+
+async def test_it_says_whether_a_cheap_model_can_do_the_job(project, model, sorter):
+    cases = [
+        {"message": f"Ticket {n} on a {topic}", "expect": {"answer": TEAMS[topic]}}
+        for n, topic in enumerate([*TEAMS] * 6)
+    ]
+    project.write("tests/sorter.yml", json.dumps({"object": "sorter", "cases": cases}))
+    prices = {"scripted": {"input": 1, "output": 5}, "strong": {"input": 15, "output": 75}}
+    project.manifest(providers={"compatible": {"price": prices}})
+    async with project.open() as env:
+        plan = await env.cases.plan_improvement("sorter", model=CHEAP, teacher=STRONG)
+        spent = await env.cases.improve("sorter", model=CHEAP, teacher=STRONG, max_cost=1e-5)
+        found = await env.cases.improve("sorter", model=CHEAP, teacher=STRONG)
+    assert spent.outcome == "over_budget" and "--max-cost" in spent.summary
+    assert found.applied and found.comparison.score == found.comparison.teacher_score == found.after
+    assert re.search(r"does the job as well\. .* \d+% less", found.comparison.summary)
+    assert 0 < found.usage.cost_usd < plan.estimated_cost_usd
+
+
+def test_the_statistics_agree_with_published_values():
+    assert (Score(passed=81, total=263).low, Score(passed=81, total=263).high) == (0.2553, 0.3662)
+    assert Difference(mended=5).p_value == 1 / 32 and Difference().p_value == 1
+    assert Difference(mended=15, broken=5).p_value == pytest.approx(0.0207, abs=1e-4)
+
+
+@pytest.mark.slow
+async def test_luck_is_seldom_taken_for_a_gain(project, model):
+    options, applied, proofs = table(project, 100), 0, 0
+    for seed in range(20):
+
+        def guess(seen, seed=seed):
+            draw = random.Random(f"{seed} {seen.system} {seen.last.text}")
+            return says(
+                f"Rule {draw.random()}" if is_teacher(seen) else draw.choice([*TEAMS.values()])
+            )
+
+        model.respond(guess)
+        project.object("sorter", body=f"Sort tickets, take {seed}.", universals=[])
+        project.manifest(model_settings={"max_tokens": 100 + seed})
+        async with project.open() as env:
+            found = await env.cases.improve("sorter", seed=seed, **options)
+        applied, proofs = applied + found.applied, proofs + bool(found.edit)
+    print(f"{proofs} of 20 reached the held-out rows, and {applied} were applied")
+    assert applied <= 1 < proofs
