@@ -122,6 +122,12 @@ class Reader:
             rows = Paging.of(count).rows(connection, query, runs.c.position, descending=True)
             return [_run(connection, row) for row in rows]
 
+    def run_ids(self, thread_id: str) -> list[str]:
+        """All of a thread's, newest first."""
+        query = select(runs.c.id).filter_by(thread_id=thread_id).order_by(runs.c.position.desc())
+        with self._database.connect() as connection:
+            return list(connection.scalars(query))
+
     def live_runs(self, count: int) -> list[Run]:
         """The oldest that have not ended. Those that have started come first."""
         query = select(runs).where(runs.c.status.in_(["queued", "running"]))

@@ -198,6 +198,11 @@ def _extended(path: str, old: str | None, new: NewCases, fresh: Sequence[dict[st
     return text
 
 
+def case_as_text(case: dict[str, Any]) -> str:
+    """As `parse_case` reads it."""
+    return edited("", lambda tree: tree.update(_readable(case)))
+
+
 def _readable(value: Any) -> Any:
     """Text of several lines is written as a block, where YAML can hold it so."""
     if isinstance(value, dict):

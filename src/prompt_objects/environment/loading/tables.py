@@ -1,24 +1,21 @@
 """The rows of a table as examples for an object. A row that cannot be scored is told of."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from prompt_objects.core.definitions import Problem, PromptObject
-from prompt_objects.core.output import Schema, SchemaMismatch, read_output
+from prompt_objects.core.output import SchemaMismatch
 from prompt_objects.core.text import as_items, as_text, counted, one_line
 from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.case_file import Case, FiledCase, Stub
+from prompt_objects.environment.formats.labels import LabelReader
 from prompt_objects.environment.formats.table_file import Grid, column_key, read_bytes, read_grid
 
 _WARNINGS_OF_A_KIND = 10
 _NO_LABEL = re.compile(r"|#(N/A|REF!|VALUE!|NAME\?|DIV/0!)")
-_WORDS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 @dataclass(frozen=True)
@@ -114,14 +111,7 @@ class _Labels:
                 f"{po.name} gives one answer, so expect one column. For several, give it an "
                 "`output_schema` with a field for each."
             )
-        self._schema = schema
-        if self.field is not None:
-            # The other fields are not known, so no rule that involves them can be checked.
-            kept = ("$schema", "$defs", "definitions", "properties")
-            self._schema = {key: schema[key] for key in kept if key in schema}
-        self._listed = defaultdict[str, list[object]](list)
-        for each in _enum_values(schema):
-            self._listed[column_key(as_text(each))].append(each)
+        self._reader = LabelReader(schema, self.field) if schema else None
         spellings = Counter(row.cells[at] for row in grid.rows).most_common()
         self._usual = {_loose(text): text for text, _ in reversed(spellings)}
         self._values: dict[str, object] = {}
@@ -129,23 +119,8 @@ class _Labels:
     def value(self, cell: str) -> object:
         """Or the `SchemaMismatch` that says why the object can never give it."""
         if (text := self._usual[_loose(cell)]) not in self._values:
-            self._values[text] = self._fitted(text) if self._schema else text
+            self._values[text] = self._reader.value(text) if self._reader else text
         return self._values[text]
-
-    def _fitted(self, text: str) -> object:
-        readings = [text, *self._listed.get(column_key(text), ())]
-        with suppress(ValueError, RecursionError):
-            readings.append(_WORDS[text.lower()] if text.lower() in _WORDS else json.loads(text))
-        faults = []
-        for value in readings:
-            answer = value if self.field is None else {self.field: value}
-            try:
-                read_output(json.dumps(answer), self._schema, None)
-            except SchemaMismatch as fault:
-                faults.append(str(fault).partition(": ")[2] or str(fault))
-            else:
-                return value
-        return SchemaMismatch(one_line(faults[0], 300))
 
 
 def _field(po: PromptObject, column: str) -> str | None:
@@ -159,12 +134,3 @@ def _field(po: PromptObject, column: str) -> str | None:
         f"The answer of {po.name} has no field {one_line(column, 60)!r}. Name the column after "
         f"one of its fields: {one_line(', '.join(fields), 500)}."
     )
-
-
-def _enum_values(part: Schema | Any) -> Iterator[object]:
-    if isinstance(part, dict) and isinstance(part.get("enum"), list):
-        yield from part["enum"]
-    if isinstance(part, dict) and "const" in part:
-        yield part["const"]
-    for each in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
-        yield from _enum_values(each)

@@ -14,6 +14,8 @@ from prompt_objects.core.verdicts import CaseResult, Verdict
 from prompt_objects.environment.loading.cases import edit_adding, load_cases
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.evals.budget import CaseBudget
+from prompt_objects.features.evals.feedback.files import Feedback, FeedbackFiles
+from prompt_objects.features.evals.feedback.marking import mark, unmark
 from prompt_objects.features.evals.gate import check_change
 from prompt_objects.features.evals.improve.api import apply_improvement, improve
 from prompt_objects.features.evals.improve.job import SearchOptions, prepare
@@ -165,6 +167,24 @@ class Cases:
             )
 
         return await in_own_thread(write)
+
+    async def feedback(
+        self, run_id: str, *, right: bool | None = None, answer: str | None = None
+    ) -> Feedback:
+        """Keep a run as an example: its answer was `right`, or should have been `answer`."""
+        return await in_own_thread(lambda: mark(self._host, run_id, right, answer))
+
+    async def remove_feedback(self, run_id: str) -> Feedback:
+        """Take it back, and delete its case."""
+        return await in_own_thread(lambda: unmark(self._host, run_id))
+
+    async def feedback_in(self, thread_id: str) -> list[Feedback]:
+        """That of a thread's runs, newest run first."""
+        check_type("`thread_id`", thread_id, str)
+        read = self._host.journal.read
+        thread = read.thread(thread_id)
+        files = FeedbackFiles(self._host.location, thread.po_name)
+        return await in_own_thread(lambda: files.of(read.run_ids(thread.id)))
 
     async def check(self, path: str, text: str) -> Verdict | None:
         """Run the cases on a file's new text, without saving it. None if it has no cases."""

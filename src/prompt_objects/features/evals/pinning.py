@@ -47,7 +47,7 @@ def case_from(log: Log, run: Run, name: str | None, expect: dict[str, Any]) -> d
     first, *later = (each for each in own if isinstance(each, ev.RunQueued | ev.Steered))
     said = [first, *(each for each in later if isinstance(each, ev.Steered))]
     if any(each.images for each in said):
-        raise InvalidInput("A case cannot hold an image. Pin a run whose message is only text.")
+        raise InvalidInput("A case cannot hold an image. Choose a run whose message is only text.")
     message, calls = "\n\n".join(each.content for each in said), _calls(own, log)
     expected = {"calls": _expected_calls(calls, message)}
     expected |= expect or _expected_answer(run.response or "", message, calls)
@@ -181,4 +181,10 @@ def _expected_answer(answer: str, message: str, calls: Sequence[_Recorded]) -> d
         return {"contains": [short]}
     if calls:
         return {}
-    return {"judge": f"It says in substance what this does: {clip(answer, _LONGEST_EARLIER)}"}
+    return {"judge": in_substance(answer)}
+
+
+def in_substance(answer: str, field: str | None = None) -> str:
+    """What a judge is to find true of a text that will never be repeated word for word."""
+    subject = f"Its `{field}`" if field else "It"
+    return f"{subject} says in substance what this does: {clip(answer, _LONGEST_EARLIER)}"

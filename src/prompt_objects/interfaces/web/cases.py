@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from prompt_objects.app import (
     CaseEdit,
     CaseList,
+    Feedback,
     Listing,
     Paging,
     Pinned,
@@ -47,6 +48,15 @@ class Pin(Body):
     name: Line | None = None
     contains: list[Line] = Field([], max_length=100)
     judge: str | None = None
+
+
+class NewFeedback(Body):
+    right: bool | None = Field(None, description="True if the answer was right.")
+    answer: str | None = Field(None, description="The right one, or its fields that were wrong.")
+
+
+class FeedbackList(BaseModel):
+    feedback: list[Feedback]
 
 
 class Trial(Body):
@@ -92,6 +102,24 @@ async def fork_run(run_id: str, fork: NewFork, env: Env, reply: RunReply) -> Run
 async def pin_run(run_id: str, pin: Pin, env: Env) -> Pinned:
     """Keep a completed run as a case of its object."""
     return await env.cases.pin(run_id, **pin.model_dump())
+
+
+@router.post("/runs/{run_id}/feedback")
+async def give_feedback(run_id: str, given: NewFeedback, env: Env) -> Feedback:
+    """Keep a completed run as an example. It replaces earlier feedback on that run."""
+    return await env.cases.feedback(run_id, **given.model_dump())
+
+
+@router.delete("/runs/{run_id}/feedback")
+async def remove_feedback(run_id: str, env: Env) -> Feedback:
+    """Take it back, and delete its case."""
+    return await env.cases.remove_feedback(run_id)
+
+
+@router.get("/threads/{thread_id}/feedback")
+async def list_feedback(thread_id: str, env: Env) -> FeedbackList:
+    """That of the thread's runs, newest run first."""
+    return FeedbackList(feedback=await env.cases.feedback_in(thread_id))
 
 
 @router.post("/test")

@@ -1,0 +1,65 @@
+"""A person's word on an answer becomes an example, through each interface."""
+
+import json
+
+from support.server import Server
+
+from prompt_objects.features.evals.feedback import files
+from prompt_objects.testing import calls, says
+
+FIELDS = {
+    "kind": {"enum": ["bug", "how to"]},
+    "urgent": {"type": "boolean"},
+    "customer": {"type": "string"},
+    "summary": {"type": "string"},
+    "confidence": {"type": "number"},
+}
+SAID = {"kind": "how to", "urgent": False, "customer": "Ada King"}
+FREE = {"summary": "Export fails", "confidence": 0.87}
+TICKET = "Ada King here. Nothing happens when I export a report."
+
+
+def test_feedback_becomes_an_example_that_can_be_replaced_and_taken_back(
+    project, model, monkeypatch
+):
+    monkeypatch.setattr(files, "_MOST_CASES", 1)
+    project.object("triage", "think", "list_files", output_schema={"properties": FIELDS})
+    model.respond(
+        lambda seen: says(json.dumps(SAID | FREE)) if seen.results else calls("list_files")
+    )
+    with Server(project) as server:
+        first = server.send("triage", TICKET)
+        second = server.send("triage", TICKET + "!", session_id=first["thread_id"])
+        one, two = (f"/runs/{each['run_id']}/feedback" for each in (first, second))
+        assert server.post(one, right=True)["expect"] == {
+            "calls": [{"name": "list_files"}],
+            "fields": SAID,
+        }
+        for typed in ("Bug", "Kind=bug", '{"kind": "bug"}'):
+            assert server.post(two, answer=typed)["expect"] == {"fields": SAID | {"kind": "bug"}}
+        given = server.post(one, answer="summary=It fails if a=1, urgent=yes")
+        assert given["expect"] == {
+            "fields": SAID | {"urgent": True},
+            "judge": ["Its `summary` says in substance what this does: It fails if a=1"],
+        }
+        for body, cause in (
+            ({"answer": "kind=feature"}, "is not one of ['bug', 'how to']"),
+            ({"answer": "kind=bug urgnt=no"}, "Did you mean 'urgent'?"),
+            ({"answer": "no idea"}, "as JSON or as `kind=VALUE`"),
+            ({"right": False}, "give the right answer"),
+        ):
+            assert cause in server.http.post(f"/api{one}", json=body).json()["error"]
+
+        thread = f"/threads/{first['thread_id']}/feedback"
+        later, earlier = server.get(thread)["feedback"]
+        assert (earlier, later["path"]) == (given, "tests/triage-feedback-2.yml")
+        listed = server.get("/prompt_objects/triage/cases")["cases"]
+        assert {each["id"] for each in listed} == {given["case_id"], later["case_id"]}
+        assert all(each in listed[0]["text"] for each in ("earlier:", "stubs:", "example: true"))
+        assert [server.http.delete(f"/api{one}").status_code for _ in range(2)] == [200, 404]
+        assert server.get(thread)["feedback"] == [later]
+        commits = server.get("/history")["commits"]
+    assert [each["summary"].split()[0] for each in commits] == [
+        *("Take", "Correct", "Correct", "Confirm")
+    ]
+    assert not (project.root / given["path"]).exists()
