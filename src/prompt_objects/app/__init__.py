@@ -99,6 +99,8 @@ if TYPE_CHECKING:
     from prompt_objects.features.evals.object_cases import CaseList
     from prompt_objects.features.evals.refusals import Refusal, RefusalLog
     from prompt_objects.features.evals.report import Report
+    from prompt_objects.features.evals.scoring import ScoreReport
+    from prompt_objects.features.evals.suite_run import TestProgress
     from prompt_objects.journal.artifacts import ArtifactHead
     from prompt_objects.journal.edges import EdgeKind
     from prompt_objects.journal.log import Log

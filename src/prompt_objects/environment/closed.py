@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from prompt_objects.environment.case_files import case_files, tables_of
 from prompt_objects.environment.home import Home
 from prompt_objects.environment.known import real
 from prompt_objects.environment.layout import (
@@ -68,14 +69,14 @@ class EnvironmentFiles:
             # Any of these would turn the folder above into an environment that runs them.
             paths += [root.parent / each for each in layout]
         tests = folders_named(root, plain, TESTS)
-        self.cases = [
-            each for folder in tests for each in files_in(folder, "") if is_case_file(each.name)
-        ]
+        self.cases = case_files(tests)
+        tables = tables_of(self.cases)
         files = [*definition_files(root, plain), root / STATE / "secrets.yml", *self.cases]
         each_skill = [each for folder in skills for each in files_in(folder, "")]
         files += [*each_skill, *(each / SKILL for each in each_skill)]
         folders = {each.parent for each in files} - {*tests}
         self.places = _with_links([*paths, *filter(os.path.islink, [*files, *folders])])
+        self.places += ways_to(tables)
         self.paths = tuple(map(folded, self.places))
         self._case_folders = {folded(real(each)) for each in tests}
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prompt_objects.environment import layout
+from prompt_objects.environment.case_files import case_files, with_tables
 from prompt_objects.environment.location import Location
 from prompt_objects.environment.versioning.history import GitHistory
 
@@ -64,8 +65,8 @@ def _files(location: Location) -> Iterator[tuple[str, Path]]:
         for pattern in _SHARED_FOLDERS:
             yield from ((_within(root, file), file) for file in root.glob(pattern))
         for folder in location.tests:
-            files = (each for each in folder.glob("*") if layout.is_case_file(each.name))
-            yield from ((f"{layout.TESTS}/{each.name}", each) for each in files)
+            files = with_tables(case_files([folder]))
+            yield from ((_within(folder.parent, each), each) for each in files)
         top = f"{layout.OBJECTS}/{layout.AGENTS}" if location.holds_agents else layout.OBJECTS
         for file in layout.object_files(location.objects):
             if file.parent != root / layout.PROMPTS:

@@ -12,6 +12,7 @@ from tempfile import mkdtemp
 
 from prompt_objects.core.capability import Edit
 from prompt_objects.core.errors import InvalidInput, TooLarge
+from prompt_objects.environment.case_files import case_files, with_tables
 from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.copies.shared_files import repository_files
 from prompt_objects.environment.files import FileError, changed_lines, read_text, write_atomically
@@ -25,7 +26,6 @@ from prompt_objects.environment.layout import (
     SIGN_INS,
     TESTS,
     THROWAWAY,
-    is_case_file,
     is_private,
     object_files,
 )
@@ -152,7 +152,7 @@ class Trial:
 def _definitions(location: Location) -> list[Path]:
     root = location.root
     python = [each for name in CODE_FOLDERS for each in _walk(root / name)]
-    cases = [each for each in (root / TESTS).glob("*") if is_case_file(each.name)]
+    cases = case_files([root / TESTS])
     found = {root / MANIFEST, *object_files(location.objects), *python, *cases}
     return sorted(filter(Path.is_file, found))
 
@@ -160,7 +160,7 @@ def _definitions(location: Location) -> list[Path]:
 def _surroundings(location: Location) -> set[Path]:
     """What definitions rely on: skills, cases, and files that primitives or servers read."""
     skills = (each for folder in location.skills for each in _walk(folder))
-    cases = (f for folder in location.tests for f in folder.glob("*") if is_case_file(f.name))
+    cases = with_tables(case_files(location.tests))
     shared = (location.root / path for path in repository_files(location) if not is_private(path))
     return {*skills, *cases, *(each for each in shared if not each.is_symlink())}
 

@@ -133,6 +133,9 @@ class Exchange(_Section, frozen=True):
     answer: Text
 
 
+StubsByName = dict[str, Annotated[list[Stub], BeforeValidator(_stubs)]]
+
+
 class Case(_Section, frozen=True):
     name: Text | None = None
     message: Text | None = None
@@ -140,7 +143,7 @@ class Case(_Section, frozen=True):
     earlier: list[Exchange] = []
     env_data: dict[str, Any] = {}
     output_schema: dict[str, Any] | None = None
-    stubs: dict[str, Annotated[list[Stub], BeforeValidator(_stubs)]] = {}
+    stubs: StubsByName = {}
     expect: Expect = Expect.model_validate({})
     example: bool = False
     """Examples, such as the rows of a table, count by their score and not one by one."""
@@ -185,15 +188,30 @@ class FiledCase:
         return digest(self.case.sense)[:16]
 
 
+class Examples(_Section, frozen=True):
+    """A table whose rows are cases. `input` and `expect` name its columns."""
+
+    file: Text
+    input: Text | None = None
+    expect: Texts = []
+    stubs: StubsByName = {}
+
+    def __hash__(self) -> int:
+        return hash(self.file)
+
+
 class CaseFile(_Section, frozen=True):
     object: Text | None = None
     primitive: Text | None = None
     cases: Annotated[list[Case], BeforeValidator(_listed)] = []
+    examples: Examples | None = None
 
     @model_validator(mode="after")
     def _has_one_subject(self) -> Self:
         if bool(self.object) == bool(self.primitive):
             raise ValueError("say what is tested, with either `object: NAME` or `primitive: NAME`")
+        if self.primitive and self.examples:
+            raise ValueError("only an object can have `examples`")
         return self
 
     @property

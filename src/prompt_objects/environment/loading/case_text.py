@@ -9,7 +9,7 @@ from textwrap import dedent
 
 from prompt_objects.environment.files import FileError, check_size
 from prompt_objects.environment.formats.case_file import Case
-from prompt_objects.environment.formats.yaml_text import parse
+from prompt_objects.environment.formats.yaml_text import parse, plain_key
 from prompt_objects.environment.loading.cases import (
     FiledCase,
     parse_case,
@@ -18,7 +18,7 @@ from prompt_objects.environment.loading.cases import (
 )
 
 _DASH = re.compile(r"( *)-( +|$)")
-_NO_CASES = re.compile(r"^(cases:)[ \t]*(?:\[[ \t]*\])?([ \t]+#.*)?$", re.MULTILINE)
+_NO_CASES = re.compile(r"^(cases:)[ \t]*(?:\[[ \t]*\])?([ \t]+#.*?)?(?=\r?$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,9 @@ def appended(path: str, text: str | None, po_name: str, new: str) -> str:
         text = f"object: {po_name if is_plain else json.dumps(po_name)}\ncases:\n"
     stored = stored_cases(path, text)
     cases = [each.case for each in stored]
+    if not cases and "cases" not in map(plain_key, parse(text).values):
+        ending = "\r\n" if "\r\n" in text else "\n"
+        text = f"{text.removesuffix(ending)}{ending}cases:{ending}"
     is_of_object = stored and stored[0].kind == "object"
     if (stored[0].subject if is_of_object else parse(text).values.get("object")) != po_name:
         raise FileError("It holds something else.")

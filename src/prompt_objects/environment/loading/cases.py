@@ -4,10 +4,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pydantic import ValidationError
@@ -17,11 +17,13 @@ from prompt_objects.core.capability import Edit, NewCases
 from prompt_objects.core.definitions import Problem
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.text import digest
+from prompt_objects.environment.case_files import case_files
 from prompt_objects.environment.files import FileError, check_size, read_text
-from prompt_objects.environment.formats.case_file import Case, CaseFile, Kind
+from prompt_objects.environment.formats.case_file import Case, CaseFile, Examples, Kind
 from prompt_objects.environment.formats.case_file import FiledCase as FiledCase
 from prompt_objects.environment.formats.yaml_text import edited, parse, plain_key
-from prompt_objects.environment.layout import TESTS, is_case_file
+from prompt_objects.environment.layout import TESTS
+from prompt_objects.environment.loading.tables import Table, pointed_table
 from prompt_objects.environment.location import Location
 
 _OUR_KEY = re.compile(r"""\b(object|primitive|cases?|expect)["' \t]*:""", re.IGNORECASE)
@@ -31,12 +33,23 @@ _OUR_KEY = re.compile(r"""\b(object|primitive|cases?|expect)["' \t]*:""", re.IGN
 class Suite:
     """`broken` has the text, where there is any, of each file that does not load.
 
-    `texts` has those of the others, by path.
+    `texts` has those of the others, by path. `tables` are by the path of the file that points to
+    each, and their rows are among `cases`.
     """
 
     cases: list[FiledCase] = field(default_factory=list)
     broken: dict[Problem, str] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
+    tables: dict[str, Table] = field(default_factory=dict)
+
+    def add_table(self, location: Location, path: str, text: str) -> None:
+        """The one that this text of a case file points to, if any."""
+        if (file := _stored(path, text)).examples:
+            try:
+                self.tables[path] = pointed_table(location, path, file.subject, file.examples)
+            except FileError as fault:
+                raise FileError(str(fault), file.line) from None
+            self.cases += self.tables[path].cases
 
     def about(self, subject: str) -> "Suite":
         """Its cases, and the broken files that may hold more."""
@@ -46,7 +59,15 @@ class Suite:
             for problem, text in self.broken.items()
             if subject in PurePosixPath(problem.path).stem + text
         }
-        return Suite(cases, broken, {each.path: self.texts[each.path] for each in cases})
+        tables = {path: t for path, t in self.tables.items() if t.cases[0].subject == subject}
+        paths = {*tables, *(each.path for each in cases)}
+        return Suite(cases, broken, {p: t for p, t in self.texts.items() if p in paths}, tables)
+
+    @property
+    def written(self) -> list[FiledCase]:
+        """What the YAML has: its cases, and for a table one row, with what all of them share."""
+        rows = (replace(each.cases[0], path=path, line=None) for path, each in self.tables.items())
+        return [*(each for each in self.cases if not each.is_row), *rows]
 
     @property
     def files(self) -> dict[str, str]:
@@ -54,57 +75,88 @@ class Suite:
         return self.texts | {problem.path: text for problem, text in self.broken.items() if text}
 
     def by_id(self) -> dict[str, FiledCase]:
-        """An id comes from the name, so it outlasts an edit. Namesakes are told apart by order."""
+        """An id comes from the name, so it outlasts an edit. Namesakes are told apart by order.
+
+        Rows have none, as a table is run and shown whole.
+        """
         seen, found = Counter[str](), {}
-        for each in self.cases:
+        for each in (each for each in self.cases if not each.is_row):
             seen[name := f"{each.subject} {each.case.title}"] += 1
             found[digest(f"{seen[name]} {name}")[:10]] = each
         return found
+
+    def chosen(self, id: str) -> list[FiledCase]:
+        """The case or the table with this id."""
+        tables = {table_id(path): each.cases for path, each in self.tables.items()}
+        return ({key: [each] for key, each in self.by_id().items()} | tables).get(id, [])
 
     @property
     def warnings(self) -> list[Problem]:
         return [
             Problem(path=each.path, line=each.line, severity="warning", message=message)
-            for each in self.cases
+            for each in self.written
             for message in each.case.unused(each.kind)
-        ]
+        ] + [each for table in self.tables.values() for each in table.warnings]
+
+
+def table_id(case_file: str) -> str:
+    return digest(f"table {case_file}")[:10]
 
 
 def load_cases(location: Location) -> Suite:
     suite = Suite()
-    files = (each for folder in location.tests for each in sorted(folder.glob("*")))
-    for file in (each for each in files if is_case_file(each.name) and each.is_file()):
+    for file in filter(Path.is_file, case_files(location.tests)):
         path, text = os.path.relpath(file, location.root), ""
         try:
             suite.cases += stored_cases(path, text := read_text(file))
             suite.texts[path] = text
+            suite.add_table(location, path, text)
         except FileError as fault:
             problem = Problem(path=path, line=fault.line, severity="error", message=str(fault))
             suite.broken[problem] = text
     return suite
 
 
+@dataclass(frozen=True)
+class _Parsed:
+    """`line` is that of `examples`."""
+
+    cases: list[FiledCase]
+    subject: str = ""
+    examples: Examples | None = None
+    line: int | None = None
+
+
 def stored_cases(path: str, text: str) -> Sequence[FiledCase]:
     """As `parse_cases`, but remembered: a page that shows cases asks for them again and again."""
+    return _stored(path, text).cases
+
+
+def _stored(path: str, text: str) -> _Parsed:
     if isinstance(found := _remembered(path, text), FileError):
         raise FileError(str(found), found.line)
     return found
 
 
 @lru_cache(maxsize=256)
-def _remembered(path: str, text: str) -> list[FiledCase] | FileError:
+def _remembered(path: str, text: str) -> _Parsed | FileError:
     try:
-        return parse_cases(path, text)
+        return _parse(path, text)
     except FileError as fault:
         return fault.with_traceback(None)
 
 
 def parse_cases(path: str, text: str) -> list[FiledCase]:
+    """Those that are written in the file, without the rows of its table."""
+    return _parse(path, text).cases
+
+
+def _parse(path: str, text: str) -> _Parsed:
     if not _OUR_KEY.search(text):
-        return []  # a project may keep other YAML among its tests, of any shape
+        return _Parsed([])  # a project may keep other YAML among its tests, of any shape
     document = parse(text)
     if not {"object", "primitive", "case", "cases"} & {*map(plain_key, document.values)}:
-        return []
+        return _Parsed([])
     try:
         file = CaseFile.model_validate(document.values)
     except ValidationError as error:
@@ -117,7 +169,7 @@ def parse_cases(path: str, text: str) -> list[FiledCase]:
         except ValueError as error:
             raise FileError(f"Case {index + 1} is wrong: {error}.", line) from None
         found.append(FiledCase(file.kind, file.subject, path, line, case))
-    return found
+    return _Parsed(found, file.subject, file.examples, document.line("examples"))
 
 
 def parse_case(text: str, kind: Kind) -> Case:
@@ -185,7 +237,8 @@ def _extended(path: str, old: str | None, new: NewCases, fresh: Sequence[dict[st
         key = next((each for each in tree if plain_key(each) == "cases"), "cases")
         if not tree.get(key):
             tree[key] = []
-        if not isinstance(tree[key], list) or not (old is None or len(tree) == 2):
+        others = [each for each in tree if plain_key(each) != "examples"]
+        if not isinstance(tree[key], list) or not (old is None or len(others) == 2):
             raise FileError("It holds something else.")
         tree[key].extend(map(_readable, fresh))
 

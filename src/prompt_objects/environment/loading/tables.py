@@ -1,18 +1,26 @@
 """The rows of a table as examples for an object. A row that cannot be scored is told of."""
 
+import json
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from prompt_objects.core.definitions import Problem, PromptObject
 from prompt_objects.core.output import SchemaMismatch
 from prompt_objects.core.text import as_items, as_text, counted, one_line
+from prompt_objects.environment.case_files import TABLE_SUFFIXES, table_in
 from prompt_objects.environment.files import FileError
-from prompt_objects.environment.formats.case_file import Case, FiledCase, Stub
+from prompt_objects.environment.formats.case_file import Case, Examples, FiledCase, Stub
 from prompt_objects.environment.formats.labels import LabelReader
 from prompt_objects.environment.formats.table_file import Grid, column_key, read_bytes, read_grid
+from prompt_objects.environment.known import real
+from prompt_objects.environment.layout import TESTS
+from prompt_objects.environment.loading.loader import Loader
+from prompt_objects.environment.location import Location
 
 _WARNINGS_OF_A_KIND = 10
 _NO_LABEL = re.compile(r"|#(N/A|REF!|VALUE!|NAME\?|DIV/0!)")
@@ -39,6 +47,47 @@ def load_table(file: Path, po: PromptObject, input: str | None, expect: Sequence
         return parse_table(str(file), read_bytes(file), po, input, as_items(expect), {})
     except FileError as fault:
         raise fault.at(file) from None
+
+
+def pointed_table(location: Location, path: str, subject: str, examples: Examples) -> Table:
+    """The one that the case file at `path` points to."""
+    folder, shown = (location.root / path).parent, one_line(examples.file, 100)
+    file = table_in(folder, examples.file)
+    if not file or real(file) != real(folder) / file.relative_to(folder):
+        raise FileError(
+            f"{shown!r} is no table in {TESTS}/. Keep the table there, and give its path from "
+            f"there, with no link on the way. It ends in one of {', '.join(TABLE_SUFFIXES)}."
+        )
+    table = os.path.relpath(file, location.root)
+    if not os.path.isfile(file):  # noqa: PTH113 (it never raises)
+        raise FileError(f"There is no table {one_line(table)}. Give its path from {TESTS}/.")
+    po = _loader(location).current().objects.get(subject)
+    # An object that is gone is reported as such, and not as a fault of the table.
+    schema = po.output_schema if po else {"type": "object"} if examples.expect[1:] else None
+    try:
+        found = _remembered(table, read_bytes(file), subject, json.dumps(schema), examples)
+    except FileError as fault:
+        found = fault
+    if isinstance(found, FileError):
+        raise FileError(str(found.at(table)))
+    return found
+
+
+@lru_cache(maxsize=4)
+def _loader(location: Location) -> Loader:
+    return Loader(location, only_reading=True)
+
+
+@lru_cache(maxsize=16)
+def _remembered(
+    path: str, data: bytes, subject: str, schema: str, examples: Examples
+) -> Table | FileError:
+    """A page that shows cases asks for them again and again."""
+    po = PromptObject(subject, "", "", "", "", output_schema=json.loads(schema))
+    try:
+        return parse_table(path, data, po, examples.input, examples.expect, examples.stubs)
+    except FileError as fault:
+        return fault.with_traceback(None)
 
 
 def parse_table(

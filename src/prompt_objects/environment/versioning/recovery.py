@@ -135,7 +135,11 @@ class Recovery:
                 continue
             old = _blob(self._git, blob) if blob else None
             # Line endings alone are no edit: git may have changed them on checkout.
-            if lines := changed_lines(decode(old or b""), decode(new or b"")):
+            try:
+                lines = changed_lines(decode(old or b""), decode(new or b""))
+            except FileError:  # such as a table in xlsx
+                lines = ["It is not UTF-8 text, so its changes are not shown."]
+            if lines:
                 change = "added" if old is None else "deleted" if new is None else "edited"
                 edits.append(OutsideEdit(path=path, change=change, diff="\n".join(lines)))
         return edits

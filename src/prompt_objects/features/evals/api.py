@@ -1,6 +1,5 @@
 """`Environment.cases`: what a person does with cases."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Unpack
@@ -10,8 +9,8 @@ from pydantic import BaseModel
 from prompt_objects.core.capability import Edit, NewCases
 from prompt_objects.core.errors import Conflict, InvalidInput, NotFound
 from prompt_objects.core.text import as_items
-from prompt_objects.core.verdicts import CaseResult, Verdict
-from prompt_objects.environment.loading.cases import edit_adding, load_cases
+from prompt_objects.core.verdicts import Verdict
+from prompt_objects.environment.loading.cases import Suite, edit_adding, load_cases
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.evals.budget import CaseBudget
 from prompt_objects.features.evals.feedback.files import Feedback, FeedbackFiles
@@ -23,10 +22,16 @@ from prompt_objects.features.evals.improve.views import Improvement, SearchPlan,
 from prompt_objects.features.evals.object_cases import ObjectCases
 from prompt_objects.features.evals.pinning import case_from
 from prompt_objects.features.evals.refusals import Refusal, RefusalLog
-from prompt_objects.features.evals.report import CaseReport, Report
+from prompt_objects.features.evals.report import Report
 from prompt_objects.features.evals.results import ResultLog
 from prompt_objects.features.evals.runner import open_runner
-from prompt_objects.features.evals.suite import case_problems, select_cases
+from prompt_objects.features.evals.suite import (
+    case_problems,
+    select_cases,
+    table_suite,
+    table_within,
+)
+from prompt_objects.features.evals.suite_run import SuiteRun, TestProgress
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import check_label, check_type, checked_text
 from prompt_objects.runtime.process.blocking import in_own_thread
@@ -46,7 +51,7 @@ class Pinned(BaseModel, frozen=True):
 class Cases:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self.of_objects = ObjectCases(host, lambda name, only: self.test(name, only=only))
+        self.of_objects = ObjectCases(host, self.test)
 
     async def test(
         self,
@@ -59,17 +64,31 @@ class Cases:
         max_cost: float | None = None,
         workdir: str | Path | None = None,
         only: str | None = None,
+        examples: str | Path | None = None,
+        input: str | None = None,
+        expect: Sequence[str] = (),
+        min_score: float | None = None,
+        on_progress: Callable[[TestProgress], None] | None = None,
     ) -> Report:
-        """Run the cases of one object or primitive, or all, or `only` the one with this id."""
+        """Run the cases of one object or primitive, or all, or `only` the one with this id.
+
+        With `examples`, the rows of that table are run in their place.
+        """
         host = self._host
         folder, models = host.workdir(workdir), as_items(models)
         if not 1 <= repeat <= MAX_REPEAT:
             raise InvalidInput(f"Repeat the cases from 1 to {MAX_REPEAT} times.")
+        if min_score is not None and not 0 <= min_score <= 1:
+            raise InvalidInput("The least score is from 0 to 1, such as 0.8 for 80%.")
         registry = host.registry(max_age=0)
-        suite = select_cases(
-            await in_own_thread(lambda: load_cases(host.location)), subject, registry
-        )
-        cases = [case for id, case in suite.by_id().items() if only in (None, id)]
+
+        def load() -> Suite:
+            if examples or input or expect:
+                return table_suite(registry, subject, examples, input, expect)
+            return select_cases(load_cases(host.location), subject, registry)
+
+        suite = await in_own_thread(load)
+        cases = suite.cases if only is None else suite.chosen(only)
         if only is not None and not cases:
             raise NotFound("That case is gone, or has another name now. Choose it again.")
         problems = [*case_problems(suite, registry)]
@@ -86,26 +105,27 @@ class Cases:
                 await host.models.get(po, model)
         # Models are compared fairly only under one judge.
         judge = host.models.pool.id_of(judge_model) if judge_model else chosen[0]
+        run = SuiteRun(
+            host, registry, tries, repeat, judged_as_usual=not (judge_model or chosen[1:])
+        )
         limits = host.manifest.limits
+        enough = limits.model_calls * repeat * len(chosen) + run.calls_for_examples()
         budget = CaseBudget(
-            limits.model_calls * repeat * len(chosen) if max_calls is None else max_calls,
+            enough if max_calls is None else max_calls,
             limits.cost_usd if max_cost is None else max_cost,
             has_flags=True,
         )
-        log, ended = ResultLog(host), defaultdict[int, list[CaseResult]](list)
-
-        async def keep(index: int, result: CaseResult) -> None:
-            """Case by case, so that a test that is stopped keeps what it has learned."""
-            (same := ended[index % len(tries)]).append(result)
-            filed, _ = tries[index % len(tries)]
-            if len(same) == repeat and (po := registry.definitions.objects.get(filed.subject)):
-                await log.add(po, filed, CaseReport.of(same))
-
-        await log.prune(suite)
+        if not examples:
+            await ResultLog(host).prune(suite)
         async with open_runner(host, budget, folder, judge) as runner:
-            results = await runner.try_all(registry, tries * repeat, keep)
-            reports = [CaseReport.of(results[index :: len(tries)]) for index in range(len(tries))]
-            return Report(cases=reports, problems=problems, **vars(runner.spend))
+            reports = await run.run(runner, problems, on_progress or (lambda _: None))
+            spend = vars(runner.spend)
+        scores = await run.scores(suite)
+        return Report(cases=reports, problems=problems, scores=scores, min_score=min_score, **spend)
+
+    def table_within(self, written: str) -> Path:
+        """The table at a path that a request over HTTP gives."""
+        return table_within(self._host, written)
 
     async def improve(
         self,

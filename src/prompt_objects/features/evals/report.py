@@ -8,13 +8,16 @@ from xml.etree import ElementTree
 from pydantic import BaseModel, computed_field
 
 from prompt_objects.core.definitions import Problem
+from prompt_objects.core.text import counted
 from prompt_objects.core.verdicts import CaseResult
+from prompt_objects.environment.loading.cases import FiledCase
+from prompt_objects.features.evals.scoring import ScoreReport
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class CaseReport(BaseModel, frozen=True):
-    """One case on one model, which is None for a primitive."""
+    """One case on one model, which is None for a primitive. `row` is its number in a table."""
 
     subject: str
     name: str
@@ -22,10 +25,13 @@ class CaseReport(BaseModel, frozen=True):
     model: str | None
     passed: int
     tries: list[CaseResult]
+    example: bool = False
+    row: int | None = None
 
     @classmethod
-    def of(cls, tries: Sequence[CaseResult]) -> Self:
+    def of(cls, tries: Sequence[CaseResult], filed: FiledCase) -> Self:
         named = tries[0].model_dump(include={"subject", "name", "path", "model"})
+        named |= {"example": filed.case.example, "row": filed.line if filed.is_row else None}
         return cls(**named, passed=sum(t.status == "passed" for t in tries), tries=list(tries))
 
     @property
@@ -45,18 +51,39 @@ class ModelReport(BaseModel, frozen=True):
 
 
 class Report(BaseModel, frozen=True):
-    """`model_calls` and `cost_usd` are all that was spent, judges included."""
+    """`model_calls` and `cost_usd` are all that was spent, judges included.
+
+    With a `min_score`, an example need not pass, but each score that has examples must reach it.
+    """
 
     cases: list[CaseReport]
     problems: list[Problem]
     model_calls: int = 0
     cost_usd: float = 0
+    scores: list[ScoreReport] = []
+    min_score: float | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def ok(self) -> bool:
         loads = all(each.severity != "error" for each in self.problems)
-        return loads and all(each.passed == len(each.tries) for each in self.cases)
+        passes = all(each.passed == len(each.tries) for each in self._required)
+        return loads and passes and not any(map(self.shortfall, self.scores))
+
+    @property
+    def _required(self) -> list[CaseReport]:
+        scored = set() if self.min_score is None else {each.subject for each in self.scores}
+        return [each for each in self.cases if not (each.example and each.subject in scored)]
+
+    def shortfall(self, scored: ScoreReport) -> str | None:
+        """Why a score does not do."""
+        if self.min_score is None or not scored.examples:
+            return None
+        if scored.errors:
+            return f"The score is not known, as {counted(scored.errors, 'case')} could not run."
+        if scored.score.rate < self.min_score:
+            return f"{scored.score} is below the least score, {self.min_score * 100:g}%."
+        return None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -80,7 +107,11 @@ class Report(BaseModel, frozen=True):
         for problem in self.problems:
             if problem.severity == "error":
                 add(problem.path, "loads", 0, "error", str(problem))
-        for each in self.cases:
+        for scored in self.scores if self.min_score is not None else ():
+            if scored.examples:
+                name, fault = f"score on {scored.label} [{scored.model}]", self.shortfall(scored)
+                add(scored.subject, name, 0, fault and "failure", fault or "")
+        for each in self._required:
             name = f"{each.name} [{each.model}]" if len(self.models) > 1 else each.name
             tag = {"failed": "failure", "error": "error"}.get(each.worst.status)
             seconds, rate = sum(t.seconds for t in each.tries), f"{each.passed}/{len(each.tries)}"

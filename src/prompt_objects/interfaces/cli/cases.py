@@ -33,6 +33,13 @@ from prompt_objects.interfaces.terminal.output import note, say, say_diff, say_j
 )
 @click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Model calls for all cases.")
 @click.option("--max-cost", type=click.FloatRange(0), metavar="USD", help="Cost of all cases.")
+@params.examples_options
+@click.option(
+    "--min-score",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help="Examples need not all pass, if the score is at least this, such as 0.8.",
+)
 @click.option(
     "--junit",
     metavar="FILE",
@@ -45,12 +52,12 @@ from prompt_objects.interfaces.terminal.output import note, say, say_diff, say_j
 async def run_tests(
     env: str | None, po: str | None, junit: Path | None, as_json: bool, **options: Any
 ) -> int:
-    """Run the cases in tests/ against the real model.
+    """Run the cases in tests/, or a table, against the real model.
 
     PO may be a primitive too. Stubs answer calls, and nothing has any effect. Exits with 1 unless
-    every try of every case passes.
+    every try of every case passes. With --min-score, examples count by their score.
     """
-    from prompt_objects.interfaces.terminal.reports import say_report
+    from prompt_objects.interfaces.terminal.reports import progress_on, say_report
     from prompt_objects.interfaces.terminal.screens import open_screen
 
     options["models"] = [each for given in options["models"] for each in given.split(",")]
@@ -60,7 +67,7 @@ async def run_tests(
     screen.activity = "Running the cases"
     async with open_app(find(env)) as opened:
         with screen.shown():
-            report = await opened.cases.test(po, **options)
+            report = await opened.cases.test(po, **options, on_progress=progress_on(screen))
     if as_json:
         say_json(report)
     else:

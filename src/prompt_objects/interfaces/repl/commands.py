@@ -282,12 +282,14 @@ async def _pin(session: ReplSession, name: str) -> None:
 @command("test", "[OBJECT]", lambda session: session.env.registry.definitions.objects)
 async def _test(session: ReplSession, name: str) -> None:
     """Run the cases of this object, or of another."""
-    from prompt_objects.interfaces.terminal.reports import say_report
+    from prompt_objects.interfaces.terminal.reports import progress_on, say_report
 
     screen, models = open_screen(remarks=False), [session.model] if session.model else []
     screen.activity = "Running the cases"
     with interruptible(), screen.shown():
-        report = await session.env.cases.test(name or session.po_name, models=models)
+        report = await session.env.cases.test(
+            name or session.po_name, models=models, on_progress=progress_on(screen)
+        )
     say_report(report)
     if not report.ok:
         session.exit_codes.add(FAILED)

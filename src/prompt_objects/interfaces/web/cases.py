@@ -66,6 +66,10 @@ class Trial(Body):
     repeat: int = 1
     max_calls: int | None = Field(None, ge=1)
     max_cost: float | None = Field(None, ge=0)
+    examples: Line | None = Field(None, description="A table in the environment or its workdir.")
+    input: Line | None = Field(None, description="Its column of messages.")
+    expect: list[Line] = Field([], max_length=100, description="Its columns of right answers.")
+    min_score: float | None = Field(None, ge=0, le=1)
 
 
 class CaseChange(Body, CaseEdit):
@@ -125,7 +129,8 @@ async def list_feedback(thread_id: str, env: Env) -> FeedbackList:
 @router.post("/test")
 async def run_cases(trial: Trial, env: Env) -> Report:
     """Run cases against the real model. 200 whether or not they pass: read `ok`."""
-    return await env.cases.test(**trial.model_dump())
+    table = trial.examples and env.cases.table_within(trial.examples)
+    return await env.cases.test(**trial.model_dump(exclude={"examples"}), examples=table)
 
 
 @router.get("/prompt_objects/{po_name}/cases")
