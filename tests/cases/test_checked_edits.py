@@ -88,7 +88,7 @@ async def test_a_check_that_cannot_run_lets_nothing_through(reader, model, troub
     if trouble == "provider":
         model.script(*[fails(401, "Bad key")] * 2, when=HARMLESS)
     elif trouble == "budget":
-        reader.manifest(limits={"model_calls": 3})
+        reader.manifest(limits={"check_calls": 1})
     else:
         reader.write("tests/reader.yml", CASE.replace("expect", "expcet"))
     async with reader.open() as env:

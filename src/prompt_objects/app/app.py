@@ -54,7 +54,7 @@ from prompt_objects.runtime.env_data import WorkspaceData
 from prompt_objects.runtime.follow import Delta, follow
 from prompt_objects.runtime.fork import Edits, Fork
 from prompt_objects.runtime.loop.engine import Engine
-from prompt_objects.runtime.loop.hooks import Hooks, ProposedChange
+from prompt_objects.runtime.loop.hooks import Hooks, PayingTree, ProposedChange
 from prompt_objects.runtime.retry import Retry
 
 if TYPE_CHECKING:
@@ -117,7 +117,9 @@ class App:
             raise InvalidInput("This environment is open already. Use one `async with` for it.")
         host = self._host
         host.open()
-        hooks = Hooks(self._check_change, watch_call=CallWatcher(self._store, host.journal))
+        hooks = Hooks(
+            self._check_change, self._run_cases, watch_call=CallWatcher(self._store, host.journal)
+        )
         if not self._is_temporary:
             remember(self.models.home, self.location)
         host.journal.observer = start_tracing(host.journal, self.location.name)
@@ -325,6 +327,11 @@ class App:
         from prompt_objects.features.evals.gate import check_proposed
 
         return await check_proposed(self._host, proposed)
+
+    async def _run_cases(self, payer: PayingTree, po_name: str) -> Verdict:
+        from prompt_objects.features.evals.gate import run_cases
+
+        return await run_cases(self._host, payer, po_name)
 
     @cached_property
     def _eraser(self) -> "Eraser":

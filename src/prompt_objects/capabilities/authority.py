@@ -117,6 +117,12 @@ class Review:
             found.append("This writes into a folder of your own markdown files.")
         return found
 
+    def grounds_to_see(self, po: PromptObject) -> list[str]:
+        """Why a person must decide before the maker reads what an object does in its cases."""
+        if beyond := sorted(self._was(po.name).reach - self._of_maker.reach):
+            return [f"{po.name} can use {', '.join(beyond)}, which {self.maker} cannot."]
+        return list(self._new_leaks([po]))
+
     def _reach_beyond_maker(self, po: PromptObject) -> Iterator[str]:
         if not (beyond := self._will_be(po.name).reach - self._of_maker.reach):
             return

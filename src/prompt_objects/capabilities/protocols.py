@@ -14,6 +14,7 @@ from prompt_objects.core.definitions import Definitions, PromptObject
 from prompt_objects.core.events import ArtifactMode, ArtifactRendered, CapabilityKind
 from prompt_objects.core.model import Tool
 from prompt_objects.core.quotations import RecallRequest
+from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import Run
 from prompt_objects.environment.closed import ClosedPaths
 from prompt_objects.environment.runnable import RunnablePaths
@@ -172,6 +173,9 @@ class CallContext(Context, Protocol):
 
     async def recall(self, request: RecallRequest) -> str:
         """From what was said in this workspace. The call takes on the marks of what it quotes."""
+
+    async def run_cases(self, po: PromptObject) -> Verdict | Result | Wait:
+        """Lists all that fail, and as `blocking` all that could not run. It marks the call."""
 
     async def put_blob(self, data: bytes) -> str:
         """For the `memo` of the `Wait` that the call is about to return, and stored with that."""

@@ -137,7 +137,8 @@ class Registry:
                     [name for name in named if "_" in name][:_UNIVERSALS_FOR_SMALL_MODELS]
                 )
             else:
-                chosen.update(named, OFFERED)
+                useless = () if self.definitions.has_cases else ("run_cases",)
+                chosen.update(named, OFFERED.keys() - useless)
             if has_cut_result:
                 chosen.add(READ_RESULT.name)
             chosen = {name for name in chosen if self.kind(name) != "mcp"}

@@ -20,7 +20,7 @@ def skill_loader(skills: Mapping[str, Skill], root: Path) -> Primitive:
             raise NotFound(f"There is no skill {name[:80]!r}. {suggest(name, skills)}")
         manual = root / skill.path
         folder = manual.parent.resolve()
-        files = [each for each in _files(folder) if each != manual.name]
+        files = [each for each in skill_files(folder) if each != manual.name]
         if file and file != manual.name:
             if (file := file.removeprefix("./")) not in files:
                 raise NotFound(f"{name} has no file {file[:200]!r}. {suggest(file, files)}")
@@ -38,7 +38,7 @@ def skill_loader(skills: Mapping[str, Skill], root: Path) -> Primitive:
     return primitive(repeatable=True)(load_skill)
 
 
-def _files(folder: Path) -> list[str]:
+def skill_files(folder: Path) -> list[str]:
     """No hidden file, and no link, which could lead anywhere."""
     found = (each for each in folder.rglob("*") if each.is_file() and each.resolve() == each)
     names = (each.relative_to(folder).as_posix() for each in found)

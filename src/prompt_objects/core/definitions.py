@@ -29,6 +29,7 @@ class Limits(BaseModel, frozen=True):
 
     model_calls: Count = 200
     cost_usd: Dollars = 5
+    check_calls: Count = 2000
     tool_calls: Count | None = None
     stored_mb: Annotated[float, Field(gt=0)] | None = None
     daily_cost_usd: Dollars = 10
@@ -206,6 +207,8 @@ class Definitions:
     """Of these two, only those that plug-ins define."""
     unavailable: Mapping[str, str] = field(default_factory=dict)
     """Primitives that have a file and cannot be called, each with the reason."""
+    has_cases: bool = False
+    """Whether there is any file that may hold cases. They are read only when needed."""
     trusted: bool = True
     """If not, no timer runs and each guarded call asks. Its Python and grants are left out."""
 

@@ -442,6 +442,14 @@ class ChangeChecked(BaseModel, frozen=True):
     verdict: Verdict
 
 
+class CasesRun(BaseModel, frozen=True):
+    """What `run_cases` used. Its `verdict` lists no case."""
+
+    kind: Literal["cases_run"] = "cases_run"
+    call_id: str
+    verdict: Verdict
+
+
 class ArtifactRendered(BaseModel, frozen=True):
     """`html` is a blob. Revisions are numbered within a title; `version` gives it a new id."""
 
@@ -544,6 +552,7 @@ Event = Annotated[
     | FilesUndone
     | Erased
     | ChangeChecked
+    | CasesRun
     | ChangeIntended,
     Field(discriminator="kind"),
 ]

@@ -4,12 +4,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from prompt_objects.core.marks import Mark, MarkSource
 from prompt_objects.core.scores import Difference, Score
 from prompt_objects.core.text import counted, one_line
 from prompt_objects.core.views import Usage
 
 _MOST_NAMED = 3
 _UNLIKELY = 0.05
+_REPORT = "the report of a failing case"
 
 
 class CaseResult(BaseModel, frozen=True):
@@ -27,6 +29,9 @@ class CaseResult(BaseModel, frozen=True):
     results: tuple[str, ...] = ()
     usage: Usage = Usage()
     seconds: float = 0
+    # It read a real file or the clock; it read outside text, also if that was a stub's.
+    read_live: bool = False
+    read_outside: bool = False
 
     @property
     def title(self) -> str:
@@ -72,6 +77,13 @@ class Verdict(BaseModel, frozen=True):
     before: Score | None = None
     after: Score | None = None
     difference: Difference | None = None
+
+    @property
+    def mark(self) -> Mark:
+        """For whoever is told of the listed cases, which hold what was said or read elsewhere."""
+        listed, source = (*self.blocking, *self.failing), MarkSource(what=_REPORT)
+        is_outside = any(each.read_outside for each in listed)
+        return Mark(private=(source,) * bool(listed), outside=(source,) * is_outside)
 
     @property
     def scores(self) -> str:

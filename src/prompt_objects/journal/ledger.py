@@ -211,9 +211,9 @@ class Ledger:
         return all_calls, all_bytes
 
     def charge(self, tree_id: str, now: float, spend: Spend) -> None:
-        """Charge a tree for model calls whose events are in another journal, as a check's are."""
+        """Charge a tree for the model calls of a check, whose events are in another journal."""
         used = (now, spend.model_calls, spend.cost_usd)
-        charge_tree(self._connection, tree_id, *used)
+        charge_tree(self._connection, tree_id, *used, is_check=True)
         charge_objects(self._connection, [self.root_object(tree_id)], *used)
 
     def is_granted(self, *keys: str) -> bool:

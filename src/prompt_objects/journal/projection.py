@@ -116,7 +116,7 @@ def project(connection: Connection, entry: ev.Entry) -> None:
             _count_message(connection, entry)
         case ev.Forked():
             _set_run(connection, run=run, calls=0)
-        case ev.ChangeChecked():
+        case ev.ChangeChecked() | ev.CasesRun():
             _note_check(connection, entry, event)
         case ev.CutOff():
             _drop_deltas(connection, run=run)
@@ -253,7 +253,9 @@ def _chain(connection: Connection, place: ev.Place) -> list[str]:
     return list(dict.fromkeys([*callers, place.po_name]))
 
 
-def _note_check(connection: Connection, entry: ev.Entry, event: ev.ChangeChecked) -> None:
+def _note_check(
+    connection: Connection, entry: ev.Entry, event: ev.ChangeChecked | ev.CasesRun
+) -> None:
     """Add the cases' usage to the run's. The tree and its root paid already, call by call."""
     verdict = event.verdict
     usage = {
@@ -266,14 +268,21 @@ def _note_check(connection: Connection, entry: ev.Entry, event: ev.ChangeChecked
     connection.execute(update(runs).where(_THIS_RUN).values(totals), {"run": entry.place.run_id})
     delegates = _chain(connection, entry.place)[1:]
     charge_objects(connection, delegates, entry.at, verdict.model_calls, verdict.cost_usd)
-    if verdict.blocking:
+    if isinstance(event, ev.ChangeChecked) and verdict.blocking:
         connection.execute(insert(refusals).values(id=event.check_id, position=entry.cursor))
 
 
 def charge_tree(
-    connection: Connection, tree_id: str | None, at: float, calls: int, cost: float
+    connection: Connection,
+    tree_id: str | None,
+    at: float,
+    calls: int,
+    cost: float,
+    *,
+    is_check: bool = False,
 ) -> None:
-    [[attended]] = _add_to_tree(connection, tree=tree_id, calls=calls, cost=cost)
+    """The calls of a check count towards the day, and not towards the tree's own."""
+    [[attended]] = _add_to_tree(connection, tree=tree_id, calls=0 if is_check else calls, cost=cost)
     if not attended:
         today = upsert(connection, daily_usage)
         totals = {

@@ -55,7 +55,7 @@ def _uses(event: ev.Event) -> Iterator[tuple[str, Used]]:
                     cost_usd=tokens.cost_usd or 0,
                 )
                 yield event.model, used
-        case ev.ChangeChecked(verdict=verdict) if verdict.by_model:
-            yield from verdict.by_model.items()
+        case ev.ChangeChecked() | ev.CasesRun() if event.verdict.by_model:
+            yield from event.verdict.by_model.items()
         case ev.ChangeChecked(verdict=verdict) if verdict.usage.calls:  # from an older bundle
             yield UNKNOWN_MODEL, Used(**vars(verdict.usage) | {"cost_usd": verdict.cost_usd})

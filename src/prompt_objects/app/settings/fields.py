@@ -34,6 +34,7 @@ HELP = {
     },
     "Limits": {
         "limits.deadline": "How long the work on one message may take, as 90s, 30m or 2h.",
+        "limits.check_calls": "Model calls for the cases that one message runs or is held to.",
         "limits.tool_calls": "Tool calls for one message, those of sandboxed code included.",
         "limits.stored_mb": "Megabytes that one message's runs may add to the journal.",
         "limits.depth": "The longest chain of delegations.",

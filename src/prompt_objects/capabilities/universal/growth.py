@@ -6,7 +6,7 @@ from pydantic import BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
 from prompt_objects.capabilities.protocols import CallContext
-from prompt_objects.capabilities.universal.growth_cases import add_case
+from prompt_objects.capabilities.universal.growth_cases import add_case, run_cases
 from prompt_objects.capabilities.universal.growth_primitives import (
     create_primitive,
     delete_primitive,
@@ -189,6 +189,7 @@ OFFERED: tuple[Primitive, ...] = (
     request_primitive,
     modify_prompt,
     add_case,
+    run_cases,
 )
 
 ALIASES: dict[Primitive, Primitive] = {

@@ -1,7 +1,5 @@
 """`verify_primitive`: trying a primitive on inputs whose results are known."""
 
-import json
-from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, WithJsonSchema
@@ -13,6 +11,7 @@ from prompt_objects.capabilities.universal.growth_support import (
     plans_change,
     target_of,
 )
+from prompt_objects.core.answers import reads_as
 from prompt_objects.core.capability import Change, NewCases, Result, Wait
 from prompt_objects.core.errors import Denied, InvalidInput, PromptObjectsError
 from prompt_objects.core.text import as_text, one_line
@@ -133,13 +132,3 @@ def _missed(case: Case, result: Result) -> str | None:
     if case.expected_contains is not None and as_text(case.expected_contains) not in result.text:
         return f"expected it to contain {one_line(as_text(case.expected_contains), 500)}"
     return None
-
-
-def reads_as(expected: object, text: str) -> bool:
-    if as_text(expected) == text or (expected is None and text == "Done."):
-        return True
-    with suppress(ValueError, RecursionError):
-        wanted = json.loads(expected) if isinstance(expected, str) else expected
-        value = json.loads(text)
-        return bool(value == wanted) and isinstance(value, bool) == isinstance(wanted, bool)
-    return False

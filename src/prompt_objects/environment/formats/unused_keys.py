@@ -14,9 +14,9 @@ from prompt_objects.core.model_settings import ModelSettings
 
 MANIFEST_LIMITS = (
     *("workers", "provider_calls", "event_days", "keep_days"),
-    *("schedules", "schedule_gap"),
+    *("schedules", "schedule_gap", "check_calls"),
 )
-"""These bind a whole process or journal, so no object can have its own."""
+"""These are the same for a whole process or journal, so no object can have its own."""
 
 _FIELD = r"[\d*][\d*/,-]*"
 _CRON = re.compile(rf"(?=.*\*)({_FIELD} +){{2}}([\w*?/,#-]+ +){{2}}[\w*?/,#-]+|@(hour|dai|week)ly")

@@ -21,6 +21,8 @@ from prompt_objects.environment.layout import (
     OBJECTS,
     SKILL,
     definition_files,
+    files_in,
+    is_case_file,
     is_object_file,
     ruby_files,
 )
@@ -53,7 +55,7 @@ class Loader:
         self._definitions = Definitions(
             objects_folder="" if location.plain else OBJECTS, root=location.root
         )
-        self._is_trusted = True
+        self._is_trusted, self._has_cases = True, False
         self._earlier_model: str | None = None
         self._running: dict[str, str] = {}
         self._scanned_at = -float("inf")
@@ -62,6 +64,10 @@ class Loader:
         """The files of Python that would run in process, as of the last `current`."""
         return list(filter(is_python, self._files))
 
+    def running(self) -> Mapping[str, str]:
+        """The text of each of those files that does run."""
+        return self._running
+
     def current(self, max_age: float = 0) -> Definitions:
         """The definitions. It returns the same object for as long as no file has changed."""
         with self._lock:
@@ -69,9 +75,9 @@ class Loader:
             if started - self._scanned_at < max_age:
                 return self._definitions
             files, stamps = self._scan()
-            before = self._is_trusted, self._earlier_model
-            now = self._location.trusted, self._location.earlier_model()
-            self._is_trusted, self._earlier_model = now
+            before = self._is_trusted, self._earlier_model, self._has_cases
+            now = self._location.trusted, self._location.earlier_model(), self._finds_cases()
+            self._is_trusted, self._earlier_model, self._has_cases = now
             retries = self._failures != self._saving_times(self._failures)
             if retries or files != self._files or now != before:
                 may_run = self._is_trusted and not self._only_reading
@@ -84,6 +90,10 @@ class Loader:
                 self._good_manifest = self._definitions.manifest if manifest else None
             self._files, self._stamps, self._scanned_at = files, stamps, started
             return self._definitions
+
+    def _finds_cases(self) -> bool:
+        files = (each for folder in self._location.tests for each in files_in(folder, ""))
+        return any(is_case_file(each.name) for each in files)
 
     def _run(self, sources: dict[str, str], plugins: Sequence[str]) -> None:
         self._exports, self._running = self._python.update(sources), sources
@@ -212,6 +222,7 @@ class Loader:
         definitions = assemble(
             self._definitions, files, python, self._python.imported, self._good_manifest
         )
+        definitions = replace(definitions, has_cases=self._has_cases)
         if self._earlier_model and not definitions.manifest.model:
             manifest = definitions.manifest.model_copy(update={"model": self._earlier_model})
             definitions = replace(definitions, manifest=manifest)

@@ -12,7 +12,7 @@ from prompt_objects.core.text import as_items
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.loading.cases import Suite, edit_adding, load_cases
 from prompt_objects.environment.versioning.history import GitHistory
-from prompt_objects.features.evals.budget import CaseBudget
+from prompt_objects.features.evals.budget import CaseBudget, budget_for_person
 from prompt_objects.features.evals.feedback.files import Feedback, FeedbackFiles
 from prompt_objects.features.evals.feedback.marking import mark, unmark
 from prompt_objects.features.evals.gate import check_change
@@ -212,7 +212,7 @@ class Cases:
         after = host.definitions.registry_of(
             host.definitions.loader.preview([Edit(path=path, old=None, new=text)])
         )
-        budget = CaseBudget(host.manifest.limits.model_calls, host.manifest.limits.cost_usd)
+        budget = budget_for_person(host)
         return await check_change(host, host.registry(), after, budget, host.workdir(), None)
 
     async def refusals(self, count: int = 50, po_name: str | None = None) -> list[Refusal]:

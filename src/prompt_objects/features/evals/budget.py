@@ -1,91 +1,133 @@
-"""Who pays for the model calls of cases."""
+"""Who pays for the model calls of cases.
+
+A tree's checks have calls of their own, `check_calls`. Their dollars come out of the tree's
+`cost_usd`, so that this stays the most that a message can cost. Daily limits count both.
+"""
 
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
+from sqlalchemy import delete, select
+
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.model import Model, ModelReply, ModelRequest
 from prompt_objects.core.providers import provider_of
 from prompt_objects.core.text import counted
-from prompt_objects.journal.ledger import Spend
+from prompt_objects.journal.db.schema import background, trees
+from prompt_objects.journal.ledger import Ledger, Spend
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.host import Host
-from prompt_objects.runtime.limits.budget import overrun
+from prompt_objects.runtime.limits.budget import daily_overrun, tree_overrun
 from prompt_objects.runtime.limits.object_budget import object_overrun
 from prompt_objects.runtime.limits.waiting import in_line
-from prompt_objects.runtime.loop.hooks import ProposedChange
+from prompt_objects.runtime.loop.hooks import PayingTree
 
-
-@dataclass(frozen=True)
-class CaseBudget:
-    """For all the cases together, judges included. `payer` is the tree that proposed a change."""
-
-    model_calls: int
-    cost_usd: float
-    payer: ProposedChange | None = None
-    has_flags: bool = False
-
-    def overrun(self, spend: Spend) -> "BudgetSpent | None":
-        if spend.model_calls >= (calls := self.model_calls):
-            used, flag = f"used their {counted(calls, 'model call')}", "--max-calls"
-        elif spend.cost_usd and spend.cost_usd >= self.cost_usd:
-            used, flag = f"spent their ${self.cost_usd:g}", "--max-cost"
-        else:
-            return None
-        advice = f" Raise {flag} (`{flag[2:].replace('-', '_')}`)." if self.has_flags else ""
-        return BudgetSpent(f"The cases have {used}.{advice}")
+_CALLS_BY_TREE = "check calls"
 
 
 class BudgetSpent(LimitReached):
     code = "budget"
 
 
-def budget_for_check(host: Host, payer: ProposedChange) -> CaseBudget:
-    """What the tree has left, less one call for its model to read the verdict."""
-    settings, objects = payer.settings, payer.before.definitions.objects
-    with host.journal.ledger() as ledger:
-        left = [(settings.model_calls, settings.cost_usd, ledger.tree_spend(payer.tree_id))]
-        if not settings.attended:
-            limits, today = host.manifest.limits, ledger.daily_spend(host.clock())
-            left.append((limits.daily_model_calls, limits.daily_cost_usd, today))
-        if root := objects.get(ledger.root_object(payer.tree_id)):
-            calls, dollars = map(root.limits.stated, ("daily_model_calls", "daily_cost_usd"))
-            left.append((calls, dollars, ledger.object_spend(root.name, host.clock())))
-    return CaseBudget(
-        max(min(most - spend.model_calls for most, _, spend in left if most is not None) - 1, 0),
-        min(most - spend.cost_usd for _, most, spend in left if most is not None),
-        payer,
+@dataclass(frozen=True)
+class CaseBudget:
+    """For all the cases together, judges included. `payer` is the tree that asked for them."""
+
+    model_calls: int
+    cost_usd: float
+    payer: "Payer | None" = None
+    has_flags: bool = False
+    is_for_checks: bool = False
+
+    def overrun(self, spend: Spend, ahead: int = 0) -> BudgetSpent | None:
+        """What forbids the next call, or else one of the `ahead` that would follow it."""
+        if self.payer:
+            with self.payer.host.journal.ledger() as ledger:
+                return self.payer.overrun(ledger, ahead)
+        if spend.model_calls + ahead >= (calls := self.model_calls):
+            if self.is_for_checks:
+                return _out_of_calls(calls)
+            used, flag = f"used their {counted(calls, 'model call')}", "--max-calls"
+        elif spend.cost_usd and spend.cost_usd >= self.cost_usd:
+            used, flag = f"spent their ${self.cost_usd:g}", "--max-cost"
+        else:
+            return None
+        advice = f" Raise {flag} (`{flag[2:].replace('-', '_')}`)." if self.has_flags else ""
+        advice += " Raise `limits: cost_usd` in manifest.yml." * self.is_for_checks
+        return BudgetSpent(f"The cases have {used}.{advice}")
+
+
+def budget_for_person(host: Host) -> CaseBudget:
+    """For a check that no run pays for."""
+    limits = host.manifest.limits
+    return CaseBudget(limits.check_calls, limits.cost_usd, is_for_checks=True)
+
+
+def budget_for_tree(host: Host, tree: PayingTree) -> CaseBudget:
+    calls = host.manifest.limits.check_calls
+    return CaseBudget(calls, tree.settings.cost_usd, Payer(host, tree), is_for_checks=True)
+
+
+def _out_of_calls(limit: int) -> BudgetSpent:
+    return BudgetSpent(
+        f"The checks need more than their {counted(limit, 'model call')}. "
+        "Raise `limits: check_calls` in manifest.yml, then retry."
     )
 
 
-class PaidModel:
-    """Charges each call to the paying tree before it starts, in case the check is interrupted."""
+@dataclass(frozen=True)
+class Payer:
+    host: Host
+    tree: PayingTree
 
-    def __init__(self, host: Host, payer: ProposedChange, model: Model) -> None:
-        self._host, self._payer, self._model = host, payer, model
+    def overrun(self, ledger: Ledger, ahead: int = 0) -> BudgetSpent | None:
+        host, tree_id, settings = self.host, self.tree.tree_id, self.tree.settings
+        limits, now = host.manifest.limits, host.clock()
+        if self._calls(ledger) + ahead >= limits.check_calls:
+            return _out_of_calls(limits.check_calls)
+        spent = tree_overrun(Spend(0, ledger.tree_spend(tree_id).cost_usd), settings)
+        # One call of the day is left for the run to read the verdict.
+        if not spent and not settings.attended:
+            today = ledger.daily_spend(now)
+            spent = daily_overrun(Spend(today.model_calls + ahead + 1, today.cost_usd), limits)
+        objects = self.tree.registry.definitions.objects
+        if not spent and (root := objects.get(ledger.root_object(tree_id))):
+            spent = object_overrun(ledger, root, now, ahead + 1)
+        return BudgetSpent(str(spent)) if spent else None
+
+    def admit(self, tx: Transaction) -> None:
+        """Count a call before it starts, in case the check is interrupted."""
+        if spent := self.overrun(tx.ledger):
+            raise spent
+        if not (calls := self._calls(tx.ledger)):
+            live = select(trees.c.id).where(trees.c.live_runs > 0, trees.c.id == background.c.name)
+            ended = (background.c.kind == _CALLS_BY_TREE) & ~live.exists()
+            tx.connection.execute(delete(background).where(ended))
+        tx.ledger.set_background_state(_CALLS_BY_TREE, self.tree.tree_id, str(calls + 1))
+        tx.ledger.charge(self.tree.tree_id, tx.now, Spend(model_calls=1))
+
+    def _calls(self, ledger: Ledger) -> int:
+        return int(ledger.background_states(_CALLS_BY_TREE).get(self.tree.tree_id, 0))
+
+
+class PaidModel:
+    """Charges each call to the paying tree."""
+
+    def __init__(self, payer: Payer, model: Model) -> None:
+        self._payer, self._model = payer, model
         self.id, self.context_window, self.small = model.id, model.context_window, model.small
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        host, tree_id, settings = self._host, self._payer.tree_id, self._payer.settings
-        limits, objects = host.manifest.limits, self._payer.before.definitions.objects
-
-        def admit(tx: Transaction) -> None:
-            spent = overrun(tx, tree_id, settings, limits)
-            if not spent and (root := objects.get(tx.ledger.root_object(tree_id))):
-                spent = object_overrun(tx.ledger, root, tx.now)
-            if spent:
-                raise BudgetSpent(str(spent))
-            tx.ledger.charge(tree_id, tx.now, Spend(model_calls=1))
-
+        journal, tree = self._payer.host.journal, self._payer.tree
         async with AsyncExitStack() as turn:
             with in_line():
-                slot = self._payer.locks.provider_slot(provider_of(self.id), tree_id)
+                slot = tree.locks.provider_slot(provider_of(self.id), tree.tree_id)
                 await turn.enter_async_context(slot)
-            await host.journal.write(admit)
+            await journal.write(self._payer.admit)
             try:
                 return await self._model.complete(request, on_text)
             finally:
                 if (used := request.meter.tokens) and used.cost_usd:
                     spend = Spend(0, used.cost_usd)
-                    await host.journal.write(lambda tx: tx.ledger.charge(tree_id, tx.now, spend))
+                    await journal.write(lambda tx: tx.ledger.charge(tree.tree_id, tx.now, spend))

@@ -7,7 +7,7 @@ from typing import Any
 
 import regex
 
-from prompt_objects.capabilities.universal.growth_verify import reads_as
+from prompt_objects.core.answers import reads_as, same_answer
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.text import as_text, one_line
 from prompt_objects.environment.formats.case_file import CallPattern, Expect
@@ -52,15 +52,6 @@ def _matches(text: str, pattern: str) -> bool:
         return bool(regex.search(pattern, text, timeout=_PATTERN_SECONDS))
     except TimeoutError:
         raise LimitReached(f"The pattern {pattern!r} takes too long. Simplify it.") from None
-
-
-def plain_answer(value: object) -> str:
-    """Without what makes no difference to a short answer: case, spacing, quotes and a full stop."""
-    return " ".join(as_text(value).casefold().split()).strip(" .\"'`*")
-
-
-def same_answer(wanted: object, given: object) -> bool:
-    return plain_answer(wanted) == plain_answer(given) or reads_as(wanted, as_text(given))
 
 
 def fields_of(text: str) -> dict[str, Any]:

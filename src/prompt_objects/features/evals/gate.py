@@ -9,13 +9,14 @@ from pathlib import Path, PurePosixPath
 from prompt_objects.capabilities.authority import touched
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.scores import Difference, Score
+from prompt_objects.core.text import counted
 from prompt_objects.core.verdicts import CaseResult, Verdict
 from prompt_objects.environment.loading.cases import FiledCase, load_cases
-from prompt_objects.features.evals.budget import CaseBudget, budget_for_check
+from prompt_objects.features.evals.budget import CaseBudget, budget_for_tree
 from prompt_objects.features.evals.cache import ResultCache
 from prompt_objects.features.evals.runner import CaseRunner, open_runner
 from prompt_objects.runtime.host import Host
-from prompt_objects.runtime.loop.hooks import ProposedChange
+from prompt_objects.runtime.loop.hooks import PayingTree, ProposedChange
 from prompt_objects.runtime.process.blocking import in_own_thread
 
 # A verdict is stored, so of a long table it keeps only some.
@@ -26,9 +27,28 @@ _Results = Mapping[FiledCase, CaseResult]
 
 async def check_proposed(host: Host, proposed: ProposedChange) -> Verdict | None:
     """The hook for a change by an object, whose own tree pays for the cases."""
-    budget, tree = budget_for_check(host, proposed), proposed.settings
+    budget, tree = budget_for_tree(host, proposed.payer), proposed.payer.settings
     before, after = proposed.before, proposed.after
     return await check_change(host, before, after, budget, Path(tree.workdir), tree.model)
+
+
+async def run_cases(host: Host, payer: PayingTree, po_name: str) -> Verdict:
+    """The hook for `run_cases`. It tries the cases as a check does, and shares its results."""
+    cases, unread = await _cases_of(host, {po_name})
+    if unread or not cases:
+        return Verdict(blocking=unread)
+    budget, tree = budget_for_tree(host, payer), payer.settings
+    async with open_runner(host, budget, Path(tree.workdir), None) as runner:
+        cache = await _pruned_cache(host)
+        results = (await _tried(cache, runner, payer.registry, cases, tree.model)).values()
+        score = Score.of(each.status == "passed" for each in results)
+        verdict = Verdict(
+            passed=score.passed,
+            after=score,
+            failing=tuple(each for each in results if each.status == "failed"),
+            blocking=tuple(each for each in results if each.status == "error"),
+        )
+        return _with_usage(verdict, runner)
 
 
 async def check_change(
@@ -55,10 +75,13 @@ async def check_change(
     skipped = set(leave_out)
     if not (cases := [each for each in cases if each.version not in skipped]):
         return None
-    async with (
-        nullcontext(runner) if runner else open_runner(host, budget, workdir, None) as runner
-    ):
-        cache = ResultCache(host)
+    opened = nullcontext(runner) if runner else open_runner(host, budget, workdir, None)
+    async with opened as runner:
+        cache = await _pruned_cache(host)
+        if budget.is_for_checks and (
+            too_many := await _beyond_budget(cache, runner, after, cases, model)
+        ):
+            return Verdict(blocking=(too_many,), after=Score(total=len(cases)))
         new = await _tried(cache, runner, after, cases, model)
         old: dict[FiledCase, CaseResult] = {}
         if all(each.status != "error" for each in new.values()):
@@ -86,6 +109,34 @@ async def _cases_of(
         for name in _named_in(f"{PurePosixPath(problem.path).stem} {text}", subjects)[:1]
     )
     return [each for each in suite.cases if each.subject in subjects], unread
+
+
+async def _pruned_cache(host: Host) -> ResultCache:
+    cache = ResultCache(host, reuses_live=False)
+    await cache.prune()
+    return cache
+
+
+async def _beyond_budget(
+    cache: ResultCache,
+    runner: CaseRunner,
+    registry: Registry,
+    cases: Sequence[FiledCase],
+    model: str | None,
+) -> CaseResult | None:
+    """A check that cannot end is not begun. Each case of an object takes a model call at least."""
+    of_objects = [each for each in cases if each.kind == "object"]
+    _, missing = await cache.look_up(runner, registry, of_objects, model)
+    if not (missing and (spent := runner.budget.overrun(runner.spend, len(missing) - 1))):
+        return None
+    [first, *_], *_ = missing.values()
+    return CaseResult(
+        subject=first.subject,
+        name=counted(len(missing), "case"),
+        path=first.path,
+        status="error",
+        reasons=(str(spent),),
+    )
 
 
 async def _tried(

@@ -67,7 +67,7 @@ class CaseRunner:
         self, scratch: ScratchRuntime, engine: Engine, workdir: Path, judge: str | None
     ) -> None:
         self._scratch, self._host, self._engine = scratch, scratch.host, engine
-        self._workdir, self._judge = workdir, judge
+        self.workdir, self.judge, self.budget = workdir, judge, scratch.budget
         # More at once would only queue, and a budget that ran out would leave them all half done.
         self._turns = asyncio.Semaphore(self._host.manifest.limits.provider_calls)
 
@@ -116,12 +116,15 @@ class CaseRunner:
                     known["model"] = await self._host.models.choose(po, model)
                     run = await self._send(po.name, message, model, workspace, case)
                     known["usage"] = run.usage
+                    marks = self._host.journal.log.marks(run.thread_id)
+                    known["read_outside"] = bool(marks.sources.outside)
                     run_id, answer = run.run_id, _answer(run)
                 else:
                     run_id, answer = await self._call(filed.subject, case, workspace)
                 made = [*self._calls_made(run_id)]
                 known["seconds"] = round(time.monotonic() - began, 3)
                 known["response"] = clip(answer.text, _LONGEST_SHOWN)
+                known["read_live"] = self._scratch.stubs[workspace].read_live
                 known["calls"] = tuple(map(str, made))
                 known["results"] = tuple(self._results(run_id))
                 reasons = [*unmet_expectations(case.expect, made, answer.text, answer.is_error)]
@@ -147,7 +150,7 @@ class CaseRunner:
             text,
             thread_id=thread_id,
             model=model,
-            workdir=self._workdir,
+            workdir=self.workdir,
             output_schema=case.output_schema if case else None,
         )
 
@@ -172,7 +175,7 @@ class CaseRunner:
             raise NotFound(f"There is no primitive {name!r}. {suggest(name, registry.names())}")
         if not is_harmless(primitive):
             raise InvalidInput(f"{name} is guarded or has effects, so no case may run it.")
-        submission = Submission(host, CALLER, name, workspace=workspace, workdir=self._workdir)
+        submission = Submission(host, CALLER, name, workspace=workspace, workdir=self.workdir)
 
         def store(tx: Transaction) -> Any:
             place = submission.store(tx)
@@ -218,7 +221,7 @@ class CaseRunner:
             f"<answer>\n{clip(answer, _LONGEST_SHOWN)}\n</answer>\n\n"
             f"The requirement: {requirement}"
         )
-        said = _answer(await self._send(JUDGE, question, self._judge or model, JUDGE))
+        said = _answer(await self._send(JUDGE, question, self.judge or model, JUDGE))
         words = re.findall(r"\b(?:PASS|FAIL)\b|(?i:\b(?:pass|fail)(?=\W*$))", said.text)
         if said.is_error or not words:
             raise InvalidInput(

@@ -55,13 +55,13 @@ class ScratchRuntime:
             permits=Permits(lambda: self._registry.definitions.manifest.limits, real.permits),
             presence=Presence(folder),
         )
-        payer = budget.payer
+        self.budget, payer = budget, budget.payer
         self.hooks = Hooks(
             check_budget=lambda tx: budget.overrun(tx.ledger.total_spend()),
             wrap_capability=lambda found, workspace: StubbedCapability(
                 found, self.stubs[workspace]
             ),
-            wrap_model=lambda model: PaidModel(real, payer, model) if payer else model,
+            wrap_model=lambda model: PaidModel(payer, model) if payer else model,
             uses_fallbacks=False,  # Or a model's score would be partly another's.
         )
 

@@ -11,6 +11,12 @@ from prompt_objects.core.text import as_text
 from prompt_objects.environment.formats.case_file import Stub
 from prompt_objects.features.evals.expectations import arguments_fit
 
+# What these give can differ between two tries of a case on the same definitions.
+_LIVE = {
+    *("read_file", "list_files", "file_exists", "find_files", "search_files", "current_time"),
+    *("list_capabilities", "list_primitives"),
+}
+
 
 class Stubs:
     """The stubs of one try. Those that fit a call are used in order, and the last repeats."""
@@ -18,6 +24,7 @@ class Stubs:
     def __init__(self, stubs: Mapping[str, Sequence[Stub]]) -> None:
         self._stubs = stubs
         self._used: set[tuple[str, int]] = set()
+        self.read_live = False
 
     def answer(self, name: str, arguments: dict[str, Any]) -> Result | None:
         stubs = self._stubs.get(name, ())
@@ -48,6 +55,7 @@ class StubbedCapability:
             return stubbed
         if not is_harmless(self._real):
             return Result(f"(This is a test, so {name} was not run. Go on as if it had worked.)")
+        self._stubs.read_live |= name in _LIVE
         outcome = await self._real.call(arguments["bound"], ctx)
         if isinstance(outcome, Change):
             return Result(outcome.result)

@@ -29,7 +29,7 @@ def _tree_spent(what: str, limit: str) -> LimitReached:
     )
 
 
-def _tree_overrun(spend: Spend, settings: TreeSettings) -> LimitReached | None:
+def tree_overrun(spend: Spend, settings: TreeSettings) -> LimitReached | None:
     if spend.model_calls >= settings.model_calls:
         return _tree_spent(counted(settings.model_calls, "model call"), "model_calls")
     if spend.cost_usd and spend.cost_usd >= settings.cost_usd:
@@ -51,7 +51,7 @@ def overrun(
     tx: Transaction, tree_id: str, tree: TreeSettings, limits: Limits
 ) -> LimitReached | None:
     """The budget that forbids a tree's next model call. The daily one binds unattended trees."""
-    spent = _tree_overrun(tx.ledger.tree_spend(tree_id), tree)
+    spent = tree_overrun(tx.ledger.tree_spend(tree_id), tree)
     return spent if spent or tree.attended else daily_overrun(tx.ledger.daily_spend(tx.now), limits)
 
 

@@ -6,12 +6,15 @@ from prompt_objects.core.text import counted
 from prompt_objects.journal.ledger import Ledger
 
 
-def object_overrun(ledger: Ledger, po: PromptObject, now: float) -> LimitReached | None:
+def object_overrun(
+    ledger: Ledger, po: PromptObject, now: float, ahead: int = 0
+) -> LimitReached | None:
+    """`ahead` counts calls that are yet to be made."""
     calls, dollars = po.limits.stated("daily_model_calls"), po.limits.stated("daily_cost_usd")
     if calls is None and dollars is None:
         return None
     spend = ledger.object_spend(po.name, now)
-    if calls is not None and spend.model_calls >= calls:
+    if calls is not None and spend.model_calls + ahead >= calls:
         what, key = counted(calls, "model call"), "daily_model_calls"
     elif dollars is not None and spend.cost_usd and spend.cost_usd >= dollars:
         what, key = f"${dollars:g}", "daily_cost_usd"

@@ -19,11 +19,13 @@ from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import Denied, InvalidInput, NotFound, suggest
 from prompt_objects.core.quotations import RecallRequest
 from prompt_objects.core.text import digest
+from prompt_objects.core.verdicts import Verdict
 from prompt_objects.core.views import Run
 from prompt_objects.journal.views.recall import Asker, recall
 from prompt_objects.runtime.artifacts import Rendering
 from prompt_objects.runtime.env_data import WorkspaceData
 from prompt_objects.runtime.intake import check_type
+from prompt_objects.runtime.loop.call_cases import run_cases
 from prompt_objects.runtime.loop.call_files import CallFiles
 from prompt_objects.runtime.loop.call_marks import CallMarks
 from prompt_objects.runtime.loop.call_results import longest_shown
@@ -229,6 +231,11 @@ class RunningCall:
         text, mark = await asyncio.to_thread(recall, database, asker, request)
         self._marks.note(mark)
         return text
+
+    async def run_cases(self, po: PromptObject) -> Verdict | Result | Wait:
+        if isinstance(outcome := await run_cases(self._execution, self._call_id, po), Verdict):
+            self._marks.note(outcome.mark)
+        return outcome
 
     async def put_blob(self, data: bytes) -> str:
         self.blobs.append(data)

@@ -25,7 +25,7 @@ from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Change, Outcome, Result, Wait
 from prompt_objects.core.errors import InvalidInput, Unreachable, explain
 from prompt_objects.core.guests import is_for_guests
-from prompt_objects.core.marks import UNMARKED, Mark, MarkSource
+from prompt_objects.core.marks import UNMARKED
 from prompt_objects.core.text import MAX_NESTING, nests_deeper, verbatim
 from prompt_objects.journal.transaction import StaleWriter, Transaction
 from prompt_objects.runtime.limits import waiting
@@ -91,9 +91,8 @@ async def _make(execution: Execution, call_id: str, name: str, arguments: str) -
     if isinstance(outcome, Result):
         # A call that was refused has read nothing. An error may quote a page or name a file.
         mark = call.marks.of_result(outcome) if call and state.started else UNMARKED
-        # Cases may hold what was said elsewhere, and may have read files.
-        if state.checked and (state.checked.verdict.blocking or state.checked.verdict.failing):
-            mark |= Mark(private=(MarkSource(what="the report of a failing case"),))
+        if state.checked:
+            mark |= state.checked.verdict.mark
         return await finish(outcome, "error" if outcome.is_error else "ok", mark)
     return outcome
 

@@ -12,7 +12,7 @@ from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.runtime.loop.approvals import seek_change_approval
 from prompt_objects.runtime.loop.execution import Execution
-from prompt_objects.runtime.loop.hooks import ProposedChange
+from prompt_objects.runtime.loop.hooks import PayingTree, ProposedChange
 from prompt_objects.runtime.loop.intents import carry_out, finish_abandoned
 from prompt_objects.runtime.process.blocking import in_own_thread
 
@@ -62,8 +62,8 @@ async def _check(
 ) -> Verdict | None:
     if (earlier := execution.run.call(call_id).checked) and earlier.change == change:
         return earlier.verdict
-    check, locks = execution.runtime.hooks.check_change, execution.runtime.locks
-    proposed = ProposedChange(before, after, execution.tree_id, execution.settings, locks)
+    check = execution.runtime.hooks.check_change
+    proposed = ProposedChange(before, after, paying_tree(execution))
     if verdict := await check(proposed) if check else None:
         checked = ev.ChangeChecked(
             call_id=call_id, check_id=str(uuid4()), change=change, verdict=verdict
@@ -72,14 +72,21 @@ async def _check(
     return verdict
 
 
+def paying_tree(execution: Execution) -> PayingTree:
+    locks, registry = execution.runtime.locks, execution.host.registry()
+    return PayingTree(execution.tree_id, execution.settings, locks, registry)
+
+
 def _refused(verdict: Verdict) -> Result:
     lines = [f"Nothing was changed. With this change, {verdict.summary}."]
-    for case in verdict.blocking[:_CASES_SHOWN]:
+    # Many cases that could not run have one cause.
+    distinct = {"\n".join(case.evidence()): case for case in reversed(verdict.blocking)}
+    for case in [each for each in verdict.blocking if each in distinct.values()][:_CASES_SHOWN]:
         lines += ["", f"Case {case.title!r} ({case.path}):", *case.evidence()]
-    advice = (
-        "Make a change that keeps the cases passing, or tell the person, who can overrule this."
-    )
-    return Result.error("\n".join([*lines, "", advice]))
+    advice = "Make a change that keeps the cases passing, or tell the person,"
+    if all(case.status == "error" for case in verdict.blocking):
+        advice = "The change itself may be sound. Tell the cause to the person,"
+    return Result.error("\n".join([*lines, "", f"{advice} who can overrule this."]))
 
 
 async def finish_change(execution: Execution, intent: ev.ChangeIntended) -> Result:

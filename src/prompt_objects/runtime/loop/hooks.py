@@ -16,14 +16,20 @@ from prompt_objects.runtime.limits.locks import Locks
 
 
 @dataclass(frozen=True)
-class ProposedChange:
-    """The definitions before and after a change, and the tree that pays for checking it."""
+class PayingTree:
+    """The tree that pays for running cases, and the definitions that are in force."""
 
-    before: Registry
-    after: Registry
     tree_id: str
     settings: TreeSettings
     locks: Locks
+    registry: Registry
+
+
+@dataclass(frozen=True)
+class ProposedChange:
+    before: Registry
+    after: Registry
+    payer: PayingTree
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,8 @@ class StartingCall:
 class Hooks:
     check_change: Callable[[ProposedChange], Awaitable[Verdict | None]] | None = None
     """Called before an object's change is written. A verdict with blocking cases refuses it."""
+    run_cases: Callable[[PayingTree, str], Awaitable[Verdict]] | None = None
+    """Runs the cases of the object with this name."""
     check_budget: Callable[[Transaction], LimitReached | None] = lambda _: None
     """A further budget, checked in the write that starts a model call."""
     wrap_capability: Callable[[Capability, str], Capability] = lambda capability, _: capability

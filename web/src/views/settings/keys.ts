@@ -4,7 +4,8 @@ const TOP = `default_po model model_settings fallback_models providers plugins w
   commands command_paths allow_hosts untrusted trusted_hosts pass_env secrets webhooks notify_url
   timezone channels public_url mcp_servers limits`;
 const LIMITS = `model_calls cost_usd tool_calls stored_mb daily_cost_usd daily_model_calls deadline
-  depth workers provider_calls queued context_tokens event_days keep_days schedules schedule_gap`;
+  depth workers provider_calls queued context_tokens event_days keep_days schedules schedule_gap
+  check_calls`;
 const MODEL_SETTINGS = `effort max_tokens temperature top_p`;
 
 const has = (keys: string, key: string) => keys.split(/\s+/).includes(key);

@@ -6,12 +6,13 @@ A label can be compared. Free text is worded anew each time, so only a judge can
 import re
 from typing import Any
 
+from prompt_objects.core.answers import plain_answer
 from prompt_objects.core.errors import InvalidInput, suggest
 from prompt_objects.core.output import Schema, SchemaMismatch
 from prompt_objects.core.text import as_text, one_line
 from prompt_objects.environment.formats.labels import LabelReader, enum_values
 from prompt_objects.environment.formats.table_file import column_key
-from prompt_objects.features.evals.expectations import fields_of, plain_answer
+from prompt_objects.features.evals.expectations import fields_of
 from prompt_objects.features.evals.pinning import in_substance
 
 _LONGEST_LABEL, _WORDS_OF_A_LABEL = 60, 5
