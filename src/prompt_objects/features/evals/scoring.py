@@ -7,11 +7,12 @@ from pathlib import PurePath
 
 from pydantic import BaseModel, computed_field
 
+from prompt_objects.core.answers import plain_answer, same_answer
 from prompt_objects.core.scores import Difference, Score
 from prompt_objects.core.text import as_text, counted, one_line
 from prompt_objects.core.verdicts import CaseResult
 from prompt_objects.environment.loading.cases import FiledCase
-from prompt_objects.features.evals.expectations import fields_of, plain_answer, same_answer
+from prompt_objects.features.evals.expectations import fields_of
 
 # A column with more is free text, and a score for each of its values would say nothing.
 _MOST_LABELS = 200
