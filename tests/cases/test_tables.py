@@ -73,7 +73,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path):
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.encode("cp1252"),
         'size\ttext\tkind\n3\t"Café, shut\nagain"\tbug\n10\t2024-01-02\thow_to'.encode("utf-16"),
-        titled + "2024-01-02;How to;10;\n",
+        titled + "2024-01-02;How to.;10,0;A remark\n",
         "\n\n".join(map(json.dumps, records)),
         json.dumps(records, indent=2),
         workbook(
@@ -100,7 +100,7 @@ def test_what_is_wrong_with_a_table_is_told_by_row(tmp_path):
         "Row 7 has more cells than the header, so it ",
     ]
     for data, columns, cause in (
-        ("A title\nText;Kind\na;bug", ("txt", ["kind"]), "no column 'txt'.* are: Text, Kind."),
+        ("A title;\nText;Kind\na;bug", ("txt", ["kin"]), "no column 'kin'.* are: Text, Kind."),
         (CLEAN, (None, ["kind"]), "--input.* are: text, kind, size."),
         ("text,type\na,bug", ("text", ["type"]), "no field 'type'.* kind, size."),
         ("text,kind,Kind\na,bug,bug", ("text", ["kind"]), "Several columns"),

@@ -1,6 +1,8 @@
 """A right answer as a person writes it, read as the value that a schema would have."""
 
 import json
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,6 +13,9 @@ from prompt_objects.core.text import as_text, one_line
 from prompt_objects.environment.formats.table_file import column_key
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
+# `1,250` is left as it is, and so is reported: it may be a thousand times another reading.
+_DECIMAL_COMMA = re.compile(r"-?(\d{1,3}([. ]\d{3})+,\d+|\d+,(\d\d?|\d{4,})|0,\d+)")
+_THOUSANDS = re.compile(r"-?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,}|( \d{3})+(\.\d+)?)")
 
 
 class LabelReader:
@@ -28,9 +33,10 @@ class LabelReader:
 
     def value(self, text: str) -> object:
         """Or the `SchemaMismatch` that says why the object can never give it."""
-        readings = [text, *self._listed.get(column_key(text), ())]
+        plain = unicodedata.normalize("NFKC", text).replace("\u2212", "-").removesuffix(".")
+        readings = [text, *(v for t in (text, plain) for v in self._listed.get(column_key(t), ()))]
         with suppress(ValueError, RecursionError):
-            readings.append(_WORDS[text.lower()] if text.lower() in _WORDS else json.loads(text))
+            readings.append(_as_json(plain))
         faults = []
         for value in readings:
             answer = value if self._field is None else {self._field: value}
@@ -41,6 +47,15 @@ class LabelReader:
             else:
                 return value
         return SchemaMismatch(one_line(faults[0], 300))
+
+
+def _as_json(text: str) -> object:
+    if _DECIMAL_COMMA.fullmatch(text):
+        text = re.sub("[. ]", "", text).replace(",", ".")
+    elif _THOUSANDS.fullmatch(text):
+        text = re.sub("[, ]", "", text)
+    value = _WORDS[text.lower()] if text.lower() in _WORDS else json.loads(text)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def enum_values(part: Schema | Any) -> Iterator[object]:

@@ -26,6 +26,7 @@ _MAX_UNPACKED_MB, _MB = 100, 1024 * 1024
 _ROWS_BEFORE_HEADER, _ROWS_OF_A_SHEET = 20, 1_048_576
 _SAVE_AS = "Save it as CSV, JSON Lines or xlsx."
 _SPLIT = "Split it, or take a sample."
+_TOO_LONG = f"This table is over the limit of {MAX_ROWS:,} rows. {_SPLIT}"
 
 
 class Row(NamedTuple):
@@ -56,6 +57,10 @@ class _Reading:
     def holds(self, names: Iterable[str]) -> int:
         return len({*map(column_key, names)} & {*map(column_key, self.header)})
 
+    @property
+    def width(self) -> int:
+        return sum(map(bool, self.header))
+
 
 def column_key(name: str) -> str:
     """The same for `Due date`, `due_date` and `DueDate`."""
@@ -82,12 +87,12 @@ def read_grid(data: bytes, input: str | None, expect: Sequence[str]) -> Grid:
         readings = [each for each in _readings(data, names) if each.header]
         if not readings:
             raise FileError("This table is empty. Give it a header, and a row for each example.")
-        best = max(readings, key=lambda each: (each.holds(names), len(each.header)))
+        best = max(readings, key=lambda each: (each.holds(names), each.width))
         places, rows, overlong = _places(best.header, input, expect), list[Row](), list[int]()
         for number, cells in best.rows:
             if len(rows) + len(overlong) == MAX_ROWS:
-                raise FileError(f"This table is over the limit of {MAX_ROWS:,} rows. {_SPLIT}")
-            if len(cells) > len(best.header) and not best.sheet:
+                raise FileError(_TOO_LONG)
+            if any(cells[len(best.header) :]) and not best.sheet:
                 overlong.append(number)
             elif cells != best.header:  # Tables that were joined repeat it.
                 rows.append(Row(number, [cells[at] if at < len(cells) else "" for at in places]))
@@ -125,9 +130,9 @@ def _readings(data: bytes, names: Sequence[str]) -> list[_Reading]:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise FileError(f"This is an old Excel file, or has a password. {_SAVE_AS}")
     if not decoding.encoding_of(data[: decoding.HEAD]):
-        raise FileError(f"This is not a table. {_SAVE_AS}")
+        raise FileError(f"This is not text, as it has NUL or control bytes. {_SAVE_AS}")
     text = decoding.decode(data).rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    if re.match(r"\s*(\[\s*)?\{", text):
+    if re.match(r"(\s*+(#|//|```).*+)*+\s*+(\[\s*+)?\{", text):
         return [_json_reading(text)]
     readings, faults = [], []
     for separator in ",;\t|":
@@ -135,7 +140,7 @@ def _readings(data: bytes, names: Sequence[str]) -> list[_Reading]:
             readings.append(_below_titles(_csv_rows(text, separator), names))
         except FileError as fault:
             faults.append(fault)
-    if faults and not any(len(each.header) > 1 for each in readings):
+    if faults and not any(each.width > 1 for each in readings):
         raise faults[0]
     return readings
 
@@ -148,15 +153,12 @@ def _below_titles(rows: Iterator[Row], names: Sequence[str], sheet: str | None =
         seen.append(row)
     # A name is wrong. The likeliest header is found, to list the right ones.
     readings = [_Reading(row.cells, chain(), sheet) for row in seen] or [_Reading([], rows)]
-    return max(readings, key=lambda each: (len(each.header) > 1, each.holds(names)))
+    return max(readings, key=lambda each: (each.width > 1, each.holds(names)))
 
 
 def _filled(number: int, values: Iterable[object]) -> Iterator[Row]:
-    """The row without its empty end, unless all of it is empty."""
-    cells = [*map(_cell, islice(values, MAX_COLUMNS))]
-    while cells and not cells[-1]:
-        cells.pop()
-    if cells:
+    """The row, unless it is empty."""
+    if any(cells := [*map(_cell, islice(values, MAX_COLUMNS))]):
         yield Row(number, cells)
 
 
@@ -175,7 +177,10 @@ def _csv_rows(text: str, separator: str) -> Iterator[Row]:
     number, reader = 0, csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for number, cells in enumerate(reader, 1):
-            yield from _filled(number, cells)
+            if number > _ROWS_OF_A_SHEET:
+                raise FileError(_TOO_LONG)
+            if any(cells):
+                yield from _filled(number, cells)
     except csv.Error as error:
         cause = "a cell of over 128 kB, or " if "limit" in str(error) else ""
         raise FileError(
@@ -224,8 +229,9 @@ def _sheets(data: bytes) -> Iterator[tuple[str, Iterator[Row]]]:
     def rows(values: Iterable[Sequence[object]]) -> Iterator[Row]:
         try:
             for number, cells in enumerate(values, 1):
-                texts = (unescape(each) if isinstance(each, str) else each for each in cells)
-                yield from _filled(number, texts) if cells else ()
+                if cells:
+                    texts = (unescape(each) if isinstance(each, str) else each for each in cells)
+                    yield from _filled(number, texts)
         except Exception as error:
             raise _damaged(error) from None
 

@@ -125,7 +125,9 @@ def parse_table(
                     cause = f"repeats row {twin} with another {each.column}: {both}. Mend one."
                     faults["the message of another, but not its label"].append((number, cause))
         if right:
-            wanted = {"answer": right[None]} if None in right else {"fields": right}
+            wanted = (
+                {"answer": as_text(right[None]) or '""'} if None in right else {"fields": right}
+            )
             name = f"row {number}: {one_line(message, 80)}"
             written = {"name": name, "message": message, "expect": wanted, "example": True}
             case = Case.model_validate(written).model_copy(update={"stubs": stubs} if stubs else {})
