@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from prompt_objects.core.decoding import decode
+from prompt_objects.core.decoding import decode, encoding_of
 from prompt_objects.core.errors import Conflict, NotFound
 from prompt_objects.core.text import digest
 from prompt_objects.environment.files import (
@@ -135,10 +135,9 @@ class Recovery:
                 continue
             old = _blob(self._git, blob) if blob else None
             # Line endings alone are no edit: git may have changed them on checkout.
-            try:
-                lines = changed_lines(decode(old or b""), decode(new or b""))
-            except FileError:  # such as a table in xlsx
-                lines = ["It is not UTF-8 text, so its changes are not shown."]
+            texts = (old or b"", new or b"")
+            is_text = all(map(encoding_of, texts))  # A table in xlsx is not.
+            lines = changed_lines(*map(decode, texts)) if is_text else ["It is not a text file."]
             if lines:
                 change = "added" if old is None else "deleted" if new is None else "edited"
                 edits.append(OutsideEdit(path=path, change=change, diff="\n".join(lines)))
