@@ -2,7 +2,10 @@
 
 import json
 
+from support.channels import GUEST, obedient, scripted_channel
+from support.cli import prompt_objects
 from support.server import Server
+from support.waiting import Clock
 
 from prompt_objects.features.evals.feedback import files
 from prompt_objects.testing import calls, says
@@ -63,3 +66,40 @@ def test_feedback_becomes_an_example_that_can_be_replaced_and_taken_back(
         *("Take", "Correct", "Correct", "Confirm")
     ]
     assert not (project.root / given["path"]).exists()
+
+
+def test_the_terminal_marks_the_last_answer(project, model):
+    project.object("clerk")
+    project.write("prompts/unmark.md", "An older prompt.")
+    model.respond(lambda seen: says(f"Re: {seen.last.text}"))
+    typed = "/right\nHi\n/right\n/wrong Lyon, which lies on the river Rhône.\n/unmark\n"
+    ran = prompt_objects("repl", project, input=typed, expect=1)
+    assert "has no answer yet" in ran.err
+    for said in ("It expects Re: Hi.", "A judge compares answers", "Re: An older prompt."):
+        assert said in ran.out
+    run_id = prompt_objects("runs", project, "--json").json["runs"][-1]["run_id"]
+    removed = prompt_objects("feedback", project, run_id[:8], "--remove", "--json").json
+    assert removed["answer"] == "Lyon, which lies on the river Rhône."
+
+
+async def test_in_a_chat_only_an_owner_marks_the_answer_that_they_saw(project, model, monkeypatch):
+    chat, clock = scripted_channel(project, monkeypatch), Clock()
+    project.object("assistant")
+    project.write("prompts/right.md", "An older prompt.")
+    model.respond(obedient)
+    async with project.open(background=True, clock=clock) as env:
+        chat.write("/wrong Yes", sender=GUEST)
+        await chat.gets("Only an owner can mark", GUEST)
+        chat.write("Hi")
+        await chat.gets("Re: Hi")
+        seen_at = clock()
+        clock.advance(60)
+        chat.write("/right")
+        await chat.gets("Re: An older prompt.")
+        chat.updates.append(chat.write("/wrong Good\nday", sent_at=seen_at))
+        chat.write("/unmark")
+        await chat.gets("not an example now")
+        _, first = env.journal.read.runs()
+        [given] = await env.cases.feedback_in(first.thread_id)
+    assert (given.run_id, given.answer) == (first.run_id, "Good\nday")
+    assert sum("Corrected" in each for each in chat.texts()) == 1

@@ -60,6 +60,7 @@ def rewrite(settings):
         ),
         ("weak", rewrite("tools: run_command"), "weak gains run_command"),
         ("admin", rewrite("autonomous: 5m"), "to run by itself every 5m"),
+        ("admin", rewrite("improve: {interval: 1d, teacher: 'ollama:b'}"), "cases to ollama:b"),
         ("weak", rewrite("limits: {model_calls: 51}"), "model_calls from 50 to 51"),
         ("weak", rewrite("limits:"), "model_calls from 50 to 200"),
         ("weak", rewrite("limits: {model_calls: 1, cost_usd: 3}"), "cost_usd from 2.0 to 3.0"),

@@ -54,7 +54,13 @@ from prompt_objects.runtime.env_data import WorkspaceData
 from prompt_objects.runtime.follow import Delta, follow
 from prompt_objects.runtime.fork import Edits, Fork
 from prompt_objects.runtime.loop.engine import Engine
-from prompt_objects.runtime.loop.hooks import Hooks, PayingTree, ProposedChange
+from prompt_objects.runtime.loop.hooks import (
+    Hooks,
+    JobQuestion,
+    JobStep,
+    PayingTree,
+    ProposedChange,
+)
 from prompt_objects.runtime.retry import Retry
 
 if TYPE_CHECKING:
@@ -97,7 +103,9 @@ class App:
         self.status = StatusMonitor(host, self.timers, self.problems, self.setup, store.revision)
         self.artifacts = Artifacts(host, lambda id: self._open_engine().watch_thread(id))
         self.prompts = EnvironmentPrompts(host.registry, lambda: self.read, wrapper or self)
-        self.channels = Channels(host, self.timers, self.prompts, lambda: self.files)
+        self.channels = Channels(
+            host, self.timers, self.prompts, lambda: self.files, lambda: self.cases
+        )
         self.services = partial(service_statuses, host)
         self.diagnostics = partial(diagnose, host, self.timers, self.problems)
         self.draft, self.ruby_port = partial(CapabilityDraft, host), partial(RubyPort, host)
@@ -118,7 +126,10 @@ class App:
         host = self._host
         host.open()
         hooks = Hooks(
-            self._check_change, self._run_cases, watch_call=CallWatcher(self._store, host.journal)
+            self._check_change,
+            self._run_cases,
+            watch_call=CallWatcher(self._store, host.journal),
+            jobs={"improve": self._improve},
         )
         if not self._is_temporary:
             remember(self.models.home, self.location)
@@ -332,6 +343,11 @@ class App:
         from prompt_objects.features.evals.gate import run_cases
 
         return await run_cases(self._host, payer, po_name)
+
+    async def _improve(self, step: JobStep) -> JobQuestion | str:
+        from prompt_objects.features.evals.improve.on_timer import improve_on_timer
+
+        return await improve_on_timer(self._host, step)
 
     @cached_property
     def _eraser(self) -> "Eraser":

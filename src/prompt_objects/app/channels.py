@@ -22,7 +22,7 @@ from prompt_objects.environment.layout import MANIFEST
 from prompt_objects.features.automation.schedules import Schedules
 from prompt_objects.features.automation.timers import Timers
 from prompt_objects.features.channels import pairing
-from prompt_objects.features.channels.services import Services
+from prompt_objects.features.channels.services import FeedbackCases, Services
 from prompt_objects.features.channels.status import channel_statuses, resolved_values
 from prompt_objects.features.editing.files import DefinitionFiles
 from prompt_objects.journal.outbox import Outbox
@@ -42,11 +42,12 @@ class Channels:
         timers: Timers,
         prompts: PromptServer,
         files: Callable[[], DefinitionFiles],
+        cases: Callable[[], FeedbackCases],
     ) -> None:
         self._host, self._files = host, files
         schedules = Schedules(host)
         self._services = Services(
-            prompts, timers.stopped, schedules.list, schedules.held, self._add_owner
+            prompts, timers.stopped, schedules.list, schedules.held, self._add_owner, cases
         )
 
     def names(self) -> list[str]:

@@ -13,6 +13,7 @@ from prompt_objects.core.model_settings import ModelSettings
 from prompt_objects.core.providers import PROVIDERS
 from prompt_objects.core.text import one_line
 from prompt_objects.environment.layout import MANIFEST
+from prompt_objects.features.automation.improvements import ImprovementTimers
 from prompt_objects.features.channels.status import channel_problems
 from prompt_objects.models.pool import ModelPool, lacks_sdk
 from prompt_objects.runtime.definitions import RESCAN_SECONDS
@@ -42,6 +43,7 @@ class Problems:
                 of_files + _of_models(registry.definitions, host.models),
             )
         problems = [*self._cached[1], *host.models.home.problems(), *channel_problems(host)]
+        problems += ImprovementTimers(host).problems()
         try:
             host.workdir()
         except InvalidInput as error:
@@ -104,7 +106,8 @@ def _of_models(definitions: Definitions, models: ModelChooser) -> list[Problem]:
     for po in (None, *definitions.objects.values()):
         # Ollama, which `choose` would ask next, is free and takes every setting.
         chosen = models.named(po) or models.pool.chosen_by_key()
-        for spec in filter(None, [chosen, *manifest.fallback_models_for(po)]):
+        teacher = po.improve.teacher if po and po.improve else None
+        for spec in filter(None, [chosen, teacher, *manifest.fallback_models_for(po)]):
             for word, message in _faults(models.pool, spec, manifest.model_settings_for(po)):
                 # What holds for the whole environment is said once, of the manifest.
                 if (None, message) not in found:

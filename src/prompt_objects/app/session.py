@@ -127,6 +127,9 @@ class ChatSession:
             raise NotFound("This thread has no run yet. Send a message first.")
         return runs[0].run_id
 
+    def last_answer_id(self) -> str:
+        return self.env.read.last_answer_id(self.thread_id)
+
     def changed_run_id(self, to: Literal["diff", "undo", "redo"]) -> str:
         """Undo walks back through the thread's runs, and redo forward again, as in an editor."""
         changed = self.env.checkpoints.in_thread(self.thread_id) if self.thread_id else []

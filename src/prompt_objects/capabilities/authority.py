@@ -12,7 +12,6 @@ from itertools import product
 from prompt_objects.capabilities.flows import FILES, SHARED_DATA, flow_of
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Limits, PromptObject
-from prompt_objects.core.durations import format_duration
 
 Providers = Callable[[PromptObject], Iterable[str]]
 """Gives the providers, off this machine, that are sent an object's threads."""
@@ -171,9 +170,10 @@ class Review:
         old = self.before.definitions.objects.get(po.name)
         model = old or self.before.object(self.maker)  # A new object starts as its maker is.
         if (timer := po.autonomous) and timer != (old and old.autonomous):
-            every = timer.interval
-            when = f"every {format_duration(every)}" if every else f"at {timer.cron}"
-            yield f"{po.name} gets a timer, to run by itself {when}."
+            yield f"{po.name} gets a timer, to run by itself {timer.when}."
+        if (search := po.improve) and search != (old and old.improve):
+            teacher = f", sending its cases to {search.teacher}" if search.teacher else ""
+            yield f"{po.name} gets a timer, to pay for improving itself {search.when}{teacher}."
         if po.model != model.model:
             yield f"{po.name} changes its model to {po.model or 'the default'}."
         if po.fallback_models != model.fallback_models:

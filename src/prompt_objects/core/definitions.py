@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 
 from prompt_objects.core.channels import Channel
-from prompt_objects.core.durations import parse_duration
+from prompt_objects.core.durations import format_duration, parse_duration
 from prompt_objects.core.mcp_servers import McpSettings
 from prompt_objects.core.model_settings import ModelSettings, ProviderSettings
 from prompt_objects.core.primitive import Primitive
@@ -123,16 +123,34 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
         return self.fallback_models if own is None else own
 
 
-class Autonomous(BaseModel, frozen=True):
-    """A timer. It has an interval or a cron expression, never both."""
+class Recurrence(BaseModel, frozen=True):
+    """It has an interval or a cron expression, never both."""
 
     interval: Seconds | None = None
     cron: str | None = None
     timezone: str | None = None
+
+    @property
+    def when(self) -> str:
+        return f"every {format_duration(self.interval)}" if self.interval else f"at {self.cron}"
+
+
+class Autonomous(Recurrence, frozen=True):
+    """A timer."""
+
     prompt: str = ""
     watch: tuple[str, ...] = ()
     start_on_boot: bool = False
     notify: bool = False
+
+
+class Improving(Recurrence, frozen=True):
+    """When to search for a better prompt, if `after` cases are new, and what that may cost."""
+
+    after: Count = 20
+    teacher: str | None = None
+    max_calls: Count | None = None
+    max_cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
 
 
 @dataclass(frozen=True)
@@ -155,6 +173,7 @@ class PromptObject:
     output_schema: dict[str, Any] | None = None
     config: Mapping[str, Any] = field(default_factory=dict)
     context_files: tuple[str, ...] = ()
+    improve: Improving | None = None
 
 
 @dataclass(frozen=True)

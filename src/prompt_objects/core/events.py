@@ -96,7 +96,7 @@ class RunQueued(BaseModel, frozen=True):
     """A message. The model reads `header` before `content`. Only a root run has `tree`.
 
     A retry repeats the message of the run `retry_of`. If the model has read that already, at the
-    thread's event `read_at`, it does not get it again.
+    thread's event `read_at`, it does not get it again. A feature does a `job`, and no model.
     """
 
     kind: Literal["run_queued"] = "run_queued"
@@ -112,6 +112,7 @@ class RunQueued(BaseModel, frozen=True):
     mark: StoredMark = UNMARKED
     retry_of: Annotated[str | None, _ONLY_IF_SET] = None
     read_at: Annotated[int | None, _ONLY_IF_SET] = None
+    job: Annotated[str | None, _ONLY_IF_SET] = None
 
 
 class RunStarted(BaseModel, frozen=True):
@@ -243,7 +244,10 @@ class ModelSilent(BaseModel, frozen=True):
 
 
 class ModelInterrupted(BaseModel, frozen=True):
-    """What a call had used when it was given up. It may follow the end of its run."""
+    """What a call used that left no reply: it was given up, or a job made it.
+
+    It may follow the end of its run.
+    """
 
     kind: Literal["model_interrupted"] = "model_interrupted"
     model: str

@@ -128,6 +128,15 @@ class Reader:
         with self._database.connect() as connection:
             return list(connection.scalars(query))
 
+    def last_answer_id(self, thread_id: str | None, by: float | None = None) -> str:
+        """The thread's run that ended last, or last `by` this time."""
+        has_ended = runs.c.ended_at <= by if by else runs.c.ended_at.is_not(None)
+        query = select(runs.c.id).filter_by(thread_id=thread_id).where(has_ended)
+        with self._database.connect() as connection:
+            if not (found := connection.scalar(query.order_by(runs.c.position.desc()).limit(1))):
+                raise NotFound("This thread has no answer yet. Send a message first.")
+        return str(found)
+
     def live_runs(self, count: int) -> list[Run]:
         """The oldest that have not ended. Those that have started come first."""
         query = select(runs).where(runs.c.status.in_(["queued", "running"]))

@@ -72,6 +72,10 @@ class Fork:
             host.registry(max_age=0).object(copy.po_name)
         self._data = data_at(host.journal, step, redoes)
         root, was = self._copies[0], tree.settings
+        if root.queued.job:
+            raise InvalidInput(
+                "A timer's search has no steps to go on from. Run `improve` instead."
+            )
         submission = Submission(
             host,
             root.po_name,

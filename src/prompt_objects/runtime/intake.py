@@ -74,6 +74,7 @@ class Submission:
         *,
         mark: Mark | None = None,
         header: str | None = None,
+        job: str | None = None,
         **options: Unpack[MessageOptions],
     ) -> None:
         self._host, self._po_name, self._output_type = host, po_name, output_type
@@ -99,6 +100,7 @@ class Submission:
         self._queued = ev.RunQueued(
             sender=source,
             content=text,
+            job=job,
             header=host.secrets().mask(storable(header)) if header else "",
             mark=mark_of(host, source, text, attachments) if mark is None else mark,
             images=tuple(

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
 
-from prompt_objects.core.definitions import Autonomous, Problem, PromptObject
+from prompt_objects.core.definitions import Autonomous, Improving, Problem, PromptObject, Recurrence
 from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.output import Schema, checked_schema
 from prompt_objects.core.text import storable
@@ -31,12 +31,12 @@ OBJECT_NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 CAPABILITY_KEYS = ("capabilities", "tools", "delegates_to")
 KEYS = (
     *("name", "description", *CAPABILITY_KEYS, "model", "universals", "limits", "autonomous"),
-    *("output_schema", "model_settings", "fallback_models", "context_files"),
+    *("output_schema", "model_settings", "fallback_models", "context_files", "improve"),
 )
 _MOST_CONTEXT_FILES = 20
 _NOT_A_FILE_INSIDE = re.compile(r"^~?/|(^|/)\.\.(/|$)|/$|[*\x00-\x1f]|^.{1000}")
 _DENYING = "disallowedtools"
-_TIMER = ("autonomous",)
+_Timer = TypeVar("_Timer", bound=Recurrence)
 
 
 def is_setting(key: str) -> bool:
@@ -84,6 +84,7 @@ def parse_object(
         output_schema=_schema(settings, config.get("output_schema")),
         config=config,
         context_files=_context_files(settings, config.get("context_files")),
+        improve=_improving(settings, config.get("improve", False)),
     )
     if not po.body and not config:
         raise FileError("This file is empty. Write the object's prompt in it.")
@@ -151,36 +152,55 @@ def _schema(settings: Settings, value: object) -> Schema | None:
 
 
 def _timer(settings: Settings, value: Any) -> Autonomous | None:
-    if str(value).lower() in ("false", "no", "off"):
+    if not (values := _recurring(settings, "autonomous", value, Autonomous, "5m")):
         return None
+    values.setdefault("start_on_boot", "cron" in values or not isinstance(value, dict))
+    values["watch"] = settings.items(("autonomous", "watch"), values.get("watch"), separator=",")
+    return _checked(settings, "autonomous", Autonomous, values)
+
+
+def _improving(settings: Settings, value: Any) -> Improving | None:
+    with settings.as_warning("It is unused."):  # It may be a person's own key.
+        if values := _recurring(settings, "improve", value, Improving, "1d"):
+            return _checked(settings, "improve", Improving, values)
+    return None
+
+
+def _recurring(
+    settings: Settings, key: str, value: Any, kind: type[Recurrence], example: str
+) -> dict[str, Any]:
+    """Its settings, with the short form spelt out. It has none if it is off."""
+    if str(value).lower() in ("false", "no", "off"):
+        return {}
     if str(value).lower() in ("true", "yes", "on"):
-        raise settings.fault(_TIMER, "must say how often, as in `autonomous: 5m`.")
+        raise settings.fault((key,), f"must say how often, as in `{key}: {example}`.")
     if not isinstance(value, dict):
-        text = settings.text(_TIMER, value)
-        is_cron = "*" in text or text.startswith("@")
-        value = {"cron" if is_cron else "interval": text, "start_on_boot": True}
-    values = settings.section(_TIMER, value, Autonomous.model_fields)
+        text = settings.text((key,), value)
+        value = {"cron" if "*" in text or text.startswith("@") else "interval": text}
+    values = settings.section((key,), value, kind.model_fields)
     if ("interval" in values) == ("cron" in values):
-        raise settings.fault(_TIMER, "needs `interval` or `cron`, and not both.")
-    values.setdefault("start_on_boot", "cron" in values)
-    values["watch"] = settings.items((*_TIMER, "watch"), values.get("watch"), separator=",")
-    timer = settings.validate(_TIMER, Autonomous, values)
+        raise settings.fault((key,), "needs `interval` or `cron`, and not both.")
+    return values
+
+
+def _checked(settings: Settings, key: str, kind: type[_Timer], values: dict[str, Any]) -> _Timer:
+    timer = settings.validate((key,), kind, values)
     if timer.cron is not None:
-        _check_cron(settings, timer.cron)
+        _check_cron(settings, key, timer.cron)
     if timer.timezone is not None:
-        zone = zone_setting(settings, (*_TIMER, "timezone"), timer.timezone)
+        zone = zone_setting(settings, (key, "timezone"), timer.timezone)
         timer = timer.model_copy(update={"timezone": zone})
     return timer
 
 
-def _check_cron(settings: Settings, expression: str) -> None:
+def _check_cron(settings: Settings, key: str, expression: str) -> None:
     from croniter import croniter  # slow to import, and few objects need it
 
     try:
         croniter(expression).get_next()
     except ValueError:
         raise settings.fault(
-            (*_TIMER, "cron"),
+            (key, "cron"),
             f"has {shown(expression)}, which gives no time. Write minute, hour, day, month and "
             'weekday, as in "0 9 * * 1-5".',
         ) from None

@@ -35,6 +35,8 @@ def powers(code: Iterable[str], definitions: Definitions) -> Iterator[tuple[str,
         if timer := po.autonomous:
             when = f"every {format_duration(timer.interval)}" if timer.interval else timer.cron
             yield "timer", f"{po.name}: {when}"
+        if po.improve:
+            yield "timer", f"{po.name}: improves itself {po.improve.when}"
         if po.context_files:
             yield "grant", f"{po.name}: context_files: {json.dumps(po.context_files)}"
         yield from (("limit", f"{po.name}: {each}") for each in _raised(po.limits))

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from prompt_objects.core.errors import PromptObjectsError, log
+from prompt_objects.features.automation.improvements import ImprovementTimers
 from prompt_objects.features.automation.schedules import Schedules
 from prompt_objects.features.automation.services import Supervisor, WaitForEnd
 from prompt_objects.features.automation.timers import Timers
@@ -50,6 +51,7 @@ async def run_automation(
             try:
                 await supervisor.reconcile()
                 await timers.fire_due()
+                await ImprovementTimers(host).fire_due()
                 await Schedules(host).fire_due()
                 if abs(host.clock() - pruned_at) > _PRUNE_EVERY_SECONDS:
                     pruned_at = host.clock()

@@ -3,8 +3,7 @@
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.views import Timer
 from prompt_objects.runtime.host import Host
-from prompt_objects.runtime.limits.budget import daily_overrun
-from prompt_objects.runtime.limits.object_budget import object_overrun
+from prompt_objects.runtime.limits.object_budget import unattended_overrun
 
 _NO_SERVER = "No server runs the timers. Start one with `prompt_objects serve ENV`."
 
@@ -50,8 +49,5 @@ def open_request(host: Host, run_id: str) -> str | None:
 
 
 def spent_budget(host: Host, po_name: str) -> LimitReached | None:
-    """The daily limit, shared or its own, that would stop an unattended run of the object."""
-    po, now = host.registry().definitions.objects.get(po_name), host.clock()
     with host.journal.ledger() as ledger:
-        shared = daily_overrun(ledger.daily_spend(now), host.manifest.limits)
-        return shared or (object_overrun(ledger, po, now) if po else None)
+        return unattended_overrun(ledger, host.registry().definitions, po_name, host.clock())

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from prompt_objects.core.clock_words import local_time
 from prompt_objects.core.cron import next_slot, step_waited_out
-from prompt_objects.core.definitions import Autonomous
+from prompt_objects.core.definitions import Autonomous, PromptObject
 from prompt_objects.core.durations import format_duration
 from prompt_objects.core.errors import (
     Conflict,
@@ -38,7 +38,7 @@ FAILURES_BEFORE_PAUSE = 5
 _LONGEST_BACKOFF = 3600
 
 
-class _State(BaseModel, frozen=True):
+class TimerState(BaseModel, frozen=True):
     # None means that `start_on_boot` decides. A person or repeated failures override it.
     paused: bool | None = None
     reason: str | None = None
@@ -50,15 +50,15 @@ class _State(BaseModel, frozen=True):
     failures: int = 0
     watched: frozenset[str] = NOTHING
 
-    def updated(self, **changes: object) -> "_State":
+    def updated(self, **changes: object) -> "TimerState":
         return self.model_copy(update=changes)
 
 
 @dataclass(frozen=True)
-class _Timer:
+class ObjectTimer:
     name: str
     spec: Autonomous
-    state: _State
+    state: TimerState
 
     @property
     def schedule(self) -> str:
@@ -90,7 +90,7 @@ class _Timer:
 
     def backoff(self, failures: int) -> float:
         first = self.spec.interval or 60
-        return min(first * 2.0 ** (failures - 1), _LONGEST_BACKOFF) if failures else 0
+        return min(first * 2.0 ** min(failures - 1, 32), _LONGEST_BACKOFF) if failures else 0
 
     def is_stranded(self, now: float) -> bool:
         """Whether the next slot is so far off that a clock which ran ahead must have set it."""
@@ -100,7 +100,7 @@ class _Timer:
             return False
         return not self.spec.cron or self.state.next_at > self.slot_after(soon)
 
-    def set_back(self, now: float) -> _State:
+    def set_back(self, now: float) -> TimerState:
         next_at = max(self.slot_after(now), now + self.backoff(self.state.failures))
         # The next tick is told this time, and may look only for what is newer.
         last_tick_at = self.state.last_tick_at and min(self.state.last_tick_at, now)
@@ -109,6 +109,9 @@ class _Timer:
 
 class Timers:
     """Starts the ticks of objects with `autonomous`, and lets a person pause or run them."""
+
+    _kind = "timer"
+    _failures_before_pause: float = FAILURES_BEFORE_PAUSE
 
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -152,7 +155,7 @@ class Timers:
             elif now >= state.next_at and state.last_run_counted:
                 await self._fire(timer)
 
-    async def _fire(self, timer: _Timer) -> None:
+    async def _fire(self, timer: ObjectTimer) -> None:
         state = timer.state.updated(next_at=timer.slot_after(self._host.clock()))
         overrun = self._daily_overrun(timer)
         try:
@@ -167,25 +170,26 @@ class Timers:
         except PromptObjectsError as error:
             await self._save(timer, self._after_failure(timer, str(error)))
 
-    async def _tick(self, timer: _Timer, state: _State) -> str | None:
+    async def _tick(self, timer: ObjectTimer, state: TimerState) -> str | None:
         now = self._host.clock()
-        # A thread for each tick keeps its context bounded however long the timer runs.
-        (text, mark), source = self._message(timer, now), f"timer:{timer.name}"
-        submission = Submission(
-            self._host, timer.name, text, mark=mark, source=source, new_thread=True
-        )
+        submission = self._submission(timer, now)
 
         def write(tx: Transaction) -> str | None:
-            if _states(tx.ledger).get(timer.name, _State()) != timer.state:
+            if self._states(tx.ledger).get(timer.name, TimerState()) != timer.state:
                 return None
             run_id = submission.store(tx).run_id
             ticked = state.updated(last_tick_at=now, last_run_id=run_id, last_run_counted=False)
-            tx.ledger.set_background_state("timer", timer.name, ticked.model_dump_json())
+            tx.ledger.set_background_state(self._kind, timer.name, ticked.model_dump_json())
             return run_id
 
         return await self._host.journal.write(write, sync=True)
 
-    def _message(self, timer: _Timer, now: float) -> tuple[str, Mark]:
+    def _submission(self, timer: ObjectTimer, now: float) -> Submission:
+        # A thread for each tick keeps its context bounded however long the timer runs.
+        (text, mark), source = self._message(timer, now), f"timer:{timer.name}"
+        return Submission(self._host, timer.name, text, mark=mark, source=source, new_thread=True)
+
+    def _message(self, timer: ObjectTimer, now: float) -> tuple[str, Mark]:
         before = timer.state.last_tick_at
         previous = timer.local(before).isoformat(timespec="seconds") if before else "none"
         lines = [
@@ -200,7 +204,7 @@ class Timers:
             mark |= journal.log.marks(last.thread_id).of_text(lines[-1])
         return "\n".join(lines), mark
 
-    def _after_tick(self, timer: _Timer) -> _State:
+    def _after_tick(self, timer: ObjectTimer) -> TimerState:
         error = last.error if (last := self._last_tick(timer)) else None
         state = timer.state.updated(last_run_counted=True)
         if not error:
@@ -210,18 +214,18 @@ class Timers:
             return state.updated(reason=str(overrun), watched=frozenset())
         return self._after_failure(timer, error.message)
 
-    def _after_failure(self, timer: _Timer, cause: str) -> _State:
+    def _after_failure(self, timer: ObjectTimer, cause: str) -> TimerState:
         failures, now = timer.state.failures + 1, self._host.clock()
         # Forget the watched state, so that the change is handled by the next tick.
         state = timer.state.updated(last_run_counted=True, failures=failures, watched=frozenset())
-        if failures >= FAILURES_BEFORE_PAUSE:
+        if failures >= self._failures_before_pause:
             reason = f"Paused after {failures} failed ticks in a row. The last: {cause}"
             log.warning("Timer of %s: %s", timer.name, reason)
             return state.updated(paused=True, reason=reason)
         next_at = max(state.next_at, now + timer.backoff(failures))
         return state.updated(next_at=next_at, reason=f"The last tick failed: {cause}")
 
-    async def _watched(self, timer: _Timer) -> frozenset[str]:
+    async def _watched(self, timer: ObjectTimer) -> frozenset[str]:
         if not timer.spec.watch:
             return NOTHING
         workdir, read = self._host.workdir(), self._host.journal.read
@@ -229,23 +233,23 @@ class Timers:
             lambda: fingerprints(timer.name, timer.spec.watch, workdir, read)
         )
 
-    def _daily_overrun(self, timer: _Timer) -> LimitReached | None:
+    def _daily_overrun(self, timer: ObjectTimer) -> LimitReached | None:
         return spent_budget(self._host, timer.name)
 
-    def _last_tick(self, timer: _Timer) -> Run | None:
+    def _last_tick(self, timer: ObjectTimer) -> Run | None:
         with suppress(NotFound):  # It has not ticked yet, or the tick has been erased.
             return self._host.journal.read.run(timer.state.last_run_id or "")
         return None
 
-    def _is_ticking(self, timer: _Timer) -> bool:
+    def _is_ticking(self, timer: ObjectTimer) -> bool:
         with self._host.journal.ledger() as ledger:
             return bool(ledger.live_threads(timer.state.last_run_id or ""))
 
-    async def _save(self, timer: _Timer, state: _State) -> None:
+    async def _save(self, timer: ObjectTimer, state: TimerState) -> None:
         def write(tx: Transaction) -> None:
             # Write only if nobody, such as a person who paused it, has changed the state.
-            if _states(tx.ledger).get(timer.name, _State()) == timer.state:
-                tx.ledger.set_background_state("timer", timer.name, state.model_dump_json())
+            if self._states(tx.ledger).get(timer.name, TimerState()) == timer.state:
+                tx.ledger.set_background_state(self._kind, timer.name, state.model_dump_json())
 
         await self._host.journal.write(write)
 
@@ -253,36 +257,39 @@ class Timers:
         self._one(po_name)
 
         def write(tx: Transaction) -> None:
-            state = _states(tx.ledger).get(po_name, _State())
+            state = self._states(tx.ledger).get(po_name, TimerState())
             tx.ledger.set_background_state(
-                "timer", po_name, state.updated(**changes).model_dump_json()
+                self._kind, po_name, state.updated(**changes).model_dump_json()
             )
 
         await self._host.journal.write(write, sync=True)
         return self._view(self._one(po_name))
 
-    def _view(self, timer: _Timer) -> Timer:
+    def _view(self, timer: ObjectTimer) -> Timer:
         overrun = None if timer.paused else self._daily_overrun(timer)
         return with_wait(self._host, _as_stored(timer), self._is_ticking(timer), overrun)
 
-    def _all(self) -> dict[str, _Timer]:
+    def _spec(self, po: PromptObject) -> Autonomous | None:
+        return po.autonomous
+
+    def _all(self) -> dict[str, ObjectTimer]:
         definitions = self._host.registry(max_age=1).definitions
         objects = definitions.objects.values() if definitions.trusted else ()
-        if not (specs := {po.name: po.autonomous for po in objects if po.autonomous}):
+        if not (specs := {po.name: spec for po in objects if (spec := self._spec(po))}):
             return {}
         with self._host.journal.ledger() as ledger:
-            states = _states(ledger)
+            states = self._states(ledger)
         zone = definitions.manifest.timezone
         return {
-            name: _Timer(
+            name: ObjectTimer(
                 name,
                 spec.model_copy(update={"timezone": spec.timezone or zone}),
-                states.get(name, _State()),
+                states.get(name, TimerState()),
             )
             for name, spec in specs.items()
         }
 
-    def _one(self, po_name: str) -> _Timer:
+    def _one(self, po_name: str) -> ObjectTimer:
         self._host.registry(max_age=0).object(po_name)
         if not self._host.location.trusted:
             raise Conflict("Timers are off until you run `prompt_objects env trust NAME`.")
@@ -293,13 +300,12 @@ class Timers:
             )
         return timers[po_name]
 
+    def _states(self, ledger: Ledger) -> dict[str, TimerState]:
+        stored = ledger.background_states(self._kind)
+        return {name: TimerState.model_validate_json(state) for name, state in stored.items()}
 
-def _states(ledger: Ledger) -> dict[str, _State]:
-    stored = ledger.background_states("timer")
-    return {name: _State.model_validate_json(state) for name, state in stored.items()}
 
-
-def _as_stored(timer: _Timer) -> Timer:
+def _as_stored(timer: ObjectTimer) -> Timer:
     state = timer.state
     is_scheduled = not timer.paused and state.schedule == timer.schedule
     never_started = "It has no `start_on_boot: true`." if timer.paused else None

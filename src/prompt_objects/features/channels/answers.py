@@ -16,7 +16,7 @@ from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.intake import Response
 
 _LONGEST_LINE = 1000
-_CLOCKS_DIFFER = 5
+CLOCKS_DIFFER = 5
 _PUNCTUATION = " \t`*.,:;!-"
 
 
@@ -86,7 +86,7 @@ def _in_turn(arrival: Arrival, connection: Connection) -> Effect | None:
         # "No idea, what does it do?" and "no rush" are messages.
         text = (_verdict(request, text) or "") if " " not in text else ""
         # After an outage, an old "yes" can arrive behind a request that its writer has not seen.
-        if message.sent_at and message.sent_at < copy.at - _CLOCKS_DIFFER:
+        if message.sent_at and message.sent_at < copy.at - CLOCKS_DIFFER:
             return None
     return _responding(arrival, copy, request, text) if text else None
 

@@ -2,13 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
 from prompt_objects.core.prompt import Prompt
 from prompt_objects.core.schedules import in_a_line
 from prompt_objects.core.text import counted, one_line
+from prompt_objects.features.channels import feedback
 from prompt_objects.features.channels.arrival import Arrival, Effect
 from prompt_objects.features.channels.messages import submitting
 from prompt_objects.features.channels.replies import stop_key
@@ -31,18 +32,24 @@ async def commanding(arrival: Arrival, services: Services) -> Effect | None:
     if not (found := _COMMAND.fullmatch(arrival.message.text.strip())):
         return None
     name, argument = _plain(found[1]), found[2] or ""
-    if command := _COMMANDS.get(_ALIASES.get(name, name)):
+    prompts = _prompts(arrival, services)
+    if command := _commands(prompts).get(_ALIASES.get(name, name)):
         # A mail may go on with a signature.
         first_line = found[0].partition("\n")[0]
         return await command(arrival, services, first_line[1 + len(name) :].strip())
-    if not (prompt := (prompts := _prompts(arrival, services)).get(name)):
-        hint = suggest(f"/{name}", (f"/{each}" for each in (*_COMMANDS, *prompts)))
+    if not (prompt := prompts.get(name)):
+        hint = suggest(f"/{name}", (f"/{each}" for each in (*_commands(prompts), *prompts)))
         raise NotFound(f"There is no command /{name}. {hint}")
     try:
         text, files = as_one_message(await prompt.render(**parse_line(prompt, argument)))
     except InvalidInput as error:
         raise InvalidInput(f"{error} Write it as: `/{usage(prompt)}`") from None
     return await submitting(arrival, text, [*files, *arrival.message.attachments])
+
+
+def _commands(prompts: Collection[str]) -> dict[str, _Command]:
+    """An environment may have had a prompt named like a feedback command before there was one."""
+    return _COMMANDS | {n: each for n, each in feedback.COMMANDS.items() if n not in prompts}
 
 
 def _plain(name: str) -> str:
@@ -131,8 +138,10 @@ async def _schedules(arrival: Arrival, services: Services, argument: str) -> Eff
 
 async def _help(arrival: Arrival, services: Services, argument: str) -> Effect:
     """List the commands"""
-    lines = [f"/{name}: {command.__doc__}" for name, command in _COMMANDS.items()]
-    for name, prompt in _prompts(arrival, services).items():
+    prompts = _prompts(arrival, services)
+    commands = _commands(prompts) if arrival.is_owner else _COMMANDS
+    lines = [f"/{name}: {command.__doc__}" for name, command in commands.items()]
+    for name, prompt in prompts.items():
         if name not in _COMMANDS:
             lines.append(f"/{name}: {one_line(prompt.description or 'A prompt', 100)}")
     listed = "\n".join(f"- {each}" for each in lines)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from sqlalchemy import delete, select
 
 from prompt_objects.core.errors import LimitReached
-from prompt_objects.core.model import Model, ModelReply, ModelRequest
+from prompt_objects.core.model import Model, ModelReply, ModelRequest, Tokens
 from prompt_objects.core.providers import provider_of
 from prompt_objects.core.text import counted
 from prompt_objects.journal.db.schema import background, trees
@@ -44,7 +44,8 @@ class CaseBudget:
         """What forbids the next call, or else one of the `ahead` that would follow it."""
         if self.payer:
             with self.payer.host.journal.ledger() as ledger:
-                return self.payer.overrun(ledger, ahead)
+                if spent := self.payer.overrun(ledger, ahead):
+                    return spent
         if spend.model_calls + ahead >= (calls := self.model_calls):
             if self.is_for_checks:
                 return _out_of_calls(calls)
@@ -107,6 +108,11 @@ class Payer:
         tx.ledger.set_background_state(_CALLS_BY_TREE, self.tree.tree_id, str(calls + 1))
         tx.ledger.charge(self.tree.tree_id, tx.now, Spend(model_calls=1))
 
+    def settle(self, tx: Transaction, model_id: str, used: Tokens) -> None:
+        """Charge for a call that has ended. The verdict adds its tokens to the run's usage."""
+        if used.cost_usd:
+            tx.ledger.charge(self.tree.tree_id, tx.now, Spend(0, used.cost_usd))
+
     def _calls(self, ledger: Ledger) -> int:
         return int(ledger.background_states(_CALLS_BY_TREE).get(self.tree.tree_id, 0))
 
@@ -128,6 +134,5 @@ class PaidModel:
             try:
                 return await self._model.complete(request, on_text)
             finally:
-                if (used := request.meter.tokens) and used.cost_usd:
-                    spend = Spend(0, used.cost_usd)
-                    await journal.write(lambda tx: tx.ledger.charge(tree.tree_id, tx.now, spend))
+                if used := request.meter.tokens:
+                    await journal.write(lambda tx: self._payer.settle(tx, self.id, used))

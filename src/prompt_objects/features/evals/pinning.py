@@ -46,6 +46,8 @@ def case_from(log: Log, run: Run, name: str | None, expect: dict[str, Any]) -> d
     own = [each.event for each in entries if each.place.run_id in attempts]
     first, *later = (each for each in own if isinstance(each, ev.RunQueued | ev.Steered))
     said = [first, *(each for each in later if isinstance(each, ev.Steered))]
+    if isinstance(first, ev.RunQueued) and first.job:
+        raise InvalidInput("That run is a timer's search. Choose one that answered a message.")
     if any(each.images for each in said):
         raise InvalidInput("A case cannot hold an image. Choose a run whose message is only text.")
     message, calls = "\n\n".join(each.content for each in said), _calls(own, log)

@@ -1,4 +1,4 @@
-"""`test`, `pin` and `overrule`: holding objects to what worked."""
+"""`test`, `pin`, `feedback` and `overrule`: holding objects to what worked."""
 
 from pathlib import Path
 from typing import Any
@@ -104,6 +104,33 @@ async def pin(env: str, run: str, as_json: bool, **options: Any) -> None:
         f"Run it with: prompt_objects test {app.command_name(opened.location)} {pinned.po_name}",
         dim=True,
     )
+
+
+@click.command()
+@params.env_argument
+@click.argument("run")
+@click.option("--right", is_flag=True, help="The answer was right.")
+@click.option("--answer", metavar="TEXT", help="The right answer, or its fields as FIELD=VALUE.")
+@click.option("--remove", is_flag=True, help="Take the feedback back.")
+@params.json_option
+@params.asynchronous
+async def feedback(
+    env: str, run: str, right: bool, answer: str | None, remove: bool, as_json: bool
+) -> None:
+    """Mark an answer right, or give the right one.
+
+    The run becomes an example, which `test` scores and `improve` learns from. It replaces earlier
+    feedback on that run.
+    """
+    if right + (answer is not None) + remove != 1:
+        raise click.UsageError("Give one of --right, --answer TEXT and --remove.")
+    cases = open_app(find(env)).cases
+    given = await (
+        cases.remove_feedback(run) if remove else cases.feedback(run, right=right, answer=answer)
+    )
+    if as_json:
+        return say_json(given)
+    return say(f"Taken back, and deleted from {given.path}." if remove else given.summary)
 
 
 @click.command()

@@ -68,7 +68,14 @@ SECTIONS: dict[str, list[click.Command]] = {
         *(environments.env, health.check, changes.history, changes.revert, changes.promote),
         porting.port,
     ],
-    "Test objects": [cases.run_tests, improving.improve, cases.pin, cases.overrule, scripts.script],
+    "Test objects": [
+        cases.run_tests,
+        improving.improve,
+        cases.pin,
+        cases.feedback,
+        cases.overrule,
+        scripts.script,
+    ],
     "Use many machines": [nodes.worker, nodes.cluster],
     "Set up": [
         setup.setup,

@@ -7,7 +7,7 @@ from prompt_objects.core.providers import offered_specs
 from prompt_objects.core.text import counted, one_line
 from prompt_objects.interfaces.repl import sandbox
 from prompt_objects.interfaces.repl.session import ReplSession
-from prompt_objects.interfaces.terminal import local_setup, notes, schedules, undoing
+from prompt_objects.interfaces.terminal import feedback, local_setup, notes, schedules, undoing
 from prompt_objects.interfaces.terminal.checklist import checklist
 from prompt_objects.interfaces.terminal.exit_codes import FAILED, WAITING
 from prompt_objects.interfaces.terminal.listings import (
@@ -277,6 +277,9 @@ async def _pin(session: ReplSession, name: str) -> None:
     from prompt_objects.interfaces.terminal.reports import say_pinned
 
     say_pinned(await session.env.cases.pin(session.last_run_id(), name=name))
+
+
+feedback.register(COMMANDS, lambda session: session, lambda _, text: say(text))
 
 
 @command("test", "[OBJECT]", lambda session: session.env.registry.definitions.objects)

@@ -19,7 +19,7 @@ _SLASHED = re.compile(r"/([\w?-]*)(?:\s+(.*))?", re.I | re.DOTALL)
 _PROMPT = re.compile(r"/(?P<explicit>prompt +)?(?P<name>[\w.-]+)(?:\s+(?P<text>.*))?", re.DOTALL)
 _ALIASES = {"quit": "exit", "prompts": "prompt", "?": "help", "": "help"}
 # Scripts that send prompts with these names are older than the commands.
-_YIELDING = {"diff", "undo", "redo", "notes", "schedules"}
+_YIELDING = {"diff", "undo", "redo", "notes", "schedules", "right", "wrong", "unmark"}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from rich.text import Text
 
 from prompt_objects.core.errors import InvalidInput, NoModel, PromptObjectsError
 from prompt_objects.core.providers import PROVIDERS, offered_specs, provider_of
-from prompt_objects.interfaces.terminal import local_setup, notes, schedules, undoing
+from prompt_objects.interfaces.terminal import feedback, local_setup, notes, schedules, undoing
 from prompt_objects.interfaces.terminal.signals import Interrupted, interruptible
 from prompt_objects.interfaces.terminal.slash_commands import Commands
 from prompt_objects.interfaces.tui.rendering import STATES, brief, plain, styled
@@ -97,6 +97,9 @@ async def _retry(app: Window, _: str) -> None:
     """Go on where this thread's last run failed or was cancelled."""
     await app.session.retry()
     app.conversation.anchor()
+
+
+feedback.register(COMMANDS, lambda app: app.session, lambda app, text: app.notify(text, timeout=10))
 
 
 @command("diff", "[RUN]")

@@ -14,7 +14,7 @@ _FREE = {"arguments", "value", "output", "output_schema", "cases", "versions", "
 _OURS = {
     *("kind", "id", "status", "state", "code", "outcome", "mode", "effect", "effects", "process"),
     *("retry_of", "threads", "thread_type", "capability_kind", "media_type", "grant", "addresses"),
-    *("at", "schedule", "cron", "watched", "object_version", "case_version"),
+    *("at", "schedule", "cron", "watched", "object_version", "case_version", "job"),
 }
 # Others look things up by these names, so they stay. A person is told.
 NAMES = {

@@ -1,9 +1,19 @@
 """An object's own daily limits. They cover its runs and all that those delegate."""
 
-from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.definitions import Definitions, PromptObject
 from prompt_objects.core.errors import LimitReached
 from prompt_objects.core.text import counted
 from prompt_objects.journal.ledger import Ledger
+from prompt_objects.runtime.limits.budget import daily_overrun
+
+
+def unattended_overrun(
+    ledger: Ledger, definitions: Definitions, po_name: str, now: float
+) -> LimitReached | None:
+    """The daily limit, shared or its own, that would stop an unattended run of the object."""
+    po = definitions.objects.get(po_name)
+    shared = daily_overrun(ledger.daily_spend(now), definitions.manifest.limits)
+    return shared or (object_overrun(ledger, po, now) if po else None)
 
 
 def object_overrun(

@@ -24,6 +24,7 @@ from prompt_objects.runtime.loop.call_results import store_fitting
 from prompt_objects.runtime.loop.call_sandbox import clean_up_after_crashes
 from prompt_objects.runtime.loop.calls import make_call
 from prompt_objects.runtime.loop.execution import Execution
+from prompt_objects.runtime.loop.jobs import take_job_step
 from prompt_objects.runtime.loop.model_step import ask_model, load_context_budget
 from prompt_objects.runtime.process.children import end_children_of_calls
 
@@ -34,6 +35,12 @@ async def advance(execution: Execution) -> None:
     """Take steps until the run ends or must wait."""
     host, run = execution.host, execution.run
     while not run.ended and not host.presence.draining:
+        if run.queued.job and run.message:
+            if not run.open_requests:
+                await take_job_step(execution, run.queued.job)
+            elif await _park(execution):
+                return
+            continue
         step = decide(execution.thread, run, host.clock(), partial(_is_repeatable, execution))
         if step is None:
             if await _park(execution):

@@ -1,14 +1,17 @@
 """The points at which a feature takes part in a run. With the defaults, the kernel runs alone."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from pydantic import JsonValue
 
 from prompt_objects.capabilities.protocols import CallContext, Capability
 from prompt_objects.capabilities.registry import Registry
+from prompt_objects.core.capability import Question
 from prompt_objects.core.errors import LimitReached
-from prompt_objects.core.events import TreeSettings
+from prompt_objects.core.events import Place, TreeSettings
 from prompt_objects.core.model import Model
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.journal.transaction import Transaction
@@ -43,6 +46,22 @@ class StartingCall:
 
 
 @dataclass(frozen=True)
+class JobQuestion:
+    question: Question
+    memo: JsonValue
+
+
+@dataclass(frozen=True)
+class JobStep:
+    """Once a person has answered the job's question, it has the `answer` and that `memo`."""
+
+    place: Place
+    tree: PayingTree
+    answer: str | None
+    memo: JsonValue
+
+
+@dataclass(frozen=True)
 class Hooks:
     check_change: Callable[[ProposedChange], Awaitable[Verdict | None]] | None = None
     """Called before an object's change is written. A verdict with blocking cases refuses it."""
@@ -58,3 +77,7 @@ class Hooks:
     """Held for as long as a call acts. If it gives a warning, a person has to approve the call."""
     wrap_model: Callable[[Model], Model] = lambda model: model
     uses_fallbacks: bool = True
+    jobs: Mapping[str, Callable[[JobStep], Awaitable[JobQuestion | str]]] = field(
+        default_factory=dict
+    )
+    """By name. Each gives a question or its run's answer, and after a crash is called again."""

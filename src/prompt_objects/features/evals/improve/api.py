@@ -5,7 +5,7 @@ from collections.abc import Callable
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.versioning.history import GitHistory
-from prompt_objects.features.evals.budget import CaseBudget
+from prompt_objects.features.evals.budget import CaseBudget, Payer
 from prompt_objects.features.evals.cache import ResultCache
 from prompt_objects.features.evals.gate import check_change
 from prompt_objects.features.evals.improve.job import SearchOptions, model_for_cases, prepare
@@ -24,10 +24,11 @@ async def improve(
     options: SearchOptions,
     dry_run: bool,
     on_progress: Callable[[SearchProgress], None],
+    payer: Payer | None = None,
 ) -> Improvement:
     job = await prepare(host, po_name, options)
     await ResultCache(host).prune()
-    budget = CaseBudget(job.plan.max_calls, job.plan.max_cost, has_flags=True)
+    budget = CaseBudget(job.plan.max_calls, job.plan.max_cost, payer, has_flags=True)
     async with open_runner(host, budget, job.workdir, job.judge) as runner:
         scorer = Scorer(host, job, runner, budget, on_progress)
         scorer.tell()
@@ -37,7 +38,9 @@ async def improve(
     return await _commit(host, found, found.verdict)
 
 
-async def apply_improvement(host: Host, found: Improvement) -> Improvement:
+async def apply_improvement(
+    host: Host, found: Improvement, payer: Payer | None = None
+) -> Improvement:
     """Time has passed since the search, so the cases run again."""
     if found.outcome not in ("found", "applied") or not (edit := found.edit):
         raise InvalidInput(f"This search proved no gain, so nothing is applied. {found.summary}")
@@ -46,7 +49,7 @@ async def apply_improvement(host: Host, found: Improvement) -> Improvement:
     if po.source != edit.new:
         await in_own_thread(lambda: GitHistory(host.location).check([edit]))
         after = host.definitions.registry_of(host.definitions.loader.preview([edit]))
-        budget = CaseBudget(found.plan.max_calls, found.plan.max_cost)
+        budget = CaseBudget(found.plan.max_calls, found.plan.max_cost, payer)
         model = model_for_cases(host, po, found.plan.model)
         verdict = await check_change(host, before, after, budget, host.workdir(), model)
     if verdict and verdict.blocking:
