@@ -1,12 +1,17 @@
 """A person's word on an answer becomes an example, through each interface."""
 
 import json
+from textwrap import indent
 
+import pytest
 from support.channels import GUEST, obedient, scripted_channel
 from support.cli import prompt_objects
 from support.server import Server
 from support.waiting import Clock
 
+from prompt_objects.environment.files import FileError
+from prompt_objects.environment.formats.json_yaml import json_lines, parse_quickly
+from prompt_objects.environment.formats.yaml_text import parse
 from prompt_objects.features.evals.feedback import files
 from prompt_objects.testing import calls, says
 
@@ -103,3 +108,27 @@ async def test_in_a_chat_only_an_owner_marks_the_answer_that_they_saw(project, m
         [given] = await env.cases.feedback_in(first.thread_id)
     assert (given.run_id, given.answer) == (first.run_id, "Good\nday")
     assert sum("Corrected" in each for each in chat.texts()) == 1
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        indent(json_lines({"a": ["é\xa0\u2028\x7f\x85\t😀\U000e0041 #", {"<<": 1e-07}]}), "    "),
+        *(
+            '    a: "\\ud83d\\ude00"\n',
+            "    a: NaN\n",
+            '    a: {"b": 1, "b": 2}\n',
+            "    name: 2\n",
+        ),
+        *("    a: 1 # one\n", "    a:\n", "  - a: -0.5E3\nb: []\n", "b: 1\n    a: 1\n", "b:\n"),
+    ],
+)
+def test_the_quick_reader_agrees_with_yaml(rest):
+    def read(reader):
+        try:
+            document = reader(f'object: "a"\ncases:\n  - name: 1\n{rest}')
+        except FileError as fault:
+            return str(fault)
+        return document.values, [document.line("cases", n, "a", 0) for n in range(2)]
+
+    assert read(parse_quickly) == read(parse)

@@ -43,7 +43,7 @@ def _is_remark(line: str) -> bool:
     return line.strip()[:1] in ("", "#")
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def spans(path: str, text: str) -> list[Span | None]:
     """For each case. One that shares a line or an anchor with another has none."""
     lines = _lines(text)

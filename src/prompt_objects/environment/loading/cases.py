@@ -21,7 +21,8 @@ from prompt_objects.environment.case_files import case_files
 from prompt_objects.environment.files import FileError, check_size, read_text
 from prompt_objects.environment.formats.case_file import Case, CaseFile, Examples, Kind
 from prompt_objects.environment.formats.case_file import FiledCase as FiledCase
-from prompt_objects.environment.formats.yaml_text import edited, parse, plain_key
+from prompt_objects.environment.formats.json_yaml import parse_quickly
+from prompt_objects.environment.formats.yaml_text import edited, plain_key
 from prompt_objects.environment.layout import TESTS
 from prompt_objects.environment.loading.tables import Table, pointed_table
 from prompt_objects.environment.location import Location
@@ -154,7 +155,7 @@ def parse_cases(path: str, text: str) -> list[FiledCase]:
 def _parse(path: str, text: str) -> _Parsed:
     if not _OUR_KEY.search(text):
         return _Parsed([])  # a project may keep other YAML among its tests, of any shape
-    document = parse(text)
+    document = parse_quickly(text)
     if not {"object", "primitive", "case", "cases"} & {*map(plain_key, document.values)}:
         return _Parsed([])
     try:
@@ -174,7 +175,7 @@ def _parse(path: str, text: str) -> _Parsed:
 
 def parse_case(text: str, kind: Kind) -> Case:
     """One case on its own, as a mapping."""
-    document = parse(text)
+    document = parse_quickly(text)
     try:
         case = Case.model_validate(document.values)
         case.check_suits(kind)
@@ -249,11 +250,6 @@ def _extended(path: str, old: str | None, new: NewCases, fresh: Sequence[dict[st
     if after[-1].subject != new.subject or [each.case for each in after[: -len(fresh)]] != before:
         raise FileError("It holds something else.")
     return text
-
-
-def case_as_text(case: dict[str, Any]) -> str:
-    """As `parse_case` reads it."""
-    return edited("", lambda tree: tree.update(_readable(case)))
 
 
 def _readable(value: Any) -> Any:

@@ -53,8 +53,9 @@ class ResultLog:
             states = ledger.background_states(_kind(po_name))
         # A case is known by its name and content, or once one of them has changed, by the other.
         ids: dict[tuple[str | None, str | None], str] = {}
+        scrub = self._host.secrets().scrub  # Gathering the secrets is slow, so it is done once.
         for id, each in reversed([*cases.items()]):
-            name, version = self._host.scrub(each.case.title), each.version
+            name, version = scrub(each.case.title), each.version
             ids |= dict.fromkeys([(name, version), (name, None), (None, version)], id)
         found: dict[str, list[KeptResult]] = {id: [] for id in (*cases, "")}
         for key in sorted(states, reverse=True):

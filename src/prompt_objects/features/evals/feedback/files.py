@@ -1,6 +1,6 @@
 """Where feedback is kept: in ordinary case files, each case named after its run.
 
-YAML is slow to parse, so the files stay small, and one is parsed only if its text names the run.
+Each commit stores a whole file, so the files stay small. One is parsed only if it names the run.
 """
 
 import os
@@ -18,9 +18,10 @@ from prompt_objects.core.errors import Conflict, InvalidInput
 from prompt_objects.core.text import as_text, one_line
 from prompt_objects.environment.files import FileError, check_size, read_text
 from prompt_objects.environment.formats.case_file import FiledCase
+from prompt_objects.environment.formats.json_yaml import json_lines
 from prompt_objects.environment.layout import TESTS, is_case_file
 from prompt_objects.environment.loading.case_text import replaced, spans
-from prompt_objects.environment.loading.cases import Suite, case_as_text, stored_cases
+from prompt_objects.environment.loading.cases import Suite, stored_cases
 from prompt_objects.environment.location import Location
 
 _MOST_CASES, _MOST_CHARACTERS = 100, 100_000
@@ -78,7 +79,7 @@ class FeedbackFiles:
 
     def edits(self, run_id: str, case: dict[str, Any] | None) -> list[Edit]:
         """Those that give the run this case in place of any other or, with None, no case."""
-        new = None if case is None else case_as_text(case)
+        new = None if case is None else json_lines(case)
         for path, text in self._naming([run_id]):
             try:
                 keys = [_key_of(each) for each in stored_cases(path, text)]
@@ -104,7 +105,7 @@ class FeedbackFiles:
         for number in count(1):
             path = f"{self._stem}{f'-{number}' if number > 1 else ''}.yml"
             if not os.path.lexists(self._root / path):
-                head = case_as_text({"object": self._po_name})
+                head = json_lines({"object": self._po_name})
                 try:
                     return self._checked(path, None, f"{head}cases:\n{item}")
                 except FileError as fault:
