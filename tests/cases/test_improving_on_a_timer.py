@@ -45,6 +45,7 @@ async def searches_after(env, clock, hours):
     return env.journal.read.runs()
 
 
+@pytest.mark.sweep
 async def test_an_owner_is_asked_once_and_nothing_is_paid_twice(project, model, clock, monkeypatch):
     chat = scripted_channel(project, monkeypatch, to="sorter", limits={"provider_calls": 1})
     file, gate = sorter(project, 12), threading.Event()
@@ -81,15 +82,18 @@ async def test_an_owner_is_asked_once_and_nothing_is_paid_twice(project, model, 
 
 async def test_a_failure_is_a_problem_and_a_changed_file_is_left_alone(project, model, clock):
     project.manifest(limits={"daily_model_calls": 3, "provider_calls": 1})
-    file = sorter(project, 13)
+    file = sorter(project, 13, max_calls=1)
     model.respond(sort)
     async with project.open(clock=clock) as env:
 
         def problems():
             return " ".join(each.message for each in env.app.problems.all(0))
 
-        await searches_after(env, clock, 1)
-        assert len(await searches_after(env, clock, 1)) == 1 and len(model.requests) == 3
+        assert [len(await searches_after(env, clock, 1)) for _ in range(2)] == [1, 1]
+        assert "Raise `improve.max_calls`" in problems()
+        sorter(project, 13)
+        assert [len(await searches_after(env, clock, 1)) for _ in range(2)] == [2, 2]
+        assert len(model.requests) == 3
         assert "today's limit of 3 model calls" in problems()
         project.manifest()
         model.respond(lambda seen: fails(401))
@@ -99,6 +103,6 @@ async def test_a_failure_is_a_problem_and_a_changed_file_is_left_alone(project, 
         run, *_ = await searches_after(env, clock, 1)
         file.write_text(edited := f"{file.read_text()}\nBe brief.")
         await env.respond(run.requests[0].id, "yes")
-        run, _, _ = await searches_after(env, clock, 1)
+        run, _, _, _ = await searches_after(env, clock, 1)
         assert "has changed since the search began" in run.response
         assert (file.read_text(), problems()) == (edited, "")

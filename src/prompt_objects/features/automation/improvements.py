@@ -23,7 +23,7 @@ class ImprovementTimers(Timers):
     def problems(self) -> Iterator[Problem]:
         objects = self._host.registry().definitions.objects
         for name, timer in self._all().items():
-            if timer.state.reason and (po := objects.get(name)):
+            if timer.state.reason and timer.state.last_run_counted and (po := objects.get(name)):
                 cause = one_line(timer.state.reason.removeprefix("The last tick failed: "), 1000)
                 message = f"The last search for a better prompt did not finish. {cause}"
                 yield Problem(path=po.path, line=None, severity="warning", message=message)
@@ -42,9 +42,13 @@ class ImprovementTimers(Timers):
             cases = load_cases(self._host.location).about(timer.name).cases
             return frozenset(each.version[:8] for each in cases)
 
-        now, searched = await in_own_thread(read), timer.state.watched
-        wanted = self._host.registry().object(timer.name).improve
-        return now if wanted and len(now - searched) >= wanted.after else searched
+        cases, searched = await in_own_thread(read), timer.state.watched
+        if not (wanted := self._host.registry().object(timer.name).improve):
+            return searched
+        # A search that ran out of budget goes on as soon as it is given another.
+        budget = f"{wanted.max_calls} {wanted.max_cost}"
+        goes_on = timer.state.reason and budget not in searched
+        return cases | {budget} if goes_on or len(cases - searched) >= wanted.after else searched
 
     def _submission(self, timer: ObjectTimer, now: float) -> Submission:
         return Submission(
