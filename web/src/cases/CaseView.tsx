@@ -2,7 +2,9 @@ import { Check, CircleHelp, X } from "lucide-react";
 import type { Api } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Badge } from "@/kit/Badge";
+import { Fold } from "@/kit/Fold";
 import { Facts } from "@/kit/Pane";
+import { BeforeAndAfter } from "./ScoreChart";
 
 const OUTCOMES = {
   passed: ["passed", Check, "accent"],
@@ -39,15 +41,45 @@ export function Evidence({ result }: { result: Api["CaseResult"] }) {
   );
 }
 
-export function Blocking({ verdict }: { verdict: Api["Verdict"] }) {
-  return verdict.blocking?.map((result, index) => (
-    // biome-ignore lint/suspicious/noArrayIndexKey: cases may share a name
-    <div key={index} className="space-y-1.5">
-      <p className="flex items-center gap-2">
-        <Outcome of={result.status} />
-        <span className="truncate font-medium">{`${result.subject}: ${result.name}`}</span>
-      </p>
-      <Evidence result={result} />
+/** Its scores, the cases that refuse the change, and those that fail without refusing it. */
+export function VerdictView({ verdict }: { verdict: Api["Verdict"] }) {
+  const { before, after, blocking = [], failing = [] } = verdict;
+  return (
+    <>
+      {before && after && <BeforeAndAfter before={before} after={after} />}
+      {blocking.map((result, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: cases may share a name
+        <div key={index} className="space-y-1.5">
+          <p className="flex items-center gap-2">
+            <Outcome of={result.status} />
+            <span className="truncate font-medium">{`${result.subject}: ${result.name}`}</span>
+          </p>
+          <Evidence result={result} />
+        </div>
+      ))}
+      <Failures of={failing} />
+    </>
+  );
+}
+
+/** Tries that did not pass, each folded to a line. */
+export function Failures({ of: results }: { of: Api["CaseResult"][] }) {
+  return (
+    <div className="empty:hidden">
+      {results.map((result, index) => (
+        <Fold
+          // biome-ignore lint/suspicious/noArrayIndexKey: cases may share a name
+          key={index}
+          summary={
+            <>
+              <Outcome of={result.status} />
+              <span className="w-0 flex-1 truncate">{result.name}</span>
+            </>
+          }
+        >
+          <Evidence result={result} />
+        </Fold>
+      ))}
     </div>
-  ));
+  );
 }

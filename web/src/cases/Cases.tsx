@@ -7,14 +7,18 @@ import { Button } from "@/kit/Button";
 import { Code } from "@/kit/Code";
 import { ConfirmDialog } from "@/kit/Confirm";
 import { Empty } from "@/kit/Empty";
+import { Fold } from "@/kit/Fold";
 import { Loaded } from "@/kit/Loaded";
+import { Paged } from "@/kit/More";
 import { Scroll } from "@/kit/Pane";
 import { Unsaved } from "@/kit/Unsaved";
 import { plural } from "@/lib/format";
 import { draftKeys, draftOf } from "@/state/drafts";
+import { useRoute } from "@/state/route";
 import { CaseEditor, draftName, type Editing } from "./CaseEditor";
 import { CaseRow, outdated } from "./CaseRow";
 import { paramsOf, patch, useCaseChange, useCases } from "./requests";
+import { TableRow } from "./TableRow";
 
 type List = Api["CaseList"];
 
@@ -35,9 +39,9 @@ function caseOf(list: List, { id, name, path, text }: Api["ListedCase"]): Editin
 }
 
 /** Only results that still hold are counted. */
-function tally(list: List) {
+function tally(list: List, cases = list.cases) {
   const words = { passed: "passed", failed: "failed", error: "could not run", none: "to run" };
-  const states = list.cases.map((listed) => {
+  const states = cases.map((listed) => {
     const [last] = listed.results;
     return !last || listed.running || outdated(last, listed, list) ? "none" : last.result.status;
   });
@@ -48,10 +52,14 @@ function tally(list: List) {
   return [plural(states.length, "case"), counts.join(", ")].filter(Boolean).join(": ");
 }
 
+/** There may be thousands of marked answers, so they are folded apart from the other cases. */
+const isMarked = ({ path }: Api["ListedCase"]) => /-feedback(-\d+)?\.ya?ml$/.test(path);
+
 export function Cases({ object }: { object: string }) {
   const query = useCases(object);
   const [editing, setEditing] = useState<Editing>();
   const [deleting, setDeleting] = useState<Api["ListedCase"]>();
+  const chosen = useRoute((route) => route.case);
   const params = paramsOf(object);
   const run = useCaseChange(object, (only?: string) =>
     data(api.POST(RUN, { params, body: { only } })),
@@ -71,11 +79,24 @@ export function Cases({ object }: { object: string }) {
     ));
 
   const pane = (list: List) => {
+    const { cases, tables } = list;
+    const marked = cases.filter(isMarked).reverse();
+    const chosenAt = marked.findIndex(({ id }) => id === chosen);
+    const row = (listed: Api["ListedCase"]) => (
+      <CaseRow
+        key={listed.id}
+        listed={listed}
+        list={list}
+        onRun={() => run.isPending || run.mutate(listed.id)}
+        onEdit={() => setEditing(caseOf(list, listed))}
+        onDelete={() => setDeleting(listed)}
+      />
+    );
     if (editing) {
       const close = () => setEditing(undefined);
       return <CaseEditor object={object} list={list} opened={editing} onClose={close} />;
     }
-    if (!list.cases.length && !list.problems.length) {
+    if (!cases.length && !tables.length && !list.problems.length) {
       return (
         <>
           {unsaved}
@@ -84,7 +105,8 @@ export function Cases({ object }: { object: string }) {
             title="No cases yet"
             action={["Add a case", () => setEditing(NEW)]}
           >
-            A case is a message and what should happen. Write one, or pin a run in the Transcript.
+            A case is a message and what should happen. Write one, or pin or mark an answer in the
+            Transcript.
           </Empty>
         </>
       );
@@ -93,7 +115,12 @@ export function Cases({ object }: { object: string }) {
       <>
         <div className="flex items-center gap-2 p-3 pb-1.5">
           <p role="status" className="w-0 flex-1 text-muted">
-            {tally(list)}
+            {[
+              tables.length && plural(tables.length, "table"),
+              (cases.length || !tables.length) && tally(list),
+            ]
+              .filter(Boolean)
+              .join(" and ")}
           </p>
           <Button icon={Plus} onClick={() => setEditing(NEW)}>
             Add a case
@@ -106,7 +133,7 @@ export function Cases({ object }: { object: string }) {
             <Button
               icon={Play}
               look="primary"
-              disabled={!list.cases.length || run.isPending}
+              disabled={!(cases.length || tables.length) || run.isPending}
               onClick={() => run.mutate(undefined)}
             >
               Run all
@@ -133,16 +160,32 @@ export function Cases({ object }: { object: string }) {
               </div>
             ))}
           </div>
-          {list.cases.map((listed) => (
-            <CaseRow
-              key={listed.id}
-              listed={listed}
+          {tables.map((table) => (
+            <TableRow
+              key={table.id}
+              table={table}
               list={list}
-              onRun={() => run.isPending || run.mutate(listed.id)}
-              onEdit={() => setEditing(caseOf(list, listed))}
-              onDelete={() => setDeleting(listed)}
+              onRun={() => run.isPending || run.mutate(table.id)}
+              onEdit={() => setEditing(fileOf(list, table.case_file))}
             />
           ))}
+          {cases.filter((listed) => !isMarked(listed)).map(row)}
+          {marked.length > 0 && (
+            <Fold
+              key={chosen}
+              open={chosenAt >= 0}
+              summary={
+                <span className="truncate">
+                  <span className="font-medium">Marked answers</span>{" "}
+                  <span className="text-muted">{tally(list, marked)}</span>
+                </span>
+              }
+            >
+              <Paged items={marked} upTo={chosenAt}>
+                {row}
+              </Paged>
+            </Fold>
+          )}
         </Scroll>
       </>
     );

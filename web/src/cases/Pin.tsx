@@ -26,7 +26,7 @@ export function Pin({ run }: { run: string }) {
         notify(`Pinned in ${path}.`);
         const { object = po_name, thread } = useRoute.getState();
         const place = { object: po_name, thread: object === po_name ? thread : undefined };
-        go({ ...place, view: "browser", tab: "cases", case: case_id });
+        go({ ...place, view: "browser", tab: "cases", part: "list", case: case_id });
       },
     },
   );

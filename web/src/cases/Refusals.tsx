@@ -13,7 +13,7 @@ import { Group } from "@/kit/Group";
 import { Link } from "@/kit/Link";
 import { More } from "@/kit/More";
 import { notify } from "@/state/notices";
-import { Blocking } from "./CaseView";
+import { VerdictView } from "./CaseView";
 
 /** The changes that cases refused, as rows of a history. */
 export function Refusals({ object }: { object?: string }) {
@@ -61,7 +61,7 @@ function Refused({ refusal }: { refusal: Api["Refusal"] }) {
   return (
     <>
       {refusal.reason && <p className="text-muted">{refusal.reason}</p>}
-      <Blocking verdict={refusal.verdict} />
+      <VerdictView verdict={refusal.verdict} />
       <Diff text={refusal.diff} />
       <div className="flex items-center gap-3">
         {refusal.state === "open" ? (

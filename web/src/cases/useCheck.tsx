@@ -3,7 +3,7 @@ import { useSubmit } from "@/api/changes";
 import { api, data } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Button } from "@/kit/Button";
-import { Blocking } from "./CaseView";
+import { VerdictView } from "./CaseView";
 
 /** Running the cases on a draft. A verdict holds only for the very text that it was given. */
 export function useCheck(path: string, text: string | undefined) {
@@ -30,7 +30,7 @@ export function useCheck(path: string, text: string | undefined) {
         {checked && (
           <div role="status" className="space-y-2 px-1">
             <p>{checked.summary || "No case concerns this change. Pin a run to make one."}</p>
-            {checked.verdict && <Blocking verdict={checked.verdict} />}
+            {checked.verdict && <VerdictView verdict={checked.verdict} />}
           </div>
         )}
       </>

@@ -7,13 +7,14 @@ import { Badge } from "@/kit/Badge";
 import { Button } from "@/kit/Button";
 import { Dialog } from "@/kit/Dialog";
 import { Loaded } from "@/kit/Loaded";
+import { Paged } from "@/kit/More";
 import { plural } from "@/lib/format";
 import { useSeen } from "@/lib/hooks";
 import { useObjectName } from "@/state/live";
 import { notify } from "@/state/notices";
 import { hide, useOverlays } from "@/state/overlays";
 import { useThreadChoice } from "@/state/threads";
-import { FileList, Notes, Paged } from "./FileList";
+import { FileList, Notes } from "./FileList";
 import { putBack, runFor, threadChanges, type UndoOptions, type Verb } from "./queries";
 
 const WORDS = {

@@ -1,16 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
-import { ChevronsDown } from "lucide-react";
-import { type ReactNode, useState } from "react";
 import type { Api } from "@/api/client";
 import { Alert } from "@/kit/Alert";
 import { Badge } from "@/kit/Badge";
 import { Diff } from "@/kit/Code";
 import { Fold } from "@/kit/Fold";
 import { Loaded } from "@/kit/Loaded";
+import { Paged } from "@/kit/More";
 import { grouped, plural } from "@/lib/format";
 import { changesQuery } from "./queries";
 
-const PAGE = 20;
 // More would push the run's answer out of view.
 const LINES_UNFOLDED = 20;
 
@@ -47,26 +45,6 @@ export function FileList({ run }: { run: string }) {
 }
 
 export const Notes = ({ notes }: { notes: string[] }) => <Alert warning>{notes.join("\n")}</Alert>;
-
-/** A list that is here already, but would be too long to read or to draw at once. */
-export function Paged<T>({ items, children }: { items: T[]; children: (item: T) => ReactNode }) {
-  const [shown, setShown] = useState(PAGE);
-  return (
-    <div>
-      {items.slice(0, shown).map(children)}
-      {items.length > shown && (
-        <button
-          type="button"
-          data-repeats
-          onClick={() => setShown(shown * 5)}
-          className="row justify-center font-medium text-accent"
-        >
-          <ChevronsDown /> Show more ({grouped(items.length - shown)} left)
-        </button>
-      )}
-    </div>
-  );
-}
 
 type Props = { file: Api["FileChange"]; open: boolean; isUndone: boolean };
 

@@ -7,11 +7,16 @@ type Props = {
   /** With `onChange`, for a choice that is kept elsewhere. */
   value?: string;
   onChange?: (value: string) => void;
+  /** For tabs inside a tab. */
+  inner?: boolean;
 };
+
+const UNDERLINED = "border-b-2 border-transparent px-2 pt-2 pb-1.5 aria-selected:border-accent";
+const PILL = "rounded-md px-2.5 py-1 aria-selected:bg-raised";
 
 const slug = (title: string) => title.toLowerCase().replaceAll(" ", "-");
 
-export function Tabs({ tabs, value, onChange }: Props) {
+export function Tabs({ tabs, value, onChange, inner }: Props) {
   const [own, setOwn] = useState<string>();
   const slugs = Object.keys(tabs).map(slug);
   return (
@@ -20,12 +25,14 @@ export function Tabs({ tabs, value, onChange }: Props) {
       onValueChange={onChange ?? setOwn}
       className="flex min-h-0 flex-1 flex-col"
     >
-      <Radix.List className="flex shrink-0 overflow-x-auto border-b px-1">
+      <Radix.List
+        className={`flex shrink-0 overflow-x-auto ${inner ? "gap-1 px-3 pt-2" : "border-b px-1"}`}
+      >
         {Object.keys(tabs).map((title) => (
           <Radix.Trigger
             key={title}
             value={slug(title)}
-            className="border-b-2 border-transparent px-2 pt-2 pb-1.5 font-medium whitespace-nowrap text-muted hover:text-ink aria-selected:border-accent aria-selected:text-ink"
+            className={`font-medium whitespace-nowrap text-muted hover:text-ink aria-selected:text-ink ${inner ? PILL : UNDERLINED}`}
           >
             {title}
           </Radix.Trigger>

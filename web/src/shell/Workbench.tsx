@@ -2,6 +2,7 @@ import { useEffect } from "react";
 import { useEnvironment } from "@/api/queries";
 import { ChangesDialog } from "@/changes/ChangesDialog";
 import { EraseText, EraseThread, EraseWorkspace } from "@/erasing/EraseDialog";
+import { CorrectDialog } from "@/feedback/CorrectDialog";
 import { Boundary } from "@/kit/Boundary";
 import { Split } from "@/kit/Split";
 import { usePhone } from "@/lib/hooks";
@@ -37,6 +38,7 @@ const OVERLAYS = {
   services: Services,
   problems: Problems,
   "new-object": NewObject,
+  correct: CorrectDialog,
   diff: () => <ChangesDialog verb="diff" />,
   undo: () => <ChangesDialog verb="undo" />,
   redo: () => <ChangesDialog verb="redo" />,

@@ -1,10 +1,12 @@
 // One list feeds the shortcuts, the menus and the palette.
 import {
   Activity,
+  ChartNoAxesGantt,
   Command,
   Cpu,
   Eraser,
   FileDiff,
+  FlaskConical,
   Inbox,
   KeyRound,
   Layers,
@@ -18,9 +20,13 @@ import {
   Search,
   SquarePen,
   Sun,
+  ThumbsDown,
+  ThumbsUp,
+  TrendingUp,
   TriangleAlert,
   Undo2,
 } from "lucide-react";
+import { markLastRight } from "@/feedback/requests";
 import type { MenuItem } from "@/kit/Menu";
 import { type Overlay, show, toggleTranscript, useOverlays } from "@/state/overlays";
 import { type Theme, usePreferences } from "@/state/preferences";
@@ -30,6 +36,7 @@ import { newThread } from "@/transcript/Transcript";
 import { VIEW_DETAILS } from "./views";
 
 const opens = (overlay: Overlay) => () => show(overlay);
+const toCases = (part: string) => () => go({ view: "browser", tab: "cases", part });
 const sets = (theme: Theme) => () => usePreferences.setState({ theme });
 
 export const THEMES: MenuItem[] = [
@@ -48,6 +55,11 @@ export const ACTIONS: MenuItem[] = [
   { title: "Write a message", icon: MessageSquare, keys: "m", run: writeMessage },
   { title: "New thread", icon: SquarePen, keys: "n", run: newThread },
   { title: "Show the notes", icon: NotebookPen, run: () => go({ view: "browser", tab: "notes" }) },
+  { title: "Mark the last answer right", icon: ThumbsUp, run: markLastRight },
+  { title: "Correct the last answer", icon: ThumbsDown, run: opens("correct") },
+  { title: "Show the cases", icon: FlaskConical, run: toCases("list") },
+  { title: "Improve the object", icon: TrendingUp, run: toCases("improve") },
+  { title: "Show the score at each commit", icon: ChartNoAxesGantt, run: toCases("scores") },
   { title: "Show changed files", icon: FileDiff, run: opens("diff") },
   { title: "Undo file changes", icon: Undo2, run: opens("undo") },
   { title: "Redo file changes", icon: Redo2, run: opens("redo") },

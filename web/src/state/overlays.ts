@@ -13,6 +13,7 @@ export type Overlay =
   | "services"
   | "problems"
   | "new-object"
+  | "correct"
   | "diff"
   | "undo"
   | "redo"

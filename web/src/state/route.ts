@@ -19,6 +19,7 @@ const OF_VIEW = [
   "measure",
   "filter",
   "case",
+  "part",
 ] as const;
 const KEYS = [
   ...(["workspace", "object", "thread", "at", "run", "step"] as const),

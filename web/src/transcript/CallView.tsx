@@ -1,4 +1,6 @@
 import { ArrowUpRight, Send, Wrench } from "lucide-react";
+import { Fragment } from "react";
+import { useAnswerTools } from "@/feedback/AnswerTools";
 import { Badge } from "@/kit/Badge";
 import { Code } from "@/kit/Code";
 import { Fold } from "@/kit/Fold";
@@ -80,6 +82,8 @@ export function Result({ result }: { result: EventOf<"call_finished"> }) {
 
 function Delegation({ child }: { child: EventOf<"delegated"> }) {
   const query = useThreadEvents(child.child_thread_id);
+  const entries = entriesOf(query.data?.events ?? []);
+  const toolsAfter = useAnswerTools(child.child_thread_id, entries, query.data?.events);
   return (
     <div className="space-y-1">
       <Link
@@ -90,8 +94,13 @@ function Delegation({ child }: { child: EventOf<"delegated"> }) {
       </Link>
       <Plan object={child.po_name} thread={child.child_thread_id} />
       <Loaded query={query}>
-        {({ events }) =>
-          entriesOf(events).map((entry) => <EntryView key={entry.key} entry={entry} />)
+        {() =>
+          entries.map((entry) => (
+            <Fragment key={entry.key}>
+              <EntryView entry={entry} />
+              {toolsAfter(entry)}
+            </Fragment>
+          ))
         }
       </Loaded>
       <Streaming run={child.child_run_id} />

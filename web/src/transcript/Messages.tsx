@@ -4,6 +4,7 @@ import { useMemo, useRef, useState } from "react";
 import { Virtuoso } from "react-virtuoso";
 import { threadChanges } from "@/changes/queries";
 import { RunChanges } from "@/changes/RunChanges";
+import { useAnswerTools } from "@/feedback/AnswerTools";
 import { Button } from "@/kit/Button";
 import { Loaded } from "@/kit/Loaded";
 import { useServer } from "@/state/live";
@@ -45,6 +46,7 @@ export function Messages({ thread, at }: { thread: string; at?: number }) {
     // Only a call can change a file.
     enabled: entries.some((entry) => entry.kind === "call"),
   });
+  const toolsAfter = useAnswerTools(thread, entries, events);
   const scroller = useRef<HTMLElement | null>(null);
   const lastTop = useRef(0);
   const [following, setFollowing] = useState(!at);
@@ -103,6 +105,7 @@ export function Messages({ thread, at }: { thread: string; at?: number }) {
                 className={`flow-root px-3 py-0.5 ${entry.recorded.id === at ? "bg-warn-soft" : ""}`}
               >
                 <EntryView entry={entry} />
+                {toolsAfter(entry)}
                 {changesAfter(entry)}
               </div>
             )}

@@ -6,10 +6,11 @@ has staged, and no filter or hook has a say in it.
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from secrets import token_hex
 
@@ -73,6 +74,16 @@ class Commits:
         """A file's content in a commit or, with no revision, in the index."""
         done = self._git.attempt("cat-file", "blob", f"{revision or ':0'}:{path}")
         return None if done.returncode else done.stdout
+
+    def contents(self, revisions: Sequence[str], path: str) -> list[bytes | None]:
+        """As `content` for each, with one git process for all."""
+        asked = "".join(f"{revision}:{path}\n" for revision in revisions).encode()
+        output = BytesIO(self._git.attempt("cat-file", "--batch", stdin=asked).stdout)
+        found: list[bytes | None] = []
+        for _ in revisions:
+            size = output.readline().rpartition(b" ")[2].strip()  # Or the word "missing".
+            found.append(output.read(int(size) + 1)[:-1] if size.isdigit() else None)
+        return found
 
     def log(self, *selection: str) -> list[Commit]:
         """Newest first."""

@@ -128,6 +128,10 @@ class GitHistory:
         options = ("--format=", "--no-color", "--no-ext-diff", "--no-textconv")
         return self._git.run("show", *options, self.find(commit).hash) + "\n"
 
+    def contents(self, path: str, commits: Sequence[str]) -> list[bytes | None]:
+        """A file as it was in each of these commits."""
+        return self._commits.contents(commits, path)
+
     def revert(self, commit_prefix: str) -> Commit:
         """Undo one commit in a new one, and keep all that came after it."""
         with self.lock():

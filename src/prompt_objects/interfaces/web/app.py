@@ -20,6 +20,7 @@ from prompt_objects.interfaces.web import (
     erasing,
     grants,
     history,
+    improving,
     inspection,
     live,
     login,
@@ -72,9 +73,9 @@ def _routes() -> list[BaseRoute]:
         responses={status: {"model": Failure} for status in _FAILURES},
         generate_unique_id_function=lambda route: route.name,
     )
-    api = (runs, objects, threads, data, notes, operations, definitions, cases, models, inspection)
-    setup = (settings, connections, autostart)
-    for module in (*api, history, *setup, grants, spend, prompts, streams, undoing, erasing):
+    api = (runs, objects, threads, data, notes, operations, definitions, cases, improving, models)
+    more = (inspection, history, settings, connections, autostart, grants, spend, prompts)
+    for module in (*api, *more, streams, undoing, erasing):
         router.include_router(module.router, prefix="/api")
     for module in (artifacts, webhooks, live, login, monitoring):
         router.include_router(module.router)

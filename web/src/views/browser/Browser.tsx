@@ -1,5 +1,5 @@
 import type { Api } from "@/api/client";
-import { Cases } from "@/cases/Cases";
+import { CasesTab } from "@/cases/CasesTab";
 import { Pane } from "@/kit/Pane";
 import { Split } from "@/kit/Split";
 import { Status } from "@/kit/Status";
@@ -55,7 +55,7 @@ function Inspector({ object }: { object: Api["Station"] }) {
         onChange={(tab) => go({ tab }, { replace: true })}
         tabs={{
           Source: <SourcePane path={path} />,
-          Cases: <Cases object={name} />,
+          Cases: <CasesTab object={name} />,
           History: <History object={name} />,
           Capabilities: <Capabilities object={name} />,
           Notes: <Notes />,

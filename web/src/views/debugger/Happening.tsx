@@ -1,5 +1,5 @@
 import type { Api } from "@/api/client";
-import { Blocking } from "@/cases/CaseView";
+import { VerdictView } from "@/cases/CaseView";
 import { Alert } from "@/kit/Alert";
 import { Code, Diff } from "@/kit/Code";
 import { Link } from "@/kit/Link";
@@ -82,7 +82,7 @@ export function Happening({ event }: { event: Api["Recorded"]["event"] }) {
     case "change_checked":
       return (
         <Section title={`Cases: ${event.verdict.passed} passed`}>
-          <Blocking verdict={event.verdict} />
+          <VerdictView verdict={event.verdict} />
         </Section>
       );
     case "change_intended":

@@ -38,7 +38,19 @@ export function NoCommits() {
   );
 }
 
-const toneOf = (check: string) => (/^(\d+) of \1 /.test(check) ? "accent" : "warn");
+/** The start of a verdict, such as "45 of 47 cases passed, up from 16". */
+function Check({ text }: { text: string }) {
+  const [passed, change] = (text.split(/[:;]| \(/)[0] ?? "").split(", ");
+  const isGood = /^([\d,]+) of \1 /.test(text) || /^[^;]*, up from(?![^;]*chance)/.test(text);
+  return (
+    <Badge tone={isGood ? "accent" : "warn"}>
+      <span className="contents">
+        {passed}
+        <span className="-ml-1 @max-2xl:hidden">{change && `, ${change}`}</span>
+      </span>
+    </Badge>
+  );
+}
 
 /** The content of a commit's row. What it leaves out depends on the width of its `@container`. */
 export function CommitLine({ commit }: { commit: Api["Commit"] }) {
@@ -46,7 +58,7 @@ export function CommitLine({ commit }: { commit: Api["Commit"] }) {
     <>
       <code className="text-xs text-muted @max-lg:hidden">{shortId(commit.hash)}</code>
       <span className="flex-1 truncate">{commit.summary}</span>
-      {commit.check && <Badge tone={toneOf(commit.check)}>{commit.check.split(/[:;]/)[0]}</Badge>}
+      {commit.check && <Check text={commit.check} />}
       <span className="max-w-1/4 truncate text-xs text-muted">{commit.author}</span>
       <Ago time={commit.date} />
     </>
