@@ -96,6 +96,7 @@ if TYPE_CHECKING:
     from prompt_objects.features.evals.case_edits import CaseEdit
     from prompt_objects.features.evals.commit_scores import ScoredVersion
     from prompt_objects.features.evals.feedback.files import Feedback
+    from prompt_objects.features.evals.improve.job import SearchOptions
     from prompt_objects.features.evals.improve.searches import SearchState
     from prompt_objects.features.evals.improve.views import Improvement, SearchPlan, SearchProgress
     from prompt_objects.features.evals.object_cases import CaseList

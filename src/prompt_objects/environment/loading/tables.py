@@ -36,12 +36,6 @@ class Table:
     warnings: list[Problem]
 
 
-def table_cases(
-    file: Path, po: PromptObject, input: str | None, expect: Sequence[str]
-) -> list[FiledCase]:
-    return load_table(file, po, input, expect).cases
-
-
 def load_table(file: Path, po: PromptObject, input: str | None, expect: Sequence[str]) -> Table:
     try:
         return parse_table(str(file), read_bytes(file), po, input, as_items(expect), {})

@@ -1,11 +1,13 @@
 """`improve` for `Environment.cases`: planning a search, running it, and committing its result."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.verdicts import Verdict
+from prompt_objects.environment.loading.cases import load_cases
 from prompt_objects.environment.versioning.history import GitHistory
-from prompt_objects.features.evals.budget import CaseBudget, Payer
+from prompt_objects.features.evals.budget import CaseBudget, Payer, budget_for_person
 from prompt_objects.features.evals.cache import ResultCache
 from prompt_objects.features.evals.gate import check_change
 from prompt_objects.features.evals.improve.job import SearchOptions, model_for_cases, prepare
@@ -41,7 +43,7 @@ async def improve(
 async def apply_improvement(
     host: Host, found: Improvement, payer: Payer | None = None
 ) -> Improvement:
-    """Time has passed since the search, so the cases run again."""
+    """Time has passed since the search, so the cases run again, but for the examples."""
     if found.outcome not in ("found", "applied") or not (edit := found.edit):
         raise InvalidInput(f"This search proved no gain, so nothing is applied. {found.summary}")
     before = host.registry(max_age=0)
@@ -49,9 +51,16 @@ async def apply_improvement(
     if po.source != edit.new:
         await in_own_thread(lambda: GitHistory(host.location).check([edit]))
         after = host.definitions.registry_of(host.definitions.loader.preview([edit]))
-        budget = CaseBudget(found.plan.max_calls, found.plan.max_cost, payer)
-        model = model_for_cases(host, po, found.plan.model)
-        verdict = await check_change(host, before, after, budget, host.workdir(), model)
+        suite = await in_own_thread(lambda: load_cases(host.location))
+        verdict = await check_change(
+            host,
+            before,
+            after,
+            replace(budget_for_person(host), payer=payer),
+            host.workdir(),
+            model_for_cases(host, po, found.plan.model),
+            leave_out={each.version for each in suite.cases if each.case.example},
+        )
     if verdict and verdict.blocking:
         summary = f"With the better prompt, {verdict.summary}."
         refused = {"outcome": "breaks_cases", "summary": summary, "verdict": verdict}
@@ -80,7 +89,7 @@ async def _commit(host: Host, found: Improvement, verdict: Verdict | None) -> Im
                 [edit],
                 summary=summary,
                 reason=f"{gain}, on {plan.model} with seed {plan.seed}.",
-                check=verdict.summary if verdict else "",
+                check=verdict.scores if verdict else "",
             )
 
     made = {"outcome": "applied", "applied": True, "commit": await in_own_thread(commit)}

@@ -8,14 +8,14 @@ from statistics import mean
 from typing import TypedDict
 
 from prompt_objects.capabilities.registry import Registry
-from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.definitions import Problem, PromptObject
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.history import CHARACTERS_PER_TOKEN
 from prompt_objects.core.model import Tokens
-from prompt_objects.core.text import as_items, as_text
+from prompt_objects.core.text import as_text
 from prompt_objects.environment.formats.editing import with_body
 from prompt_objects.environment.loading.cases import FiledCase, load_cases
-from prompt_objects.environment.loading.tables import table_cases
+from prompt_objects.environment.loading.tables import load_table
 from prompt_objects.features.evals.improve.candidates import Candidate, examples_section
 from prompt_objects.features.evals.improve.split import (
     FEWEST_HELD_OUT,
@@ -54,18 +54,29 @@ class SearchOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
+class Rows:
+    """The object's own examples are `covered` if they are among these, so the gate need not run
+    them again. `for_gate` counts its other cases.
+    """
+
+    source: str
+    cases: Sequence[FiledCase]
+    warnings: Sequence[Problem]
+    covered: Sequence[FiledCase]
+    for_gate: int
+
+
+@dataclass(frozen=True)
 class Job:
     """`registry` stays as it was at the start, whatever is edited meanwhile.
 
-    `model` is None if each object runs on its own. `other_cases` counts those that the gate runs.
+    `model` is None if each object runs on its own.
     """
 
     po: PromptObject
     registry: Registry
-    source: str
-    rows: Sequence[FiledCase]
+    rows: Rows
     split: Split
-    other_cases: int
     plan: SearchPlan
     model: str | None
     judge: str | None
@@ -99,7 +110,8 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
     _check(options)
     registry, pool = host.registry(max_age=0), host.models.pool
     po, limits, seed = registry.object(po_name), host.manifest.limits, options.get("seed", 0)
-    source, rows, others = await in_own_thread(lambda: _read_rows(host, registry, po, options))
+    read = await in_own_thread(lambda: _read_rows(host, registry, po, options))
+    rows = read.cases
     given, teacher, judge = (
         pool.id_of(name) if name else None
         for name in (options.get("model"), options.get("teacher"), options.get("judge_model"))
@@ -116,7 +128,7 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
     whole = await in_own_thread(lambda: split_rows(rows, seed, po.body))
     split = _trimmed(whole, None if max_calls is None else max_calls / calls_a_row)
     compared = len(split.held_out) if given not in (None, teacher) else 0
-    tries = 2 * len(split.held_out) + _CANDIDATES * len(split.validation) + 3 * others
+    tries = 2 * len(split.held_out) + _CANDIDATES * len(split.validation) + 3 * read.for_gate
     tries += len(split.training) + 2 * REWRITES * FAILURES_READ
     calls = (tries + compared) * calls_a_row + REWRITES
     max_calls = calls if max_calls is None else max_calls
@@ -157,10 +169,8 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
     return Job(
         po=po,
         registry=registry,
-        source=source,
-        rows=rows,
+        rows=read,
         split=split,
-        other_cases=others,
         plan=plan,
         model=given,
         judge=judge or given,
@@ -194,20 +204,19 @@ def _check(options: SearchOptions) -> None:
         raise InvalidInput("--input and --expect name columns of a table. Give it with --examples.")
 
 
-def _read_rows(
-    host: Host, registry: Registry, po: PromptObject, options: SearchOptions
-) -> tuple[str, Sequence[FiledCase], int]:
-    """Their source's name, the rows, and how many cases must pass beside them."""
+def _read_rows(host: Host, registry: Registry, po: PromptObject, options: SearchOptions) -> Rows:
     suite = load_cases(host.location).about(po.name)
     if suite.broken:
         raise InvalidInput(f"Mend the cases of {po.name} first. {next(iter(suite.broken))}")
-    if table := options.get("examples"):
-        columns = options.get("input"), as_items(options.get("expect", ()))
-        source, rows = Path(table).name, table_cases(Path(table), po, *columns)
+    if file := options.get("examples"):
+        table = load_table(Path(file), po, options.get("input"), options.get("expect", ()))
+        source, rows, warnings = Path(file).name, table.cases, table.warnings
     else:
-        source, rows = "its cases", select_cases(suite, po.name, registry).cases
-    searched = {row.version for row in rows if row.case.example}
-    return source, rows, sum(each.version not in searched for each in suite.cases)
+        rows = select_cases(suite, po.name, registry).cases
+        source, warnings = "its cases", suite.warnings
+    messages = {row.case.message for row in rows}
+    covered = [each for each in suite.cases if each.case.example and each.case.message in messages]
+    return Rows(source, rows, warnings, covered, len(suite.cases) - len(covered))
 
 
 def _trimmed(split: Split, tries: float | None) -> Split:

@@ -60,6 +60,8 @@ class Proof:
 
     async def _decide(self) -> tuple[Outcome, str]:
         job, split = self._job, self._job.split
+        for warning in job.rows.warnings:
+            self._scorer.note(str(warning))
         if job.plan.refusal:
             self._found["rows_needed"] = job.plan.rows_needed
             return "too_few_rows" if job.plan.rows_needed else "over_budget", job.plan.refusal
@@ -76,7 +78,7 @@ class Proof:
                 needed,
             )
 
-        kept_back = before.total * (1 + job.compares_models) + 3 * job.other_cases
+        kept_back = before.total * (1 + job.compares_models) + 3 * job.rows.for_gate
         search = Search(job, self._scorer, split.training, split.validation, kept_back)
         finalists = await search.finalists()
         if search.was_cut_short:
@@ -115,7 +117,7 @@ class Proof:
             job.object_with(candidate),
             model=job.plan.model,
             rows=rows_version(rows),
-            label=f"{counted(len(rows), 'held-out row')} of {job.source}",
+            label=f"{counted(len(rows), 'held-out row')} of {job.rows.source}",
             score=Score.of(passes(results)),
         )
         return results
@@ -127,8 +129,8 @@ class Proof:
         job, scorer = self._job, self._scorer
         edit = Edit(path=job.po.path, old=job.po.source, new=job.object_with(candidate).source)
         scorer.step("Running its cases")
-        examples = (row for row in job.rows if row.case.example)
-        verdict = await scorer.check(candidate, {row.version for row in (*examples, *leaving_out)})
+        left_out = {row.version for row in (*job.rows.covered, *leaving_out)}
+        verdict = await scorer.check(candidate, left_out)
         self._found |= {"edit": edit, "diff": diff_of([edit]), "verdict": verdict}
         return not (verdict and verdict.blocking)
 
@@ -141,7 +143,7 @@ class Proof:
 
     def _too_few(self, cause: str, needed: int) -> tuple[Outcome, str]:
         self._found["rows_needed"] = needed
-        has = len(self._job.rows)
+        has = len(self._job.rows.cases)
         if needed <= has:
             return "too_few_rows", (
                 f"{cause} It would take about {needed:,} rows to tell, and fewer were used. "
