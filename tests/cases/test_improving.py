@@ -107,11 +107,11 @@ async def test_examples_win_whatever_the_teacher_does(project, model, sorter, te
     async with project.open() as env:
         found = await env.cases.improve("sorter", dry_run=True, **table(project))
         assert (found.outcome, found.applied) == ("found", False) and note in found.notes[0]
-        assert "Answer: billing" in found.diff and "billing" not in sorter.read_text()
+        assert 'refund" → billing' in found.diff and "billing" not in sorter.read_text()
         assert sum(map(is_teacher, model.requests)) == asked
         applied = await env.cases.apply_improvement(found)
         assert (await env.cases.apply_improvement(found)).commit == applied.commit
-        assert b"\r\nAnswer: billing\r\n" in sorter.read_bytes()
+        assert "→ billing\r\n".encode() in sorter.read_bytes()
         again = await env.cases.improve("sorter", **table(project))
         assert (again.outcome, again.before, again.usage.calls) == ("no_gain", found.after, 0)
         sorter.write_text("Sort them my way.")

@@ -15,36 +15,42 @@ from prompt_objects.environment.loading.cases import FiledCase
 from prompt_objects.features.evals.improve.split import label_of
 
 _HEADING = "## Examples of right answers"
-_CAVEAT = "Do the job in full, as usual. These show only what the answer must say."
+# After a long list, a small model forgets the form of its answer, so a line reminds it.
+_WHOLE = "For a new message, write only what would follow the arrow."
+_PARTIAL = "These show only part of the job. Do all of it, as it is described above."
 # Only what we wrote is taken for the section, so a person's own text below it is kept.
 _SECTION = re.compile(
-    rf"^{_HEADING}(?:\n\n{_CAVEAT})?(?:\n\nMessage: .*\nAnswer: .*)+$", re.MULTILINE
+    rf'^{_HEADING}\n((?:\n- ".*" → .*)+)(?:\n\n(?:{_WHOLE}|({_PARTIAL})))?$', re.MULTILINE
 )
-_LONGEST_MESSAGE, _LONGEST_ANSWER, _MOST_EXAMPLES = 600, 600, 100
+_LONGEST_MESSAGE, _LONGEST_ANSWER, _LONGEST_REPEATED, _MOST_EXAMPLES = 600, 600, 500, 100
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """`examples` is the whole section, or empty."""
+    """Examples are `partial` for an object that makes calls, or whose answer has more fields."""
 
     instructions: str
-    examples: str = ""
+    examples: tuple[str, ...] = ()
+    partial: bool = False
 
     @classmethod
     def read(cls, body: str) -> Self:
         if not (found := _SECTION.search(body := unix_lines(body))):
             return cls(body.strip())
-        around = body[: found.start()].strip(), body[found.end() :].strip()
-        return cls("\n\n".join(filter(None, around)), found[0])
+        around = dict.fromkeys([body[: found.start()].strip(), body[found.end() :].strip()])
+        lines = tuple(found[1].strip().split("\n"))
+        return cls("\n\n".join(filter(None, around)), lines, bool(found[2]))
 
     @property
     def body(self) -> str:
-        return "\n\n".join(filter(None, [self.instructions, self.examples]))
-
-
-def examples_section(examples: Sequence[str], *, is_partial: bool) -> str:
-    """An object that makes calls, or gives more fields, must not take these for its whole job."""
-    return "\n\n".join([_HEADING, *([_CAVEAT] if is_partial else []), *examples])
+        if not self.examples:
+            return self.instructions
+        # Instructions of one line are the best reminder.
+        is_short = 0 < len(self.instructions) <= _LONGEST_REPEATED and "\n" not in self.instructions
+        reminder = _PARTIAL if self.partial else self.instructions if is_short else _WHOLE
+        return "\n\n".join(
+            [self.instructions, _HEADING, "\n".join(self.examples), reminder]
+        ).strip()
 
 
 def choose_examples(
@@ -75,4 +81,4 @@ def _example(row: FiledCase, result: CaseResult | None) -> str | None:
         return None
     # Each is kept to one line, so that a row cannot pass for a heading or for another example.
     message = one_line(case.message or "", _LONGEST_MESSAGE)
-    return f"Message: {message}\nAnswer: {one_line(text, _LONGEST_ANSWER)}"
+    return f'- "{message}" → {one_line(text, _LONGEST_ANSWER)}'

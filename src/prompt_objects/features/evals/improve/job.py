@@ -16,7 +16,7 @@ from prompt_objects.core.text import as_text
 from prompt_objects.environment.formats.editing import with_body
 from prompt_objects.environment.loading.cases import FiledCase, load_cases
 from prompt_objects.environment.loading.tables import load_table
-from prompt_objects.features.evals.improve.candidates import Candidate, examples_section
+from prompt_objects.features.evals.improve.candidates import Candidate
 from prompt_objects.features.evals.improve.split import (
     FEWEST_HELD_OUT,
     FEWEST_ROWS,
@@ -93,9 +93,9 @@ class Job:
     def compares_models(self) -> bool:
         return self.model not in (None, self.plan.teacher)
 
-    def section_of(self, examples: Sequence[str]) -> str:
-        is_partial = bool(self.po.capabilities or self.po.output_schema)
-        return self.scrub(examples_section(examples, is_partial=is_partial))
+    def with_examples(self, instructions: str, examples: Sequence[str]) -> Candidate:
+        partial = bool(self.po.capabilities or self.po.output_schema)
+        return Candidate(instructions, tuple(map(self.scrub, examples)), partial)
 
     def object_with(self, candidate: Candidate) -> PromptObject:
         """Only the body changes, so its capabilities cannot."""

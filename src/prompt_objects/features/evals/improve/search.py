@@ -86,7 +86,7 @@ class Search:
         examples = choose_examples(rows, results, self._job.room_for_examples, share)
         if examples:
             name = counted(len(examples), "example") + (f", draw {draw + 1}" if draw else "")
-            candidate = replace(self._leader.candidate, examples=self._job.section_of(examples))
+            candidate = self._job.with_examples(self._leader.candidate.instructions, examples)
             if candidate.instructions != instructions:
                 name = f"The rewrite with {name}"
             await self._validate(name, "examples", candidate)
