@@ -76,7 +76,9 @@ def _example(row: FiledCase, result: CaseResult | None) -> str | None:
     if answer is None and result and result.status == "passed":
         answer = result.response
     # Without the earlier turns or the results of its calls, the answer would look made up.
-    is_whole = not (case.earlier or case.env_data or (case.stubs and not expect.fields))
+    is_whole = not (
+        case.earlier or case.env_data or (case.stubs and not (expect.fields or row.is_row))
+    )
     if not is_whole or answer is None or len(text := as_text(answer)) > _LONGEST_ANSWER:
         return None
     # Each is kept to one line, so that a row cannot pass for a heading or for another example.
