@@ -13,7 +13,6 @@ from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.loading.cases import Suite, edit_adding, load_cases
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.evals.budget import CaseBudget, budget_for_person
-from prompt_objects.features.evals.commit_scores import ScoredVersion, scored_versions
 from prompt_objects.features.evals.feedback.files import Feedback, FeedbackFiles
 from prompt_objects.features.evals.feedback.marking import mark, unmark
 from prompt_objects.features.evals.gate import check_change
@@ -34,7 +33,6 @@ from prompt_objects.features.evals.suite import (
     table_within,
 )
 from prompt_objects.features.evals.suite_run import SuiteRun, TestProgress
-from prompt_objects.journal.paging import Paging
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import check_label, check_type, checked_text
 from prompt_objects.runtime.process.blocking import in_own_thread
@@ -149,10 +147,6 @@ class Cases:
     async def apply_improvement(self, improvement: Improvement) -> Improvement:
         """Commit what a dry run found, if its file is unchanged and the cases still pass."""
         return await apply_improvement(self._host, improvement)
-
-    async def scores(self, po_name: str, count: Paging | int = 50) -> list[ScoredVersion]:
-        """The commits to an object's file, newest first, each with the scores of that text."""
-        return await in_own_thread(lambda: scored_versions(self._host, po_name, Paging.of(count)))
 
     async def pin(
         self,

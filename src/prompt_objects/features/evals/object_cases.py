@@ -16,6 +16,7 @@ from prompt_objects.environment.loading.cases import Suite, load_cases, table_id
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.evals.background import BackgroundJob, BackgroundJobs
 from prompt_objects.features.evals.case_edits import CaseEdit, cases_in, plan
+from prompt_objects.features.evals.commit_scores import ScoredVersion, scored_versions
 from prompt_objects.features.evals.results import (
     KEPT_OF_A_CASE,
     KeptResult,
@@ -25,6 +26,7 @@ from prompt_objects.features.evals.results import (
 from prompt_objects.features.evals.score_log import ScoreLog, TableResult, rows_version
 from prompt_objects.features.evals.suite import case_problems
 from prompt_objects.features.evals.suite_run import TestProgress
+from prompt_objects.journal.paging import Paging
 from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.process.blocking import in_own_thread
 
@@ -125,6 +127,9 @@ class ObjectCases:
 
     async def stop(self, po_name: str) -> None:
         await self._runs.stop(po_name)
+
+    def scores(self, po_name: str, page: Paging) -> list[ScoredVersion]:
+        return scored_versions(self._host, po_name, page)
 
     def listing(self, po_name: str) -> CaseList:
         host, registry = self._host, self._host.registry(max_age=0)

@@ -79,10 +79,10 @@ async def apply_search(po_name: str, choice: SearchChoice, env: Env) -> SearchSt
 
 
 @router.get("/prompt_objects/{po_name}/scores")
-async def list_scores(
+def list_scores(
     po_name: str, env: Env, count: Count = 50, cursor: Cursor = None
 ) -> ScoredVersions:
     """The commits to its file, newest first, each with the scores of that text."""
     page = Paging(count, cursor)
-    versions = await env.cases.scores(po_name, page)
+    versions = env.cases.of_objects.scores(po_name, page)
     return ScoredVersions(versions=versions, next_cursor=page.next_cursor)

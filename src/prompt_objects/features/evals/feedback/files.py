@@ -46,7 +46,7 @@ class Feedback(BaseModel, frozen=True):
         """For the person who gave it."""
         word = "Marked right" if self.right else "Corrected"
         wanted = self.expect.get("answer") or self.expect.get("fields")
-        parts = [f"It expects {one_line(as_text(wanted))}."] if wanted else []
+        parts = [f"It expects {one_line(as_text(wanted)).rstrip('.')}."] if wanted else []
         if "judge" in self.expect:
             parts.append(f"A judge compares {'the rest' if wanted else 'answers with it'}.")
         return " ".join([f"{word}, and kept as an example in {self.path}.", *parts])
