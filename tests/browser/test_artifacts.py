@@ -142,6 +142,7 @@ def sent(server):
     return [run["summary"] for run in runs if run["source"].startswith("artifact:")]
 
 
+@pytest.mark.process
 def test_a_message_is_sent_once_and_a_pop_out_says_how_it_went(model, server, visitor):
     game = """<input aria-label="Note"><button>Send</button><script>
       let count = 0;

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 from support.browser import PHONE
 from support.waiting import wait_until
@@ -41,6 +42,7 @@ def test_a_budget_is_set_while_the_file_changes(project, server, visitor):
     expect(page.get_by_text("Unsaved")).to_have_count(0)
 
 
+@pytest.mark.process
 def test_a_broken_manifest_is_mended_and_a_server_added_and_tried(project, server, visitor):
     project.write("manifest.yml", "limits: [")
     visitor.page.emulate_media(color_scheme="dark")

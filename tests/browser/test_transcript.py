@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 from support.browser import VIEWS
 from support.pdfs import pdf
@@ -66,6 +67,7 @@ def test_approving_a_grandchilds_request(project, model, server, visitor):
     expect(visitor.said.last).to_have_text(re.compile(r"blue.*\|.*shorter.*\|.*2\.5.*No: always"))
 
 
+@pytest.mark.process
 def test_the_server_restarts_in_the_middle_of_a_run(project, model, server, visitor):
     project.object("clerk")
     model.script(

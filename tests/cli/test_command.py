@@ -83,6 +83,7 @@ def test_a_deleted_current_directory(tmp_path):
 
 
 @pytest.mark.parametrize("arguments", ["env templates", "check ../project"])
+@pytest.mark.process
 def test_a_reader_that_has_left(arguments, project):
     read_end, write_end = os.pipe()
     os.close(read_end)

@@ -143,6 +143,7 @@ async def test_an_environment_that_is_its_own_working_directory(project, model, 
     assert (project.root / "primitives").exists() == (commands == "ask")
 
 
+@pytest.mark.process
 async def test_a_module_that_our_own_program_would_import(user, project, monkeypatch):
     monkeypatch.syspath_prepend(project.workdir)
     (project.workdir / "tomllib.py").write_text("")

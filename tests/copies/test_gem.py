@@ -178,6 +178,7 @@ def test_a_port_is_written_only_once_approved(gem, command, model):
     assert "ported already" in command("port", gem, "fee", expect=1).err
 
 
+@pytest.mark.process
 async def test_an_object_runs_before_and_after_its_port(gem, model):
     model.script(says(PORT), when="Port the Ruby")
     model.respond(lambda seen: says(seen.results[0]) if seen.results else calls("fee", days=2))

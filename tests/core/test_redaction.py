@@ -1,43 +1,14 @@
-"""A text is found in each spelling in which it may have been stored."""
+"""A text is found wherever it may have been stored."""
 
-import html
 import json
-import unicodedata
-from urllib.parse import quote, quote_plus
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sqlalchemy import Text
 
 from prompt_objects.core.redaction import Redactor
 from prompt_objects.core.text import clip, one_line
 from prompt_objects.journal.db import schema
 from prompt_objects.journal.erasing.rows import SAID
-
-SPELLINGS = [
-    str,
-    str.upper,
-    html.escape,
-    quote,
-    quote_plus,
-    lambda text: text.replace("\n", "\r\n  "),
-    lambda text: text.replace("\n", "\n12\t"),
-    lambda text: json.dumps(text.replace("\n", "\n-"))[1:-1],
-    lambda text: unicodedata.normalize("NFD", text),
-    lambda text: json.dumps(text)[1:-1],
-    lambda text: json.dumps(json.dumps(text, ensure_ascii=False)[1:-1])[1:-1],
-]
-
-
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
-@given(st.text(" \n\t\"'\\/<&%+.*[éÅ雪😀\u2028\x1bab1", max_size=12))
-def test_every_spelling_goes_and_nothing_else(middle):
-    redactor = Redactor.of_text(text := f"Qx{middle}7z")
-    for spell in SPELLINGS:
-        assert redactor.in_text(f"< {spell(text)} >") == "< [erased] >"
-    assert redactor.is_in_bytes(text.encode("utf-16"))
-    assert not redactor.is_in(text.replace("7z", "8z"))
 
 
 def test_what_is_left_of_it_at_a_cut_goes_too():

@@ -1,4 +1,5 @@
 import re
+from functools import cache
 
 import pytest
 from support.pages import CHECKOUT, tokens
@@ -17,6 +18,7 @@ def links(page):
                 yield (page.parent / path).resolve() if path else page, anchor
 
 
+@cache
 def anchors(page):
     found = tokens(page)
     titles = (found[at + 1].content for at, each in enumerate(found) if each.type == "heading_open")

@@ -122,6 +122,7 @@ async def test_a_types_own_validators_correct_the_model(project, model):
     assert last.output == [Booking(day=date(2027, 3, 2), seats=2)]
 
 
+@pytest.mark.process
 def test_using_the_library_leaves_logging_and_signals_alone(project, model, monkeypatch):
     project.object("clerk")
     model.script(says("Hi"))

@@ -82,6 +82,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("\n", None, "empty"),
     ],
 )
+@pytest.mark.sweep
 def test_a_broken_file_is_named_and_the_others_load(project, text, line, cause):
     project.object("fine")
     definitions = only(project, text)

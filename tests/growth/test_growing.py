@@ -239,6 +239,7 @@ def create(**arguments):
         (("delete_primitive", {"primitive": "read_file"}), "A person wrote read_file"),
     ],
 )
+@pytest.mark.sweep
 async def test_a_bad_change_gets_its_reason_and_writes_nothing(project, model, call, cause):
     project.object("a", "mine")
     project.write("objects/broken.md", "---\nhalf written")

@@ -32,6 +32,7 @@ def converse(process, tool, **arguments):
     return lines
 
 
+@pytest.mark.process
 def test_stdout_carries_only_the_protocol(project, model, tmp_path):
     project.object("noisy", "shout", "no_such_tool")
     project.primitives("""

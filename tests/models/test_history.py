@@ -44,6 +44,7 @@ def body_of_the_library_alone(server, chat, turns):
 
 
 @pytest.mark.parametrize("provider", HOSTED)
+@pytest.mark.sweep
 def test_our_body_equals_the_librarys_at_every_step(server, chat):
     chance = random.Random(7)
     chat.blobs["picture"] = b"\x89PNG"

@@ -26,6 +26,7 @@ def sent(server):
     return [image for message in server.requests[-1].messages for image in message.images]
 
 
+@pytest.mark.sweep
 def test_a_huge_image_is_scaled_down_and_a_small_one_is_not_touched(server, chat):
     server.script(calls("read_file", path="a"), says("Seen."))
     huge, small = encoded(Pillow.new("RGB", (9000, 450))), encoded(Pillow.new("P", (20, 20)))
@@ -37,6 +38,7 @@ def test_a_huge_image_is_scaled_down_and_a_small_one_is_not_touched(server, chat
 
 
 @some
+@pytest.mark.sweep
 def test_a_heavy_image_is_compressed_and_a_photo_stays_upright(server, chat):
     server.script(says("Seen."))
     noise = Pillow.frombytes("RGB", (1300, 1300), random.Random(1).randbytes(3 * 1300**2))

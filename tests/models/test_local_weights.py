@@ -166,6 +166,7 @@ def test_room_is_checked_before_anything_is_fetched(hub, monkeypatch, module, fu
         ("maker/tiny", "The engine could not load maker/tiny"),
     ],
 )
+@pytest.mark.sweep
 def test_a_model_that_cannot_be_had_gives_one_line(hub, capfd, model, said):
     with chatting(f"local:{model}", {}) as chat, pytest.raises(ModelError, match=said):
         chat.say("Hello")

@@ -177,6 +177,7 @@ def test_only_a_hosted_server_with_no_price_is_warned_of(project):
         ("vertex", "GOOGLE_VERTEX_API_KEY"),
     ],
 )
+@pytest.mark.sweep
 async def test_credentials_are_masked_and_withheld_where_their_provider_is_used(
     project, model, aws_login, monkeypatch, spec, variable
 ):

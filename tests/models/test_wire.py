@@ -284,6 +284,7 @@ def test_cancelling_hangs_up(server, chat, provider):
 
 
 @only("compatible")
+@pytest.mark.sweep
 def test_a_thousand_calls_are_in_flight_at_once(server, chat):
     gate = threading.Event()
     server.respond(lambda seen: says(seen.last.text).until(gate))

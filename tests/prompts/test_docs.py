@@ -48,6 +48,7 @@ def test_they_load_from_an_environment(project):
 
 
 @pytest.mark.anyio
+@pytest.mark.process
 async def test_they_are_served_with_no_environment(tmp_path):
     resource = '@server.resource("config://team")\ndef team(): return "Harbour"'
     script = tmp_path / "alone.py"

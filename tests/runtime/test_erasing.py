@@ -349,6 +349,7 @@ async def test_a_crash_after_any_write_is_finished_on_restart(project, model, ta
 
 
 @pytest.mark.sqlite
+@pytest.mark.sweep
 async def test_erasing_a_common_word_damages_nothing(office, model):
     async with office.open() as env:
         first = await everywhere(env)

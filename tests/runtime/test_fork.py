@@ -66,6 +66,7 @@ async def forked(env, run, at=None, **edits):
     return await env.wait((await env.fork(run.run_id, at, **edits)).run_id)
 
 
+@pytest.mark.sweep
 async def test_from_every_step_no_reused_step_is_repeated(team, model):
     async with team.open() as env:
         run = await env.send("top", "Go")

@@ -116,6 +116,7 @@ async def test_threads_that_no_person_wrote_in_expire(project, model):
 
 
 @pytest.mark.sqlite
+@pytest.mark.sweep
 async def test_a_timer_levels_off(project, model):
     clock, rng = Clock(), Random(2)
     project.manifest(limits={"keep_days": 2})

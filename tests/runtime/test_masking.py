@@ -74,6 +74,7 @@ async def test_in_shared_data_and_an_artifact(project, model):
     assert_no_part_of_it(project, model)
 
 
+@pytest.mark.process
 async def test_in_a_servers_tools(project, model):
     script = project.write("chatty.py", CHATTY_SERVER)
     server = {"command": sys.executable, "args": [str(script)], "env": {"TOKEN": "${MY_TOKEN}"}}

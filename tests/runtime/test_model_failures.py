@@ -53,6 +53,7 @@ async def test_empty_replies_are_retried_then_reported(project, model, spec):
 
 
 @pytest.mark.parametrize("spec", [*EVERY_PROVIDER, "mistral", "bedrock"])
+@pytest.mark.sweep
 async def test_an_empty_reply_to_a_result_is_asked_to_continue(project, model, aws_login, spec):
     model.script(calls("write_file", path="b.txt", content="B"))
     model.respond(lambda seen: says("Written.") if "Continue" in seen.last.text else empty())

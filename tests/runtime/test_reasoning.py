@@ -61,6 +61,7 @@ async def test_stale_thinking_is_dropped_by_version(project, model, name, binds)
 
 
 @pytest.mark.parametrize("spec", ["openai", "anthropic", "gemini", "openrouter", "bedrock"])
+@pytest.mark.sweep
 async def test_refused_reasoning_is_left_out_once_and_for_good(project, model, aws_login, spec):
     model.script(READ, says("One."), READ.thinking("Afresh."), says("Two."), says("Three."))
     async with project.open(model=spec) as env:

@@ -129,6 +129,7 @@ async def test_time_is_limited(run, monkeypatch):
         ("return f()", "RecursionError"),
     ],
 )
+@pytest.mark.sweep
 async def test_memory_and_output_are_limited(run, body, cause):
     assert cause in await run(f"def f():\n    {body}")
 
@@ -196,6 +197,7 @@ async def test_code_can_sleep_and_delegate(run, project, model):
     assert await run(source, "sleep", "poet") == "A VERSE."
 
 
+@pytest.mark.process
 async def test_a_call_that_was_cut_off_is_not_replayed(project, model):
     project.manifest(allow=["run_command"])
     project.object("user", "f", "run_command")

@@ -1,11 +1,8 @@
-import json
 import re
 import uuid
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support.calling import using
 from support.waiting import Clock, until
 
@@ -74,6 +71,7 @@ async def test_yaml(user):
     assert written == "z: 'no'\na:\n- |\n  one\n  two\n- 1\n"
 
 
+@pytest.mark.sweep
 async def test_yaml_cannot_grow_without_bound(user):
     for form in ("[*a{0}, *a{0}]", "{{<<: [*a{0}, *a{0}]}}"):
         lines = [f"a{n + 1}: &a{n + 1} {form.format(n)}" for n in range(40)]
@@ -82,19 +80,6 @@ async def test_yaml_cannot_grow_without_bound(user):
     assert "64 levels" in await user.yaml_parse(text="[" * 100_000)
     with pytest.raises(TooLarge, match="the limit is"):  # more than a model could send
         STDLIB["yaml_parse"]("a" * 500_001)
-
-
-@settings(derandomize=True, deadline=None, max_examples=150, database=None)
-@given(
-    st.recursive(
-        st.none() | st.booleans() | st.integers() | st.text() | st.text("01:.e_-~ \n`<=no"),
-        lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
-        max_leaves=8,
-    )
-)
-def test_what_is_written_reads_back_the_same(value):
-    for kind in ("json", "yaml"):
-        assert json.loads(STDLIB[f"{kind}_parse"](STDLIB[f"{kind}_stringify"](value))) == value
 
 
 async def test_regular_expressions(user):

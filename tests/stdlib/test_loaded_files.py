@@ -33,6 +33,7 @@ def link(path, target):
     "path",
     ["objects/b.md", "primitives/tool.py", "tests/b.yml", "skills/b/SKILL.md", "prompts/b.md"],
 )
+@pytest.mark.sweep
 async def test_what_a_definition_links_to_is_closed(user, put, project, path):
     put("real/b", "object: user")
     link(project.workdir / "hop", "real")
@@ -102,6 +103,7 @@ async def test_what_starts_a_server_or_a_command_can_be_read_and_not_written(
             assert not await is_closed(user, path)
 
 
+@pytest.mark.sweep
 async def test_an_allowed_git_command_cannot_be_made_to_run_another(project, put, model):
     git(project.workdir, "init", "--quiet")
     git(project.workdir, "config", "include.path", "../team.gitconfig")

@@ -26,7 +26,7 @@ def real_processes():
 
 @pytest.fixture(autouse=True)
 def real_processes_where_asked(request):
-    if any(map(request.node.get_closest_marker, ("process", "browser", "cluster", "slow"))):
+    if any(map(request.node.get_closest_marker, ("process", "cluster", "slow"))):
         request.getfixturevalue("real_processes")
 
 

@@ -6,7 +6,9 @@ from functools import cache
 
 import pytest
 from sqlalchemy import create_engine, event
+from sqlalchemy.util import LRUCache
 
+from prompt_objects.journal.db import sqlite
 from prompt_objects.journal.db.schema import metadata
 
 _connect, _create_all = sqlite3.connect, metadata.create_all
@@ -48,6 +50,23 @@ def _create_compiled(connection, **options):
     return None
 
 
+class _SharedStatements(LRUCache):
+    """SQLAlchemy keys a compiled statement by its engine's own dialect, and ours are all alike."""
+
+    def get(self, key, default=None):
+        return super().get(key[1:], default)
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__(key[1:], compiled)
+
+
+_statements = _SharedStatements(2000)
+
+
+def _engine_with_shared_statements(*arguments, **options):
+    return create_engine(*arguments, execution_options={"compiled_cache": _statements}, **options)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def shortcuts():
     with pytest.MonkeyPatch.context() as patch:
@@ -55,4 +74,5 @@ def shortcuts():
         for module in (sqlite3, sqlite3.dbapi2):
             patch.setattr(module, "connect", _connect_unsynced)
         patch.setattr(metadata, "create_all", _create_compiled)
+        patch.setattr(sqlite, "create_engine", _engine_with_shared_statements)
         yield

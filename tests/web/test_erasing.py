@@ -68,6 +68,7 @@ def test_a_text_leaves_a_server_whose_socket_and_stream_stay_open(project, model
         heard(socket, lambda each: "Still there?" in json.dumps(each))
 
 
+@pytest.mark.sweep
 def test_what_pointed_at_an_erased_thread_works_or_says_so(project, model, tmp_path):
     project.object("lead", "helper")
     project.object("helper")

@@ -125,6 +125,7 @@ async def test_off_loopback_any_host_is_served_but_only_with_the_token(
         assert (await http.get("/api/runs", headers=headers)).status_code == status
 
 
+@pytest.mark.sweep
 def test_a_message_may_be_5_mb_however_it_is_escaped(echo):
     def send(content):
         body = json.dumps({"target_po": "clerk", "content": content, "wait": False})

@@ -104,6 +104,7 @@ def test_a_client_that_was_away_misses_nothing_across_a_restart(project, model, 
     assert after.snapshot["state"]["runs"] == after.snapshot["state"]["requests"] == []
 
 
+@pytest.mark.sweep
 def test_a_client_that_does_not_read_holds_nobody_up(studio, listen):
     narrow = socket.socket()
     narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)

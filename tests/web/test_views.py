@@ -250,6 +250,7 @@ def test_models_on_offer_and_what_is_missing(project, model):
     assert (offers["compatible"]["models"], bool(offers["compatible"]["problem"])) == ([], True)
 
 
+@pytest.mark.sweep
 def test_the_reference_describes_every_reply(echo):
     api = echo.http.get("/openapi.json").json()
     for path, operations in api["paths"].items():
