@@ -21,6 +21,7 @@ from prompt_objects.environment.copies.trial import Trial
 from prompt_objects.environment.home import Home
 from prompt_objects.journal.db import schema
 from prompt_objects.journal.db.migrations import migrate
+from prompt_objects.journal.search.backlog import catch_up
 from prompt_objects.testing import call, calls
 
 
@@ -108,6 +109,8 @@ def contents(env):
     passing |= {"tool_calls", "stored_bytes"}
     passing |= {"terms"}  # Each database has its own type for these.
     found = {}
+    with env.journal.database.writing(sync=False) as connection:
+        catch_up(connection)
     with env.journal.database.connect() as connection:
         for name, table in schema.metadata.tables.items():
             skipped = passing | ({"id"} if name in ("events", "edges") else set())
@@ -116,7 +119,8 @@ def contents(env):
                 repr(tuple(row)).replace(str(env.host.workdir()), "") for row in rows
             )
     env.journal.database.close()
-    return {name: rows for name, rows in found.items() if name not in tables.LEFT_BEHIND}
+    left_out = (*tables.LEFT_BEHIND, "search_cursor")
+    return {name: rows for name, rows in found.items() if name not in left_out}
 
 
 async def test_an_environment_moves_there_and_back(

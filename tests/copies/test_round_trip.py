@@ -93,6 +93,7 @@ async def test_every_thread_value_artifact_and_commit_comes_back(team, model, se
         station = insert(schema.stations).values(po_name="lead", x=1.5, y=-2, width=3, height=4)
         await env.journal.write(lambda tx: tx.connection.execute(station))
         copy = copy_of(env)
+        await env.journal.update_index()
         for name in ("threads", "env_data", "artifacts", "blobs", "stations"):
             assert rows(env, schema.metadata.tables[name]), f"Seed {seed} makes no {name}."
         for name, table in schema.metadata.tables.items():

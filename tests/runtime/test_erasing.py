@@ -197,7 +197,7 @@ async def test_a_thread_or_a_workspace_goes_with_all_that_it_holds(office, model
         for name in ("w", "default")[target == "workspace" :]:
             await env.app.erase(workspace=name)
         spent = {"daily_usage", "object_usage", "model_usage"}
-        assert row_counts(env).keys() - spent == {"events", "background"}
+        assert row_counts(env).keys() - spent == {"events", "background", "search_cursor"}
         assert row_counts(env)["events"] == 1
 
 

@@ -3,14 +3,19 @@
 import re
 from contextlib import asynccontextmanager
 from datetime import datetime
+from importlib import import_module
 
 import pytest
-from support.cli import prompt_objects
-from support.waiting import Clock
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from sqlalchemy import MetaData
+from support import tables
+from support.waiting import Clock, until
 
 from prompt_objects.core.compaction import SUMMARY_PROMPT
 from prompt_objects.core.quotations import passages_from
-from prompt_objects.journal.search import backlog, ranking
+from prompt_objects.journal.db.schema import search_cursor
+from prompt_objects.journal.search import backlog, candidates, index
 from prompt_objects.journal.search.postings import hashed
 from prompt_objects.testing import call, calls, says
 
@@ -107,15 +112,16 @@ async def test_it_is_narrowed_by_time(project, model):
 async def test_an_old_match_of_common_words_is_found_and_a_long_text_read_whole(
     project, model, monkeypatch
 ):
-    monkeypatch.setattr(ranking, "_POSTINGS_A_TERM", 10)
-    monkeypatch.setattr(ranking, "_CANDIDATES", 5)
+    monkeypatch.setattr(candidates, "_POSTINGS_A_TERM", 10)
+    monkeypatch.setattr(candidates, "_CANDIDATES", 5)
+    monkeypatch.setattr(index, "_PASSAGES_A_WRITE", 50)
     lines = [f"Line {n}: a {('red', 'ship')[n // 100 % 2]} {'word ' * 5}ends." for n in range(1500)]
     lines = [
         line if n % 100 < 60 else f"Line {n}: {'word ' * 6}ends." for n, line in enumerate(lines)
     ]
     async with talking(project, model) as talk:
         await talk.say("The red ship sank.")
-        await talk.say("Recite it", "\n".join(lines))  # Too long to be indexed on the event loop.
+        await talk.say("Recite it", "\n".join(lines))  # More than one write of passages.
         old, inside = await talk.recall("red ship", "line 1200")
         assert "sank" in old.split("\n\n")[1]
         assert lines[1200] in inside and lines[1000] not in inside
@@ -127,6 +133,12 @@ async def test_an_old_match_of_common_words_is_found_and_a_long_text_read_whole(
                 pages += page
                 number = "".join(re.findall(rf'{way}: recall\(read="(\S+)"\)', page))
                 assert len(pages) < 30_000
+
+        # As in a large workspace, whose common words PostgreSQL has counted.
+        monkeypatch.setattr(candidates, "_LARGE", 0)
+        await talk.env.journal.write(lambda tx: tx.connection.exec_driver_sql("ANALYZE passages"))
+        *olds, common = await talk.recall("red ship", "a red ship's last word", "word line ends")
+        assert all("sank" in each for each in olds) and lines[1480] in common
 
 
 @pytest.mark.sqlite
@@ -151,37 +163,86 @@ async def test_of_its_own_thread_it_gives_what_a_summary_has_replaced(project, m
         assert "I like that oak" in result and "under the oak" not in result
 
 
-async def test_an_upgrade_that_is_interrupted_goes_on_and_shows_progress(project, model):
+def behind(env):
+    with env.journal.database.connect() as connection:
+        return backlog.events_behind(connection)
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("limit", [("_CHARACTERS_A_BATCH", 2000), ("_EVENTS_A_BATCH", 12)])
+async def test_a_full_batch_is_indexed_with_no_search(project, model, monkeypatch, limit):
+    monkeypatch.setattr(backlog, *limit)
+    async with talking(project, model) as talk:
+        await talk.say("Alpha")
+        waiting = behind(talk.env)
+        await talk.say("Omega " * 400)
+        await until(lambda: behind(talk.env) < waiting)
+
+
+def as_of_0001(connection):
+    """The same rows, in the tables that 0.8.0 made and with the columns that it had."""
+    run, now = connection.exec_driver_sql, MetaData()
+    now.reflect(connection, only=lambda name, _: tables.is_declared(name))
+    rows = {name: connection.execute(t.select()).mappings().all() for name, t in now.tables.items()}
+    for name in [*now.tables, *["postings"] * (connection.dialect.name == "sqlite")]:
+        run(f"DROP TABLE {name}")
+    with Operations.context(MigrationContext.configure(connection)):
+        import_module("prompt_objects.journal.db.migrations.versions.0001_journal").upgrade()
+    (then := MetaData()).reflect(connection)
+    for name, table in then.tables.items():
+        if rows[name]:
+            connection.execute(
+                table.insert(), [{c.name: r[c.name] for c in table.c} for r in rows[name]]
+            )
+        if connection.dialect.name != "sqlite" and name in ("events", "edges"):
+            run(f"SELECT setval(pg_get_serial_sequence('{name}', 'id'), max(id)) FROM {name}")
+    run("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)")
+    run("INSERT INTO alembic_version VALUES ('0001')")
+
+
+async def test_an_upgrade_that_is_interrupted_goes_on_and_shows_progress(
+    project, model, monkeypatch, caplog
+):
     async with talking(project, model) as talk:
         for word in ("Alpha", "Omega"):
             await talk.say(word)
         [before] = await talk.recall("alpha omega")
+        await talk.env.journal.write(lambda tx: as_of_0001(tx.connection))
 
-        def as_before_the_index(tx):
-            dropped = ["passages", "passage_counts", "outside_threads", "schedules"]
-            dropped += ["conversations", "receipts", "outbox", "shown_requests"]
-            for table in dropped + ["postings"] * (tx.connection.dialect.name == "sqlite"):
-                tx.connection.exec_driver_sql(f"DROP TABLE {table}")
-            tx.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0005'")
-
-        await talk.env.journal.write(as_before_the_index)
-
-    def second_batch_fails(connection, stored, real=backlog.index_events):
-        real(connection, stored)
-        if batches.pop():
+    def second_batch_fails(connection, after, through, real=backlog.index_between):
+        real(connection, after, through)
+        if after:
             raise KeyboardInterrupt
 
+    monkeypatch.setattr(backlog, "_FAR_BEHIND", 10)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        batches = [True, False]
-        patch.setattr(backlog, "_EVENTS_A_BATCH", 5)
+        patch.setattr(backlog, "_EVENTS_A_BATCH", 3)
         patch.setattr(backlog, "_SECONDS_A_COMMIT", 0)
-        patch.setattr(backlog, "index_events", second_batch_fails)
+        patch.setattr(backlog, "index_between", second_batch_fails)
         project.open().diagnostics()
 
-    done = prompt_objects("runs", project, "--json")
-    assert done.json and re.search(r"Indexing the journal.* [1-9]\d% of.*done", done.err, re.S)
+    caplog.clear()
     async with talking(project, model) as talk:
+        assert behind(talk.env) == 0
+        assert re.search(r"Indexing the journal.* [1-9]\d% of.*done", caplog.text, re.S)
         assert await talk.recall("alpha omega") == [before]
+
+
+async def test_an_upgrade_keeps_what_was_indexed(project, model):
+    def as_of_0008(tx):
+        tx.connection.exec_driver_sql("DROP TABLE search_cursor")
+        tx.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0008'")
+
+    async with talking(project, model) as talk:
+        await talk.say("Alpha")
+        await talk.env.journal.update_index()
+        await talk.env.journal.write(as_of_0008)
+    async with talking(project, model) as talk:
+        assert behind(talk.env) == 0
+        # As if a process of the older version had gone on, and indexed what it wrote.
+        await talk.env.journal.write(lambda tx: tx.connection.execute(search_cursor.delete()))
+        [result] = await talk.recall("alpha")
+        assert result.count("Alpha") == 1
 
 
 @pytest.mark.sqlite
@@ -195,8 +256,11 @@ async def test_erasing_leaves_not_even_the_hash_of_a_word(project, model):
 
     async with talking(project, model) as talk:
         await talk.say("The door opens to hunter2 only.")
+        await talk.env.journal.update_index()
+        await talk.say("Yes, hunter2, by the gate.")  # This one is not indexed yet.
         assert left() == [True, True]
         await talk.env.app.erase(text="hunter2")
         assert left() == [False, False]
-        gone, kept = await talk.recall("hunter2", "door")
+        gone, kept = await talk.recall("hunter2", "door gate")
     assert NOTHING in gone and re.search(r"human: The door opens to \S+ only\.\n", kept)
+    assert kept.count("by the gate") == 1

@@ -4,7 +4,7 @@ REBUILT_FROM_EVENTS = (
     *("events", "blobs", "threads", "trees", "runs", "requests", "env_data", "daily_usage"),
     *("artifacts", "artifact_revisions", "artifact_actions", "edges", "edge_runs", "refusals"),
     *("object_usage", "model_usage", "edge_workspaces"),
-    *("passages", "passage_counts", "outside_threads"),
+    *("passages", "passage_counts", "outside_threads", "search_cursor"),
 )
 LEFT_BEHIND = (
     *("grants", "background", "deltas", "tickets", "schedules"),

@@ -44,12 +44,12 @@ def open_journal(
     database = open_database(
         location.cluster, location.name, location.state, location.journal, files
     )
-    index_backlog(database)
     journal = Journal(database, clock)
     if not location.plain and (sessions := location.root / GEM_SESSIONS).is_file():
         from prompt_objects.journal.ruby.sessions import import_sessions
 
         import_sessions(journal.database, sessions, Secrets(Home(), location, Manifest()).mask)
+    index_backlog(database)
     return journal
 
 

@@ -44,6 +44,7 @@ class Queries(Reader):
         self.plan = partial(current_plan, journal)
         self.search = partial(search.search, journal)
         self.ranked_search = partial(search.ranked_search, journal)
+        self.update_index = journal.update_index
         self.notes, self.note = partial(notes.notes, journal), partial(notes.note, journal)
         self.size_of_notes = partial(notes.size_of_notes, journal)
         self.loom = partial(loom.loom, journal)

@@ -25,7 +25,6 @@ from prompt_objects.journal.db.schema import (
 )
 from prompt_objects.journal.db.upsert import upsert
 from prompt_objects.journal.edges import project_edges
-from prompt_objects.journal.search.index import project_search
 from prompt_objects.journal.spend import day_of, project_spend
 
 _THIS_RUN = runs.c.id == bindparam("run")
@@ -139,7 +138,6 @@ def project(connection: Connection, entry: ev.Entry) -> None:
     project_artifact(connection, entry)
     project_edges(connection, entry)
     project_spend(connection, entry)
-    project_search(connection, entry)
     if event.kind in ev.INBOX:
         _unpark(connection, thread=place.thread_id)
 

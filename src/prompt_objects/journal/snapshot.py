@@ -25,6 +25,7 @@ from prompt_objects.journal.db.schema import (
     requests,
     runs,
 )
+from prompt_objects.journal.search.backlog import catch_up
 from prompt_objects.journal.spend import ERASED_RUNS
 from prompt_objects.journal.transaction import StaleWriter, Transaction
 
@@ -155,6 +156,7 @@ def load(tx: Transaction, lines: IO[bytes]) -> None:
                 raise _unreadable(number)
             _store(tx, record)
         _end_everything(tx)
+        catch_up(tx.connection)
     except _SIGNS_OF_DAMAGE:
         raise _unreadable(number) from None
 

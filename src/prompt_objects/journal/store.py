@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from secrets import token_hex
 from typing import Protocol, TypeVar
 
+from prompt_objects.core.errors import StorageError
 from prompt_objects.core.events import Delta, Entry
 from prompt_objects.journal.db.database import Database
 from prompt_objects.journal.ledger import Ledger
 from prompt_objects.journal.log import Log
 from prompt_objects.journal.reader import Reader
+from prompt_objects.journal.search.backlog import catch_up, events_behind
 from prompt_objects.journal.transaction import Transaction
 from prompt_objects.journal.writer import Write, Writer
 
@@ -41,6 +43,7 @@ class Journal:
         # A check that may refuse each write of the task that sets it, and of tasks that it starts.
         self.fence: ContextVar[_Fence | None] = ContextVar("fence", default=None)
         self._writer: Writer | None = None
+        self._unindexed = 0.0
         self._poller: asyncio.Task[None] | None = None
         self._changes: dict[frozenset[str] | None, asyncio.Event] = {}
 
@@ -64,10 +67,27 @@ class Journal:
                 fence(tx)
             return work(tx)
 
+        return await self._submit(fenced, sync, brief)
+
+    def _submit(
+        self, work: Callable[[Transaction], T], sync: bool = False, brief: bool = False
+    ) -> "asyncio.Future[T]":
         self._writer = self._writer or Writer(self.database, self.clock, self._committed)
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._writer.add(Write(fenced, sync, done), brief)
-        return await done
+        self._writer.add(Write(work, sync, done), brief)
+        return done
+
+    async def update_index(self) -> None:
+        """Before a search. If the database takes no write, what is indexed can still be found."""
+        with self.database.connect() as connection:
+            is_behind = events_behind(connection) > 0
+        if is_behind:
+            with suppress(StorageError):
+                await self._index()
+
+    def _index(self) -> "asyncio.Future[None]":
+        self._unindexed = 0
+        return self._submit(lambda tx: catch_up(tx.connection))
 
     async def check(self) -> None:
         """Raises if a message could not be stored now. After a failed write, it tries one."""
@@ -120,6 +140,10 @@ class Journal:
         if self.observer:
             for run_id in (run_id for tx in transactions for run_id in tx.ended):
                 self.observer.run_ended(run_id)
+        self._unindexed += sum(tx.unindexed for tx in transactions)
+        if self._unindexed >= self.database.index_at and self._writer:
+            # Nobody waits for it. If it fails, the next batch or search does its work too.
+            self._index().cancel()
         self._announce({entry.event.kind for tx in transactions for entry in tx.entries})
 
     def _announce(self, written: Collection[str] | None = None) -> None:

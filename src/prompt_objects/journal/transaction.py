@@ -8,16 +8,12 @@ from prompt_objects.core.text import clip
 from prompt_objects.core.views import Ending, RunError
 from prompt_objects.journal.blobs import put_blob
 from prompt_objects.journal.bodies import columns_of
-from prompt_objects.journal.db.database import WouldWait
 from prompt_objects.journal.db.prepared import Prepared
 from prompt_objects.journal.db.schema import deltas, events, runs
 from prompt_objects.journal.ledger import Ledger, place_of
 from prompt_objects.journal.log import entries_after
 from prompt_objects.journal.projection import project
-from prompt_objects.journal.sayings import SAYING_EVENTS
-
-# In characters. Indexing a longer saying would hold up the event loop, so a thread stores it.
-_LONGEST_ON_LOOP = 50_000
+from prompt_objects.journal.search.backlog import share_of_batch
 
 _last_seq = Prepared(
     select(func.max(events.c.seq)).where(events.c.thread_id == bindparam("thread_id"))
@@ -33,8 +29,8 @@ class StaleWriter(Exception):
 class Transaction:
     """One atomic write. It appends events, and updates the tables that they change."""
 
-    def __init__(self, connection: Connection, now: float, on_loop: bool = False) -> None:
-        self.connection, self._on_loop = connection, on_loop
+    def __init__(self, connection: Connection, now: float) -> None:
+        self.connection = connection
         self.ledger = Ledger(connection)
         self.now = now
         # What this transaction has read or written of each thread, in order.
@@ -42,6 +38,8 @@ class Transaction:
         self.ended: list[str] = []
         # Of the events and the new blobs that it has written, before they are compressed.
         self.added_bytes = 0
+        # What it has left for the search index to do, in batches.
+        self.unindexed = 0.0
         self._last_seq: dict[str, int] = {}
 
     def expect(self, place: ev.Place, seq: int) -> None:
@@ -65,14 +63,13 @@ class Transaction:
         for event in new:
             self._last_seq[place.thread_id] = seq = seq + 1
             data = event.model_dump_json()
-            if self._on_loop and len(data) > _LONGEST_ON_LOOP and event.kind in SAYING_EVENTS:
-                raise WouldWait
             self.added_bytes += len(data.encode())
             row = {"seq": seq, "kind": event.kind, "at": self.now}
             row |= columns_of(self.connection, event, data)._asdict()
             [[cursor]] = _add_event(self.connection, **vars(place), **row)
             entry = ev.Entry(cursor, place, seq, self.now, event)
             project(self.connection, entry)
+            self.unindexed += share_of_batch(entry, len(data))
             self.entries.append(entry)
 
     def expect_no_erasure(self, erasures: int) -> None:

@@ -67,7 +67,7 @@ class Writer:
         if not batch:
             return
         try:
-            self._commit(batch, self._database.writing_at_once(), on_loop=True)
+            self._commit(batch, self._database.writing_at_once())
         except WouldWait:
             self._hand_over(batch)
         else:
@@ -97,22 +97,16 @@ class Writer:
                 batch[-1].done.get_loop().call_soon_threadsafe(self._take_back, batch)
         return len(batch) == len(taken)
 
-    def _commit(
-        self,
-        batch: list[Write],
-        transaction: AbstractContextManager[Connection],
-        on_loop: bool = False,
-    ) -> None:
+    def _commit(self, batch: list[Write], transaction: AbstractContextManager[Connection]) -> None:
         try:
             self._database.files.check()
             with transaction as connection:
                 for write in batch:
                     try:
                         with self._database.savepoint(connection):
-                            write.error = None  # It may have been tried on the loop.
-                            write.tx = Transaction(connection, self._clock(), on_loop)
+                            write.tx = Transaction(connection, self._clock())
                             write.result = write.work(write.tx)
-                    except (DBAPIError, WouldWait):
+                    except DBAPIError:
                         raise  # the whole transaction is rolled back, or may have been
                     except Exception as error:
                         write.error = error

@@ -79,9 +79,7 @@ async def apply_search(po_name: str, choice: SearchChoice, env: Env) -> SearchSt
 
 
 @router.get("/prompt_objects/{po_name}/scores")
-def list_scores(
-    po_name: str, env: Env, count: Count = 50, cursor: Cursor = None
-) -> ScoredVersions:
+def list_scores(po_name: str, env: Env, count: Count = 50, cursor: Cursor = None) -> ScoredVersions:
     """The commits to its file, newest first, each with the scores of that text."""
     page = Paging(count, cursor)
     versions = env.cases.of_objects.scores(po_name, page)

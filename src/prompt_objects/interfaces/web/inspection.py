@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
 
 from prompt_objects.app import (
     EdgeKind,
@@ -74,7 +75,7 @@ def get_transcript(
 
 
 @router.get("/search")
-def search_threads(
+async def search_threads(
     q: Annotated[str, Query(max_length=1000)],
     env: Env,
     count: Count = 50,
@@ -88,7 +89,9 @@ def search_threads(
     With `ranked`, the best matches of its words in one workspace, with any accents and endings.
     """
     page, search = Paging(count, cursor), env.read.ranked_search if ranked else env.read.search
-    found = search(q, page, po_name or None, workspace_session_id or None)
+    if ranked:
+        await env.read.update_index()
+    found = await run_in_threadpool(search, q, page, po_name or None, workspace_session_id or None)
     return Hits(hits=found, next_cursor=page.next_cursor)
 
 

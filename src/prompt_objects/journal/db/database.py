@@ -35,6 +35,9 @@ class Database(ABC):
     # Once damage has been found, nothing more is written.
     damage: Damaged | None = None
 
+    # The share of a batch at which waiting events are indexed.
+    index_at: float = 1
+
     files: OpenFiles
     _engine: Engine
 

@@ -49,6 +49,8 @@ _SCHEMAS = text("SELECT nspname FROM pg_namespace WHERE starts_with(nspname, :pr
 
 
 class Postgres(Database):
+    index_at = 0.1  # A search would wait too long for a whole batch.
+
     def __init__(
         self, url: str, schema: str, patience: float, files: OpenFiles | None = None
     ) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ClauseElement, ColumnDefault, Connection, Executable
@@ -40,6 +40,18 @@ class Prepared:
         sql, constants, make_row = self._compiled.get(names) or self._compile(connection, names)
         try:
             return list(map(make_row, driver.execute(sql, constants | values).fetchall()))
+        except sqlite3.Error as error:
+            raise DBAPIError.instance(sql, None, error, sqlite3.Error) from error
+
+    def many(self, connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+        """Once for each row. There must be one at least, and all must have the same keys."""
+        if not (driver := sqlite_driver(connection)):
+            connection.execute(self._build(connection), rows)
+            return
+        names = tuple(rows[0])
+        sql, constants, _ = self._compiled.get(names) or self._compile(connection, names)
+        try:
+            driver.executemany(sql, (constants | row for row in rows))
         except sqlite3.Error as error:
             raise DBAPIError.instance(sql, None, error, sqlite3.Error) from error
 

@@ -21,7 +21,7 @@ from sqlalchemy import (
     event,
 )
 
-REVISION = "0008"
+REVISION = "0009"
 EVENT_VERSION = 1
 
 metadata = MetaData()
@@ -368,6 +368,11 @@ passage_counts = Table(
     metadata,
     Column("workspace_id", Text, primary_key=True),
     *(_required(name, BigInteger) for name in ("added", "kept")),
+)
+
+# The index has all events up to this one. It is one row, or none before the first batch.
+search_cursor = Table(
+    "search_cursor", metadata, Column("event_id", BigInteger, primary_key=True, autoincrement=False)
 )
 
 # The threads that have read outside text, each with the first event that brought any in.

@@ -1,13 +1,15 @@
-"""Keeping the index in step with the events, in the same transaction as they are written."""
+"""Adding events to the index, and taking threads out of it."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, get_args
 
 from sqlalchemy import (
     Connection,
     Executable,
-    Select,
+    Row,
     bindparam,
     delete,
     func,
@@ -25,32 +27,39 @@ from prompt_objects.journal.db.schema import (
     outside_threads,
     passage_counts,
     passages,
+    search_cursor,
     threads,
 )
 from prompt_objects.journal.db.upsert import upsert
 from prompt_objects.journal.log import UnreadableEvent, entry_of
-from prompt_objects.journal.sayings import HUMAN, SAYING_EVENTS, Saying, said
+from prompt_objects.journal.sayings import HUMAN, SAYING_EVENTS, said
 from prompt_objects.journal.search.postings import ANY, hashed, postings
-from prompt_objects.journal.search.words import as_speaker, passage_spans, terms_of
+from prompt_objects.journal.search.words import as_speaker, numbered_terms, passage_spans, terms_of
 
 _IDS_A_SECOND = 2**22
-_ROWS_A_QUERY = 2000
+_ROWS_A_QUERY, _PASSAGES_A_WRITE = 2000, 500
 
 # Looking in the stored JSON spares parsing most events. Within a text, the quotes would be escaped.
 IS_SAYING = events.c.kind.in_(SAYING_EVENTS) | (
     (events.c.kind == "run_ended") & events.c.data.contains('"partial":"')
 )
-_IS_INDEXED = IS_SAYING | events.c.data.contains('"outside":[{')
+INDEXED_THROUGH = select(func.coalesce(func.max(search_cursor.c.event_id), 0)).scalar_subquery()
 
-_IN_THREAD = passages.c.thread_id == bindparam("thread")
-_IN_SECOND = (passages.c.id >= bindparam("first")) & (passages.c.id < bindparam("beyond"))
-_where_next = Prepared(
-    select(
-        threads.c.workspace_id,
-        select(func.max(passages.c.place)).where(_IN_THREAD).scalar_subquery().label("place"),
-        select(func.max(passages.c.id)).where(_IN_SECOND).scalar_subquery().label("id"),
-    ).where(threads.c.id == bindparam("thread"))
+_BRINGS_TEXT = [each.model_fields["kind"].default for each in get_args(ev.BringsText)]
+_IS_OUTSIDE = events.c.kind.in_(_BRINGS_TEXT) & events.c.data.contains('"outside":[{')
+_TO_INDEX = STORED.where(IS_SAYING | _IS_OUTSIDE).order_by(events.c.id)
+_BETWEEN = _TO_INDEX.where(events.c.id > bindparam("after"), events.c.id <= bindparam("through"))
+_its = passages.alias()
+_LAST_PLACE = select(func.max(_its.c.place)).where(_its.c.thread_id == threads.c.id)
+_IS_LAST = (passages.c.thread_id == threads.c.id) & (
+    passages.c.place == _LAST_PLACE.scalar_subquery()
 )
+_THREADS = (
+    select(threads.c.id, threads.c.workspace_id, *passages.c["place", "seq", "start"])
+    .outerjoin_from(threads, passages, _IS_LAST)
+    .where(threads.c.id.in_(bindparam("ids")))
+)
+_last_id = Prepared(select(func.max(passages.c.id)).where(passages.c.id < bindparam("beyond")))
 _add_passage = Prepared(insert(passages))
 _note_outside = Prepared(lambda db: upsert(db, outside_threads).on_conflict_do_nothing())
 
@@ -63,39 +72,97 @@ def _count(connection: Connection) -> Executable:
     return counted.returning(passage_counts.c.added)
 
 
+class _Part(NamedTuple):
+    """What is to become a passage."""
+
+    entry: ev.Entry
+    speaker: str
+    start: int
+    text: str
+
+
 def first_id_at(at: float) -> int:
     """A passage's id begins with its time, so a span of time is a range of ids."""
     return int(min(max(at, 0), 2**40)) * _IDS_A_SECOND
 
 
-def project_search(connection: Connection, entry: ev.Entry) -> None:
-    if isinstance(entry.event, ev.BringsText) and entry.event.mark.outside:
-        _note_outside(connection, thread_id=entry.place.thread_id, seq=entry.seq)
-    if (saying := said(entry)) and saying.text.strip():
-        _add(connection, entry, saying)
+def index_between(connection: Connection, after: int, through: int) -> None:
+    _index(connection, connection.execute(_BETWEEN, {"after": after, "through": through}))
 
 
-def _add(connection: Connection, entry: ev.Entry, saying: Saying) -> None:
-    thread_id, first = entry.place.thread_id, first_id_at(entry.at)
-    for last in _where_next(
-        connection, thread=thread_id, first=first, beyond=first + _IDS_A_SECOND
-    ):
-        spans, lists = list(passage_spans(saying.text)), postings(connection)
-        name = [] if saying.speaker == HUMAN else as_speaker(terms_of(saying.speaker))
-        counts = {"added": len(spans), "kept": len(spans)}
-        [[added]] = _count(connection, workspace_id=last.workspace_id, **counts)
-        for number, (start, stop) in enumerate(spans, 1):
-            terms = hashed(last.workspace_id, [ANY, *name, *terms_of(saying.text[start:stop])])
+def _index(connection: Connection, stored: Iterable[Row[Any]]) -> None:
+    for parts in chunks(_parts(connection, stored), _PASSAGES_A_WRITE):
+        _add(connection, parts)
+
+
+def _parts(connection: Connection, stored: Iterable[Row[Any]]) -> Iterator[_Part]:
+    """On the way, it notes the threads that have read outside text."""
+    for row in stored:
+        with suppress(UnreadableEvent):  # Whoever opens its thread is told.
+            entry = entry_of(row)
+            if isinstance(entry.event, ev.BringsText) and entry.event.mark.outside:
+                _note_outside(connection, thread_id=entry.place.thread_id, seq=entry.seq)
+            if saying := said(entry):
+                for start, stop in passage_spans(saying.text):
+                    yield _Part(entry, saying.speaker, start, saying.text[start:stop])
+
+
+def _add(connection: Connection, parts: list[_Part]) -> None:
+    thread_ids = list({each.entry.place.thread_id for each in parts})
+    known = {row.id: row for row in connection.execute(_THREADS, {"ids": thread_ids})}
+    places = {thread_id: row.place or 0 for thread_id, row in known.items()}
+    # A process of an older version that is still running has indexed what it wrote.
+    ends = {thread_id: (row.seq or 0, row.start or 0) for thread_id, row in known.items()}
+    by_workspace = defaultdict(list)
+    for passage_id, part in zip(_new_ids(connection, parts), parts, strict=True):
+        thread_id = part.entry.place.thread_id
+        if thread_id in known and (part.entry.seq, part.start) > ends[thread_id]:
+            by_workspace[known[thread_id].workspace_id].append((passage_id, part))
+    lists, rows = postings(connection), []
+    for workspace_id, its in by_workspace.items():
+        [[added]] = _count(connection, workspace_id=workspace_id, added=len(its), kept=len(its))
+        ordinal = added - len(its)
+        terms = _terms(workspace_id, [part for _, part in its])
+        for (passage_id, (entry, _, start, text)), its_terms in zip(its, terms, strict=True):
+            places[thread_id := entry.place.thread_id] += 1
             row = {
-                "id": (last.id or first) + number,
-                "place": (last.place or 0) + number,
-                "ordinal": added - len(spans) + number,
-                "terms": lists.pack(terms),
+                "id": passage_id,
+                "thread_id": thread_id,
+                "seq": entry.seq,
+                "start": start,
+                "stop": start + len(text),
+                "place": places[thread_id],
+                "ordinal": (ordinal := ordinal + 1),
+                "terms": lists.pack(its_terms),
             }
-            _add_passage(
-                connection, thread_id=thread_id, seq=entry.seq, start=start, stop=stop, **row
-            )
-            lists.add(row["id"], row["terms"])
+            rows.append(row)
+    if rows:
+        _add_passage.many(connection, rows)
+        lists.add(sorted((row["id"], row["terms"]) for row in rows))
+
+
+def _new_ids(connection: Connection, parts: list[_Part]) -> Iterator[int]:
+    """Each follows the last one of its second."""
+    [[newest]] = _last_id(connection, beyond=2**63 - 1)
+    taken: dict[int, int] = {}
+    for part in parts:
+        if (first := first_id_at(part.entry.at)) not in taken:
+            taken[first] = first
+            if newest and first < newest:
+                [[last]] = _last_id(connection, beyond=first + _IDS_A_SECOND)
+                taken[first] = max(first, last or 0)
+        taken[first] += 1
+        yield taken[first]
+
+
+def _terms(workspace_id: str, parts: list[_Part]) -> Iterator[list[int]]:
+    number = partial(hashed, workspace_id)
+    starts = {
+        name: number([ANY] if name == HUMAN else [ANY, *as_speaker(terms_of(name))])
+        for name in {each.speaker for each in parts}
+    }
+    of_texts = numbered_terms([each.text for each in parts], number)
+    return (starts[part.speaker] + terms for part, terms in zip(parts, of_texts, strict=True))
 
 
 def unindex(connection: Connection, thread_ids: Collection[str]) -> None:
@@ -122,13 +189,8 @@ def index(connection: Connection, thread_ids: Collection[str]) -> None:
     """Index these threads as they are stored now, in place of anything that is indexed of them."""
     unindex(connection, thread_ids)
     for some in chunks(thread_ids):
-        index_events(connection, STORED.where(events.c.thread_id.in_(some)))
-
-
-def index_events(connection: Connection, stored: Select[Any]) -> None:
-    for row in connection.execute(stored.where(_IS_INDEXED).order_by(events.c.id)):
-        with suppress(UnreadableEvent):  # Whoever opens its thread is told.
-            project_search(connection, entry_of(row))
+        theirs = _TO_INDEX.where(events.c.thread_id.in_(some), events.c.id <= INDEXED_THROUGH)
+        _index(connection, connection.execute(theirs))
 
 
 def purge(connection: Connection) -> None:

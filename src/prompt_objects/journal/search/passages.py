@@ -1,6 +1,6 @@
 """Reading the passages of one workspace, and their texts. No other workspace's are ever given."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -39,7 +39,27 @@ class Source(NamedTuple):
     saying: Saying
 
 
+def _is_ours(thread_id: Any) -> Any:
+    """Terms are hashed with their workspace, but two hashes can be the same."""
+    workspace = select(threads.c.workspace_id).where(threads.c.id == thread_id)
+    return workspace.scalar_subquery() == bindparam("workspace")
+
+
 _COLUMNS = [passages.c[name] for name in Passage._fields]
+_middle = passages.alias()
+_AROUND = select(*_COLUMNS).where(
+    passages.c.thread_id == _middle.c.thread_id,
+    passages.c.place.between(
+        _middle.c.place - bindparam("reach"), _middle.c.place + bindparam("reach")
+    ),
+    _middle.c.id.in_(bindparam("ids")),
+    _is_ours(_middle.c.thread_id),
+)
+_SOURCES = STORED.where(
+    events.c.thread_id == passages.c.thread_id,
+    events.c.seq == passages.c.seq,
+    passages.c.id.in_(bindparam("ids")),
+)
 
 
 class Passages:
@@ -51,10 +71,7 @@ class Passages:
 
     def around(self, ids: Collection[int], reach: int) -> list[Passage]:
         """These, and those that are at most `reach` places from one of them in its thread."""
-        middle = passages.alias()
-        near = passages.c.place.between(middle.c.place - reach, middle.c.place + reach)
-        query = select(*_COLUMNS).where(passages.c.thread_id == middle.c.thread_id, near)
-        return self._read(query.where(middle.c.id.in_(ids), self._is_ours(middle.c.thread_id)))
+        return self._read(_AROUND, ids=list(ids), reach=reach)
 
     def at(self, cursor: int, offset: int) -> Passage | None:
         """The one that has the character at this offset of an event's saying."""
@@ -66,7 +83,7 @@ class Passages:
             # As a pair, so that the range of ids is used, and a long thread is not read.
             tuple_(passages.c.thread_id + "", passages.c.seq) == (event.thread_id, event.seq),
             passages.c.stop > offset,
-            self._is_ours(passages.c.thread_id),
+            _is_ours(passages.c.thread_id),
         )
         return next(iter(self._read(query.order_by(passages.c.id).limit(1))), None)
 
@@ -80,11 +97,19 @@ class Passages:
 
     def source(self, passage: Passage) -> Source | None:
         """None if its event is damaged."""
-        if (key := (passage.thread_id, passage.seq)) not in self._sources:
-            self._sources[key] = None
-            for entry in self._entries(*key):
-                self._sources[key] = Source(entry, saying) if (saying := said(entry)) else None
-        return self._sources[key]
+        self.load([passage])
+        return self._sources[passage.thread_id, passage.seq]
+
+    def load(self, wanted: Iterable[Passage]) -> None:
+        """Read their sources in one query, where `source` would make one for each."""
+        ids = {
+            k: each.id for each in wanted if (k := (each.thread_id, each.seq)) not in self._sources
+        }
+        self._sources |= dict.fromkeys(ids)
+        for row in self.connection.execute(_SOURCES, {"ids": list(ids.values())}) if ids else ():
+            with suppress(UnreadableEvent):
+                if saying := said(entry := entry_of(row)):
+                    self._sources[row.thread_id, row.seq] = Source(entry, saying)
 
     def outside_mark(self, thread_ids: Collection[str]) -> Mark:
         """Says where these threads first read outside text, if any has."""
@@ -96,15 +121,6 @@ class Passages:
             if isinstance((entry := entry_of(row)).event, ev.BringsText)
         )
 
-    def _entries(self, thread_id: str, seq: int) -> Sequence[ev.Entry]:
-        with suppress(UnreadableEvent):
-            return [entry_of(row) for row in _event(self.connection, thread=thread_id, number=seq)]
-        return []
-
-    def _is_ours(self, thread_id: Any) -> Any:
-        """Terms are hashed with their workspace, but two hashes can be the same."""
-        workspace = select(threads.c.workspace_id).where(threads.c.id == thread_id)
-        return workspace.scalar_subquery() == self.workspace_id
-
-    def _read(self, query: Select[Any]) -> list[Passage]:
-        return list(map(Passage._make, self.connection.execute(query).all()))
+    def _read(self, query: Select[Any], **values: Any) -> list[Passage]:
+        rows = self.connection.execute(query, {"workspace": self.workspace_id, **values})
+        return list(map(Passage._make, rows.all()))

@@ -6,7 +6,7 @@ Nothing is cached here: an erased word must not stay in memory.
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -22,8 +22,16 @@ _STOP_WORDS = frozenset(
     those through to too until very was we were what when where which while who whom whose why will
     with would you your yours""".split()  # noqa: SIM905
 )
-_CONTRACTION = re.compile(r"\b[a-z]{2,6}n't\b|(?<=\w)'(?:s|m|d|ll|re|ve)\b")
-_ASCII_WORD = re.compile("[a-z0-9]+")
+# One that starts with the apostrophe is far quicker to look for.
+_CONTRACTED, _NEGATED = (
+    re.compile(r"'(?<=\w')(?:s|m|d|ll|re|ve)\b"),
+    re.compile(r"\b[a-z]{2,6}n't\b"),
+)
+_SPACE_BETWEEN_WORDS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
+# Without these, most English from a model is ASCII, which is split several times as fast.
+_TYPOGRAPHY = {"\u2019": "'"} | dict.fromkeys(
+    "\u2013\u2014\u2018\u201c\u201d\u2022\u2026\u2192", "-"
+)
 # Accents, the optional vowels of Hebrew and Arabic, soft hyphens and variation selectors.
 _MARKS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\ufe00-\ufe0f]")
 # Unicode does not take these apart.
@@ -47,14 +55,25 @@ class Query(NamedTuple):
 
 def terms_of(text: str) -> list[str]:
     """With repeats. Where words cannot be told apart, each character and each pair is a term."""
-    terms, runs = _split(text)
-    for run in runs:
-        terms += [*run, *_pairs(run)]
-    return terms
+    words, runs = _split(text)
+    return _stems(words) + _of_runs(runs)
+
+
+def numbered_terms(
+    texts: list[str], number: Callable[[list[str]], list[int]]
+) -> Iterator[list[int]]:
+    """`number(terms_of(text))` for each text, with each distinct word stemmed only once."""
+    split = list(map(_split, texts))
+    distinct = list(set().union(*(words for words, _ in split)) - _STOP_WORDS)
+    numbers = dict(zip(distinct, number(_stems(distinct)), strict=True))
+    for words, runs in split:
+        terms = [each for each in map(numbers.get, words) if each is not None]
+        yield terms + number(_of_runs(runs)) if runs else terms
 
 
 def query_of(text: str) -> Query:
-    terms, runs = _split(_ends(text, _LONGEST_QUERY))
+    words, runs = _split(_ends(text, _LONGEST_QUERY))
+    terms = _stems(words)
     hints: list[str] = []
     for run in runs:
         terms += _pairs(run) or [run]
@@ -111,25 +130,38 @@ def end_of_part(text: str, start: int, longest: int) -> int:
         return len(text)
     for earliest in (start + longest // 2, start):
         for breaks in _BREAKS:
-            found = ((text.rfind(each, earliest, limit), len(each)) for each in breaks)
-            if ends := [at + length for at, length in found if at >= 0]:
-                return max(ends)
+            end = 0
+            for each in breaks:
+                if (at := text.rfind(each, max(earliest, end), limit)) >= 0:
+                    end = at + len(each)
+            if end:
+                return end
     return limit
 
 
 def _split(text: str) -> tuple[list[str], list[str]]:
-    """The stems of its words, and its runs of characters in scripts with no spaces."""
+    """Its words, and its runs of characters in scripts with no spaces."""
+    if not text.isascii():
+        for mark, plain in _TYPOGRAPHY.items():
+            text = text.replace(mark, plain)
+    text = _CONTRACTED.sub("", _folded(text))
+    if "n't" in text:
+        text = _NEGATED.sub("", text)
+    if text.isascii():
+        return text.encode().translate(_SPACE_BETWEEN_WORDS).decode().split(), []
+    found = _pattern().findall(text)
+    return [word for word, _ in found if word], [run for _, run in found if run]
+
+
+def _stems(words: list[str]) -> list[str]:
     from Stemmer import Stemmer
 
-    text, runs = _folded(text), []
-    if "'" in text:
-        text = _CONTRACTION.sub("", text)
-    if text.isascii():
-        words = _ASCII_WORD.findall(text)
-    else:
-        found = _pattern().findall(text)
-        words, runs = [word for word, _ in found if word], [run for _, run in found if run]
-    return Stemmer("english", 0).stemWords([w for w in words if w not in _STOP_WORDS]), runs
+    stems: list[str] = Stemmer("english", 0).stemWords([w for w in words if w not in _STOP_WORDS])
+    return stems
+
+
+def _of_runs(runs: list[str]) -> list[str]:
+    return [term for run in runs for term in (*run, *_pairs(run))]
 
 
 def _folded(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -12,9 +13,10 @@ from prompt_objects.core.errors import NotFound
 from prompt_objects.core.marks import Mark
 from prompt_objects.core.quotations import GAP, RecallRequest, heading, quoted
 from prompt_objects.journal.db.database import Database
+from prompt_objects.journal.search.candidates import ALL_TIME
 from prompt_objects.journal.search.index import first_id_at
 from prompt_objects.journal.search.passages import Passage, Passages, Source
-from prompt_objects.journal.search.ranking import ALL_TIME, Match, best
+from prompt_objects.journal.search.ranking import Match, best
 from prompt_objects.journal.search.words import end_of_part, goes_on, query_of
 
 _LONGEST_RESULT = 6000
@@ -56,8 +58,8 @@ class _Quote(NamedTuple):
         """As `read` takes it."""
         return f"{self.source.entry.cursor}{f':{self.start}' if self.start else ''}"
 
-    def group(self, zone: str | None) -> tuple[str, str]:
-        return self.passage.thread_id, _date(self.source.entry.at, zone)
+    def group(self, zone: str | None) -> tuple[str, date]:
+        return self.passage.thread_id, local_time(self.source.entry.at, zone).date()
 
     def heading(self, zone: str | None) -> str:
         entry = self.source.entry
@@ -76,13 +78,13 @@ class _Page:
 
     def __init__(self, store: Passages, room: int, zone: str | None) -> None:
         self._store, self._room, self._zone = store, room, zone
-        self.groups: dict[tuple[str, str], dict[int, _Quote]] = {}
+        self.groups: dict[tuple[str, date], dict[int, _Quote]] = {}
 
     def add(self, quote: _Quote | None) -> bool:
         """Whether it fits. It takes the place of a shorter quotation of its passage."""
         if not quote:
             return False
-        group, place = self.groups.get(quote.group(self._zone), {}), quote.passage.place
+        group, place = self.groups.get(key := quote.group(self._zone), {}), quote.passage.place
         cost = len(quote.line()) + 1
         if shown := group.get(place):
             if quote.stop - quote.start <= shown.stop - shown.start:
@@ -95,7 +97,7 @@ class _Page:
         if cost > self._room:
             return False
         self._room -= cost
-        self.groups[quote.group(self._zone)] = group | {place: quote}
+        self.groups[key] = group | {place: quote}
         return True
 
     def text(self) -> str:
@@ -133,11 +135,11 @@ def recall(database: Database, asker: Asker, request: RecallRequest) -> tuple[st
         if request.read:
             advice = _read(store, page, request.read, room)
         else:
-            advice = _search(store, page, asker, request)
+            advice = _search(store, page, asker, request, room)
         return f"{today} {advice}{page.text()}", page.mark()
 
 
-def _search(store: Passages, page: _Page, asker: Asker, request: RecallRequest) -> str:
+def _search(store: Passages, page: _Page, asker: Asker, request: RecallRequest, room: int) -> str:
     query = query_of(request.query)
     ids = range(
         ALL_TIME.start if request.since is None else first_id_at(request.since),
@@ -149,8 +151,11 @@ def _search(store: Passages, page: _Page, asker: Asker, request: RecallRequest) 
         for each in best(store, query, ids, hidden)
         if (each.passage.thread_id, each.passage.seq) != (asker.thread_id, asker.message)
     ]
-    too_long = 0
-    for rank, match in enumerate(_distinct(matches)):
+    hits, too_long = list(_distinct(matches)), 0
+    found = [each.passage for each in hits]
+    context = [p for each in hits[:_HITS_WITH_CONTEXT] for p in (each.before, each.after) if p]
+    store.load(found[: _reach(found, room) + _TRIES_TO_FILL] + context)
+    for rank, match in enumerate(hits):
         if not page.add(_whole(store, match.passage)):
             if (too_long := too_long + 1) == _TRIES_TO_FILL:
                 break
@@ -204,6 +209,7 @@ def _read(store: Passages, page: _Page, number: str, room: int) -> str:
     near = sorted(store.around([first.id], _PLACES_READ), key=lambda each: each.place)
     at = [each.id for each in near].index(first.id)
     earlier, later = near[:at], near[at:]
+    store.load(earlier[-4:] + later[: _reach(later, room) + 1])
     # What leads up to it gets a sixth of the room.
     for _ in range(min(_reach(earlier[::-1], room // 6), 4)):
         page.add(_whole(store, earlier.pop()))
@@ -227,10 +233,6 @@ def _reach(passages: list[Passage], room: int) -> int:
         if (room := room - (each.stop - each.start) - 30) < 0:
             return count
     return len(passages)
-
-
-def _date(at: float, zone: str | None) -> str:
-    return f"{local_time(at, zone):%Y-%m-%d}"
 
 
 def _date_and_time(at: float, zone: str | None) -> str:

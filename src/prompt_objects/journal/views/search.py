@@ -83,8 +83,10 @@ def ranked_search(
     found: list[tuple[bool, bool, int, Hit]] = []
     with journal.database.snapshot() as connection:
         store = Passages(connection, workspace_id)
-        for match in best(store, query) if query.terms else ():
-            if not (match.has_a_term and (source := store.source(passage := match.passage))):
+        matches = [each for each in best(store, query) if each.has_a_term] if query.terms else []
+        store.load(each.passage for each in matches)
+        for match in matches:
+            if not (source := store.source(passage := match.passage)):
                 continue
             words = source.saying.text[passage.start : passage.stop]
             exact = phrase.search(words)

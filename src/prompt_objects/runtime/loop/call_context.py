@@ -227,8 +227,9 @@ class RunningCall:
             now=self.now(),
             zone=self._host.manifest.timezone,
         )
-        database = self._host.journal.database
-        text, mark = await asyncio.to_thread(recall, database, asker, request)
+        journal = self._host.journal
+        await journal.update_index()
+        text, mark = await asyncio.to_thread(recall, journal.database, asker, request)
         self._marks.note(mark)
         return text
 
