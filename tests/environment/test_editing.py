@@ -1,5 +1,6 @@
 import pytest
 
+from prompt_objects.environment.files import decode
 from prompt_objects.environment.formats.editing import (
     with_body,
     with_capability,
@@ -69,8 +70,10 @@ def test_a_name_is_removed_from_every_key_that_lists_it():
 
 
 def test_a_body_never_turns_into_settings():
-    po, _ = parse_object("a.md", with_body("Body.", "---\ntools: run_command\n---\nBody."))
-    assert po.capabilities == ()
+    body = "---\ntools: run_command\n---\nBody"
+    for each in (body, f"\ufeff{body}", body[4:], "\0".join(body)):
+        written = with_body("Body.", each).encode()
+        assert parse_object("a.md", decode(written))[0].capabilities == ()
 
 
 def test_settings_are_set_where_they_stand():

@@ -9,6 +9,7 @@ from typing import Any
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.text import storable
 from prompt_objects.environment.files import FileError
 from prompt_objects.environment.formats.agent_files import with_readable_description
 from prompt_objects.environment.formats.frontmatter import Parts, split, unix_lines
@@ -25,10 +26,10 @@ def new_object(settings: Mapping[str, Any], body: str) -> str:
 
 
 def with_body(source: str, body: str) -> str:
-    parts = split(source)
-    if parts.opening or body.lstrip().startswith("---"):
+    # NULs could make the file read as UTF-16, and so as another text than was checked.
+    parts, body = split(source), storable(unix_lines(body)).strip()
+    if parts.opening or _looks_like_settings(body):
         parts = _with_frontmatter(parts)
-    body = unix_lines(body).strip()
     gap = "\n" if unix_lines(parts.body).startswith("\n") and parts.opening else ""
     return _joined(replace(parts, body=f"{gap}{body}\n"), source)
 
@@ -91,6 +92,15 @@ def _with_yaml(source: str, change: Callable[[str], str]) -> str:
     parts = _with_frontmatter(split(source))
     settings = with_readable_description(unix_lines(parts.settings))
     return _joined(replace(parts, settings=change(settings)), source)
+
+
+def _looks_like_settings(body: str) -> bool:
+    """At the start of a file, where a byte order mark is dropped when it is read."""
+    try:
+        split(body)
+    except FileError:
+        return True
+    return body.startswith(("---", "\ufeff"))
 
 
 def _with_frontmatter(parts: Parts) -> Parts:
