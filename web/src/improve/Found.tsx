@@ -9,6 +9,7 @@ import { Diff } from "@/kit/Code";
 import { Loaded } from "@/kit/Loaded";
 import { Section } from "@/kit/Pane";
 import { Change, useCommit } from "@/views/history/Commits";
+import { inFormWords } from "./limits";
 import { useApply } from "./requests";
 
 type Improvement = Api["Improvement"];
@@ -39,7 +40,7 @@ export function Found({ object, id, found, file, busy }: Props) {
   const differs = !!(difference?.mended || difference?.broken);
   return (
     <>
-      <p className="font-medium wrap-anywhere">{summary}</p>
+      <p className="font-medium wrap-anywhere">{inFormWords(summary)}</p>
       {!!before?.total && (
         <Section title="On the held-out rows">
           {after && differs ? (

@@ -10,6 +10,7 @@ import { Field } from "@/kit/Field";
 import { Scroll } from "@/kit/Pane";
 import { useDebounced } from "@/lib/hooks";
 import { go } from "@/state/route";
+import { inFormWords } from "./limits";
 import { PlanFacts } from "./PlanFacts";
 import { planOf, useStart } from "./requests";
 
@@ -106,7 +107,7 @@ export function SearchForm({ object, typed, onChange, hasLast }: Props) {
           ) : !plan.data ? (
             <p className="text-muted">Making the plan…</p>
           ) : plan.data.refusal ? (
-            <Alert warning>{plan.data.refusal}</Alert>
+            <Alert warning>{inFormWords(plan.data.refusal)}</Alert>
           ) : (
             <PlanFacts plan={plan.data} />
           )}

@@ -10,6 +10,7 @@ import { Scroll, Section } from "@/kit/Pane";
 import { Status } from "@/kit/Status";
 import { dollars, grouped, plural } from "@/lib/format";
 import { Found, OutcomeBadge } from "./Found";
+import { inFormWords } from "./limits";
 import { PlanFacts } from "./PlanFacts";
 import { useStart, useStop } from "./requests";
 
@@ -95,7 +96,7 @@ export function SearchView({ object, search, running, error, file, onNew }: Prop
         )}
         {notes.map((note) => (
           <p key={note} className="text-muted wrap-anywhere">
-            {note}
+            {inFormWords(note)}
           </p>
         ))}
         <Section title="Plan">
