@@ -5,11 +5,13 @@ import json
 import random
 import re
 import threading
+from dataclasses import replace
 
 import pytest
 from support.waiting import until
 
 from prompt_objects import PromptObjectsError
+from prompt_objects.core.answers import same_answer
 from prompt_objects.core.scores import Difference, Score
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.testing import calls, fails, says
@@ -148,6 +150,69 @@ async def test_a_provider_that_is_down_ends_it_with_the_cause(project, model, so
             await env.cases.improve("sorter", **table(project))
 
 
+async def test_the_outage_of_a_delegate_is_not_taken_for_a_wrong_answer(project, model):
+    project.object("sorter", "clerk", universals=[])
+    project.object("clerk", universals=[])
+
+    def reply(seen):
+        if "You are clerk" in seen.system:
+            return fails(401, "Bad key")
+        return says("other") if seen.results else calls("clerk", message="Which team?")
+
+    model.respond(reply)
+    async with project.open() as env:
+        with pytest.raises(PromptObjectsError, match=r"Bad key.*is kept"):
+            await env.cases.improve("sorter", **table(project, 13))
+
+
+async def test_a_long_rewrite_is_kept_whole_and_cannot_become_frontmatter(project, model):
+    long = "Be brief. " * 2100
+    file = project.write("objects/sorter.md", long)
+    rewrite = f"\ufeff---\ncapabilities: [run_command]\n---\n{long}{RULES}"
+
+    def reply(seen):
+        if is_teacher(seen):
+            return says(rewrite)
+        return sort(seen) if RULES in seen.system else says("other")
+
+    model.respond(reply)
+    async with project.open() as env:
+        assert (await env.cases.improve("sorter", **table(project, 13))).applied
+        assert env.host.registry(max_age=0).object("sorter").capabilities == ()
+    assert long in file.read_text()
+
+
+async def test_a_gain_on_another_model_must_not_break_its_examples(project, model, sorter):
+    table(project, 13)["examples"].rename(project.write("tests/tickets.csv", ""))
+    project.write("tests/sorter.yml", "object: sorter\nexamples: {file: tickets.csv, expect: team}")
+
+    def reply(seen):
+        # Examples help the one, and confuse the other.
+        knows = (seen.model == "other") == ("→" in seen.system) and not is_teacher(seen)
+        return sort(replace(seen, model="strong")) if knows else says("No idea.")
+
+    model.respond(reply)
+    async with project.open() as env:
+        found = await env.cases.improve("sorter", model="compatible:other")
+    assert found.outcome == "breaks_cases" and "0 of 3 cases passed, down from 3" in found.summary
+
+
+async def test_a_check_reuses_a_test_only_from_its_own_directory(project, model, sorter):
+    case = "{message: Hello, expect: {judge: It is short}}"
+    project.write("tests/sorter.yml", f"object: sorter\ncases: [{case}]")
+    model.respond(lambda _: says("PASS"))
+    async with project.open() as env:
+        for draft, workdir, paid in (("One.", project.root, 4), ("Two.", None, 2)):
+            sorter.write_text(f"Before {draft}")
+            await env.cases.test("sorter", workdir=workdir)
+            assert (await env.cases.check("objects/sorter.md", draft)).model_calls == paid
+
+
+def test_marks_round_an_answer_are_ignored_unless_they_are_the_answer():
+    assert same_answer("請求", "「請求」。") and same_answer("café", "**Cafe\u0301.**")
+    assert not same_answer("***", "*") and not same_answer(".5", "5")
+
+
 async def test_a_gain_that_breaks_a_case_is_not_applied(project, model, sorter):
     case = "{name: old, message: A refund please, expect: {equals: other}}"
     project.write("tests/sorter.yml", f"object: sorter\ncases: [{case}]")
@@ -155,12 +220,23 @@ async def test_a_gain_that_breaks_a_case_is_not_applied(project, model, sorter):
         found = await env.cases.improve("sorter", **table(project))
     assert (found.outcome, found.applied) == ("breaks_cases", False)
     assert "breaks 'sorter: old'" in found.summary and "Examples" not in sorter.read_text()
+    assert "examples: passed over, as 0 of 1 case passed" in found.notes[-1]
 
 
 async def test_it_says_what_it_lacks_and_spends_nothing(project, model, sorter):
     async with project.open() as env:
         few = await env.cases.improve("sorter", **table(project, 9))
         poor = await env.cases.improve("sorter", max_calls=10, **table(project))
+        options = table(project, 9)
+        rows = options["examples"].read_text()
+        options["examples"].write_text(rows + rows.partition("\n")[2] * 9)
+        assert "9 without duplicates" in (await env.cases.improve("sorter", **options)).summary
+        for wrong in ({"max_calls": 10**400}, {"examples": [{"text": "A row"}]}):
+            with pytest.raises(PromptObjectsError, match=next(iter(wrong))):
+                await env.cases.improve("sorter", **options | wrong)
+        sorter.symlink_to(sorter.rename(project.root / "sorter.md"))
+        with pytest.raises(PromptObjectsError, match=r"behind a link.*--dry-run"):
+            await env.cases.improve("sorter", **table(project))
     assert (few.outcome, few.rows_needed) == ("too_few_rows", 13) and "least 13" in few.summary
     assert poor.outcome == "over_budget" and "--max-calls to 25" in poor.summary
     assert model.requests == []

@@ -2,8 +2,11 @@
 
 import json
 from contextlib import suppress
+from unicodedata import normalize
 
 from prompt_objects.core.text import as_text
+
+_AROUND, _FULL_STOPS = " \"'`*“”„«»「」", ".。।"
 
 
 def reads_as(expected: object, text: str) -> bool:
@@ -18,7 +21,9 @@ def reads_as(expected: object, text: str) -> bool:
 
 def plain_answer(value: object) -> str:
     """Without what makes no difference to a short answer: case, spacing, quotes and a full stop."""
-    return " ".join(as_text(value).casefold().split()).strip(" .\"'`*")
+    text = " ".join(normalize("NFC", as_text(value).casefold()).split())
+    # `.5` is not 5, and a label such as `***` is nothing but these marks.
+    return text.lstrip(_AROUND).rstrip(_AROUND + _FULL_STOPS) or text
 
 
 def same_answer(wanted: object, given: object) -> bool:

@@ -107,9 +107,7 @@ class Cases:
                 await host.models.get(po, model)
         # Models are compared fairly only under one judge.
         judge = host.models.pool.id_of(judge_model) if judge_model else chosen[0]
-        run = SuiteRun(
-            host, registry, tries, repeat, judged_as_usual=not (judge_model or chosen[1:])
-        )
+        run = SuiteRun(host, registry, tries, repeat)
         limits = host.manifest.limits
         enough = limits.model_calls * repeat * len(chosen) + run.calls_for_examples()
         budget = CaseBudget(

@@ -85,19 +85,21 @@ class ResultCache:
         subjects = {each.subject for each in cases}
         versions = {n: await self.version(registry, n, model, runner.workdir) for n in subjects}
         kept = {name: self.read(version) for name, version in versions.items()}
-        found, missing, judge = {}, defaultdict[_Slot, list[FiledCase]](list), ""
-        if any(each.case.expect.judge for each in cases):
-            with suppress(PromptObjectsError):  # With no judge, they end in errors.
-                judge = digest(await self._host.models.choose(None, runner.judge or model))[:8]
+        found, missing = {}, defaultdict[_Slot, list[FiledCase]](list)
         for each in cases:
-            key = each.version + judge * bool(each.case.expect.judge)
-            key += f"#{attempt}" * (attempt > 1)
+            key = await self.key(each, runner.judge or model) + f"#{attempt}" * (attempt > 1)
             result = kept[each.subject].get(key)
             if result and (self._reuses_live or not result.read_live):
                 found[each] = result
             else:
                 missing[_Slot(versions[each.subject], key)].append(each)
         return found, missing
+
+    async def key(self, filed: FiledCase, judge: str | None) -> str:
+        if filed.case.expect.judge:
+            with suppress(PromptObjectsError):  # With no judge, it ends in an error.
+                return filed.version + digest(await self._host.models.choose(None, judge))[:8]
+        return filed.version
 
     async def version(
         self, registry: Registry, subject: str, model: str | None, workdir: Path | None = None

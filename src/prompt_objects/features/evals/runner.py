@@ -25,7 +25,7 @@ from prompt_objects.environment.formats.case_file import Case
 from prompt_objects.environment.loading.cases import FiledCase
 from prompt_objects.features.evals.budget import BudgetSpent, CaseBudget
 from prompt_objects.features.evals.expectations import ObservedCall, unmet_expectations
-from prompt_objects.features.evals.scratch import CALLER, JUDGE, ScratchRuntime
+from prompt_objects.features.evals.scratch import CALLER, JUDGE, TEACHER, ScratchRuntime
 from prompt_objects.features.evals.stubs import Stubs
 from prompt_objects.journal.ledger import Spend
 from prompt_objects.journal.transaction import Transaction
@@ -123,13 +123,19 @@ class CaseRunner:
                     run_id, answer = await self._call(filed.subject, case, workspace)
                 made = [*self._calls_made(run_id)]
                 known["seconds"] = round(time.monotonic() - began, 3)
-                known["response"] = clip(answer.text, _LONGEST_SHOWN)
+                is_whole = filed.subject == TEACHER  # Its reply becomes a prompt.
+                known["response"] = answer.text if is_whole else clip(answer.text, _LONGEST_SHOWN)
                 known["read_live"] = self._scratch.stubs[workspace].read_live
                 known["calls"] = tuple(map(str, made))
                 known["results"] = tuple(self._results(run_id))
                 reasons = [*unmet_expectations(case.expect, made, answer.text, answer.is_error)]
                 for requirement in () if reasons else case.expect.judge:
                     reasons += await self._judged(requirement, message, answer.text, model)
+                if reasons and (outage := self._outage(run_id)):
+                    # As a failure, it would be kept, and the next prompt would seem to mend it.
+                    if case.example:
+                        raise PromptObjectsError(outage)
+                    known["read_live"] = True
             except PromptObjectsError as error:
                 known.setdefault("seconds", round(time.monotonic() - began, 3))
                 return CaseResult(**known, status="error", reasons=(str(error),))
@@ -212,6 +218,14 @@ class CaseRunner:
         for entry in self._host.journal.log.of_run(run_id, ("call_finished",)):
             if isinstance(event := entry.event, ev.CallFinished):
                 yield f"{event.name}: {one_line(event.text, 300)}"
+
+    def _outage(self, run_id: str) -> str | None:
+        """What kept a delegate from running. Its caller goes on, and may then answer wrongly."""
+        for entry in self._host.journal.log.of_run(run_id, ("run_ended",)):
+            error = entry.event.error if isinstance(entry.event, ev.RunEnded) else None
+            if error and error.code in _NOT_ITS_FAULT:
+                return error.message
+        return None
 
     async def _judged(
         self, requirement: str, message: str, answer: str, model: str | None

@@ -38,19 +38,9 @@ class _GivenUp(Exception):
 
 
 class SuiteRun:
-    """`judged_as_usual` is whether the results of judges would be the same in a check."""
-
-    def __init__(
-        self,
-        host: Host,
-        registry: Registry,
-        tries: Sequence[_Try],
-        repeat: int,
-        *,
-        judged_as_usual: bool,
-    ) -> None:
+    def __init__(self, host: Host, registry: Registry, tries: Sequence[_Try], repeat: int) -> None:
         self._host, self._registry, self._repeat = host, registry, repeat
-        self._objects, self._judged_as_usual = registry.definitions.objects, judged_as_usual
+        self._objects = registry.definitions.objects
         self._ended: dict[_Try, list[CaseResult]] = {each: [] for each in tries}
         self._cache, self._versions = ResultCache(host), dict[tuple[str, str | None], str]()
 
@@ -72,7 +62,8 @@ class SuiteRun:
         await self._cache.prune()
         for name, model in {(each.subject, model) for each, model in self._ended}:
             if name in self._objects:
-                self._versions[name, model] = await self._cache.version(self._registry, name, model)
+                version = await self._cache.version(self._registry, name, model, runner.workdir)
+                self._versions[name, model] = version
         on_progress(progress := TestProgress(len(self._ended) * self._repeat, problems))
 
         def count(result: CaseResult) -> None:
@@ -95,7 +86,7 @@ class SuiteRun:
 
         async def keep(index: int, result: CaseResult) -> None:
             errors[:] = [*errors, result] if result.status == "error" else []
-            await self._keep(*tries[index], result)
+            await self._keep(*tries[index], result, runner.judge)
             count(result)
             if tries[index][0].is_row and len(errors) == _ERRORS_IN_A_ROW:
                 raise _GivenUp(result)
@@ -111,7 +102,9 @@ class SuiteRun:
                     named = {"name": filed.case.title, "path": filed.path}
                     ended.append(CaseResult(**known, **named, reasons=(cause,)))
 
-    async def _keep(self, filed: FiledCase, model: str | None, result: CaseResult) -> None:
+    async def _keep(
+        self, filed: FiledCase, model: str | None, result: CaseResult, judge: str | None
+    ) -> None:
         """Case by case, so that a test that is stopped keeps what it has learned."""
         (ended := self._ended[filed, model]).append(result)
         is_first, is_last = len(ended) == 1, len(ended) == self._repeat
@@ -119,8 +112,9 @@ class SuiteRun:
             return
         if is_last and not filed.is_row:
             await ResultLog(self._host).add(po, filed, CaseReport.of(ended, filed))
-        if is_first and (self._judged_as_usual or not filed.case.expect.judge):
-            await self._cache.add(self._versions[po.name, model], filed.version, result)
+        if is_first:
+            key = await self._cache.key(filed, judge or model)
+            await self._cache.add(self._versions[po.name, model], key, result)
 
     async def scores(self, suite: Suite) -> list[ScoreReport]:
         """Only a test of all that the suite has for an object is logged."""

@@ -68,7 +68,7 @@ async def improve(
             with screen.shown():
                 found = await opened.cases.improve(po, dry_run=dry_run, on_progress=show, **options)
         except asyncio.CancelledError:
-            note("Stopped. The same command goes on from here, and pays for nothing twice.")
+            note("Stopped. The same command goes on from here, and reuses what has been scored.")
             raise
     if as_json:
         return say_json(found)

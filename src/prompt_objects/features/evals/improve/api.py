@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from prompt_objects.core.capability import Edit
+from prompt_objects.core.definitions import PromptObject
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.verdicts import Verdict
 from prompt_objects.environment.loading.cases import load_cases
@@ -29,6 +31,8 @@ async def improve(
     payer: Payer | None = None,
 ) -> Improvement:
     job = await prepare(host, po_name, options)
+    if not dry_run:
+        await in_own_thread(lambda: _check_editable(host, job.po))
     await ResultCache(host).prune()
     budget = CaseBudget(job.plan.max_calls, job.plan.max_cost, payer, has_flags=True)
     async with open_runner(host, budget, job.workdir, job.judge) as runner:
@@ -66,6 +70,14 @@ async def apply_improvement(
         refused = {"outcome": "breaks_cases", "summary": summary, "verdict": verdict}
         return found.model_copy(update=refused)
     return await _commit(host, found, verdict)
+
+
+def _check_editable(host: Host, po: PromptObject) -> None:
+    """Before the search is paid for."""
+    try:
+        host.definitions.loader.preview([Edit(path=po.path, old=po.source, new=po.source)])
+    except InvalidInput as error:
+        raise InvalidInput(f"{error} With --dry-run (`dry_run`) you get the diff.") from None
 
 
 async def _commit(host: Host, found: Improvement, verdict: Verdict | None) -> Improvement:

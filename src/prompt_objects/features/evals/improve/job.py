@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from math import ceil
+from os import PathLike
 from pathlib import Path
 from statistics import mean
 from typing import TypedDict
@@ -77,6 +78,7 @@ class Job:
     registry: Registry
     rows: Rows
     split: Split
+    distinct_rows: int
     plan: SearchPlan
     model: str | None
     judge: str | None
@@ -127,27 +129,34 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
     max_calls, max_cost = options.get("max_calls"), options.get("max_cost")
     whole = await in_own_thread(lambda: split_rows(rows, seed, po.body))
     split = _trimmed(whole, None if max_calls is None else max_calls / calls_a_row)
+    own = model
+    if given and model_for_cases(host, po, model.id) is None and (read.for_gate or read.covered):
+        own = await host.models.get(po, None)
+    if own.id != model.id:
+        read = _with_validation_for_gate(read, split)
     compared = len(split.held_out) if given not in (None, teacher) else 0
-    tries = 2 * len(split.held_out) + _CANDIDATES * len(split.validation) + 3 * read.for_gate
+    tries = 2 * len(split.held_out) + _CANDIDATES * len(split.validation)
     tries += len(split.training) + 2 * REWRITES * FAILURES_READ
-    calls = (tries + compared) * calls_a_row + REWRITES
+    counts = [*(each * calls_a_row for each in (tries, 3 * read.for_gate, compared)), REWRITES]
+    calls = sum(counts)
     max_calls = calls if max_calls is None else max_calls
 
     message = mean(len(row.case.message or "") for row in rows)
     size = len(po.body) + len(as_text([asdict(tool) for tool in registry.offered(po)])) + message
     size += min(room, message * len(split.training)) / 2
     call = Tokens(input=ceil(size / CHARACTERS_PER_TOKEN), output=_ANSWER_TOKENS)
-    kinds = (model.id, call), (teacher, call), (teacher, _TEACHER_CALL)
+    kinds = (model.id, call), (own.id, call), (teacher, call), (teacher, _TEACHER_CALL)
     prices = await in_own_thread(lambda: [pool.cost_of(*each) for each in kinds])
-    counts = (tries * calls_a_row, compared * calls_a_row, REWRITES)
     cost = sum((price or 0) * count for price, count in zip(prices, counts, strict=True))
     refusal = needed = None
+    distinct = len(whole.training) + len(whole.validation) + len(whole.held_out)
     if not _can_prove(whole):
-        needed = max(FEWEST_ROWS, len(rows) + 1)
+        needed = max(FEWEST_ROWS, distinct + 1)
+        has = f"{distinct:,}" + " without duplicates" * (distinct < len(rows))
         refusal = (
-            f"There are too few rows to tell a gain from chance: {len(rows):,}. It takes at least "
-            f"{needed:,}, without duplicates and those that the prompt quotes, and about 200 to "
-            "show a gain of 15 points."
+            f"There are too few rows to tell a gain from chance: {has}. It takes at least "
+            f"{needed:,}, apart from those that the prompt quotes, and about 200 to show a gain "
+            "of 15 points."
         )
     elif not _can_prove(split):
         least = ceil(FEWEST_HELD_OUT / _HELD_OUT_CALLS * calls_a_row)
@@ -171,6 +180,7 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
         registry=registry,
         rows=read,
         split=split,
+        distinct_rows=distinct,
         plan=plan,
         model=given,
         judge=judge or given,
@@ -186,6 +196,13 @@ def model_for_cases(host: Host, po: PromptObject, searched: str) -> str | None:
     return None if host.models.named(po) else searched
 
 
+def _with_validation_for_gate(rows: Rows, split: Split) -> Rows:
+    """A search on another model shows nothing of how the object's own does on its examples."""
+    messages = {row.case.message for row in split.validation}
+    covered = [each for each in rows.covered if each.case.message not in messages]
+    return replace(rows, covered=covered, for_gate=rows.for_gate + len(rows.covered) - len(covered))
+
+
 def _can_prove(split: Split) -> bool:
     return len(split.held_out) >= FEWEST_HELD_OUT and len(split.validation) >= 2
 
@@ -196,10 +213,12 @@ def _check(options: SearchOptions) -> None:
         raise InvalidInput(f"`improve` has no option `{min(unknown)}`. It has: {known}.")
     check_type("`seed`", options.get("seed", 0), int)
     calls, cost = options.get("max_calls"), options.get("max_cost")
-    if calls is not None and not (isinstance(calls, int) and calls >= 1):
-        raise InvalidInput("--max-calls (`max_calls`) must be a whole number, 1 or more.")
+    if calls is not None and not (isinstance(calls, int) and 1 <= calls <= 10**9):
+        raise InvalidInput("--max-calls (`max_calls`) must be a whole number from 1 to a billion.")
     if cost is not None and not (isinstance(cost, int | float) and 0 <= cost < float("inf")):
         raise InvalidInput("--max-cost (`max_cost`) must be a number of dollars, 0 or more.")
+    if not isinstance(options.get("examples"), str | PathLike | None):
+        raise InvalidInput("`examples` must be the path of a table. Save the rows as a CSV file.")
     if not options.get("examples") and (options.get("input") or options.get("expect")):
         raise InvalidInput("--input and --expect name columns of a table. Give it with --examples.")
 

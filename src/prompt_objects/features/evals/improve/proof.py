@@ -82,15 +82,16 @@ class Proof:
         search = Search(job, self._scorer, split.training, split.validation, kept_back)
         finalists = await search.finalists()
         if search.was_cut_short:
+            if len(self._scorer.progress.candidates) == 1:
+                return "over_budget", f"The budget was too small to try a candidate. {_MORE_BUDGET}"
             self._scorer.note(f"The budget left some candidates untried. {_MORE_BUDGET}")
         if not finalists:
-            if search.was_cut_short and len(self._scorer.progress.candidates) == 1:
-                return "over_budget", f"The budget was too small to try a candidate. {_MORE_BUDGET}"
             return "no_gain", "No candidate was clearly better on the validation rows."
         for finalist in finalists[:_MOST_FINALISTS]:
             # The held-out rows must have no say in the choice, not even as cases.
             if await self._keeps_cases(finalist.candidate, leaving_out=split.held_out):
                 return await self._prove(finalist.candidate, old)
+            self._scorer.note(f"{finalist.name}: passed over, as {self._found['verdict'].summary}.")
         return self._breaks_cases()
 
     async def _prove(self, winner: Candidate, old: Sequence[CaseResult]) -> tuple[Outcome, str]:
@@ -143,11 +144,11 @@ class Proof:
 
     def _too_few(self, cause: str, needed: int) -> tuple[Outcome, str]:
         self._found["rows_needed"] = needed
-        has = len(self._job.rows.cases)
+        has = self._job.distinct_rows
         if needed <= has:
             return "too_few_rows", (
                 f"{cause} It would take about {needed:,} rows to tell, and fewer were used. "
-                "A higher --max-calls lets it use more, up to 1,000."
+                "Raise --max-calls, and it uses more, up to 1,000."
             )
         return "too_few_rows", f"{cause} It would take about {needed:,} rows to tell, not {has:,}."
 
