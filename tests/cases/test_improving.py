@@ -1,6 +1,7 @@
 """`improve`, with a scripted model that knows a topic only if its prompt names it."""
 
 import asyncio
+import csv
 import json
 import random
 import re
@@ -8,12 +9,16 @@ import threading
 from dataclasses import replace
 
 import pytest
+from support.cli import prompt_objects
+from support.pages import CHECKOUT
 from support.waiting import until
 
 from prompt_objects import PromptObjectsError
+from prompt_objects.app.admin.templates import template_path
 from prompt_objects.core.answers import same_answer
 from prompt_objects.core.scores import Difference, Score
 from prompt_objects.environment.versioning.history import GitHistory
+from prompt_objects.features.evals.improve.teacher import proposal
 from prompt_objects.testing import calls, fails, says
 
 TEAMS = {"refund": "billing", "crash": "engineering", "password": "accounts"}
@@ -260,13 +265,56 @@ async def test_it_says_whether_a_cheap_model_can_do_the_job(project, model, sort
     assert 0 < found.usage.cost_usd < plan.estimated_cost_usd
 
 
+def test_a_rule_alone_is_added_to_the_prompt_and_does_not_replace_it():
+    assert proposal("Refunds are billing.", RULES) == f"{RULES}\n\nRefunds are billing."
+    assert proposal("<prompt>Sort them, and", RULES) is None
+
+
 def test_the_statistics_agree_with_published_values():
     assert (Score(passed=81, total=263).low, Score(passed=81, total=263).high) == (0.2553, 0.3662)
     assert Difference(mended=5).p_value == 1 / 32 and Difference().p_value == 1
     assert Difference(mended=15, broken=5).p_value == pytest.approx(0.0207, abs=1e-4)
 
 
+@pytest.mark.process
+def test_the_guide_goes_from_the_templates_table_to_a_commit(model, monkeypatch):
+    monkeypatch.setenv("PROMPT_OBJECTS_MODEL", "ollama:scripted")
+    with (template_path("triage") / "tests/issues.csv").open(newline="") as file:
+        labels = {row["issue"]: (row["kind"], row["priority"]) for row in csv.DictReader(file)}
+
+    def reply(seen):
+        message = seen.messages[0].text
+        if is_teacher(seen):
+            return says("Follow the house rules.")
+        if '"number": 7' in message and not seen.results:
+            note = {"kind": "bug", "priority": "high", "summary": "It loses data."}
+            return calls("note_issue", number=7, title="Saving erases its description", **note)
+        guess = "ignored" if "zen" in message else "bug", "medium"
+        kind, priority = labels.get(message, guess) if "house rules" in seen.system else guess
+        return says(json.dumps({"kind": kind, "priority": priority, "summary": "An issue."}))
+
+    model.respond(reply)
+    lines = re.findall(
+        r"^   prompt_objects (.*)", (CHECKOUT / "docs/improve.md").read_text("utf-8"), re.M
+    )
+    create, test, estimate, improve, history = (each.split() for each in lines)
+    prompt_objects(*create)
+    prompt_objects(*test, expect=1)
+    asked = len(model.requests)
+    assert "held out for the proof" in prompt_objects(*estimate).out
+    assert len(model.requests) == asked
+    found = prompt_objects(*improve, "--dry-run", "--json").json
+    assert found["after"]["passed"] == found["after"]["total"] > found["before"]["passed"]
+    assert (found["applied"], found["commit"]) == (False, None)
+    asked = len(model.requests)
+    shown = prompt_objects(*improve).out
+    assert "+Follow the house rules." in shown and "Applied. Undo:" in shown
+    assert len(model.requests) == asked
+    assert f"Improve triage from {found['before']['passed']}/" in prompt_objects(*history).out
+
+
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 async def test_luck_is_seldom_taken_for_a_gain(project, model):
     options, applied, proofs = table(project, 100), 0, 0
     for seed in range(20):

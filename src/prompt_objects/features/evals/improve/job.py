@@ -1,23 +1,27 @@
-"""What one search works on, and what it may cost. Preparing it calls no model."""
+"""What one search works on, and its limits. Preparing it calls no model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from math import ceil
 from os import PathLike
 from pathlib import Path
-from statistics import mean
 from typing import TypedDict
 
 from prompt_objects.capabilities.registry import Registry
 from prompt_objects.core.definitions import Problem, PromptObject
 from prompt_objects.core.errors import InvalidInput
 from prompt_objects.core.history import CHARACTERS_PER_TOKEN
-from prompt_objects.core.model import Tokens
-from prompt_objects.core.text import as_text
 from prompt_objects.environment.formats.editing import with_body
 from prompt_objects.environment.loading.cases import FiledCase, load_cases
 from prompt_objects.environment.loading.tables import load_table
 from prompt_objects.features.evals.improve.candidates import Candidate
+from prompt_objects.features.evals.improve.estimate import (
+    TRIES_IN_GATE,
+    calls_of_a_row,
+    estimate,
+    tries_of_search,
+    usual_call,
+)
 from prompt_objects.features.evals.improve.split import (
     FEWEST_HELD_OUT,
     FEWEST_ROWS,
@@ -30,15 +34,10 @@ from prompt_objects.runtime.host import Host
 from prompt_objects.runtime.intake import check_type
 from prompt_objects.runtime.process.blocking import in_own_thread
 
-REWRITES, FAILURES_READ = 4, 8
 _MOST_HELD_OUT, _MOST_VALIDATION, _MOST_TRAINING = 400, 150, 200
-# The original, the rewrites, and four choices of examples.
-_CANDIDATES = 1 + REWRITES + 4
 # A small budget is shared out as these fractions of its calls.
 _HELD_OUT_CALLS, _VALIDATION_CALLS = 1 / 5, 1 / 9
 _LONGEST_EXAMPLES = 8000
-# Guesses, until the first rows have run.
-_CALLS_WITH_TOOLS, _ANSWER_TOKENS, _TEACHER_CALL = 3, 100, Tokens(input=3000, output=1500)
 
 
 class SearchOptions(TypedDict, total=False):
@@ -124,8 +123,7 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
     window = (model.context_window or limits.context_tokens) * CHARACTERS_PER_TOKEN
     room = min(_LONGEST_EXAMPLES, window // 4)
 
-    calls_a_row = _CALLS_WITH_TOOLS if po.capabilities else 1
-    calls_a_row += any(row.case.expect.judge for row in rows)
+    calls_a_row = calls_of_a_row(po, any(row.case.expect.judge for row in rows))
     max_calls, max_cost = options.get("max_calls"), options.get("max_cost")
     whole = await in_own_thread(lambda: split_rows(rows, seed, po.body))
     split = _trimmed(whole, None if max_calls is None else max_calls / calls_a_row)
@@ -135,32 +133,16 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
     if own.id != model.id:
         read = _with_validation_for_gate(read, split)
     compared = len(split.held_out) if given not in (None, teacher) else 0
-    tries = 2 * len(split.held_out) + _CANDIDATES * len(split.validation)
-    tries += len(split.training) + 2 * REWRITES * FAILURES_READ
-    counts = [*(each * calls_a_row for each in (tries, 3 * read.for_gate, compared)), REWRITES]
-    calls = sum(counts)
-    max_calls = calls if max_calls is None else max_calls
-
-    message = mean(len(row.case.message or "") for row in rows)
-    size = len(po.body) + len(as_text([asdict(tool) for tool in registry.offered(po)])) + message
-    size += min(room, message * len(split.training)) / 2
-    call = Tokens(input=ceil(size / CHARACTERS_PER_TOKEN), output=_ANSWER_TOKENS)
-    kinds = (model.id, call), (own.id, call), (teacher, call), (teacher, _TEACHER_CALL)
-    prices = await in_own_thread(lambda: [pool.cost_of(*each) for each in kinds])
-    cost = sum((price or 0) * count for price, count in zip(prices, counts, strict=True))
-    refusal = needed = None
-    distinct = len(whole.training) + len(whole.validation) + len(whole.held_out)
-    if not _can_prove(whole):
-        needed = max(FEWEST_ROWS, distinct + 1)
-        has = f"{distinct:,}" + " without duplicates" * (distinct < len(rows))
-        refusal = (
-            f"There are too few rows to tell a gain from chance: {has}. It takes at least "
-            f"{needed:,}, apart from those that the prompt quotes, and about 200 to show a gain "
-            "of 15 points."
-        )
-    elif not _can_prove(split):
-        least = ceil(FEWEST_HELD_OUT / _HELD_OUT_CALLS * calls_a_row)
-        refusal = f"No gain can be proved in so few calls. Raise --max-calls to {least} or more."
+    tries = (
+        (model.id, tries_of_search(split)),
+        (own.id, TRIES_IN_GATE * read.for_gate),
+        (teacher, compared),
+    )
+    calls = [(name, count * calls_a_row) for name, count in tries]
+    size = usual_call(registry, po, split, room)
+    full = await in_own_thread(lambda: estimate(pool, calls, size, teacher))
+    max_calls = max_calls or full.calls
+    refusal, needed = _refusal(len(rows), whole, split, calls_a_row)
     plan = SearchPlan(
         po_name=po.name,
         model=model.id,
@@ -171,7 +153,8 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
         held_out_rows=len(split.held_out),
         max_calls=max_calls,
         max_cost=limits.cost_usd if max_cost is None else max_cost,
-        estimated_cost_usd=None if None in prices else round(cost * min(max_calls / calls, 1), 6),
+        estimated_cost_usd=full.cost_usd
+        and round(full.cost_usd * min(max_calls / full.calls, 1), 6),
         refusal=refusal,
         rows_needed=needed,
     )
@@ -180,13 +163,13 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
         registry=registry,
         rows=read,
         split=split,
-        distinct_rows=distinct,
+        distinct_rows=len(whole),
         plan=plan,
         model=given,
         judge=judge or given,
         workdir=host.workdir(options.get("workdir")),
         room_for_examples=room,
-        teacher_call_cost=prices[-1] or 0,
+        teacher_call_cost=full.teacher_call_cost,
         scrub=host.scrub,
     )
 
@@ -201,6 +184,24 @@ def _with_validation_for_gate(rows: Rows, split: Split) -> Rows:
     messages = {row.case.message for row in split.validation}
     covered = [each for each in rows.covered if each.case.message not in messages]
     return replace(rows, covered=covered, for_gate=rows.for_gate + len(rows.covered) - len(covered))
+
+
+def _refusal(
+    rows: int, whole: Split, used: Split, calls_a_row: int
+) -> tuple[str | None, int | None]:
+    """Why no gain could be proved, if so, and how many rows that would take."""
+    if not _can_prove(whole):
+        needed = max(FEWEST_ROWS, len(whole) + 1)
+        has = f"{len(whole):,}" + " without duplicates" * (len(whole) < rows)
+        return (
+            f"There are too few rows to tell a gain from chance: {has}. It takes at least "
+            f"{needed:,}, apart from those that the prompt quotes, and about 200 to show a gain "
+            "of 15 points."
+        ), needed
+    if not _can_prove(used):
+        least = ceil(FEWEST_HELD_OUT / _HELD_OUT_CALLS * calls_a_row)
+        return f"No gain can be proved in so few calls. Raise --max-calls to {least} or more.", None
+    return None, None
 
 
 def _can_prove(split: Split) -> bool:

@@ -13,6 +13,7 @@ from prompt_objects.core.verdicts import CaseResult, Verdict
 from prompt_objects.environment.loading.cases import FiledCase
 from prompt_objects.features.evals.budget import BudgetSpent
 from prompt_objects.features.evals.improve.candidates import Candidate
+from prompt_objects.features.evals.improve.estimate import TRIES_IN_GATE
 from prompt_objects.features.evals.improve.job import Job
 from prompt_objects.features.evals.improve.scorer import Scorer, passes
 from prompt_objects.features.evals.improve.search import Search
@@ -78,7 +79,7 @@ class Proof:
                 needed,
             )
 
-        kept_back = before.total * (1 + job.compares_models) + 3 * job.rows.for_gate
+        kept_back = before.total * (1 + job.compares_models) + TRIES_IN_GATE * job.rows.for_gate
         search = Search(job, self._scorer, split.training, split.validation, kept_back)
         finalists = await search.finalists()
         if search.was_cut_short:

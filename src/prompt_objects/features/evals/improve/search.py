@@ -14,14 +14,15 @@ from prompt_objects.core.verdicts import CaseResult
 from prompt_objects.environment.loading.cases import FiledCase
 from prompt_objects.features.evals.improve import teacher
 from prompt_objects.features.evals.improve.candidates import Candidate, choose_examples
-from prompt_objects.features.evals.improve.job import FAILURES_READ, REWRITES, Job
+from prompt_objects.features.evals.improve.estimate import FAILURES_READ, REWRITES
+from prompt_objects.features.evals.improve.job import Job
 from prompt_objects.features.evals.improve.scorer import Scorer, passes, spend_on
 from prompt_objects.features.evals.improve.views import ScoredCandidate
 
 # The best of several candidates often leads by luck. One that leads by less is not worth a proof.
 _PROMISING = 0.25
 _HOPELESS, _FEWEST_TO_RACE = -3, 20
-# On fewer validation rows, a tie does not show that the shorter prompt is as good.
+# On fewer validation rows, a tie does not show that fewer examples are as good.
 _FEWEST_TO_TIE = 30
 _SUCCESSES_READ, _MOST_MISSES = 2, 2
 
@@ -186,8 +187,8 @@ class Search:
         if not self._scored:
             return True
         lead = sum(scored.passed) - sum(self._leader.passed)
-        is_shorter = len(scored.candidate.body) < len(self._leader.candidate.body)
-        return lead > 0 or (lead == 0 and is_shorter and len(self._validation) >= _FEWEST_TO_TIE)
+        has_fewer = len(scored.candidate.examples) < len(self._leader.candidate.examples)
+        return lead > 0 or (lead == 0 and has_fewer and len(self._validation) >= _FEWEST_TO_TIE)
 
     def _affords(self, tries: int, candidate: Candidate, further_cost: float = 0) -> bool:
         """Whether enough is left for these tries and then the proof, going by the first scoring."""

@@ -28,6 +28,9 @@ class Split:
     validation: list[FiledCase]
     held_out: list[FiledCase]
 
+    def __len__(self) -> int:
+        return len(self.training) + len(self.validation) + len(self.held_out)
+
 
 def split_rows(rows: Iterable[FiledCase], seed: int, prompt: str) -> Split:
     """It depends on the seed and the rows, and not on their order.
@@ -51,7 +54,7 @@ def split_rows(rows: Iterable[FiledCase], seed: int, prompt: str) -> Split:
 
 def label_of(row: FiledCase) -> str:
     expect = row.case.expect
-    return _words(as_text([expect.answer, expect.equals, expect.fields]))
+    return as_text([expect.answer, expect.equals, expect.fields]).casefold()
 
 
 def rows_to_prove(difference: Difference, held_out: int) -> int:

@@ -49,6 +49,9 @@ def proposal(reply: str, instructions: str) -> str | None:
     with suppress(FileError):  # Settings are not the teacher's to change.
         text = split(text).body
     text = Candidate.read(text).instructions
+    # It may have given only a new rule, and no row may test what the rest of the prompt is for.
+    if text and len(text) < len(instructions) / 2:
+        text = f"{instructions}\n\n{text}"
     is_new = text.split() != instructions.split()
     return text if text and is_new and len(text) <= len(instructions) + MOST_ADDED else None
 
