@@ -228,6 +228,14 @@ async def test_a_gain_that_breaks_a_case_is_not_applied(project, model, sorter):
     assert "examples: passed over, as 0 of 1 case passed" in found.notes[-1]
 
 
+async def test_a_gain_that_could_be_chance_is_not_applied(project, model, sorter):
+    model.respond(lambda seen: sort(seen) if "refund" in seen.last.text else says("other"))
+    async with project.open() as env:
+        found = await env.cases.improve("sorter", **table(project, 24))
+    assert (found.outcome, found.difference.mended, found.rows_needed) == ("too_few_rows", 3, 47)
+    assert "about 47 rows to tell, not 24" in found.summary and "→" not in sorter.read_text()
+
+
 async def test_it_says_what_it_lacks_and_spends_nothing(project, model, sorter):
     async with project.open() as env:
         few = await env.cases.improve("sorter", **table(project, 9))
