@@ -64,7 +64,10 @@ _statements = _SharedStatements(2000)
 
 
 def _engine_with_shared_statements(*arguments, **options):
-    return create_engine(*arguments, execution_options={"compiled_cache": _statements}, **options)
+    engine = create_engine(*arguments, **options)
+    # As the engine's own cache, so that an erasure clears it.
+    engine._compiled_cache = _statements
+    return engine
 
 
 @pytest.fixture(autouse=True, scope="session")
