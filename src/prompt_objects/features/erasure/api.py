@@ -164,10 +164,11 @@ class Eraser:
         return f"Unexpected {type(error).__name__}. If it happens again, report it."
 
     async def _erase_text(self, finder: TextEraser) -> None:
+        # First, as a terminal reads its history again when it sees the erasure in the journal.
+        await asyncio.to_thread(files.drop_typed_entries, self._location, finder.redactor.is_in)
         await self._redact_journal(finder)
         await asyncio.to_thread(self._copies.erase_text, finder.redactor)
         await asyncio.to_thread(files.redact_state_files, self._location, finder.redactor)
-        await asyncio.to_thread(files.drop_typed_entries, self._location, finder.redactor.is_in)
 
     async def _redact_journal(self, finder: TextEraser) -> None:
         await self._read(finder.look)
