@@ -74,7 +74,7 @@ def test_an_answer_is_marked_corrected_and_taken_back(project, model, server, vi
     dialog.get_by_label("colour").fill("green")
     button(dialog, "Save").click()
     chat.get_by_role("link", name="Corrected").click()
-    expect(visitor.region("Object").locator("pre")).to_contain_text("colour: green")
+    expect(visitor.region("Object").locator("pre")).to_contain_text('"colour": "green"')
     button(chat, "Take back").click()
     expect(visitor.region("Object")).to_contain_text("No cases yet")
     assert len(server.get("/history")["commits"]) == 3

@@ -60,9 +60,7 @@ async def test_an_owner_is_asked_once_and_nothing_is_paid_twice(project, model, 
     gate.set()
     async with project.open(background=True, clock=clock) as env:
         asked = await chat.gets("has found a better prompt for sorter")
-        assert (
-            "From 0 to 5 of 5 held-out rows" in asked.detail and "+Answer: billing" in asked.detail
-        )
+        assert "From 0 to 5 of 5 held-out rows" in asked.detail and "→ billing" in asked.detail
         sent = [(each.system, each.last.text) for each in model.requests]
         assert len(set(sent)) == len(sent) - 1
     async with project.open(background=True, clock=clock) as env:

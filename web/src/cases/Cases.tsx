@@ -172,7 +172,8 @@ export function Cases({ object }: { object: string }) {
           {cases.filter((listed) => !isMarked(listed)).map(row)}
           {marked.length > 0 && (
             <Fold
-              key={chosen}
+              // The chosen case may be listed only after it was chosen.
+              key={`${chosen} ${chosenAt >= 0}`}
               open={chosenAt >= 0}
               summary={
                 <span className="truncate">
