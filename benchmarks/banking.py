@@ -31,6 +31,9 @@ def sample(banking_data, part):
         rows = [(row["text"].strip(), row["category"]) for row in csv.DictReader(file)]
     draw, chosen = random.Random(0), []
     for intent in INTENTS:
-        chosen += draw.sample([row for row in rows if row[1] == intent], ROWS_OF_AN_INTENT)
+        of_intent = [row for row in rows if row[1] == intent]
+        drawn = draw.sample(of_intent, ROWS_OF_AN_INTENT)
+        # The drawn half of the test rows had a say in the design of `improve`, so it is left out.
+        chosen += drawn if part == "train" else [row for row in of_intent if row not in drawn]
     draw.shuffle(chosen)
     return chosen
