@@ -1,4 +1,4 @@
-# A cluster on one Docker host. docs/deployment.md explains it.
+# A cluster on one Docker host. docs/guides/deployment.md explains it.
 name: prompt-objects
 
 x-node: &node

@@ -1,4 +1,4 @@
-"""Draws the CPU rows of the first table in docs/benchmarks.md. It needs matplotlib."""
+"""Draws the CPU rows of the first table in docs/internals/benchmarks.md. It needs matplotlib."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 ROW = "CPU ms a step, "
 OURS, PEER, FLOOR = "#0f766e", "#94a3b8", "#e2e8f0"
 
-lines = (DOCS / "benchmarks.md").read_text("utf-8").splitlines()
+lines = (DOCS / "internals/benchmarks.md").read_text("utf-8").splitlines()
 table = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("|")]
 names, rows = table[0][1:], [row for row in table if row[0].startswith(ROW)]
 

@@ -1,4 +1,4 @@
-"""What `improve` gains with a real model on Banking77, beside DSPy. See docs/benchmarks.md.
+"""What `improve` gains with a real model on Banking77, beside DSPy. See the benchmarks page.
 
 python benchmarks/improve.py BANKING_DATA FOLDER http://127.0.0.1:18080/v1
 

@@ -1,4 +1,4 @@
-"""How much `recall` finds, how fast, and what indexing costs. docs/benchmarks.md has the method.
+"""How much `recall` finds, how fast, and what indexing costs. See the benchmarks page.
 
 python benchmarks/recall.py locomo ZIP           LoCoMo's data/locomo10.zip
 python benchmarks/recall.py million FOLDER       builds an environment there, or reuses it
@@ -114,7 +114,7 @@ async def locomo(model, path):
 # Zipf's law over 100,000 words. `w1` is in about two messages of three, and `w1000` in 0.1%.
 WORDS = [f"w{rank}" for rank in range(1, 100_001)]
 WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
-PAGES = sorted(Path(__file__).parents[1].glob("docs/*.md"))
+PAGES = sorted(Path(__file__).parents[1].glob("docs/*/*.md"))
 DOCS = [word for page in PAGES for word in page.read_text().split()]
 MESSAGES, SMALL, DAYS, MESSAGES_A_THREAD = 1_000_000, 1000, 365, 20
 

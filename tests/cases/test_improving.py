@@ -303,7 +303,7 @@ def test_the_guide_goes_from_the_templates_table_to_a_commit(model, monkeypatch)
 
     model.respond(reply)
     lines = re.findall(
-        r"^   prompt_objects (.*)", (CHECKOUT / "docs/improve.md").read_text("utf-8"), re.M
+        r"^   prompt_objects (.*)", (CHECKOUT / "docs/guides/improve.md").read_text("utf-8"), re.M
     )
     create, test, estimate, improve, history = (each.split() for each in lines)
     prompt_objects(*create)

@@ -1,4 +1,4 @@
-"""docs/cli.md is checked against the commands. Run this file to write its generated part."""
+"""docs/reference/cli.md is checked against the commands. Run this file to regenerate it."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import click
 from prompt_objects.interfaces.cli.commands import SECTIONS
 from prompt_objects.interfaces.repl.commands import COMMANDS
 
-PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/cli.md"
 MARK = "<!-- The rest is written by `python tests/cli/test_reference.py`. -->\n"
 
 

@@ -4,7 +4,7 @@ from functools import cache
 import pytest
 from support.pages import CHECKOUT, tokens
 
-DOCS = sorted(CHECKOUT.glob("docs/*.md"))
+DOCS = sorted(CHECKOUT.glob("docs/*/*.md"))
 PAGES = [CHECKOUT / "README.md", *DOCS, *CHECKOUT.glob("examples/*/README.md")]
 
 

@@ -1,4 +1,4 @@
-"""Every example in docs/python.md runs, as it would in a notebook."""
+"""Every example in docs/reference/python.md runs, as it would in a notebook."""
 
 import ast
 import asyncio
@@ -13,7 +13,7 @@ from support.pages import blocks
 from prompt_objects import BusEvent, Delta, Environment, Run
 from prompt_objects.testing import calls, says
 
-EXAMPLES = [each.text for each in blocks("docs/python.md") if each.language == "python"]
+EXAMPLES = [each.text for each in blocks("docs/reference/python.md") if each.language == "python"]
 FIRST, REQUESTS, TYPED, STREAMING, WEB_APP, NOTEBOOK = EXAMPLES
 IMPORTED = (BaseModel, BusEvent, Delta, Environment, FastAPI, Run)
 

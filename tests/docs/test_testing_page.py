@@ -1,4 +1,4 @@
-"""The example in docs/testing.md passes under a pytest that has none of our settings."""
+"""The example in docs/reference/testing.md passes under a pytest that has none of our settings."""
 
 import subprocess
 import sys
@@ -11,7 +11,9 @@ from support.pages import blocks
 @pytest.mark.process
 def test_the_example(tmp_path, home):
     prompt_objects("env", "create", "my-project", "--template", "demo")
-    [example] = (each.text for each in blocks("docs/testing.md") if each.language == "python")
+    [example] = (
+        each.text for each in blocks("docs/reference/testing.md") if each.language == "python"
+    )
     (tmp_path / "test_example.py").write_text(example)
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "test_example.py"],

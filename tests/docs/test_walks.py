@@ -35,9 +35,9 @@ def test_the_tutorial(reader, model):
         says("It is in orders.txt."),
         when="You are the buyer",
     )
-    reader.follow("docs/tutorial.md")
+    reader.follow("docs/start/tutorial.md")
 
-    [timer] = (each.text for each in blocks("docs/tutorial.md") if "autonomous" in each.text)
+    [timer] = (each.text for each in blocks("docs/start/tutorial.md") if "autonomous" in each.text)
     buyer = reader.folder / "objects/buyer.md"
     buyer.write_text(buyer.read_text().replace("---\n", f"---\n{timer}", 1))
     assert load(reader.folder).objects["buyer"].autonomous.start_on_boot

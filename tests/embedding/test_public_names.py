@@ -11,7 +11,7 @@ from prompt_objects import Cases, EnvData, Environment, MessageOptions
 
 
 def test_every_member_of_an_environment_is_documented(project):
-    page = (CHECKOUT / "docs/python.md").read_text("utf-8")
+    page = (CHECKOUT / "docs/reference/python.md").read_text("utf-8")
     table = page[page.index("| Method |") :].partition("\n\n")[0]
     first_column = " ".join(line.split("|")[1] for line in table.splitlines())
     documented = set(re.findall(r"`(?:await )?(\w+)", first_column))

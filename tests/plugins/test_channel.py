@@ -7,7 +7,7 @@ from prompt_objects.testing import says
 
 
 async def test_the_documented_channel_is_answered(project, model, install, tmp_path):
-    [source] = [each.text for each in blocks("docs/plugins.md") if "(Channel)" in each.text]
+    [source] = [each.text for each in blocks("docs/guides/plugins.md") if "(Channel)" in each.text]
     install("folder", source)
     install("half", "class Half(Channel):\n    name = 'half'")
     for name in ("in", "out"):

@@ -34,13 +34,13 @@ def problems(environment, expect=1):
 
 @pytest.mark.process
 def test_the_page_shows_the_example_and_can_be_followed(acme, model, tmp_path):
-    shown = [each for each in blocks("docs/plugins.md") if each.file]
+    shown = [each for each in blocks("docs/guides/plugins.md") if each.file]
     assert [each.text for each in shown] == [
         (CHECKOUT / "examples" / each.file).read_text() for each in shown
     ]
     assert len(shown) == 2
     model.script(calls("in_stock", item="Anvil"), says("We have 3 anvils."))
-    Reader(tmp_path).follow("docs/plugins.md")
+    Reader(tmp_path).follow("docs/guides/plugins.md")
     assert (model.requests[-1].model, model.requests[-1].results) == ("small", ["3"])
 
 

@@ -1,4 +1,4 @@
-"""What each release stored and offered still works. docs/releasing.md explains the files."""
+"""What each release stored and offered still works. See docs/internals/releasing.md."""
 
 import json
 import tarfile

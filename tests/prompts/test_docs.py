@@ -1,4 +1,4 @@
-"""Every example in docs/prompts.md runs."""
+"""Every example in docs/reference/prompts.md runs."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from support.cli import prompt_objects
 
 from prompt_objects.testing import PromptClient
 
-PAGE = (Path(__file__).parents[2] / "docs" / "prompts.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/prompts.md").read_text("utf-8")
 
 
 def blocks(language):

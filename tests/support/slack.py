@@ -1,6 +1,6 @@
 """An imitation of Slack's Web API and Socket Mode, used as `support.telegram.FakeTelegram` is.
 
-It grants the scopes and sends the events of the app manifest in docs/slack.md, and no others.
+It grants the scopes and sends the events of the app manifest in docs/guides/slack.md only.
 """
 
 import html
@@ -42,7 +42,7 @@ class Refused(Exception):
 
 @cache
 def app_manifest():
-    page = (Path(__file__).parents[2] / "docs" / "slack.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/slack.md").read_text()
     return YAML(typ="safe").load(re.search(r"(?s)```yaml\n(display_information.*?)```", page)[1])
 
 

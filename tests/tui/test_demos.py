@@ -100,7 +100,7 @@ async def test_four_wait_while_the_chat_goes_on(demo):
 
 
 def test_the_page_is_the_script():
-    page = (Path(__file__).parents[2] / "docs" / "demos.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/start/demos.md").read_text("utf-8")
     assert sum(each.seconds for each in DEMOS) == 8 * 60
     for number, demo in enumerate(DEMOS, 1):
         assert f"## {number}. {demo.title} ({demo.seconds} s)" in page

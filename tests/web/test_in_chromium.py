@@ -126,7 +126,7 @@ def test_a_page_is_dark_unless_its_colours_need_white(studio, visitor):
 
 
 def test_the_example_in_the_manual_works_behind_a_token(project, model, visitor):
-    manual = (Path(__file__).parents[2] / "docs" / "artifacts.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guides/artifacts.md").read_text()
     project.object("pollster")
     model.respond(obey)
     with Server(project, PROMPT_OBJECTS_TOKEN="open-sesame") as server:

@@ -85,7 +85,8 @@ class Autostart:
         if self._location.cluster:
             raise InvalidInput(
                 "This shell is set up for a cluster, whose addresses may hold passwords and so "
-                "cannot go into a service's file. Start its nodes as docs/deployment.md says."
+                "cannot go into a service's file. "
+                "To start its nodes, see docs/guides/deployment.md."
             )
         if os.environ.get("PROMPT_OBJECTS_TOKEN", "").strip():
             raise InvalidInput(
@@ -219,7 +220,7 @@ class Autostart:
         if left_out := [*variables.passed_on, *filter(_has_login, _PROXIES)]:
             found.append(
                 f"The service lacks {', '.join(left_out)}, as no secret goes into its file. "
-                "docs/autostart.md says how to give it variables."
+                "docs/guides/autostart.md says how to give it variables."
             )
         return found
 

@@ -21,8 +21,8 @@ class Slack(Channel):
         Setting(
             "token_env",
             "The bot token, which starts with xoxb-. At https://api.slack.com/apps, create an app "
-            "from the manifest in docs/slack.md, install it to your workspace, and copy the Bot "
-            "User OAuth Token from OAuth & Permissions.",
+            "from the manifest in docs/guides/slack.md, install it to your workspace, and copy "
+            "the Bot User OAuth Token from OAuth & Permissions.",
             default="SLACK_BOT_TOKEN",
             secret=True,
         ),

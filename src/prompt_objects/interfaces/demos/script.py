@@ -1,4 +1,4 @@
-"""What the presenter sends, and what the audience should see. docs/demos.md has the same lines."""
+"""What the presenter sends, and what the audience should see, as in docs/start/demos.md."""
 
 from dataclasses import dataclass
 
