@@ -220,7 +220,7 @@ class Autostart:
         if left_out := [*variables.passed_on, *filter(_has_login, _PROXIES)]:
             found.append(
                 f"The service lacks {', '.join(left_out)}, as no secret goes into its file. "
-                "docs/guides/autostart.md says how to give it variables."
+                "docs/guides/background.md says how to give it variables."
             )
         return found
 
