@@ -19,6 +19,7 @@ from prompt_objects.core.answers import same_answer
 from prompt_objects.core.scores import Difference, Score
 from prompt_objects.environment.versioning.history import GitHistory
 from prompt_objects.features.evals.improve.teacher import proposal
+from prompt_objects.features.evals.score_log import ScoreLog
 from prompt_objects.testing import calls, fails, says
 
 TEAMS = {"refund": "billing", "crash": "engineering", "password": "accounts"}
@@ -124,6 +125,22 @@ async def test_examples_win_whatever_the_teacher_does(project, model, sorter, te
         sorter.write_text("Sort them my way.")
         with pytest.raises(PromptObjectsError, match="edited meanwhile"):
             await env.cases.apply_improvement(found)
+
+
+async def test_the_validation_rows_become_examples_while_examples_help(project, model, sorter):
+    # No example teaches this one about crashes, so there is always more to gain.
+    model.respond(lambda seen: says("other") if "crash" in seen.last.text else sort(seen))
+    async with project.open() as env:
+        await env.cases.improve("sorter", dry_run=True, **table(project, 30))
+        found = await env.cases.improve("sorter", **table(project, 30))
+        assert len(ScoreLog(env.host).of("sorter")) == 2
+        again = await env.cases.plan_improvement("sorter", **table(project, 30))
+    plan, quoted = found.plan, tickets_in(sorter.read_text())
+    assert found.applied and len(quoted) == plan.training_rows + plan.validation_rows == 18
+    assert found.notes[-1].endswith("18 examples, from the validation rows too.")
+    proof = model.requests[-plan.held_out_rows :]
+    assert len(tickets_in(" ".join(each.last.text for each in proof)) - quoted) == 12
+    assert (again.held_out_rows, again.validation_rows, again.refusal) == (8, 4, None)
 
 
 async def test_it_goes_on_after_a_stop_or_an_outage_within_one_budget(project, model, sorter):

@@ -15,7 +15,7 @@ from prompt_objects.features.evals.gate import check_change
 from prompt_objects.features.evals.improve.job import SearchOptions, model_for_cases, prepare
 from prompt_objects.features.evals.improve.proof import Proof
 from prompt_objects.features.evals.improve.scorer import Scorer
-from prompt_objects.features.evals.improve.summaries import gain_in_words
+from prompt_objects.features.evals.improve.summaries import gain_in_words, refusal_in_words
 from prompt_objects.features.evals.improve.views import Improvement, SearchProgress
 from prompt_objects.features.evals.runner import open_runner
 from prompt_objects.runtime.host import Host
@@ -66,7 +66,7 @@ async def apply_improvement(
             leave_out={each.version for each in suite.cases if each.case.example},
         )
     if verdict and verdict.blocking:
-        summary = f"With the better prompt, {verdict.summary}."
+        summary = refusal_in_words(verdict)
         refused = {"outcome": "breaks_cases", "summary": summary, "verdict": verdict}
         return found.model_copy(update=refused)
     return await _commit(host, found, verdict)

@@ -22,7 +22,7 @@ _PARTIAL = "These show only part of the job. Do all of it, as it is described ab
 _SECTION = re.compile(
     rf'^{_HEADING}\n((?:\n- ".*" → .*)+)(?:\n\n(?:{_WHOLE}|({_PARTIAL})))?$', re.MULTILINE
 )
-_LONGEST_MESSAGE, _LONGEST_ANSWER, _LONGEST_REPEATED, _MOST_EXAMPLES = 600, 600, 500, 100
+_LONGEST_MESSAGE, _LONGEST_ANSWER, _LONGEST_REPEATED, _MOST_EXAMPLES = 600, 600, 500, 200
 
 
 @dataclass(frozen=True)

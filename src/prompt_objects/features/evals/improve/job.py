@@ -37,7 +37,7 @@ from prompt_objects.runtime.process.blocking import in_own_thread
 _MOST_HELD_OUT, _MOST_VALIDATION, _MOST_TRAINING = 400, 150, 200
 # A small budget is shared out as these fractions of its calls.
 _HELD_OUT_CALLS, _VALIDATION_CALLS = 1 / 5, 1 / 9
-_LONGEST_EXAMPLES = 8000
+_LONGEST_EXAMPLES = 16_000
 
 
 class SearchOptions(TypedDict, total=False):
@@ -70,7 +70,8 @@ class Rows:
 class Job:
     """`registry` stays as it was at the start, whatever is edited meanwhile.
 
-    `model` is None if each object runs on its own.
+    `model` is None if each object runs on its own. The validation rows may not become examples
+    if the gate is to run them.
     """
 
     po: PromptObject
@@ -83,6 +84,7 @@ class Job:
     judge: str | None
     workdir: Path
     room_for_examples: int
+    may_quote_validation: bool
     teacher_call_cost: float
     scrub: Callable[[str], str]
 
@@ -127,7 +129,7 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
     max_calls, max_cost = options.get("max_calls"), options.get("max_cost")
     whole = await in_own_thread(lambda: split_rows(rows, seed, po.body))
     split = _trimmed(whole, None if max_calls is None else max_calls / calls_a_row)
-    own = model
+    own, has_own_examples = model, bool(read.covered)
     if given and model_for_cases(host, po, model.id) is None and (read.for_gate or read.covered):
         own = await host.models.get(po, None)
     if own.id != model.id:
@@ -169,6 +171,7 @@ async def prepare(host: Host, po_name: str, options: SearchOptions) -> Job:
         judge=judge or given,
         workdir=host.workdir(options.get("workdir")),
         room_for_examples=room,
+        may_quote_validation=own.id == model.id or not has_own_examples,
         teacher_call_cost=full.teacher_call_cost,
         scrub=host.scrub,
     )

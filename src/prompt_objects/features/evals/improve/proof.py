@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from math import ceil
-from typing import Any
 
 from prompt_objects.capabilities.policy import diff_of
 from prompt_objects.core.capability import Edit
@@ -16,15 +15,20 @@ from prompt_objects.features.evals.improve.candidates import Candidate
 from prompt_objects.features.evals.improve.estimate import TRIES_IN_GATE
 from prompt_objects.features.evals.improve.job import Job
 from prompt_objects.features.evals.improve.scorer import Scorer, passes
-from prompt_objects.features.evals.improve.search import Search
+from prompt_objects.features.evals.improve.search import Finalist, Search
 from prompt_objects.features.evals.improve.split import (
     FEWEST_HELD_OUT,
     HELD_OUT_SHARE,
     SIGNIFICANCE,
     rows_to_prove,
 )
-from prompt_objects.features.evals.improve.summaries import compare_models, gain_in_words
+from prompt_objects.features.evals.improve.summaries import (
+    compare_models,
+    gain_in_words,
+    refusal_in_words,
+)
 from prompt_objects.features.evals.improve.views import Improvement, Outcome
+from prompt_objects.features.evals.results import object_version
 from prompt_objects.features.evals.score_log import ScoreLog, rows_version
 from prompt_objects.runtime.host import Host
 
@@ -37,7 +41,7 @@ class Proof:
 
     def __init__(self, host: Host, job: Job, scorer: Scorer) -> None:
         self._host, self._job, self._scorer = host, job, scorer
-        self._found: dict[str, Any] = {}
+        self._found = Improvement(plan=job.plan, outcome="no_gain", summary="")
         # Those of the best prompt that is proved, which is the old one until another is.
         self._results: Sequence[CaseResult] = ()
 
@@ -49,26 +53,29 @@ class Proof:
         if self._job.compares_models and self._results and outcome != "over_budget":
             await self._compare("new" if outcome == "found" else "old")
         progress = self._scorer.progress
-        return Improvement(
-            plan=progress.plan,
+        self._keep(
             outcome=outcome,
             summary=summary,
             candidates=progress.candidates,
             notes=progress.notes,
             usage=self._scorer.usage,
-            **self._found,
         )
+        return self._found
+
+    def _keep(self, **found: object) -> None:
+        self._found = self._found.model_copy(update=found)
 
     async def _decide(self) -> tuple[Outcome, str]:
         job, split = self._job, self._job.split
         for warning in job.rows.warnings:
             self._scorer.note(str(warning))
         if job.plan.refusal:
-            self._found["rows_needed"] = job.plan.rows_needed
+            self._keep(rows_needed=job.plan.rows_needed)
             return "too_few_rows" if job.plan.rows_needed else "over_budget", job.plan.refusal
 
         self._results = old = await self._held_out("before", job.original)
-        self._found["before"] = self._found["after"] = before = Score.of(passes(old))
+        before = Score.of(passes(old))
+        self._keep(before=before, after=before)
         if not (failures := before.total - before.passed):
             return "no_gain", f"{job.po.name} passes all {before.total} held-out rows already."
         if failures < FEWEST_HELD_OUT:
@@ -90,24 +97,28 @@ class Proof:
             return "no_gain", "No candidate was clearly better on the validation rows."
         for finalist in finalists[:_MOST_FINALISTS]:
             # The held-out rows must have no say in the choice, not even as cases.
-            if await self._keeps_cases(finalist.candidate, leaving_out=split.held_out):
-                return await self._prove(finalist.candidate, old)
-            self._scorer.note(f"{finalist.name}: passed over, as {self._found['verdict'].summary}.")
-        return self._breaks_cases()
+            if not (refusal := await self._refusal(finalist.candidate, split.held_out)):
+                return await self._prove(finalist, old)
+            self._scorer.note(f"{finalist.name}: passed over, as {refusal.summary}.")
+        assert refusal
+        return self._breaks_cases(refusal)
 
-    async def _prove(self, winner: Candidate, old: Sequence[CaseResult]) -> tuple[Outcome, str]:
+    async def _prove(self, finalist: Finalist, old: Sequence[CaseResult]) -> tuple[Outcome, str]:
+        winner = finalist.candidate
+        if all(each.name != finalist.name for each in self._scorer.progress.candidates):
+            self._scorer.note(f"The prompt for the proof has {finalist.name}.")
         new = await self._held_out("after", winner)
         after, difference = Score.of(passes(new)), Difference.of(passes(old), passes(new))
-        self._found |= {"after": after, "difference": difference}
-        gain = gain_in_words(self._found["before"], after, difference)
+        self._keep(after=after, difference=difference)
+        gain = gain_in_words(self._found.before, after, difference)
         if difference.gain <= 0:
             return "no_gain", f"{gain}: the best candidate's lead did not hold."
         if difference.p_value >= SIGNIFICANCE:
             needed = rows_to_prove(difference, after.total)
             return self._too_few(f"{gain}, which could be chance.", needed)
         has_cases_held_out = any(not row.case.example for row in self._job.split.held_out)
-        if has_cases_held_out and not await self._keeps_cases(winner):
-            return self._breaks_cases()
+        if has_cases_held_out and (refusal := await self._refusal(winner)):
+            return self._breaks_cases(refusal)
         self._results = new
         return "found", f"{gain}."
 
@@ -115,36 +126,36 @@ class Proof:
         job, rows = self._job, self._job.split.held_out
         self._scorer.step(f"Scoring the held-out rows {when}", len(rows))
         results = await self._scorer.results(candidate, rows)
-        await ScoreLog(self._host).add(
-            job.object_with(candidate),
-            model=job.plan.model,
-            rows=rows_version(rows),
-            label=f"{counted(len(rows), 'held-out row')} of {job.rows.source}",
-            score=Score.of(passes(results)),
-        )
+        log, po, score = ScoreLog(self._host), job.object_with(candidate), Score.of(passes(results))
+        # A search that is started again comes to the same scores.
+        kept = [(e.object_version, e.model, e.rows, e.score) for e in log.of(po.name)]
+        if (object_version(po), job.plan.model, rows_version(rows), score) not in kept:
+            label = f"{counted(len(rows), 'held-out row')} of {job.rows.source}"
+            await log.add(
+                po, model=job.plan.model, rows=rows_version(rows), label=label, score=score
+            )
         return results
 
-    async def _keeps_cases(
+    async def _refusal(
         self, candidate: Candidate, leaving_out: Sequence[FiledCase] = ()
-    ) -> bool:
+    ) -> Verdict | None:
         """The gate, without the examples that the search has compared the two prompts on."""
         job, scorer = self._job, self._scorer
         edit = Edit(path=job.po.path, old=job.po.source, new=job.object_with(candidate).source)
         scorer.step("Running its cases")
         left_out = {row.version for row in (*job.rows.covered, *leaving_out)}
         verdict = await scorer.check(candidate, left_out)
-        self._found |= {"edit": edit, "diff": diff_of([edit]), "verdict": verdict}
-        return not (verdict and verdict.blocking)
+        self._keep(edit=edit, diff=diff_of([edit]), verdict=verdict)
+        return verdict if verdict and verdict.blocking else None
 
-    def _breaks_cases(self) -> tuple[Outcome, str]:
-        verdict: Verdict = self._found["verdict"]
+    def _breaks_cases(self, verdict: Verdict) -> tuple[Outcome, str]:
         could_not_run = any(each.status == "error" for each in verdict.blocking)
         if could_not_run and (spent := self._scorer.overrun):
             raise spent
-        return "breaks_cases", f"With the better prompt, {verdict.summary}."
+        return "breaks_cases", refusal_in_words(verdict)
 
     def _too_few(self, cause: str, needed: int) -> tuple[Outcome, str]:
-        self._found["rows_needed"] = needed
+        self._keep(rows_needed=needed)
         has = self._job.distinct_rows
         if needed <= has:
             return "too_few_rows", (
@@ -164,4 +175,4 @@ class Proof:
         except PromptObjectsError as error:
             scorer.note(f"The two models were not compared. {error}")
         else:
-            self._found["comparison"] = compare_models(job.plan, strong, self._results, prompt)
+            self._keep(comparison=compare_models(job.plan, strong, self._results, prompt))

@@ -1,6 +1,6 @@
 """The search for a better prompt. It is given no held-out row."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from random import Random
@@ -60,6 +60,7 @@ class Search:
         self._record(Finalist("The present prompt", original, passes(self._first)), "original")
 
         await self._try_examples(1)
+        with_most = self._scored[-1]
         await self._try_rewrites()
         await self._try_examples(1 / 3)
         for draw in (1, 2):
@@ -73,18 +74,47 @@ class Search:
         ranked = sorted(
             self._scored, key=lambda each: (each is not self._leader, -sum(each.passed))
         )
-        return [each for each in ranked if Difference.of(before, each.passed).p_value <= _PROMISING]
+        finalists = [each for each in ranked if _is_ahead(each.passed, before)]
+        refitted = finalists and self._refitted(with_most)
+        return [refitted, *finalists] if refitted else finalists
+
+    def _refitted(self, with_most: Finalist) -> Finalist | None:
+        """The leader with the validation rows as examples too, now that they have done their job.
+
+        No row is left to score it on, but the proof. So it is made only if examples help, the
+        most of them did about as well as the leader, and some answers are still wrong.
+        """
+        leader = self._leader
+        helps = leader.candidate.examples and with_most.candidate.examples
+        if not (helps and self._job.may_quote_validation) or all(leader.passed):
+            return None
+        if _is_ahead(leader.passed, with_most.passed):
+            return None
+        results = self._on_training[self._job.original.instructions]
+        results = results | dict(zip(self._validation, self._first, strict=True))
+        examples = self._examples([*self._training, *self._validation], results, 1)
+        candidate = self._job.with_examples(leader.candidate.instructions, examples)
+        if len(examples) <= len(with_most.candidate.examples) or not self._affords(0, candidate):
+            return None
+        name = f"{counted(len(examples), 'example')}, from the validation rows too"
+        return Finalist(name, candidate, leader.passed)
+
+    def _examples(
+        self, rows: Sequence[FiledCase], results: Mapping[FiledCase, CaseResult], share: float
+    ) -> list[str]:
+        """Rows that the present prompt gets wrong come first, as they have most to teach."""
+        rows = sorted(rows, key=lambda row: row not in results or results[row].status == "passed")
+        return choose_examples(rows, results, self._job.room_for_examples, share)
 
     async def _try_examples(self, share: float, draw: int = 0) -> None:
-        """Rows that the present prompt gets wrong come first, as they have most to teach."""
         instructions = self._job.original.instructions
         await self._failures(instructions)
         results, rows = self._on_training[instructions], list(self._training)
         if draw:
             Random(f"{self._job.plan.seed} {draw}").shuffle(rows)
+            examples = choose_examples(rows, results, self._job.room_for_examples, share)
         else:
-            rows.sort(key=lambda row: row not in results or results[row].status == "passed")
-        examples = choose_examples(rows, results, self._job.room_for_examples, share)
+            examples = self._examples(rows, results, share)
         if examples:
             name = counted(len(examples), "example") + (f", draw {draw + 1}" if draw else "")
             candidate = self._job.with_examples(self._leader.candidate.instructions, examples)
@@ -208,3 +238,7 @@ class Search:
         )
         self.was_cut_short |= not affords
         return affords
+
+
+def _is_ahead(passed: Sequence[bool], of: Sequence[bool]) -> bool:
+    return Difference.of(of, passed).p_value <= _PROMISING

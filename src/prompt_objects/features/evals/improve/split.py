@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from math import ceil
 
 from prompt_objects.core.scores import Difference
@@ -38,14 +39,17 @@ def split_rows(rows: Iterable[FiledCase], seed: int, prompt: str) -> Split:
     Rows with the same message stay together. Those that `prompt` quotes are only learned from.
     """
     groups = _interleaved(_grouped(rows), seed)
-    total, quoted = sum(map(len, groups)), f" {_words(prompt)} "
+    quoted = f" {_words(prompt)} "
+    # A long message is quoted by its start.
+    starts = (f" {_words(group[0].case.message or '')} "[:_START_COMPARED] for group in groups)
+    are_new = [start not in quoted for start in starts]
+    # Where the prompt quotes more than the training share, the other two parts shrink alike.
+    scored_share, new = HELD_OUT_SHARE + VALIDATION_SHARE, sum(map(len, compress(groups, are_new)))
+    total = min(sum(map(len, groups)), (new + 1) / scored_share)
     split, placed = Split([], [], []), 0
-    for group in groups:
-        placed += len(group)
-        # A long message is quoted by its start.
-        words = _words(group[0].case.message or "")
-        is_quoted = f" {words} "[:_START_COMPARED] in quoted
-        if is_quoted or placed > total * (HELD_OUT_SHARE + VALIDATION_SHARE):
+    for group, is_new in zip(groups, are_new, strict=True):
+        placed += len(group) * is_new
+        if not is_new or placed > total * scored_share:
             split.training.extend(group)
         else:
             (split.validation if placed > total * HELD_OUT_SHARE else split.held_out).extend(group)

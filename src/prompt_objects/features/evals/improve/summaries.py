@@ -5,7 +5,7 @@ from statistics import mean
 
 from prompt_objects.core.scores import Difference, Score
 from prompt_objects.core.text import counted
-from prompt_objects.core.verdicts import CaseResult
+from prompt_objects.core.verdicts import CaseResult, Verdict
 from prompt_objects.features.evals.improve.scorer import passes
 from prompt_objects.features.evals.improve.split import SIGNIFICANCE
 from prompt_objects.features.evals.improve.views import ModelComparison, SearchPlan
@@ -17,6 +17,10 @@ def gain_in_words(before: Score, after: Score, difference: Difference) -> str:
         f"From {before.passed} to {after.passed} of {counted(after.total, 'held-out row')} "
         f"({difference.mended} mended, {difference.broken} broken; p {chance})"
     )
+
+
+def refusal_in_words(verdict: Verdict) -> str:
+    return f"With the better prompt, {verdict.summary}."
 
 
 def compare_models(
