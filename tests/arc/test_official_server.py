@@ -27,7 +27,7 @@ arcade.listen_and_serve(host="127.0.0.1", port=int(sys.argv[2]))
 @pytest.fixture
 def official(project, monkeypatch):
     if not PYTHON.exists():
-        unavailable("Install arc-agi in .tools/arc-agi, as docs/guides/arc-agi-3.md shows.")
+        unavailable("Install arc-agi in .tools/arc-agi, as docs/guides/arc.md shows.")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
 

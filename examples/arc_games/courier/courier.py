@@ -1,6 +1,6 @@
 """A small game for the official ARC-AGI-3 server: walk to the green tile.
 
-Red ends the game, and a click opens a yellow door. See docs/guides/arc-agi-3.md.
+Red ends the game, and a click opens a yellow door. See docs/guides/arc.md.
 """
 
 from arcengine import ARCBaseGame, Camera, Level, Sprite
