@@ -1,18 +1,23 @@
 """What each release stored and offered still works. See docs/internals/releasing.md."""
 
 import json
+import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
 from promises.surface import broken, surface
 from support.cli import prompt_objects
+from support.cluster import schemas, sql
+from support.hub import unavailable
 from support.obedient_model import obey, orders
+from support.pages import CHECKOUT
 from support.server import Server
 
 from prompt_objects import __version__
 
 RELEASES = sorted(each.parent for each in Path(__file__).parent.glob("*/surface.json"))
+FIRST_RELEASE_COMMIT = "f97bc73"
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -63,11 +68,43 @@ def test_its_environment_opens_whole(release, tmp_path, model):
 
 
 @each_release
+@pytest.mark.parametrize(
+    "backend", ["sqlite", pytest.param("cluster", marks=pytest.mark.cluster)], indirect=True
+)
+@pytest.mark.sqlite
 def test_its_bundle_imports_whole(release, model):
     model.respond(obey)
     prompt_objects("env", "import", release / "environment.dump", "--trust")
     with Server("harbour") as server:
         check_replies(server, release, "both")
+        check_that_it_goes_on(server, model)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(300)
+def test_what_the_first_release_wrote_to_postgresql_opens_whole(cluster, tmp_path, model):
+    """A database on a server cannot be kept in a folder, so that release's own code writes one."""
+    release, source = RELEASES[0], tmp_path / "source.tar"
+    archived = ["git", "archive", "--output", source, FIRST_RELEASE_COMMIT, "src"]
+    if subprocess.run(archived, cwd=CHECKOUT).returncode:
+        unavailable("This checkout lacks the history of the first release.")
+    with tarfile.open(source) as tar:
+        tar.extractall(tmp_path, filter="data")
+    then = {"PYTHONPATH": str(tmp_path / "src")}
+    assert release.name in prompt_objects("--version", env=then).out
+    model.respond(obey)
+    prompt_objects("env", "import", release / "environment.dump", "--trust", env=then)
+    with Server("harbour", **then) as server:
+        question = orders(("ask_human", {"question": "Which berth?"}), then="Moored.")
+        assert server.send("pilot", question)["status"] == "waiting_for_human"
+    [schema] = schemas(cluster)
+    assert sql(cluster, f"SELECT * FROM {schema}.alembic_version") == [("0001",)]
+
+    with Server("harbour") as server:
+        check_replies(server, release, "both")
+        [request] = server.get("/requests")["requests"]
+        run = server.post(f"/requests/{request['id']}/respond", response="2", wait=True)
+        assert run["response"] == "Moored."
         check_that_it_goes_on(server, model)
 
 
