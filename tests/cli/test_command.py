@@ -44,7 +44,7 @@ def test_environments_are_made_listed_and_chosen(home):
     ("arguments", "code", "says"),
     [
         (["mesage"], 2, "Did you mean 'message'?"),
-        (["message", "x"], 2, "Missing argument 'PO'. Usage: prompt_objects message"),
+        (["message", "x"], 2, "Missing argument 'OBJECT'. Usage: prompt_objects message"),
         (["events", "--count", "-1"], 2, "--count"),
         (["message", "x", "y", "z", "--thread", "a", "--new-thread"], 2, "not both"),
         (["message", "x", "y", b"caf\xe9"], 2, "is not UTF-8"),

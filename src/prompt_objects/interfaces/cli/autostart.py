@@ -16,15 +16,21 @@ from prompt_objects.interfaces.terminal.output import has_terminal, note, say, s
     "--port",
     type=click.IntRange(1, 65535),
     metavar="PORT",
-    help="Default: the one that it has, else the first free one from 3000.",
+    help="The server's port. Default: the one that it had, else the first free one from 3000.",
 )
 @click.option(
     "--dir",
     "workdir",
     metavar="FOLDER",
-    help="Where primitives act. Default: the manifest's workdir, else the environment's files/.",
+    help="The working directory for file tools and commands. Default: `workdir` in manifest.yml, "
+    "else the environment's files/.",
 )
-@click.option("--save-keys", is_flag=True, help="Save the keys that only this shell has, unasked.")
+@click.option(
+    "--save-keys",
+    is_flag=True,
+    help="Save the API keys that only this shell has, so that the server gets them, without "
+    "asking.",
+)
 @params.json_option
 def autostart(
     env: str | None,
@@ -34,9 +40,9 @@ def autostart(
     save_keys: bool,
     as_json: bool,
 ) -> None:
-    """Start the server at login, and again after a crash.
+    """Start the server at every login, and again after a crash.
 
-    It writes and enables a systemd user unit, or on macOS a launchd agent, and starts it.
+    It installs a systemd user unit, or on macOS a launchd agent, and starts it now.
     """
     if remove and (port or workdir or save_keys):
         raise click.UsageError("--remove takes no --port, --dir or --save-keys.")

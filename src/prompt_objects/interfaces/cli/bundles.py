@@ -17,13 +17,22 @@ as_option = click.option("--as", "name", metavar="NAME", help="Give it another n
 @click.command()
 @params.env_argument
 @click.option(
-    "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Default: NAME.dump."
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The file to write. Default: NAME.dump.",
 )
-@click.option("--no-history", is_flag=True, help="The definitions alone: no commits, no threads.")
+@click.option(
+    "--no-history", is_flag=True, help="Export only the current files, with no commits or threads."
+)
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @params.json_option
 def export(env: str, output: Path | None, no_history: bool, force: bool, as_json: bool) -> None:
-    """Write a bundle: definitions, commits, threads, runs, data and artifacts. It holds no key."""
+    """Export an environment as one file, called a bundle.
+
+    The bundle has its files, commits, threads, runs, data and artifacts, and no API keys.
+    """
     location = find(env)
     if output is None or output.is_dir():
         output = (output or Path()) / f"{location.name}.dump"
@@ -39,10 +48,18 @@ def export(env: str, output: Path | None, no_history: bool, force: bool, as_json
 @click.command("import")
 @click.argument("file", type=click.Path(path_type=Path))
 @as_option
-@click.option("--trust", "is_trusted", is_flag=True, help="Switch on its code, timers and grants.")
+@click.option(
+    "--trust",
+    "is_trusted",
+    is_flag=True,
+    help="Enable its code, timers and approvals at once, as `env trust` does.",
+)
 @params.json_option
 def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool) -> None:
-    """Make an environment from a .dump or .poenv bundle. It is untrusted until you say so."""
+    """Create an environment from a .dump or .poenv bundle.
+
+    Its Python code, MCP servers, timers and saved approvals stay off until you run `env trust`.
+    """
     location, left_out = app.import_environment(app.Home(), file, name)
     if is_trusted:
         app.trust(location.root, location.trust_records)
@@ -59,7 +76,7 @@ def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool)
 @click.argument("name", shell_complete=params.complete_environment)
 @params.json_option
 def trust_environment(name: str, as_json: bool) -> None:
-    """Switch on an imported environment's Python, servers, timers and grants."""
+    """Enable an imported environment's code, servers, timers and approvals."""
     location = find(name)
     app.trust(location.root, location.trust_records)
     summary = app.summarise(location)
@@ -73,7 +90,7 @@ def trust_environment(name: str, as_json: bool) -> None:
 @params.optional_env
 @params.json_option
 def info(env: str | None, as_json: bool) -> None:
-    """Show what an environment holds and what it may do. None of its code runs."""
+    """Show an environment's contents and permissions, without running its code."""
     location = find(env)
     if as_json:
         say_json(app.summarise(location))

@@ -20,25 +20,37 @@ from prompt_objects.interfaces.terminal.output import note, say, say_diff, say_j
     multiple=True,
     metavar="PROVIDER:MODEL",
     shell_complete=params.complete_model,
-    help="The model for every object. Repeat it to compare models.",
+    help="Use this model for every object. Repeat it to compare models.",
 )
 @click.option(
     "--judge-model",
     metavar="PROVIDER:MODEL",
     shell_complete=params.complete_model,
-    help="The model for `judge`. Default: the first --model, else the environment's.",
+    help="The model that grades cases with a `judge`. Default: the first --model, else the "
+    "environment's.",
 )
 @click.option(
-    "--repeat", type=click.IntRange(1, 100), default=1, metavar="N", help="Tries of each case."
+    "--repeat",
+    type=click.IntRange(1, 100),
+    default=1,
+    metavar="N",
+    help="Run each case this many times.",
 )
-@click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Model calls for all cases.")
-@click.option("--max-cost", type=click.FloatRange(0), metavar="USD", help="Cost of all cases.")
+@click.option(
+    "--max-calls",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The most model calls to make, over all cases.",
+)
+@click.option(
+    "--max-cost", type=click.FloatRange(0), metavar="USD", help="The most to spend, over all cases."
+)
 @params.examples_options
 @click.option(
     "--min-score",
     type=click.FloatRange(0, 1),
     metavar="SHARE",
-    help="Examples need not all pass, if the score is at least this, such as 0.8.",
+    help="Pass if at least this share of the examples is right, such as 0.8.",
 )
 @click.option(
     "--junit",
@@ -52,10 +64,11 @@ from prompt_objects.interfaces.terminal.output import note, say, say_diff, say_j
 async def run_tests(
     env: str | None, po: str | None, junit: Path | None, as_json: bool, **options: Any
 ) -> int:
-    """Run the cases in tests/, or a table, against the real model.
+    """Run an object's test cases against the real model.
 
-    PO may be a primitive too. Stubs answer calls, and nothing has any effect. Exits with 1 unless
-    every try of every case passes. With --min-score, examples count by their score.
+    The cases are those in tests/, or the rows of --examples. OBJECT may also be a primitive (a
+    Python tool). Stubs answer tool calls, so a test has no side effects. Exits with 1 if any try of
+    any case fails. With --min-score, examples are judged by their total score instead.
     """
     from prompt_objects.interfaces.terminal.reports import progress_on, say_report
     from prompt_objects.interfaces.terminal.screens import open_screen
@@ -82,16 +95,24 @@ async def run_tests(
 @click.argument("run")
 @click.option("--name", metavar="TEXT", help="The case's name. Default: its message.")
 @click.option(
-    "--contains", multiple=True, metavar="TEXT", help="What the answer must hold. May be repeated."
+    "--contains",
+    multiple=True,
+    metavar="TEXT",
+    help="Text that the answer must contain. May be repeated.",
 )
-@click.option("--judge", metavar="TEXT", help="What a judging model must find true of the answer.")
+@click.option(
+    "--judge",
+    metavar="TEXT",
+    help="A statement about the answer, which a model must judge to be true.",
+)
 @params.json_option
 @params.asynchronous
 async def pin(env: str, run: str, as_json: bool, **options: Any) -> None:
-    """Make a case from a run that went well.
+    """Save a run that went well as a test case.
 
-    Its results become stubs. The case expects the same calls, and words that the answer took from
-    them, unless you say what to expect of the answer.
+    The run's tool results become the case's stubs. The case expects the same tool calls, and the
+    words that the answer took from their results. To expect something else of the answer, use
+    --contains or --judge.
     """
     from prompt_objects.interfaces.terminal.reports import say_pinned
 
@@ -117,9 +138,9 @@ async def pin(env: str, run: str, as_json: bool, **options: Any) -> None:
 async def feedback(
     env: str, run: str, right: bool, answer: str | None, remove: bool, as_json: bool
 ) -> None:
-    """Mark an answer right, or give the right one.
+    """Mark an answer as right, or correct it.
 
-    The run becomes an example, which `test` scores and `improve` learns from. It replaces earlier
+    The run becomes an example, which `test` scores and `improve` learns from. This replaces earlier
     feedback on that run.
     """
     if right + (answer is not None) + remove != 1:
@@ -138,9 +159,9 @@ async def feedback(
 @click.argument("refusal", metavar="ID")
 @params.json_option
 def overrule(env: str, refusal: str, as_json: bool) -> None:
-    """Apply a change that the cases refused.
+    """Apply a change that was refused because it broke a test case.
 
-    `history --diff` shows such changes, each with its id and the cases that it breaks.
+    `history --diff` shows such changes, each with its ID and the cases that it breaks.
     """
     location = find(env)
     refusals = app.RefusalLog(location, open_queries(location).log)

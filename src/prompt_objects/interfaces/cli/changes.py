@@ -23,10 +23,11 @@ from prompt_objects.interfaces.terminal.output import (
 @params.count_option(50)
 @params.json_option
 def history(env: str | None, po: str | None, with_diff: bool, count: int, as_json: bool) -> None:
-    """List changes to definitions, newest first.
+    """List the commits that changed objects and their tools.
 
-    With PO: the changes to that object's file, and those that it made. Changes that cases refused
-    follow the commits.
+    The newest comes first. With OBJECT, it lists the changes to that object's file and those that
+    the object made. After the commits come the changes that were refused because they broke a test
+    case.
     """
     location = find(env)
     changes, refused = app.GitHistory(location), _refusals(location, count, po)
@@ -83,7 +84,7 @@ def _say_refusals(refused: list["app.Refusal"], env: str, with_diff: bool) -> No
 @click.argument("commit")
 @params.json_option
 def revert(env: str, commit: str, as_json: bool) -> None:
-    """Undo one change, and keep those that came after it."""
+    """Undo one commit from `history`, and keep the later ones."""
     made = app.GitHistory(find(env)).revert(commit)
     if as_json:
         return say_json(vars(made))
@@ -95,9 +96,10 @@ def revert(env: str, commit: str, as_json: bool) -> None:
 @click.argument("primitive")
 @params.json_option
 def promote(env: str, primitive: str, as_json: bool) -> None:
-    """Take a primitive that a model wrote out of the sandbox.
+    """Move a tool that a model wrote out of the sandbox.
 
-    It moves to primitives/ and then runs in process with your full power, so read it first.
+    PRIMITIVE is the name of a Python tool in primitives/learned/. It moves to primitives/, where it
+    runs with your full rights, so read it first.
     """
     reserve_stdout()
     location = find(env)

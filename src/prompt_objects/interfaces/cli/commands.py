@@ -40,51 +40,23 @@ from prompt_objects.interfaces.cli import (
 from prompt_objects.interfaces.cli.opening import find
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Talk to objects": [
-        *(sessions.repl, full_screen.tui, messages.message, prompts.prompt, sessions.serve),
-        full_screen.demo,
+    "Get started": [setup.setup, environments.env, sessions.serve, full_screen.demo, setup.doctor],
+    "Talk to objects": [sessions.repl, full_screen.tui, messages.message, prompts.prompt],
+    "Control their work": [
+        *(reports.requests, messages.respond, grants.grants),
+        *(messages.cancel, messages.retry, undoing.undo, forking.fork),
     ],
-    "Steer runs": [
-        reports.requests,
-        messages.respond,
-        grants.grants,
-        messages.cancel,
-        messages.retry,
-        forking.fork,
-        undoing.undo,
-        messages.timer,
-        schedules.schedules,
+    "Leave them running": [
+        *(connecting.connect, autostart.autostart, schedules.schedules, messages.timer),
     ],
-    "See what happened": [
-        reports.runs,
-        reports.events,
-        explore.explore,
-        data.workspaces,
-        data.data,
-        erasing.erase,
-        notes.notes,
+    "See what happened": [reports.runs, reports.events, explore.explore, health.diagnostics],
+    "Test and improve objects": [
+        *(health.check, cases.run_tests, cases.pin, cases.feedback, improving.improve),
     ],
-    "Manage definitions": [
-        *(environments.env, health.check, changes.history, changes.revert, changes.promote),
-        porting.port,
-    ],
-    "Test objects": [
-        cases.run_tests,
-        improving.improve,
-        cases.pin,
-        cases.feedback,
-        cases.overrule,
-        scripts.script,
-    ],
-    "Use many machines": [nodes.worker, nodes.cluster],
-    "Set up": [
-        setup.setup,
-        connecting.connect,
-        autostart.autostart,
-        setup.doctor,
-        mcp.mcp_config,
-        health.diagnostics,
-    ],
+    "Review changes to objects": [changes.history, changes.revert, cases.overrule, changes.promote],
+    "Manage stored data": [notes.notes, data.data, data.workspaces, erasing.erase],
+    "Run on several machines": [nodes.cluster, nodes.worker],
+    "Other commands": [mcp.mcp_config, scripts.script, porting.port],
 }
 
 
@@ -125,11 +97,17 @@ class _SectionedGroup(params.AliasedGroup):
 @click.group(
     cls=_SectionedGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="ENV is an environment's name or a folder's path. New here? Try `prompt_objects repl`.",
+    epilog="Add --help to a command to see its arguments and options.",
 )
 @click.version_option(__version__, "-v", "--version", message="prompt_objects %(version)s")
 def cli() -> None:
-    """Markdown files as live objects that message each other, use tools and survive crashes."""
+    """Run LLM agents, called objects, that are each one markdown file.
+
+    New here? Run `prompt_objects setup`, and then `prompt_objects repl`.
+
+    An environment is a folder of objects. Where a command takes ENV, give its name or its path. A
+    thread is one conversation with an object, and a run is the work on one message.
+    """
     try:
         Path.cwd()
     except OSError:
@@ -140,7 +118,7 @@ def cli() -> None:
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]), metavar="bash|zsh|fish")
 @click.pass_context
 def completion(ctx: click.Context, shell: str) -> None:
-    """Print a shell's completion script.
+    """Print the script that gives your shell tab completion.
 
     Add `eval "$(prompt_objects completion bash)"` to ~/.bashrc, the same with zsh to ~/.zshrc, or
     `prompt_objects completion fish | source` to fish's config.
@@ -151,7 +129,7 @@ def completion(ctx: click.Context, shell: str) -> None:
     shell_complete(cli, {}, program, f"_{program.upper()}_COMPLETE", f"{shell}_source")
 
 
-SECTIONS["Set up"].append(completion)
+SECTIONS["Other commands"].append(completion)
 for section in SECTIONS.values():
     for command in section:
         cli.add_command(command)

@@ -22,15 +22,30 @@ _ONLY_FOR = {"channel": ("to", "set", "owner", "pair"), "mcp": ("client_id", "po
 @click.option(
     "--secret-stdin",
     is_flag=True,
-    help="Read a channel's tokens from stdin, one a line, or a client's secret.",
+    help="Read a channel's tokens from stdin, one per line, or an MCP client's secret.",
 )
 @click.option(
-    "--to", metavar="PO", shell_complete=params.complete_object, help="The object that answers."
+    "--to",
+    metavar="OBJECT",
+    shell_complete=params.complete_object,
+    help="The object that answers in this channel.",
 )
-@click.option("--set", metavar="KEY=VALUE", multiple=True, help="A setting of the channel.")
-@click.option("--owner", metavar="ID", multiple=True, help="Add this owner, with no pairing.")
-@click.option("--pair", is_flag=True, help="Pair one more owner.")
-@click.option("--client-id", metavar="ID", help="MCP: a client that you have registered.")
+@click.option(
+    "--set",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Set one of the channel's settings. May be repeated.",
+)
+@click.option(
+    "--owner",
+    metavar="ID",
+    multiple=True,
+    help="Add an owner by their id or address, with no one-time code.",
+)
+@click.option("--pair", is_flag=True, help="Show a one-time code for one more owner.")
+@click.option(
+    "--client-id", metavar="ID", help="MCP: the id of an OAuth client that you have registered."
+)
 @click.option(
     "--port",
     type=click.IntRange(1, 65535),
@@ -43,10 +58,11 @@ _ONLY_FOR = {"channel": ("to", "set", "owner", "pair"), "mcp": ("client_id", "po
 async def connect(
     env: str | None, name: str | None, remove: bool, as_json: bool, **options: Any
 ) -> None:
-    """Connect a chat or a mailbox, or sign in to an MCP server.
+    """Connect Telegram, Slack or e-mail, or sign in to an MCP server.
 
-    For a channel, it takes the token, tests and saves it, and pairs you by a one-time code. With
-    no NAME, it lists what can be connected. A running server needs no restart.
+    For a chat or a mailbox (a channel), it asks for the token, tests and saves it, and shows a
+    one-time code. Send that code to the bot to become its owner. With no NAME, it lists what can be
+    connected. A running server needs no restart.
     """
     opened, name = _environment_and_name(env, name)
     kind, own_name = opened.connections.find(name) if name is not None else ("", "")

@@ -37,7 +37,7 @@ def clone(env: str, name: str, as_json: bool) -> None:
 @click.argument("name", shell_complete=params.complete_environment)
 @params.json_option
 def archive(name: str, as_json: bool) -> None:
-    """Put an environment aside, with all that it holds."""
+    """Move an environment to the archive. Nothing is deleted."""
     path = app.archive_environment(app.Home(), name)
     if as_json:
         return say_json({"name": path.name, "path": path})
@@ -50,7 +50,10 @@ def archive(name: str, as_json: bool) -> None:
 @as_option
 @params.json_option
 def restore(archived: str, name: str | None, as_json: bool) -> None:
-    """Bring back an archived environment; by its plain name, the latest."""
+    """Bring back an archived environment.
+
+    If several were archived under one name, that name means the latest.
+    """
     location = app.restore_environment(app.Home(), archived, name)
     if as_json:
         say_json({"name": location.name, "path": location.root})
@@ -63,7 +66,7 @@ def restore(archived: str, name: str | None, as_json: bool) -> None:
 @click.option("--permanent", is_flag=True, help="Required, since this cannot be undone.")
 @params.json_option
 def delete(archived: str, permanent: bool, as_json: bool) -> None:
-    """Delete an archived environment for good."""
+    """Permanently delete an archived environment."""
     if not permanent:
         raise InvalidInput("Deleting cannot be undone. Add --permanent if you mean it.")
     stamped = app.delete_environment(app.Home(), archived)

@@ -18,9 +18,9 @@ from prompt_objects.interfaces.terminal.output import note, say, say_json, say_t
 @params.optional_env
 @params.json_option
 def workspaces(env: str | None, as_json: bool) -> None:
-    """List the workspaces.
+    """List workspaces: groups of threads that share notes and data.
 
-    A workspace is a group of threads that share env_data. Naming one with --workspace makes it.
+    To create one, name it with --workspace when you send a message.
     """
     read = open_queries(find(env))
     if as_json:
@@ -41,10 +41,10 @@ def workspaces(env: str | None, as_json: bool) -> None:
 async def data(
     env: str, key: str | None, value: str | None, delete: bool, as_json: bool, **options: Any
 ) -> None:
-    """List, read or write env_data.
+    """List, read or write the key-value data that objects share.
 
-    With KEY it prints the value, and with VALUE too it stores it. A VALUE that is not JSON is
-    stored as text.
+    Objects know this store as env_data. With KEY it prints the value, and with KEY and VALUE it
+    stores one. A VALUE that is not JSON is stored as text.
     """
     description, workspace = options["description"], options["workspace"] or "default"
     if delete and (key is None or value is not None):

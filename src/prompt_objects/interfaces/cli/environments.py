@@ -11,7 +11,10 @@ from prompt_objects.interfaces.terminal.output import note, reserve_stdout, say,
 
 @click.group(cls=params.AliasedGroup)
 def env() -> None:
-    """Create, list, share and archive environments."""
+    """Create an environment from a template, or manage yours.
+
+    An environment is a folder of objects, with their settings and conversations.
+    """
 
 
 for command in (*bundles.COMMANDS, *copies.COMMANDS):
@@ -25,11 +28,14 @@ for command in (*bundles.COMMANDS, *copies.COMMANDS):
     "--template",
     metavar="TEMPLATE",
     shell_complete=lambda _ctx, _parameter, typed: [t for t in TEMPLATES if t.startswith(typed)],
-    help=f"One of {', '.join(TEMPLATES)}, a plug-in's, or a folder. Default: no objects.",
+    help=f"One of {', '.join(TEMPLATES)}, a plug-in's template, or a folder. Default: no objects.",
 )
 @params.json_option
 def create(name: str, template: str | None, as_json: bool) -> None:
-    """Make an environment, from a template if you name one."""
+    """Create an environment, empty or from a template.
+
+    `env templates` describes each template.
+    """
     reserve_stdout()
     location = app.create_environment(
         app.Home(), name, None if template is None else app.template_path(template)
@@ -87,7 +93,7 @@ def default(name: str | None, as_json: bool) -> None:
 @env.command()
 @params.json_option
 def templates(as_json: bool) -> None:
-    """List the templates, with those of installed plug-ins."""
+    """List the templates, including those of installed plug-ins."""
     reserve_stdout()
     found = app.list_templates()
     if as_json:

@@ -18,18 +18,20 @@ if TYPE_CHECKING:
 
 @click.command()
 @params.env_argument
-@click.option("--thread", "thread_id", metavar="ID", help="This thread, with its delegations.")
-@click.option("--workspace", metavar="NAME", help="This workspace, with all that is in it.")
-@click.option("--text", metavar="TEXT", help="This text, wherever it stands.")
+@click.option(
+    "--thread", "thread_id", metavar="ID", help="Erase this thread and the work that it delegated."
+)
+@click.option("--workspace", metavar="NAME", help="Erase this workspace and everything in it.")
+@click.option("--text", metavar="TEXT", help="Erase this text wherever it appears.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
-@click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
+@click.option("--dry-run", is_flag=True, help="Show what would be erased, and change nothing.")
 @params.json_option
 @params.asynchronous
 async def erase(env: str, yes: bool, dry_run: bool, as_json: bool, **target: Any) -> int:
-    """Erase a thread, a workspace or a text for good.
+    """Permanently erase a thread, a workspace or a piece of text.
 
-    It says what will go and what stays, and asks first. To keep a text out of your shell's
-    history, give `--text -`: it is then asked for and not shown, or read from a pipe.
+    It shows what will be erased and what will stay, and asks first. To keep a text out of your
+    shell's history, give `--text -`, and then type it at a hidden prompt or pipe it in.
     """
     if sum(each is not None for each in target.values()) != 1:
         raise click.UsageError("Give one of --thread, --workspace and --text.")

@@ -14,22 +14,28 @@ from prompt_objects.interfaces.terminal.output import note, say, say_json
 
 @click.command()
 @params.optional_env
-@click.option("--session", "--thread", metavar="ID", help="Default: the root thread last used.")
+@click.option(
+    "--session",
+    "--thread",
+    metavar="ID",
+    help="The thread to show. Default: the last one used, apart from delegated ones.",
+)
 @click.option(
     "-o",
     "--output",
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
     metavar="FILE",
-    help="Write it here, and open nothing.",
+    help="Write to this file instead of opening a browser.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Export the thread as JSON instead.")
 @click.option("--markdown", is_flag=True, help="Export the thread as markdown instead.")
 def explore(
     env: str | None, session: str | None, output: Path | None, as_json: bool, markdown: bool
 ) -> None:
-    """Open a thread and its delegations as one HTML page.
+    """Open a conversation as an HTML page, or export it.
 
-    In place of ENV, give the file of a JSON export, ours or the Ruby gem's.
+    The page includes the work that was delegated. In place of ENV you can give a JSON file that
+    this command, or the Ruby gem, exported.
     """
     from prompt_objects.interfaces.explorer import explorer_page
 

@@ -14,25 +14,31 @@ from prompt_objects.interfaces.terminal.output import has_terminal, note, say_js
 @click.command()
 @params.env_argument
 @click.argument("run")
-@click.option("--at", type=click.IntRange(1), metavar="STEP", help="Default: the run's message.")
 @click.option(
-    "--prompt", metavar="TEXT", help="The prompt of the step's object, in this fork only."
+    "--at",
+    type=click.IntRange(1),
+    metavar="STEP",
+    help="The number of the step to rerun from. Default: the run's message.",
 )
-@click.option("--message", metavar="TEXT", help="In place of the message at that step.")
-@click.option("--result", metavar="TEXT", help="In place of the result of the call at that step.")
+@click.option(
+    "--prompt", metavar="TEXT", help="Replace the prompt of that step's object, in this fork only."
+)
+@click.option("--message", metavar="TEXT", help="Replace the message at that step.")
+@click.option("--result", metavar="TEXT", help="Replace the result of the tool call at that step.")
 @click.option(
     "--effects",
     type=click.Choice(get_args(Effects)),
-    help="Make later writes, commands and requests, ask before the first, or stub them. "
-    "Default: ask on a terminal, else real.",
+    help="What to do with later writes, commands and network requests: make them (real), ask "
+    "before the first (ask), or fake them (stub). Default: ask on a terminal, else real.",
 )
 @params.run_options
 @params.asynchronous
 async def fork(env: str, run: str, events: bool, as_json: bool, **edits: Any) -> int:
-    """Go on from a step of a run, with something changed.
+    """Rerun from any step with another prompt, message or result.
 
-    With no step and no change, it lists the steps. Earlier steps are reused, with no model call or
-    effect. Later steps act on the files as they are now. A TEXT of `-` is read from stdin.
+    With no step and no change, it lists the run's steps. The steps before --at are reused, with no
+    model call or side effect. Later steps act on your files as they are now. The original run is
+    kept. Give `-` as a TEXT to read it from stdin.
     """
     from prompt_objects.interfaces.cli.messages import text_or_stdin
     from prompt_objects.interfaces.cli.run_output import show_run, transport_to

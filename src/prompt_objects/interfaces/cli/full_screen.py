@@ -22,11 +22,11 @@ from prompt_objects.interfaces.terminal.output import has_terminal, note
 @params.dir_option
 @params.asynchronous
 async def tui(env: str | None, model: str | None, workdir: str | None, **place: Any) -> int:
-    """Watch and talk to all objects on one screen.
+    """Watch and chat with all objects in a full-screen terminal view.
 
-    With no ENV it uses ./objects if there is one, else the default environment, which is made on
-    first use. A sole argument may be an object, an environment or a folder. It works alone or
-    beside a server.
+    With no ENV it uses ./objects if that exists, else the default environment, which is created on
+    first use. A single argument may be an object, an environment or a folder. It works with or
+    without a running server.
     """
     _need_terminal("Use `repl` or `message` with pipes.")
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
@@ -60,10 +60,10 @@ async def tui(env: str | None, model: str | None, workdir: str | None, **place: 
 @params.model_option
 @params.asynchronous
 async def demo(number: int, scripted: bool, record: Path | None, model: str | None) -> int:
-    """Present five demos in eight minutes.
+    """Take a guided tour of five short demos.
 
-    It begins with the first, or the one that you name. Each runs in a clean copy, so running it
-    again is the reset. Your own environments and files are not touched.
+    The tour begins with the first demo, or with the number that you give. Each runs in a temporary
+    folder, so your own environments and files are not touched.
     """
     if scripted and model:
         raise click.UsageError("Give --scripted or --model, not both.")

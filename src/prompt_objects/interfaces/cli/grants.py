@@ -15,11 +15,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @params.optional_env
-@click.option("--revoke", metavar="ID", help="Take one back, so that it asks again.")
+@click.option(
+    "--revoke", metavar="ID", help="Revoke this approval, so that the object must ask again."
+)
 @params.json_option
 @params.asynchronous
 async def grants(env: str | None, revoke: str | None, as_json: bool) -> None:
-    """List or revoke what was approved with `always`."""
+    """List or revoke the approvals that you answered with `always`."""
     location = find(env)
     if revoke is not None:
         async with open_app(location) as opened:

@@ -16,9 +16,10 @@ from prompt_objects.interfaces.terminal.output import note, say, say_json, say_t
 @params.optional_env
 @params.json_option
 def check(env: str | None, as_json: bool) -> int:
-    """Load every file and report what is wrong.
+    """Check an environment's files for mistakes.
 
-    Exits with 1 on an error, and with 0 if there are only warnings.
+    This loads every file, which runs the environment's Python. Exits with 1 on an error, and with 0
+    if there are only warnings.
     """
     opened = open_app(location := find(env))
     objects = opened.registry.definitions.objects.values()
@@ -47,9 +48,10 @@ def check(env: str | None, as_json: bool) -> int:
 @params.optional_env
 @params.json_option
 def diagnostics(env: str | None, as_json: bool) -> int:
-    """Report counts, queues, health and what takes the room, with no content.
+    """Report an environment's health, queues and disk use.
 
-    Exits with 1 if the journal is damaged.
+    The report has counts and sizes, and no message text. Exits with 1 if the environment's database
+    (its journal) is damaged.
     """
     report = open_app(location := find(env)).diagnostics()
     if as_json:

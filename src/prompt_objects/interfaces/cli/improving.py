@@ -19,25 +19,32 @@ def _model_option(flag: str, text: str) -> Callable[[Any], Any]:
 
 @click.command()
 @params.env_argument
-@click.argument("po", shell_complete=params.complete_object)
+@params.po_argument
 @params.examples_options
-@_model_option("--model", "The model that is to do the job. Default: the object's own.")
+@_model_option("--model", "The model to improve the prompt for. Default: the object's own.")
 @_model_option("--teacher", "The model that rewrites the prompt. Default: the same.")
-@_model_option("--judge-model", "The model for `judge`. Default: --model, else the environment's.")
+@_model_option(
+    "--judge-model",
+    "The model that grades cases with a `judge`. Default: --model, else the environment's.",
+)
 @click.option(
     "--max-calls",
     type=click.IntRange(1),
     metavar="N",
-    help="Model calls in all. Default: enough for the whole search.",
+    help="The most model calls to make. Default: enough for the whole search.",
 )
 @click.option(
     "--max-cost",
     type=click.FloatRange(0),
     metavar="USD",
-    help="Cost in all. Default: the manifest's cost_usd.",
+    help="The most to spend. Default: `cost_usd` in manifest.yml.",
 )
 @click.option(
-    "--seed", type=int, default=0, metavar="N", help="Another splits the rows another way."
+    "--seed",
+    type=int,
+    default=0,
+    metavar="N",
+    help="The random seed that splits the rows into training, validation and held-out sets.",
 )
 @click.option("--dry-run", is_flag=True, help="Search and show the diff, but change no file.")
 @click.option("--estimate", is_flag=True, help="Only say what it would cost. No model is called.")
@@ -47,11 +54,12 @@ def _model_option(flag: str, text: str) -> Callable[[Any], Any]:
 async def improve(
     env: str, po: str, dry_run: bool, estimate: bool, as_json: bool, **options: Any
 ) -> None:
-    """Find a better prompt, and commit it if the gain is real.
+    """Search for a better prompt, and commit it if it scores higher.
 
-    It learns from a table, or from the object's cases, and proves the gain on rows that it kept
-    aside. Nothing that the object calls has any effect. After Ctrl-C or a crash, the same command
-    goes on from where it stopped. Exits with 0 whether or not it finds a gain.
+    The search learns from a table of examples, or from the object's test cases. A prompt is
+    committed only if it wins, by more than chance, on rows that the search never saw. The object's
+    tool calls have no side effects. After Ctrl-C or a crash, the same command continues where it
+    stopped. Exits with 0 whether or not it finds a gain.
     """
     import asyncio
 

@@ -24,7 +24,7 @@ _PASSED_ON = (
 approvals_option = click.option(
     "--mcp-approvals",
     is_flag=True,
-    help="Let an MCP client's model answer approvals, and not only its user.",
+    help="Let the MCP client's model answer approvals. By default only its user can.",
 )
 
 
@@ -59,7 +59,8 @@ def mcp_config(
 ) -> None:
     """Print the JSON that adds an environment to an MCP client.
 
-    It works where the client gives us no variables. It holds no key: `setup` saves those.
+    The JSON works even if the client passes on none of your shell's variables. It has no API key in
+    it, so save yours with `setup`.
     """
     location, home = find(env, create=True), app.Home()
     # -P keeps the folder in which the client starts us off Python's path.

@@ -25,18 +25,20 @@ _LARGEST_INPUT = 5 * 1024 * 1024
 
 @click.command()
 @params.env_argument
-@click.argument("po", shell_complete=params.complete_object)
+@params.po_argument
 @click.argument("text")
 @click.option("--thread", "--session", "thread_id", metavar="ID", help="Continue this thread.")
 @click.option("--new-thread", is_flag=True, help="Start a new thread.")
 @click.option(
     "--steer",
     is_flag=True,
-    help="If the thread is working, have that run read it at its next step.",
+    help="If a run is in progress, give it this message at its next step instead of queueing it.",
 )
 @params.workspace_option
 @click.option(
-    "--client-request-id", metavar="ID", help="A retry with the same id gives the same run."
+    "--client-request-id",
+    metavar="ID",
+    help="An idempotency key: sending again with the same ID starts no second run.",
 )
 @click.option(
     "--attach",
@@ -53,10 +55,10 @@ _LARGEST_INPUT = 5 * 1024 * 1024
 @params.run_options
 @params.asynchronous
 async def message(env: str, po: str, text: str, attach: tuple[Path, ...], **options: Any) -> int:
-    """Send a message to an object and print its answer.
+    """Send one message to an object and print its answer.
 
-    It continues your last thread with that object in this working directory. A TEXT of `-` is read
-    from stdin.
+    The message continues your last thread (conversation) with that object in this working
+    directory. Give `-` as TEXT to read it from stdin.
     """
     from prompt_objects.interfaces.cli.run_output import send_and_show
 
@@ -77,10 +79,11 @@ async def message(env: str, po: str, text: str, attach: tuple[Path, ...], **opti
 @params.json_option
 @params.asynchronous
 async def respond(env: str, request: str, text: str, events: bool, as_json: bool) -> int:
-    """Answer a request, then follow its run.
+    """Answer a question or an approval, and let its run continue.
 
-    To an approval, `approve` and `always` say yes; any other TEXT refuses, and the model reads it
-    as the reason. A TEXT of `-` is read from stdin, unseen on a terminal.
+    ID is a request's id, as `requests` lists it. To an approval, `approve` says yes once and
+    `always` says yes from now on. Any other TEXT refuses, and the model reads it as the reason.
+    Give `-` as TEXT to read it from stdin, which on a terminal hides what you type.
     """
     from prompt_objects.interfaces.cli.run_output import show_run, transport_to
 
@@ -98,7 +101,10 @@ async def respond(env: str, request: str, text: str, events: bool, as_json: bool
 @params.json_option
 @params.asynchronous
 async def cancel(env: str, run: str, as_json: bool) -> None:
-    """End a run, with all that it has started."""
+    """Stop a run and all the work that it delegated.
+
+    RUN is a run's id, as `runs` lists it.
+    """
     from prompt_objects.interfaces.cli.run_output import transport_to
 
     async with transport_to(find(env)) as transport:
@@ -119,10 +125,10 @@ async def cancel(env: str, run: str, as_json: bool) -> None:
 @params.json_option
 @params.asynchronous
 async def retry(env: str, run: str, model: str | None, events: bool, as_json: bool) -> int:
-    """Go on where a run failed or was cancelled.
+    """Continue a run that failed or was cancelled.
 
-    It must be the last run of its thread. The model does not get the message twice, and finished
-    calls are not made again. Limits and the default model are those of now.
+    RUN must be the last run of its thread. The model does not get the message twice, and finished
+    tool calls are not made again. The current limits and default model apply.
     """
     from prompt_objects.interfaces.cli.run_output import show_run, transport_to
 
@@ -152,10 +158,11 @@ async def retry(env: str, run: str, model: str | None, events: bool, as_json: bo
 async def timer(
     env: str, po: str | None, action: str | None, events: bool, as_json: bool, **options: Any
 ) -> int:
-    """Run, pause or resume an object's timer.
+    """List, run, pause or resume the objects' timers.
 
-    With no PO it lists the timers. `run` ticks once, now, and prints the answer. Timers tick by
-    themselves only under `serve`.
+    A timer is the `autonomous` setting in an object's file. With no OBJECT it lists the timers.
+    `run` fires one now, and prints the answer. Timers fire by themselves only while `serve` is
+    running.
     """
     from prompt_objects.interfaces.cli.run_output import show_run
     from prompt_objects.interfaces.terminal.model_setup import ensure_model

@@ -16,10 +16,10 @@ from prompt_objects.interfaces.terminal.output import note, say
 @params.model_option
 @params.dir_option
 def worker(env: str, port: int, host: str, model: str | None, workdir: str | None) -> None:
-    """Advance a cluster's runs, and serve no API.
+    """Start a worker process that executes runs for a cluster.
 
-    It needs PROMPT_OBJECTS_DATABASE_URL and PROMPT_OBJECTS_TEMPORAL. Its port has only /healthz,
-    /readyz and /metrics.
+    It needs PROMPT_OBJECTS_DATABASE_URL and PROMPT_OBJECTS_TEMPORAL. It has no web interface or
+    API: its port serves only /healthz, /readyz and /metrics.
     """
     location = find(env)
     if not location.cluster:
@@ -45,7 +45,7 @@ def worker(env: str, port: int, host: str, model: str | None, workdir: str | Non
     show_default=True,
     type=click.IntRange(0, 32),
     metavar="N",
-    help="Beside the server.",
+    help="How many workers to start besides the server.",
 )
 @params.port_option(3000)
 @params.model_option
@@ -53,10 +53,10 @@ def worker(env: str, port: int, host: str, model: str | None, workdir: str | Non
 def cluster(
     env: str | None, workers: int, port: int, model: str | None, workdir: str | None
 ) -> int:
-    """Try a cluster on this machine: PostgreSQL, Temporal, a server and workers.
+    """Start a trial cluster on this machine.
 
-    PostgreSQL's server and the `temporal` command must be installed. Their data is kept for the
-    next time. Ctrl-C stops them all.
+    This starts PostgreSQL, Temporal, a server and workers. PostgreSQL's server and the `temporal`
+    command must be installed. Their data is kept for the next time. Ctrl-C stops them all.
     """
     given = {"--model": model, "--dir": workdir}
     options = [word for flag, value in given.items() if value for word in (flag, value)]

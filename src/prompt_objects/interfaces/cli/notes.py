@@ -20,8 +20,12 @@ if TYPE_CHECKING:
 @params.optional_env
 @click.argument("key", required=False)
 @click.argument("text", required=False)
-@click.option("--edit", is_flag=True, help="Change KEY in $EDITOR.")
-@click.option("--trust", is_flag=True, help="Make KEY yours, clearing its mark of outside text.")
+@click.option("--edit", is_flag=True, help="Edit the note KEY in $EDITOR.")
+@click.option(
+    "--trust",
+    is_flag=True,
+    help="Trust the note KEY, though it was written after reading outside text such as a web page.",
+)
 @click.option("--delete", is_flag=True, help="Remove KEY.")
 @params.workspace_option
 @params.json_option
@@ -34,9 +38,9 @@ async def notes(
     as_json: bool,
     **actions: bool,
 ) -> None:
-    """List, read or change the notes that objects keep.
+    """List, read or change the notes that objects remember.
 
-    With KEY it prints that note, and with TEXT too it stores it.
+    With KEY it prints that note, and with KEY and TEXT it stores one.
     """
     chosen = [f"--{name}" for name, is_given in actions.items() if is_given]
     if len(chosen) > 1:

@@ -59,7 +59,10 @@ def complete_model(_ctx: object, _parameter: object, typed: str) -> list[str]:
 
 env_argument = click.argument("env", shell_complete=complete_environment)
 optional_env = click.argument("env", required=False, shell_complete=complete_environment)
-optional_po = click.argument("po", required=False, shell_complete=complete_object)
+po_argument = click.argument("po", metavar="OBJECT", shell_complete=complete_object)
+optional_po = click.argument(
+    "po", metavar="[OBJECT]", required=False, shell_complete=complete_object
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 events_option = click.option(
     "--events", is_flag=True, help="Show each message between objects and tools, on stderr."
@@ -68,7 +71,7 @@ model_option = click.option(
     "--model",
     metavar="PROVIDER:MODEL",
     shell_complete=complete_model,
-    help="The model for every object.",
+    help="Use this model for every object.",
 )
 
 
@@ -86,22 +89,25 @@ dir_option = click.option(
     metavar="FOLDER",
     type=click.Path(readable=False),
     callback=_existing_folder,
-    help="Where file and process primitives act. Default: the manifest's workdir, else here.",
+    help="The working directory for file tools and commands. Default: `workdir` in manifest.yml, "
+    "else the current one.",
 )
 host_option = click.option(
     "--host",
     default="127.0.0.1",
     show_default=True,
     metavar="ADDRESS",
-    help="Any but loopback needs PROMPT_OBJECTS_TOKEN.",
+    help="The address to listen on. Any but loopback needs a token in PROMPT_OBJECTS_TOKEN.",
 )
 workspace_option = click.option(
-    "--workspace", metavar="NAME", help="The workspace, if not `default`."
+    "--workspace",
+    metavar="NAME",
+    help="Use this workspace (a group of threads with shared notes and data) instead of `default`.",
 )
 
 
 def port_option(default: int) -> Callable[[Any], Any]:
-    ports, text = click.IntRange(0, 65535), "0 picks a free one."
+    ports, text = click.IntRange(0, 65535), "The port. 0 picks a free one."
     return click.option(
         "-p", "--port", default=default, show_default=True, type=ports, metavar="PORT", help=text
     )
@@ -121,14 +127,18 @@ def examples_options(command: Any) -> Any:
         "--examples",
         metavar="FILE",
         type=click.Path(readable=False),
-        help="A table in CSV, JSON Lines or xlsx, to use in place of the object's cases.",
+        help="A table of examples in CSV, JSON Lines or xlsx, to use instead of the object's test "
+        "cases.",
     )
-    input = click.option("--input", metavar="COLUMN", help="The table's column of messages.")
+    input = click.option(
+        "--input", metavar="COLUMN", help="The table's column with the messages to send."
+    )
     expect = click.option(
         "--expect",
         multiple=True,
         metavar="COLUMN",
-        help="Its column of right answers. With an output_schema, repeat it for several fields.",
+        help="The table's column with the right answers. For an object with an output_schema, repeat "
+        "it to check several fields.",
     )
     return examples(input(expect(command)))
 

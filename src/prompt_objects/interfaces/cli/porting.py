@@ -17,9 +17,10 @@ from prompt_objects.interfaces.terminal.output import has_terminal, note, say, s
 @params.json_option
 @params.asynchronous
 async def port(env: str, name: str, approve: bool, model: str | None, as_json: bool) -> int:
-    """Have the model draft Python for a Ruby primitive or service.
+    """Have the model translate a Ruby tool or service to Python.
 
-    Nothing is written until you approve. With no terminal, it shows the draft and exits with 3.
+    This is for environments from the Ruby gem. Nothing is written until you approve the draft. With
+    no terminal, it shows the draft and exits with 3.
     """
     from prompt_objects.interfaces.terminal.model_setup import ensure_model
 

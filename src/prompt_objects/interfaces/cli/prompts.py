@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.argument("name", required=False)
 @click.argument("pairs", nargs=-1, metavar="[KEY=VALUE]...")
 @click.option(
-    "--to", metavar="PO", shell_complete=params.complete_object, help="Send it to this object."
+    "--to", metavar="OBJECT", shell_complete=params.complete_object, help="Send it to this object."
 )
 @click.option("--new-thread", is_flag=True, help="Send it in a new thread.")
 @params.workspace_option
@@ -31,9 +31,10 @@ if TYPE_CHECKING:
 async def prompt(
     env: str, name: str | None, pairs: Sequence[str], to: str | None, as_json: bool, **options: Any
 ) -> int:
-    """Print a prompt, or send it to an object.
+    """Fill in a reusable prompt, and print it or send it.
 
-    With no NAME it lists the prompts. A VALUE of `-` is read from stdin.
+    NAME is a prompt from the environment's prompts/ folder, and each KEY=VALUE is one of its
+    arguments. With no NAME it lists the prompts. Give `-` as a VALUE to read it from stdin.
     """
     from prompt_objects.interfaces.cli.run_output import send_and_show
     from prompt_objects.prompts.lines import as_one_message

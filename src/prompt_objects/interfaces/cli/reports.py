@@ -18,12 +18,22 @@ _LARGEST_TREE = 100_000
 
 @click.command()
 @params.optional_env
-@click.option("--session", "--thread", metavar="ID", help="Only this thread and its delegations.")
+@click.option(
+    "--session",
+    "--thread",
+    metavar="ID",
+    help="Show only this thread and the work that it delegated.",
+)
 @params.count_option(50)
-@click.option("-f", "--follow", is_flag=True, help="Go on until Ctrl-C. JSON comes one a line.")
+@click.option(
+    "-f",
+    "--follow",
+    is_flag=True,
+    help="Keep printing new events until Ctrl-C. With --json, each is one line.",
+)
 @params.json_option
 def events(env: str | None, session: str | None, count: int, follow: bool, as_json: bool) -> None:
-    """Show who said what to whom."""
+    """Show the messages between people, objects and tools."""
     import asyncio
 
     read = open_queries(find(env))
@@ -63,11 +73,11 @@ def _say_event(event: "app.BusEvent", as_json: bool) -> None:
 @params.count_option(20)
 @params.json_option
 def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
-    """List runs with their tokens and cost, or show one run's tree.
+    """List recent runs with their cost, or show one in detail.
 
-    The list has the runs that a message started, newest first; their figures include all that they
-    delegated. With RUN, each run of that tree has a line with its own figures, and the diff of
-    the working files that the tree changed follows.
+    The list has one run for each message, newest first, and its figures include the work that it
+    delegated. With RUN, it shows that run and each delegated run with their own figures, and then
+    the diff of the files that they changed.
     """
     read = open_queries(location := find(env))
     if run is None:
@@ -100,7 +110,10 @@ def runs(env: str | None, run: str | None, count: int, as_json: bool) -> None:
 @params.optional_env
 @params.json_option
 def requests(env: str | None, as_json: bool) -> None:
-    """List the questions and approvals that wait for a person."""
+    """List the questions and approvals that are waiting for you.
+
+    Answer one with `respond`.
+    """
     from prompt_objects.interfaces.terminal.asking import show_with_command
 
     location = find(env)

@@ -10,8 +10,12 @@ from prompt_objects.interfaces.terminal.output import say, say_json
 
 @click.command()
 @params.optional_env
-@click.option("--cancel", metavar="ID", help="Cancel one. A run that it has started goes on.")
-@click.option("--workspace", metavar="NAME", help="Only those of this workspace.")
+@click.option(
+    "--cancel",
+    metavar="ID",
+    help="Cancel this schedule. A run that it has already started continues.",
+)
+@click.option("--workspace", metavar="NAME", help="List only this workspace's schedules.")
 @params.json_option
 @params.asynchronous
 async def schedules(

@@ -15,9 +15,9 @@ from prompt_objects.interfaces.cli.opening import find
 @click.argument("name")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def script(env: str, name: str, arguments: tuple[str, ...]) -> None:
-    """Run a Python program from the environment's scripts/ folder.
+    """Run a Python program from an environment's scripts/ folder.
 
-    All that follows NAME goes to the program, as in `prompt_objects script arc score --help`.
+    Everything after NAME is passed to the program, as in `prompt_objects script arc score --help`.
     """
     file, folders = app.find_script(find(env), name)
     sys.argv, sys.path[:0] = [str(file), *arguments], folders

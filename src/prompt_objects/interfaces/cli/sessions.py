@@ -21,16 +21,16 @@ from prompt_objects.interfaces.terminal.output import has_terminal, note, note_p
 @click.option("--web", is_flag=True, help="Serve HTTP, with MCP at /mcp. This is the default.")
 @click.option("--mcp", is_flag=True, help="Serve MCP on stdin and stdout instead.")
 @approvals_option
-@click.option("-o", "--open", "opens", is_flag=True, help="Open it in a browser.")
+@click.option("-o", "--open", "opens", is_flag=True, help="Open the web interface in a browser.")
 @params.model_option
 @params.dir_option
 def serve(
     env: str | None, port: int, host: str, web: bool, mcp: bool, opens: bool, **options: Any
 ) -> None:
-    """Serve the web interface and API; run timers and services.
+    """Start the server: web interface, API, chats and timers.
 
-    A server also resumes unfinished runs. With no ENV it serves ./objects if there is one, else the
-    default environment, which is made on first use.
+    The server also runs schedules and services, and resumes unfinished runs. With no ENV it uses
+    ./objects if that exists, else the default environment, which is created on first use.
     """
     import asyncio
     import threading
@@ -93,6 +93,7 @@ def _introduce(env: "app.App") -> None:
 @click.command()
 @click.argument(
     "po",
+    metavar="[OBJECT]",
     required=False,
     shell_complete=lambda *given: (
         params.complete_object(*given) + params.complete_environment(*given)
@@ -104,7 +105,7 @@ def _introduce(env: "app.App") -> None:
     "--sandbox",
     "in_sandbox",
     is_flag=True,
-    help="Work on copies, and decide at exit what to keep.",
+    help="Work on copies of the objects and your files, and decide at exit what to keep.",
 )
 @click.option("--thread", "--session", "thread_id", metavar="ID", help="Continue this thread.")
 @click.option("--new-thread", is_flag=True, help="Start a new thread.")
@@ -120,10 +121,11 @@ async def repl(
     workdir: str | None,
     **place: Any,
 ) -> int:
-    """Hold a conversation with objects.
+    """Chat with an object in the terminal.
 
-    With no ENV it uses ./objects if there is one, else the default environment, which is made on
-    first use. A sole argument may be an object, an environment or a folder.
+    With no ENV it uses ./objects if that exists, else the default environment, which is created on
+    first use. A single argument may be an object, an environment or a folder. In the chat, /help
+    lists the commands.
     """
     from prompt_objects.interfaces.repl import sandbox
     from prompt_objects.interfaces.repl.loop import converse

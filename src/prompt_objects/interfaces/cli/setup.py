@@ -24,17 +24,22 @@ _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 @click.command()
 @click.option(
-    "--model", metavar="PROVIDER:MODEL", shell_complete=params.complete_model, help="Skip the menu."
+    "--model",
+    metavar="PROVIDER:MODEL",
+    shell_complete=params.complete_model,
+    help="Use this model, and skip the menu.",
 )
 @click.option("--key-stdin", is_flag=True, help="Read the provider's key from stdin, and save it.")
-@click.option("--base-url", metavar="URL", help="The provider's address, to be saved too.")
+@click.option(
+    "--base-url", metavar="URL", help="The address of the provider's API. It is saved too."
+)
 @params.json_option
 @params.asynchronous
 async def setup(model: str | None, key_stdin: bool, base_url: str | None, as_json: bool) -> None:
     """Choose a model, test it with one call, and save it.
 
     With no terminal and no --model, it takes the first provider that has a key or is running.
-    Naming a `local:` model agrees to its download.
+    Naming a `local:` model counts as agreeing to download it.
     """
     from prompt_objects.interfaces.terminal.model_setup import interview
 
@@ -111,7 +116,8 @@ def secret_from_stdin(what: str, flag: str) -> str:
 @click.option(
     "--full",
     is_flag=True,
-    help="Also try streaming, calls, an image, a self-edit, a summary and the cache on the model.",
+    help="Also test the model with streaming, tool calls, an image, a prompt change, a summary "
+    "and caching.",
 )
 @click.option(
     "--model",
@@ -130,10 +136,11 @@ def secret_from_stdin(what: str, flag: str) -> str:
 @params.json_option
 @params.asynchronous
 async def doctor(env: str | None, full: bool, model: str | None, port: int, as_json: bool) -> int:
-    """Check the whole set-up, and say how to fix what fails.
+    """Check your installation, and say how to fix what fails.
 
-    It tests each key with one small call, and loads every environment. Exits with 1 on an error.
-    --full takes about a minute and a few cents. With ENV, it checks that environment's model.
+    It tests each API key with one small call, and loads every environment. With ENV, it checks that
+    environment's model. Exits with 1 on an error. --full takes about a minute and costs a few
+    cents.
     """
     reserve_stdout()
     findings = []

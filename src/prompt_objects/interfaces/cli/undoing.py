@@ -14,17 +14,19 @@ from prompt_objects.interfaces.terminal.output import note, say_json
 @params.env_argument
 @click.argument("run")
 @click.argument("paths", nargs=-1)
-@click.option("--redo", is_flag=True, help="Take the undo back.")
+@click.option("--redo", is_flag=True, help="Reverse an earlier undo.")
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
-@click.option("--force", is_flag=True, help="Overwrite conflicts. --redo brings them back.")
+@click.option(
+    "--force", is_flag=True, help="Overwrite later edits that conflict. --redo brings them back."
+)
 @params.json_option
 @params.asynchronous
 async def undo(env: str, run: str, paths: tuple[str, ...], as_json: bool, **options: bool) -> int:
-    """Put back the working files that a run's tree changed.
+    """Undo the changes that a run made to your files.
 
-    With PATHS, from the run's working directory, only those. Later edits are kept. A file in which
-    they conflict is named and left as it is, and the exit code is then 1. `runs ENV RUN` shows the
-    diff.
+    This covers the work that the run delegated. Give PATHS, relative to the run's working
+    directory, to undo only those. Later edits are kept: a file in which they conflict is named and
+    left as it is, and the exit code is then 1. `runs ENV RUN` shows the diff first.
     """
     async with open_app(location := find(env)) as opened:
         report = await opened.undo(run, paths=paths, **options)

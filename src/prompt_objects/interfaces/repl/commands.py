@@ -89,13 +89,13 @@ async def _use(session: ReplSession, name: str) -> None:
 
 @command("prompt", "[NAME KEY=VALUE…]", lambda session: session.env.prompts.prompts)
 async def _prompt(session: ReplSession, _: str) -> None:
-    """List the prompts, or send one. /NAME sends it too."""
+    """List the reusable prompts, or send one. /NAME sends it too."""
     say_prompts(session.env.prompts.prompts.values())
 
 
 @command("new")
 async def _new(session: ReplSession, _: str) -> None:
-    """Start a new thread."""
+    """Start a new thread (conversation)."""
     session.thread_id = None
     say_place(session)
 
@@ -107,7 +107,7 @@ def _thread_ids(session: ReplSession) -> list[str]:
 
 @command("thread", "[ID]", _thread_ids)
 async def _thread(session: ReplSession, thread_id: str) -> None:
-    """List this object's threads, or go on in one."""
+    """List this object's threads, or continue one."""
     read = session.env.read
     if thread_id:
         session.resume(thread_id)
@@ -126,7 +126,7 @@ async def _thread(session: ReplSession, thread_id: str) -> None:
 
 @command("workspace", "[NAME]", lambda s: (each.id for each in s.env.read.workspaces()))
 async def _workspace(session: ReplSession, name: str) -> None:
-    """List workspaces, or switch to one, old or new."""
+    """List the workspaces, or switch to one. A new name creates it."""
     if not name:
         return say_workspaces(session.env.read, session.workspace)
     await session.env.create_workspace(name)
@@ -136,14 +136,14 @@ async def _workspace(session: ReplSession, name: str) -> None:
 
 @command("notes", notes.ARGUMENTS, notes.keys)
 async def _notes(session: ReplSession, argument: str) -> None:
-    """List, read or change this workspace's notes."""
+    """List, read or change the notes that objects keep."""
     for text, style in await notes.slash_notes(session, argument):
         say(text, **style)
 
 
 @command("schedules", schedules.ARGUMENTS, schedules.choices)
 async def _schedules(session: ReplSession, argument: str) -> None:
-    """List or cancel this workspace's schedules."""
+    """List or cancel reminders and recurring tasks."""
     for text, style in await schedules.slash_schedules(session, argument):
         say(text, **style)
 
@@ -179,7 +179,7 @@ async def _history(session: ReplSession, _: str) -> None:
 
 @command("log", "[on|off]", lambda _: ("on", "off"))
 async def _log(session: ReplSession, switch: str) -> None:
-    """Show the latest events, or turn the live ones on or off."""
+    """Show recent tool calls and messages, or turn the live log on or off."""
     if switch.lower() not in ("", "on", "off"):
         raise InvalidInput("Write it as: /log, /log on or /log off")
     if switch:
@@ -203,7 +203,7 @@ async def _usage(session: ReplSession, _: str) -> None:
 
 @command("requests")
 async def _requests(session: ReplSession, _: str) -> None:
-    """Answer waiting requests, from any process."""
+    """Answer the questions and approvals that are waiting."""
     if not (waiting := session.env.read.requests()):
         note("No requests are waiting.")
     try:
@@ -217,26 +217,26 @@ async def _requests(session: ReplSession, _: str) -> None:
 
 @command("steer", "TEXT")
 async def _steer(session: ReplSession, text: str) -> None:
-    """Have the run that this thread is working on read TEXT at its next step."""
+    """Send TEXT to the run in progress, for its next step."""
     await session.send(text, steer=True)
 
 
 @command("retry")
 async def _retry(session: ReplSession, _: str) -> None:
-    """Go on where this thread's last run failed or was cancelled."""
+    """Continue the last run, if it failed or was cancelled."""
     await session.follow(session.retry())
 
 
 @command("diff", "[RUN]")
 async def _diff(session: ReplSession, run_id: str) -> None:
-    """Show the working files that the last run changed."""
+    """Show how the last run changed your files."""
     for text, style in await undoing.diff(session, run_id):
         say(text, **style)
 
 
 @command("undo", undoing.UNDO_ARGUMENTS)
 async def _undo(session: ReplSession, argument: str) -> None:
-    """Put those files back. Each /undo goes back one more run."""
+    """Undo the last run's changes to your files. Repeat to go further back."""
     await _put_back(session, argument, redo=False)
 
 
@@ -256,7 +256,7 @@ async def _put_back(session: ReplSession, argument: str, *, redo: bool) -> None:
 
 @command("fork", "[STEP [TEXT]]")
 async def _fork(session: ReplSession, argument: str) -> None:
-    """List the last run's steps, or go on from one with TEXT as its message or result."""
+    """List the last run's steps, or rerun from one with TEXT as its message or result."""
     from prompt_objects.interfaces.terminal.reports import say_side_by_side, say_steps
 
     read, run_id = session.env.read, session.last_run_id()
@@ -273,7 +273,7 @@ async def _fork(session: ReplSession, argument: str) -> None:
 
 @command("pin", "[NAME]")
 async def _pin(session: ReplSession, name: str) -> None:
-    """Keep the last run as a case."""
+    """Save the last run as a test case."""
     from prompt_objects.interfaces.terminal.reports import say_pinned
 
     say_pinned(await session.env.cases.pin(session.last_run_id(), name=name))
@@ -284,7 +284,7 @@ feedback.register(COMMANDS, lambda session: session, lambda _, text: say(text))
 
 @command("test", "[OBJECT]", lambda session: session.env.registry.definitions.objects)
 async def _test(session: ReplSession, name: str) -> None:
-    """Run the cases of this object, or of another."""
+    """Run the test cases of this object, or of another."""
     from prompt_objects.interfaces.terminal.reports import progress_on, say_report
 
     screen, models = open_screen(remarks=False), [session.model] if session.model else []
@@ -300,7 +300,7 @@ async def _test(session: ReplSession, name: str) -> None:
 
 @command("sandbox")
 async def _sandbox(session: ReplSession, _: str) -> None:
-    """Say what is isolated, and show what has changed so far."""
+    """Under `repl --sandbox`, show what is isolated and what has changed."""
     if not session.trial:
         return note("This is no sandbox: changes are real. Start one with `repl --sandbox`.")
     sandbox.describe(session.trial)

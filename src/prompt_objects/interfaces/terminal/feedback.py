@@ -14,14 +14,14 @@ def register(
 ) -> None:
     @commands.register("right")
     async def right(subject: T, _: str) -> None:
-        """Keep the last answer as a right example."""
+        """Mark the last answer as right, for tests and `improve`."""
         session = session_of(subject)
         given = await session.env.cases.feedback(session.last_answer_id(), right=True)
         tell(subject, given.summary)
 
     @commands.register("wrong", "ANSWER")
     async def wrong(subject: T, answer: str) -> None:
-        """Give the right answer, or FIELD=VALUE, for the last one."""
+        """Correct the last answer, or one field as FIELD=VALUE."""
         session = session_of(subject)
         given = await session.env.cases.feedback(session.last_answer_id(), answer=answer)
         tell(subject, given.summary)

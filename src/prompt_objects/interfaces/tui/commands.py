@@ -56,7 +56,7 @@ def help_page(app: Window) -> Page:
 
 @command("objects")
 async def _objects(app: Window, _: str) -> None:
-    """List the objects, and what is wrong."""
+    """List the objects, and any problems in their files."""
     lines = [
         Text.assemble(plain(f"{name}  ", "blue"), brief(po.description))
         for name, po in app.env.registry.definitions.objects.items()
@@ -73,7 +73,7 @@ async def _use(app: Window, name: str) -> None:
 
 @command("new")
 async def _new(app: Window, _: str) -> None:
-    """Start a new thread."""
+    """Start a new thread (conversation)."""
     app.session.thread_id = None
 
 
@@ -88,13 +88,13 @@ async def _thread(app: Window, thread_id: str) -> None:
 
 @command("steer", "TEXT")
 async def _steer(app: Window, text: str) -> None:
-    """Have the run in this thread read TEXT at its next step."""
+    """Send TEXT to the run in progress."""
     await app.session.submit(text, steer=True)
 
 
 @command("retry")
 async def _retry(app: Window, _: str) -> None:
-    """Go on where this thread's last run failed or was cancelled."""
+    """Continue the last run, if it failed or was cancelled."""
     await app.session.retry()
     app.conversation.anchor()
 
@@ -104,13 +104,13 @@ feedback.register(COMMANDS, lambda app: app.session, lambda app, text: app.notif
 
 @command("diff", "[RUN]")
 async def _diff(app: Window, run_id: str) -> None:
-    """Show the working files that the last run changed."""
+    """Show how the last run changed your files."""
     app.push_screen(_report("Changed files", await undoing.diff(app.session, run_id)))
 
 
 @command("undo", undoing.UNDO_ARGUMENTS)
 async def _undo(app: Window, argument: str) -> None:
-    """Put those files back, one run at a time."""
+    """Undo changes to your files, one run at a time."""
     lines, _ = await undoing.undo(app.session, argument, redo=False)
     app.push_screen(_report("Undo", lines))
 
@@ -132,21 +132,21 @@ def _report(heading: str, lines: list[undoing.Line], in_full: str = "runs ENV RU
 
 @command("workspace", "NAME", lambda app: (each.id for each in app.env.read.workspaces()))
 async def _workspace(app: Window, name: str) -> None:
-    """Switch to a workspace, old or new."""
+    """Switch to a workspace, or create one."""
     await app.env.create_workspace(name)
     app.session.enter(name)
 
 
 @command("notes", notes.ARGUMENTS, lambda app: notes.keys(app.session))
 async def _notes(app: Window, argument: str) -> None:
-    """List, read or change this workspace's notes."""
+    """List, read or change the notes that objects keep."""
     lines = await notes.slash_notes(app.session, argument)
     app.push_screen(_report("Notes", lines, "notes ENV"))
 
 
 @command("schedules", schedules.ARGUMENTS, lambda app: schedules.choices(app.session))
 async def _schedules(app: Window, argument: str) -> None:
-    """List or cancel this workspace's schedules."""
+    """List or cancel reminders and recurring tasks."""
     lines = await schedules.slash_schedules(app.session, argument)
     app.push_screen(_report("Schedules", lines, "schedules ENV"))
 
@@ -176,7 +176,7 @@ async def _fetch(app: Window, spec: str) -> None:
 
 @command("prompt", "[NAME KEY=VALUE…]", lambda app: app.env.prompts.prompts)
 async def _prompt(app: Window, _: str) -> None:
-    """List the prompts, or send one, as /NAME does."""
+    """List the reusable prompts, or send one."""
     lines = [
         Text.assemble(plain(f"/{usage(each)}\n", "blue"), "  ", brief(each.description))
         for each in app.env.prompts.prompts.values()

@@ -1,2 +1,2 @@
-description: One object with only a memory, which gains capabilities as it needs them
+description: One object that starts with only a memory, and adds tools as it needs them
 default_po: basic

@@ -1,2 +1,2 @@
-description: One assistant that sets up the objects that you describe
+description: One assistant that builds a team of objects from your description
 default_po: assistant

@@ -1,2 +1,2 @@
-description: A watched folder that hands each new file to a clerk
+description: A clerk that summarises each new file in a watched folder
 default_po: clerk

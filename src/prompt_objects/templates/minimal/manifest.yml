@@ -1,2 +1,2 @@
-description: One assistant that reads files and creates specialists
+description: One assistant that reads your files and can create other objects
 default_po: assistant

@@ -1,4 +1,4 @@
-description: A quiet Sonic Pi backing band to talk over
+description: A Sonic Pi band that plays quiet background music for a talk
 default_po: conductor
 model: gemini:gemini-3.8-flash
 

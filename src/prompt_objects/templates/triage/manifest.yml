@@ -1,4 +1,4 @@
-description: A webhook that sorts new issues, with a daily digest and a live dashboard
+description: A team that sorts new GitHub issues, with a daily digest and a dashboard
 default_po: digest
 
 # Set TRIAGE_SECRET, run `serve`, and point a GitHub webhook for "Issues" at /hooks/github.

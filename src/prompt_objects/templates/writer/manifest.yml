@@ -1,2 +1,2 @@
-description: A writing desk with an editor and a researcher
+description: A writing team that drafts, edits and checks facts
 default_po: coordinator
