@@ -5,7 +5,8 @@ import pytest
 from support.pages import CHECKOUT, tokens
 
 DOCS = sorted(CHECKOUT.glob("docs/*/*.md"))
-PAGES = [CHECKOUT / "README.md", *DOCS, *CHECKOUT.glob("examples/*/README.md")]
+INDEX = CHECKOUT / "docs/README.md"
+PAGES = [CHECKOUT / "README.md", INDEX, *DOCS, *CHECKOUT.glob("examples/*/README.md")]
 
 
 def links(page):
@@ -32,5 +33,5 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(file), f"{file.name} has no #{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    assert not set(DOCS) - {file for file, _ in links(CHECKOUT / "README.md")}
+def test_the_index_lists_every_page():
+    assert not set(DOCS) - {file for file, _ in links(INDEX)}

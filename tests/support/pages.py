@@ -15,6 +15,8 @@ class Block:
     text: str
     file: str | None
     """Where the sentence before it says to save it, by ending in "`path`:"."""
+    section: str
+    """The nearest heading above it."""
 
 
 def tokens(page):
@@ -22,11 +24,13 @@ def tokens(page):
 
 
 def blocks(page):
-    said = ""
+    said = section = ""
     for token in tokens(page):
         if token.type == "inline":
             said = token.content
+        elif token.type == "heading_close":
+            section = said
         elif token.type == "fence":
             file = re.search(r"`([\w/]+\.\w+)`:$", said)
-            yield Block(token.info, token.content, file and file[1])
+            yield Block(token.info, token.content, file and file[1], section)
             said = ""

@@ -19,14 +19,19 @@ class Reader:
     def __init__(self, folder):
         self.folder, self._ids = folder, {}
 
-    def follow(self, page):
-        for block in blocks(page):
+    def follow(self, page, section=None, **flags):
+        """`flags` are added to the subcommands that they name, to point those at imitations."""
+        chosen = [each for each in blocks(page) if section in (None, each.section)]
+        assert chosen, f"{page} has no examples under {section!r}"
+        for block in chosen:
             if block.file:
                 (self.folder / block.file).parent.mkdir(parents=True, exist_ok=True)
                 (self.folder / block.file).write_text(block.text)
             elif block.language == "console":
                 for step in re.split(r"^\$ ", block.text, flags=re.M)[1:]:
                     command, _, shown = step.partition("\n")
+                    for name, added in flags.items():
+                        command = re.sub(rf"^prompt_objects {name}\b", rf"\g<0> {added}", command)
                     self._compare(shown, self._type(command))
 
     def _type(self, command):

@@ -137,8 +137,8 @@ def examples_options(command: Any) -> Any:
         "--expect",
         multiple=True,
         metavar="COLUMN",
-        help="The table's column with the right answers. For an object with an output_schema, repeat "
-        "it to check several fields.",
+        help="The table's column with the right answers. For an object with an output_schema, "
+        "repeat it to check several fields.",
     )
     return examples(input(expect(command)))
 
