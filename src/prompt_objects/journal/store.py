@@ -53,28 +53,31 @@ class Journal:
         with self.database.connect() as connection:
             yield Ledger(connection)
 
-    async def write(
-        self, work: Callable[[Transaction], T], *, sync: bool = False, brief: bool = False
-    ) -> T:
-        """Run `work` atomically. It goes ahead even if the caller is cancelled meanwhile.
+    async def write(self, work: Callable[[Transaction], T], *, sync: bool = False) -> T:
+        """Run `work` atomically. It goes ahead even if the caller is cancelled meanwhile."""
+        return await self._submit(self._fenced(work), sync)
 
-        `brief` promises that it is quick enough for the event loop.
-        """
-        fence = self.fence.get()
+    def write_at_once(self, work: Callable[[Transaction], T]) -> T:
+        """For work that is quick enough for the event loop. May raise `WouldWait`."""
+        return self._started_writer().commit_at_once(self._fenced(work))
+
+    def _fenced(self, work: Callable[[Transaction], T]) -> Callable[[Transaction], T]:
+        if not (fence := self.fence.get()):
+            return work
 
         def fenced(tx: Transaction) -> T:
-            if fence:
-                fence(tx)
+            fence(tx)
             return work(tx)
 
-        return await self._submit(fenced, sync, brief)
+        return fenced
 
-    def _submit(
-        self, work: Callable[[Transaction], T], sync: bool = False, brief: bool = False
-    ) -> "asyncio.Future[T]":
+    def _started_writer(self) -> Writer:
         self._writer = self._writer or Writer(self.database, self.clock, self._committed)
+        return self._writer
+
+    def _submit(self, work: Callable[[Transaction], T], sync: bool = False) -> "asyncio.Future[T]":
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._writer.add(Write(work, sync, done), brief)
+        self._started_writer().add(Write(work, sync, done))
         return done
 
     async def update_index(self) -> None:

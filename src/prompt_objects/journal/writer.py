@@ -1,23 +1,25 @@
-"""Commits a process's writes, many in one transaction, and never lets the event loop wait.
+"""Commits a process's writes, and never lets the event loop wait.
 
-A write that must reach the disk, may take long or finds the database taken goes to a thread. The
-brief ones of each step are committed on the loop: handing one over costs more than committing it.
+A write that must reach the disk, may take long or finds the database taken goes to a thread, which
+commits many in one transaction. The brief ones of each step are committed on the loop: handing one
+over costs more than committing it.
 """
 
 import asyncio
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from prompt_objects.core.errors import StorageError
 from prompt_objects.journal.db.database import Database, WouldWait
 from prompt_objects.journal.transaction import Transaction
+
+T = TypeVar("T")
 
 _LARGEST_BATCH = 64
 
@@ -40,7 +42,6 @@ class Writer:
         on_commit: Callable[[Sequence[Transaction]], None],
     ) -> None:
         self._database, self._clock, self._on_commit = database, clock, on_commit
-        self._brief: list[Write] = []
         self._queue: SimpleQueue[Write | None] = SimpleQueue()
         self._handed_over = 0
         # Whether the database has refused a commit, since someone last reset this.
@@ -48,39 +49,24 @@ class Writer:
         self._thread = threading.Thread(target=self._write_on, daemon=True)
         self._thread.start()
 
-    def add(self, write: Write, brief: bool) -> None:
+    def add(self, write: Write) -> None:
+        self._handed_over += 1
+        self._queue.put(write)
+
+    def commit_at_once(self, work: Callable[[Transaction], T]) -> T:
         # While the thread has work, all writes go to it, or it might never get the lock.
-        if write.sync or self._handed_over or not brief:
-            self._hand_over([write])
-            return
-        if not self._brief:
-            write.done.get_loop().call_soon(self._commit_brief)
-        self._brief.append(write)
+        if self._handed_over:
+            raise WouldWait
+        # This commit waits for nothing, so a second look at the files would tell no more.
+        self._database.files.check()
+        with self._database.writing_at_once() as connection:
+            result = work(tx := Transaction(connection, self._clock()))
+        self._on_commit([tx])
+        return result
 
     async def aclose(self) -> None:
-        self._commit_brief()
         self._queue.put(None)
         await asyncio.to_thread(self._thread.join)
-
-    def _commit_brief(self) -> None:
-        batch, self._brief = self._brief, []
-        if not batch:
-            return
-        try:
-            self._commit(batch, self._database.writing_at_once())
-        except WouldWait:
-            self._hand_over(batch)
-        else:
-            self._settle(batch)
-
-    def _hand_over(self, batch: list[Write]) -> None:
-        self._handed_over += len(batch)
-        for write in batch:
-            self._queue.put(write)
-
-    def _take_back(self, batch: list[Write]) -> None:
-        self._handed_over -= len(batch)
-        self._settle(batch)
 
     def _write_on(self) -> None:
         while self._write_next():
@@ -92,15 +78,15 @@ class Writer:
         while len(taken) < _LARGEST_BATCH and not self._queue.empty():
             taken.append(self._queue.get())
         if batch := [write for write in taken if write]:
-            self._commit(batch, self._database.writing(any(write.sync for write in batch)))
+            self._commit(batch)
             with suppress(RuntimeError):  # the loop has closed; nobody waits any more
-                batch[-1].done.get_loop().call_soon_threadsafe(self._take_back, batch)
+                batch[-1].done.get_loop().call_soon_threadsafe(self._settle, batch)
         return len(batch) == len(taken)
 
-    def _commit(self, batch: list[Write], transaction: AbstractContextManager[Connection]) -> None:
+    def _commit(self, batch: list[Write]) -> None:
         try:
             self._database.files.check()
-            with transaction as connection:
+            with self._database.writing(any(write.sync for write in batch)) as connection:
                 for write in batch:
                     try:
                         with self._database.savepoint(connection):
@@ -112,14 +98,13 @@ class Writer:
                         write.error = error
             # A commit to a deleted file succeeds, and must not be acknowledged.
             self._database.files.check()
-        except WouldWait:
-            raise
         except Exception as error:
             self.has_failed |= isinstance(error, StorageError)
             for write in batch:
                 write.error = error
 
     def _settle(self, batch: list[Write]) -> None:
+        self._handed_over -= len(batch)
         for write in batch:
             if write.done.cancelled():
                 continue

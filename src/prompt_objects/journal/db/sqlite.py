@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -63,7 +63,7 @@ class Sqlite(Database):
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        with self.connect() as connection, _transaction(connection, "BEGIN"):
+        with self.connect() as connection, _begun(connection, "BEGIN"):
             yield connection
 
     @contextmanager
@@ -72,7 +72,7 @@ class Sqlite(Database):
             raise self.damage
         with self.connect() as connection:
             _driver(connection).execute(f"PRAGMA synchronous={'FULL' if sync else 'NORMAL'}")
-            with _transaction(connection, "BEGIN IMMEDIATE"):
+            with _begun(connection, "BEGIN IMMEDIATE"):
                 yield connection
 
     @contextmanager
@@ -81,12 +81,12 @@ class Sqlite(Database):
         self._commits += 1
         if self.damage or self._commits % _COMMITS_A_CHECKPOINT == 0:
             raise WouldWait
-        with self.explained(), ExitStack() as stack:
-            try:
-                connection = self._impatient = self._impatient or self._connect_impatiently()
-                stack.enter_context(_transaction(connection, "BEGIN IMMEDIATE"))
-            except (sqlite3.Error, DBAPIError):
-                raise WouldWait from None
+        try:
+            connection = self._impatient = self._impatient or self._connect_impatiently()
+            transaction = _begun(connection, "BEGIN IMMEDIATE")
+        except (sqlite3.Error, DBAPIError):
+            raise WouldWait from None
+        with self.explained(), transaction:
             yield connection
 
     def close(self) -> None:
@@ -285,13 +285,8 @@ def _driver(connection: Connection) -> sqlite3.Connection:
     return driver
 
 
-@contextmanager
-def _transaction(connection: Connection, begin: str) -> Iterator[None]:
+def _begun(connection: Connection, begin: str) -> sqlite3.Connection:
+    """Use it in `with`. The driver then commits, or rolls back if the block or the commit fails."""
     driver = _driver(connection)
     driver.execute(begin)
-    try:
-        yield
-        driver.commit()
-    except BaseException:
-        driver.rollback()
-        raise
+    return driver

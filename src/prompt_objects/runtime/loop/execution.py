@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from prompt_objects.core.definitions import PromptObject
@@ -11,6 +12,7 @@ from prompt_objects.core.events import CallFinished, CallStarted, Event, Place
 from prompt_objects.core.fold import ThreadState
 from prompt_objects.core.notes_shown import Notebook
 from prompt_objects.core.views import RunError
+from prompt_objects.journal.db.database import WouldWait
 from prompt_objects.journal.ledger import Head
 from prompt_objects.journal.transaction import StaleWriter, Transaction
 from prompt_objects.runtime.host import Host
@@ -82,9 +84,21 @@ class Execution:
 
         A write that would pass `tool_calls` or `stored_mb` ends the tree, and so raises it too.
         """
+        guarded = partial(self._guarded, work)
+        if not (sync or self._pending_writes):
+            try:
+                result = self._follow(*self.host.journal.write_at_once(guarded))
+            except (WouldWait, StorageError, _Outgrown):
+                pass  # Nothing was written. The task below waits, tries again or ends the tree.
+            except Exception:
+                await asyncio.sleep(0)
+                raise
+            else:
+                await asyncio.sleep(0)  # Even a run that only writes lets others work, and stop it.
+                return result
         # A write is committed even if its caller is cancelled, so the state must still follow it.
         self._pending_writes += 1
-        task = asyncio.create_task(self._write(work, sync))
+        task = asyncio.create_task(self._write(guarded, sync))
         task.add_done_callback(self._write_done)
         return await asyncio.shield(task)
 
@@ -106,18 +120,25 @@ class Execution:
         if not task.cancelled():
             task.exception()  # Marks it as retrieved, as the caller may have been cancelled.
 
-    async def _write(self, work: Callable[[Transaction], T], sync: bool) -> T:
-        def guarded(tx: Transaction) -> tuple[T, Transaction]:
-            self.host.check_owner(tx, self.tree_id)
-            tx.expect(self.place, self.thread.seq)
-            if self.stopwatch.used - self.stopwatch.saved > _UNSAVED_SECONDS:
-                self.save_stopwatch(tx)
-            result = work(tx)
-            calls = sum(self._begins_call(entry.event) for entry in tx.entries)
-            if limit := growth_overrun(tx, self.tree_id, self.settings, calls):
-                raise _Outgrown(str(limit))
-            return result, tx
+    def _guarded(self, work: Callable[[Transaction], T], tx: Transaction) -> tuple[T, Transaction]:
+        self.host.check_owner(tx, self.tree_id)
+        tx.expect(self.place, self.thread.seq)
+        if self.stopwatch.used - self.stopwatch.saved > _UNSAVED_SECONDS:
+            self.save_stopwatch(tx)
+        result = work(tx)
+        calls = sum(self._begins_call(entry.event) for entry in tx.entries)
+        if limit := growth_overrun(tx, self.tree_id, self.settings, calls):
+            raise _Outgrown(str(limit))
+        return result, tx
 
+    def _follow(self, result: T, tx: Transaction) -> T:
+        """Bring the thread's state up to a write that has been committed."""
+        self.thread.apply(e for e in tx.entries if e.place.thread_id == self.place.thread_id)
+        return result
+
+    async def _write(
+        self, guarded: Callable[[Transaction], tuple[T, Transaction]], sync: bool
+    ) -> T:
         async with self._writing:
             while True:
                 try:
@@ -129,13 +150,11 @@ class Execution:
                         raise
                     await asyncio.sleep(_STORAGE_RETRY_SECONDS)
                 else:
-                    thread_id = self.place.thread_id
-                    self.thread.apply(e for e in tx.entries if e.place.thread_id == thread_id)
-                    return result
+                    return self._follow(result, tx)
 
     async def _commit(self, work: Callable[[Transaction], T], sync: bool) -> T:
         try:
-            return await self.host.journal.write(work, sync=sync, brief=True)
+            return await self.host.journal.write(work, sync=sync)
         except _Outgrown as limit:
             # Our state does not follow, so that, as after a cancel, every later write is stale.
             error = RunError(code=limit.code, message=str(limit))
