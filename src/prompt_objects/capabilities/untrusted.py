@@ -69,7 +69,7 @@ class MarkedCall:
             return Mark()
         subject = next((self.arguments[k] for k in _NAMING_ARGUMENTS if k in self.arguments), "")
         source = MarkSource(
-            what=one_line(scrub(f"{self.name} {as_text(subject)}"), 160),
+            what=one_line(f"{self.name} {scrub(as_text(subject))}", 160),
             run_id=run_id,
             call_id=call_id,
             address=None if self._could_leak else scrub(self._url)[:2000] or None,

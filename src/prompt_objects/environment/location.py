@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from prompt_objects.core.errors import InvalidInput, NotFound, suggest
@@ -60,15 +61,15 @@ class Location:
         """Whether its files have the defaults of Claude Code's."""
         return self.plain and self.root.name != OBJECTS
 
-    @property
+    @cached_property
     def skills(self) -> list[Path]:
         return folders_named(self.root, self.plain, SKILLS)
 
-    @property
+    @cached_property
     def tests(self) -> list[Path]:
         return folders_named(self.root, self.plain, TESTS)
 
-    @property
+    @cached_property
     def objects(self) -> Path:
         return self.root if self.plain else self.root / OBJECTS
 
@@ -128,11 +129,15 @@ class Location:
         return self.state / SCRATCH / digest(workspace_id)[:16]
 
     def secrets(self) -> dict[str, str]:
-        return read_private(self.state / "secrets.yml")
+        return read_private(self._secrets_file)
 
     def save_secret(self, name: str, value: str | None) -> None:
         """None deletes it."""
-        save_private(self.state / "secrets.yml", name, value)
+        save_private(self._secrets_file, name, value)
+
+    @cached_property
+    def _secrets_file(self) -> Path:
+        return self.state / "secrets.yml"
 
 
 def locate(name_or_path: str | Path, home: Home) -> Location:

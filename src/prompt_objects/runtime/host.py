@@ -90,7 +90,7 @@ class Host:
             return bool(Claims(connection).leader()) and late < 2 * cluster.failover
 
     def scrub(self, text: str) -> str:
-        return self.secrets().scrub(text)
+        return text and self.secrets().scrub(text)
 
     def workdir(self, given: str | Path | None = None) -> Path:
         if given:

@@ -44,20 +44,12 @@ class Secrets:
             for name, hosts in manifest.secrets.items()
             if name in values
         }
-        named = [
-            (name, source.get(name, "").strip())
-            for source in (stored, variables.saved, os.environ)
-            for name in private | CREDENTIALS
-        ]
+        names = private | CREDENTIALS
+        named = [(n, each[n]) for each in (stored, variables.saved) for n in names & each.keys()]
+        named += [(name, value) for name in names if (value := os.environ.get(name))]
         if manifest.mcp_servers:
             named += [("of a sign-in", each) for each in SignInFile(location.state).secrets()]
-        spellings = {
-            spelling: name
-            for name, value in named
-            if len(value) >= _SHORTEST_MASKED
-            for spelling in (value, quote(value, "", errors="replace"), json.dumps(value)[1:-1])
-        }
-        self._masked = sorted(spellings.items(), key=lambda each: -len(each[0]))
+        self._masked = _spellings(tuple(named))
 
     def value(self, name: str) -> str:
         """The value of a variable or a stored secret, or else an empty string."""
@@ -74,6 +66,18 @@ class Secrets:
 
     def child_variables(self) -> dict[str, str]:
         return {name: value for name, value in os.environ.items() if name not in self.withheld}
+
+
+@lru_cache(maxsize=8)
+def _spellings(named: tuple[tuple[str, str], ...]) -> list[tuple[str, str]]:
+    """Each way in which a text may hold one of the values, with its name. The longest is first."""
+    spellings = {
+        spelling: name
+        for name, padded in named
+        if len(value := padded.strip()) >= _SHORTEST_MASKED
+        for spelling in (value, quote(value, "", errors="replace"), json.dumps(value)[1:-1])
+    }
+    return sorted(spellings.items(), key=lambda each: -len(each[0]))
 
 
 @lru_cache(maxsize=8)

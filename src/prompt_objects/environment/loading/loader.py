@@ -70,6 +70,8 @@ class Loader:
 
     def current(self, max_age: float = 0) -> Definitions:
         """The definitions. It returns the same object for as long as no file has changed."""
+        if time.monotonic() - self._scanned_at < max_age:  # A step asks this dozens of times.
+            return self._definitions
         with self._lock:
             started = time.monotonic()
             if started - self._scanned_at < max_age:

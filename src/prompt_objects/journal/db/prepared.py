@@ -14,7 +14,7 @@ _DIALECT = sqlite.dialect(paramstyle="named")
 
 
 def sqlite_driver(connection: Connection) -> sqlite3.Connection | None:
-    driver = connection.connection.driver_connection
+    driver = connection.connection.dbapi_connection
     return driver if isinstance(driver, sqlite3.Connection) else None
 
 

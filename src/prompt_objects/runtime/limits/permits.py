@@ -43,7 +43,7 @@ class PermitPool:
                 self._grant()
 
     def _grant(self) -> None:
-        while self._in_use < self._size() and (queues := self._attended or self._unattended):
+        while (queues := self._attended or self._unattended) and self._in_use < self._size():
             source, waiting = queues.popitem(last=False)
             turn = waiting.popleft()
             if waiting:

@@ -16,28 +16,30 @@ _BATCH_SECONDS = 0.05
 async def streaming(execution: Execution, said: list[str]) -> AsyncIterator[Callable[[str], None]]:
     """`said` gets every piece. Any that is unsent at the end is left to the stored outcome."""
     unsent: list[str] = []
-    sender: asyncio.Task[None] | None = None
-
-    async def send_batch() -> None:
-        text = storable("".join(unsent))
-        unsent.clear()
-        await execution.write(lambda tx: tx.add_delta(execution.place, text))
+    # A timer until the next batch is due, then the task that writes it. A task costs more.
+    pending: asyncio.TimerHandle | asyncio.Task[None] | None = None
+    loop = asyncio.get_running_loop()
 
     async def send() -> None:
+        nonlocal pending
+        text = storable("".join(unsent))
+        unsent.clear()
         with suppress(StaleWriter, StorageError):
-            while unsent:
-                await asyncio.sleep(_BATCH_SECONDS)
-                await send_batch()
+            await execution.write(lambda tx: tx.add_delta(execution.place, text))
+        pending = loop.call_later(_BATCH_SECONDS, start_sending) if unsent else None
+
+    def start_sending() -> None:
+        nonlocal pending
+        pending = loop.create_task(send())
 
     def on_text(text: str) -> None:
-        nonlocal sender
+        nonlocal pending
         said.append(text)
         unsent.append(text)
-        if not sender or sender.done():
-            sender = asyncio.create_task(send())
+        pending = pending or loop.call_later(_BATCH_SECONDS, start_sending)
 
     try:
         yield on_text
     finally:
-        if sender:
-            sender.cancel()
+        if pending:
+            pending.cancel()
