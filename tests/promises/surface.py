@@ -57,7 +57,9 @@ def broken(promised, offered):
 def _python():
     for module_name, pages in MODULES.items():
         module = import_module(module_name)
-        text = "".join((CHECKOUT / f"docs/{page}.md").read_text("utf-8") for page in pages)
+        text = "".join(
+            (CHECKOUT / f"docs/reference/{page}.md").read_text("utf-8") for page in pages
+        )
         documented = set(re.findall(r"(?:[`.]|await |def )(\w+)(?=[(`.])", text))
         for name in module.__all__:
             thing = getattr(module, name)
