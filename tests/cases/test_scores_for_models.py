@@ -126,7 +126,7 @@ async def test_who_may_see_cases_and_how_they_mark_a_thread(sorter, model):
     sorter.object("sorter", "write_file", body="Sort tickets: password.")
     sorter.object("weak")
     sorter.write("tests/weak.yml", json.dumps({"object": "weak", "cases": {"message": "[]"}}))
-    sorter.object("fetcher", "http_get")
+    sorter.object("fetcher", "http_get", universals="all")
     fetch = json.dumps([RUN, ("http_get", {"url": "https://example.com"})])
     case = {"message": fetch, "stubs": {"http_get": "A page."}, "expect": {"answer": "No"}}
     sorter.write("tests/fetcher.yml", json.dumps({"object": "fetcher", "cases": case}))

@@ -36,7 +36,7 @@ def test_the_demos_coordinator_can_grow_unless_its_model_is_small(project):
         for is_small in (True, False)
     )
     assert small == {"greeter", "reader", "list_files"}
-    assert capable > {"ask_human", "create_capability"}
+    assert capable > {"ask_human", "load_tools"}
 
 
 @pytest.mark.process

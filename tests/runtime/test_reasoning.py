@@ -14,14 +14,13 @@ def clerk(project):
     (project.workdir / "a.txt").write_text("A")
 
 
-@pytest.mark.parametrize("change", ["self-edit", "summary", "cut result", "schema"])
+@pytest.mark.parametrize("change", ["self-edit", "summary", "loaded tool", "schema"])
 async def test_claude_goes_on_when_what_it_thought_after_has_changed(project, model, change):
     step, later = READ, {}
     if change == "self-edit":
         step = calls("modify_prompt", operation="append", content="Be kind.").thinking("Hm.")
-    elif change == "cut result":
-        (project.workdir / "a.txt").write_text("line\n" * 30_000)
-        project.object("clerk", "read_file", limits={"context_tokens": 9000})
+    elif change == "loaded tool":
+        step = calls("load_tools", names=["think"]).thinking("Hm.")
     elif change == "schema":
         later = {"output_schema": LABEL}
     else:

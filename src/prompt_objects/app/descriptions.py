@@ -42,6 +42,9 @@ class ObjectSummary(ObjectBasics):
 
 class ObjectDetail(ObjectBasics):
     universal_capabilities: list[Offer]
+    on_demand: list[str] = Field(
+        description="The universals that a model loads when it needs them."
+    )
     prompt: str
     config: dict[str, Any] = Field(description="The frontmatter.")
     session_id: str | None = Field(description="The thread that `…/message` would continue.")
@@ -66,7 +69,7 @@ def describe_objects(env: App) -> Objects:
 def describe_object(env: App, po_name: str) -> ObjectDetail:
     registry, read = env.registry, env.read
     po = registry.object(po_name)
-    offered = [tool.name for tool in registry.offered(po)]
+    offered = [tool.name for tool in (*registry.offered(po), *registry.deferred(po))]
     current = read.current_thread(po.name)
     return ObjectDetail(
         **_basics(registry, po, read.object_states()),
@@ -75,6 +78,7 @@ def describe_object(env: App, po_name: str) -> ObjectDetail:
             for name in offered
             if registry.kind(name) == "universal"
         ],
+        on_demand=[tool.name for tool in registry.deferred(po)],
         prompt=po.body,
         config=dict(po.config),
         session_id=current.id if current else None,

@@ -177,6 +177,9 @@ class CallContext(Context, Protocol):
     async def run_cases(self, po: PromptObject) -> Verdict | Result | Wait:
         """Lists all that fail, and as `blocking` all that could not run. It marks the call."""
 
+    async def load_tools(self, names: Sequence[str], search: str) -> Result:
+        """Its `loads` are offered for the rest of the thread."""
+
     async def put_blob(self, data: bytes) -> str:
         """For the `memo` of the `Wait` that the call is about to return, and stored with that."""
 

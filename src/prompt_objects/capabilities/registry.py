@@ -10,11 +10,18 @@ from typing import Literal
 
 from prompt_objects.capabilities.delegation import Delegation
 from prompt_objects.capabilities.mcp.reference import McpReference, reference_to
+from prompt_objects.capabilities.on_demand import mentioned
 from prompt_objects.capabilities.protocols import Capability
 from prompt_objects.capabilities.sandbox import LearnedCapability
 from prompt_objects.capabilities.skills import LOAD_SKILL, skill_loader
 from prompt_objects.capabilities.stdlib import COMPANIONS, SANDBOXED, STDLIB
-from prompt_objects.capabilities.universal import ALIASES, OFFERED, READ_RESULT, UNIVERSALS
+from prompt_objects.capabilities.universal import (
+    ALIASES,
+    LOAD_TOOLS,
+    OFFERED,
+    READ_RESULT,
+    UNIVERSALS,
+)
 from prompt_objects.core.callables import source_of
 from prompt_objects.core.clock_words import SCHEDULE
 from prompt_objects.core.definitions import Definitions, Problem, PromptObject
@@ -49,9 +56,15 @@ class Registry:
         }
         if definitions.skills:
             sources["universal"][LOAD_SKILL] = skill_loader(definitions.skills, definitions.root)
+        # The name is newer than people's files. If one of them has it, all tools are offered.
+        is_taken = any(LOAD_TOOLS.name in named for named in sources.values())
+        self.loader = None if is_taken else LOAD_TOOLS.tool
+        if self.loader:
+            sources["universal"][LOAD_TOOLS.name] = LOAD_TOOLS
         self._kinds = {name: kind for kind, named in sources.items() for name in named}
         self._capabilities = {name: sources[kind][name] for name, kind in self._kinds.items()}
         self._held: dict[str, dict[str, Capability]] = {}
+        self._wanted: dict[str, frozenset[str]] = {}
         self._offered: dict[tuple[str, bool, bool], tuple[Tool, ...]] = {}
 
     def find(self, name: str) -> Capability | None:
@@ -82,7 +95,7 @@ class Registry:
             universals = list(OFFERED if po.universals is None else po.universals)
             names = [*self._listed(po), *(name for name in universals if name in UNIVERSALS)]
             names += [alias for alias, job in ALIASES.items() if job in names]
-            names.append(READ_RESULT.name)
+            names += [READ_RESULT.name, *([self.loader.name] if self.loader else [])]
             if po.universals is None or LOAD_SKILL in po.universals:
                 names.append(LOAD_SKILL)
             self._held[po.name] = {
@@ -111,7 +124,8 @@ class Registry:
             asked in served or McpReference(asked.server) in served
         ):
             return asked
-        usable = [tool.name for tool in (*self.offered(po), *(each.tool for each in served))]
+        tools = (*self.offered(po), *self.deferred(po), *(each.tool for each in served))
+        usable = [tool.name for tool in tools]
         if name not in self._kinds and (reason := self.definitions.unavailable.get(name)):
             raise NotFound(f"{name} cannot be called. {reason} Tell the person so.")
         if not asked:
@@ -122,28 +136,52 @@ class Registry:
     def offered(
         self, po: PromptObject, *, small: bool = False, has_cut_result: bool = False
     ) -> tuple[Tool, ...]:
-        """What the model is shown, but for MCP tools, which only their servers know.
+        """What a new thread's model is shown, but for MCP tools, which only their servers know.
 
         A small model gets only universals that its prompt names.
         """
         key = (po.name, small, has_cut_result)
         if key not in self._offered:
-            held, words = self.held(po), set(re.findall(r"\w+", po.source))
+            held, wanted = self.held(po), self.wanted(po)
             chosen = {*self._listed(po), *(po.universals or ()), LOAD_SKILL}
-            named = [name for name in held if name in words and name not in chosen]
+            named = [name for name in held if name in wanted and name not in chosen]
             if small:
-                # As a word, `think` is too common to count as naming the capability.
+                # Even in backticks, `think` is not worth one of so few places.
                 chosen.update(
                     [name for name in named if "_" in name][:_UNIVERSALS_FOR_SMALL_MODELS]
                 )
+            elif self._loads_on_demand(po):
+                chosen.update(named, ("ask_human", LOAD_TOOLS.name))
             else:
                 useless = () if self.definitions.has_cases else ("run_cases",)
                 chosen.update(named, OFFERED.keys() - useless)
-            if has_cut_result:
+            # A tool that appeared at the first cut would cost the provider's cache of the thread.
+            if has_cut_result or not (small or po.universals == ()):
                 chosen.add(READ_RESULT.name)
             chosen = {name for name in chosen if self.kind(name) != "mcp"}
             self._offered[key] = tuple(each.tool for name, each in held.items() if name in chosen)
         return self._offered[key]
+
+    def deferred(self, po: PromptObject, *, small: bool = False) -> tuple[Tool, ...]:
+        """The universals that it holds, but is offered only once its model has loaded them."""
+        if not self._loads_on_demand(po):
+            return ()
+        offered = self.offered(po, small=small)
+        return tuple(each.tool for each in OFFERED.values() if each.tool not in offered)
+
+    def _loads_on_demand(self, po: PromptObject) -> bool:
+        """A file that has `universals`, even as `all`, has said what it is offered."""
+        return bool(self.loader) and po.universals is None and "universals" not in po.config
+
+    def wanted(self, po: PromptObject) -> frozenset[str]:
+        """The names that its file lists or mentions."""
+        if po.name not in self._wanted:
+            self._wanted[po.name] = mentioned(po.source) | {
+                each.tool.name
+                for each in self.held(po).values()
+                if isinstance(each, McpReference) and each.tool_name
+            }
+        return self._wanted[po.name]
 
     @cached_property
     def problems(self) -> list[Problem]:
@@ -164,7 +202,7 @@ class Registry:
             found += [
                 warning_about(po, name, f"There is no universal {name!r}. {suggest(name, OFFERED)}")
                 for name in po.universals or ()
-                if name not in (*UNIVERSALS, LOAD_SKILL)
+                if name not in (*UNIVERSALS, LOAD_SKILL, LOAD_TOOLS.name)
             ]
         objects = self.definitions.objects
         manifest = self.definitions.manifest

@@ -41,6 +41,8 @@ class Result:
     head_and_tail: int | None = None
     """Of a text longer than this, a model sees this many characters, half from each end. It can
     read the rest with `read_result`. Code gets all of it."""
+    loads: tuple[str, ...] = ()
+    """Tools that the caller holds, which its thread is offered from now on."""
 
     @classmethod
     def error(cls, message: object) -> "Result":

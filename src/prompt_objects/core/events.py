@@ -155,6 +155,8 @@ class Forked(BaseModel, frozen=True):
     mark: StoredMark = UNMARKED
     # The version of each note that the model has seen, or has written itself.
     notes_seen: Annotated[dict[str, str], _ONLY_IF_SET] = {}
+    # The tools that earlier runs of the thread had loaded.
+    loaded_tools: Annotated[tuple[str, ...], _ONLY_IF_SET] = ()
 
 
 class RunEnded(BaseModel, frozen=True):
@@ -339,6 +341,8 @@ class CallFinished(BaseModel, frozen=True):
     mark: StoredMark = UNMARKED
     # In a fork: nothing was done.
     stub: Annotated[bool, _ONLY_IF_SET] = False
+    # The tools that the thread is offered from here on, beside those that it had.
+    loads: Annotated[tuple[str, ...], _ONLY_IF_SET] = ()
 
 
 class CutOff(BaseModel, frozen=True):

@@ -109,6 +109,8 @@ class ThreadState:
     ended_children: set[str] = field(default_factory=set)
     call_ids: set[str] = field(default_factory=set)
     cut_results: dict[str, str] = field(default_factory=dict)
+    # The tools that the model has loaded, in that order.
+    loaded_tools: dict[str, None] = field(default_factory=dict)
     # The threads that this one was forked from.
     origins: tuple[str, ...] = ()
     # Render errors that the model has not been told of, by the artifact's title.
@@ -171,6 +173,7 @@ class ThreadState:
                 self.marks.add(event.mark)
                 run.reply_mark = self.marks.sources
                 self.cut_results |= event.cut_results
+                self.loaded_tools = dict.fromkeys(event.loaded_tools) | self.loaded_tools
                 self.history.notes.versions = dict(event.notes_seen)
                 run.invalid_replies = run.corrections = 0  # it may have another model or prompt
                 run.exchanges.clear()
@@ -352,6 +355,7 @@ class ThreadState:
         self.marks.add(event.mark)
         if event.outcome != "unknown":
             del run.crashes[event.name]
+        self.loaded_tools |= dict.fromkeys(event.loads)
         if event.full_text:
             self.cut_results[event.call_id] = event.full_text
         if not run.open_calls:

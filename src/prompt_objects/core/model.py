@@ -1,7 +1,7 @@
 """What the runtime asks of a model. A model makes one attempt; retries belong to the runtime."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -73,6 +73,8 @@ class ModelRequest:
     must_answer: bool = False
     """The model has answered once, and is to correct that answer."""
     meter: Meter = field(default_factory=Meter)
+    deferred: Collection[Tool] = ()
+    """Tools that `system` only names. They are not sent, but the model may call them."""
 
     @property
     def schema_that_rules_out_calls(self) -> dict[str, Any] | None:

@@ -34,6 +34,15 @@ class SpareTools(Wrapper):
         self._refused: WeakSet[Tool] = WeakSet()
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        reply = await self._complete(request, on_text)
+        called = {part.name for part in reply.parts if isinstance(part, Call)}
+        if request.deferred and called - {tool.name for tool in request.tools}:
+            # An earlier call shows the model an odd name in its portable form, which it may copy.
+            unsent = [tool for tool in request.deferred if tool not in request.tools]
+            return replace(reply, parts=portable.reply_parts(reply.parts, unsent))
+        return reply
+
+    async def _complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
         while True:
             offered = [tool for tool in request.tools if tool not in self._refused]
             needs_dispatcher = len(offered) < len(request.tools)

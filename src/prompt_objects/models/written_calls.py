@@ -74,10 +74,10 @@ class WrittenCalls(Wrapper):
                 held.clear()
 
         reply = await self.inner.complete(request, hold_while_it_may_be_a_call)
-        if (held or self._only_writes_calls()) and (
-            parts := self._with_calls(reply, request.tools)
-        ):
-            return replace(reply, parts=portable.reply_parts(parts, request.tools))
+        if held or self._only_writes_calls():
+            tools = [*request.tools, *request.deferred]
+            if parts := self._with_calls(reply, tools):
+                return replace(reply, parts=portable.reply_parts(parts, tools))
         if held:
             on_text("".join(held))
         return reply

@@ -160,6 +160,7 @@ class Fork:
             message_edited=edits.message is not None,
             mark=before.marks.whole | given(edits.message or ""),
             notes_seen=copy.notes_seen(),
+            loaded_tools=tuple(before.loaded_tools),
         )
         tx.append(place, forked, *copy.cut_short())
         if edits.result is not None and copy.redone:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from prompt_objects.capabilities.mcp.reference import McpReference
 from prompt_objects.capabilities.mcp.sign_ins import SignIns
+from prompt_objects.capabilities.on_demand import Servers
 from prompt_objects.capabilities.protocols import CallContext, Capability
 from prompt_objects.core.capability import Outcome, Policy
 from prompt_objects.core.errors import NotFound, PromptObjectsError, log, suggest
@@ -68,14 +69,17 @@ class McpServers:
         self._root, self._logs, self.sign_ins = root, logs, sign_ins
         self._states: dict[str, _State] = defaultdict(_State)
 
-    async def offered(self, held: Iterable[Capability]) -> tuple[Tool, ...]:
+    async def offered(self, held: Iterable[Capability]) -> Servers:
         """The tools that an object's references stand for. It never fails."""
         # All are taken out before the first wait, as other runs come here meanwhile.
         if gone := [self._states.pop(n) for n in self._states.keys() - self._settings().keys()]:
             await asyncio.gather(*map(_disconnect, gone))
         references = [each for each in held if isinstance(each, McpReference)]
         found = await asyncio.gather(*map(self._offered, references)) if references else []
-        return tuple({tool.name: tool for tools in found for tool in tools}.values())
+        by_server: dict[str, dict[str, Tool]] = defaultdict(dict)
+        for reference, tools in zip(references, found, strict=True):
+            by_server[reference.server] |= {tool.name: tool for tool in tools}
+        return tuple((name, tuple(tools.values())) for name, tools in by_server.items())
 
     def instructions(self, held: Iterable[Capability]) -> str:
         """For the system prompt: what the servers that `offered` has reached say of themselves."""

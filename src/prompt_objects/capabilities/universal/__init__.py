@@ -1,6 +1,6 @@
 """Capabilities that every object has without listing them."""
 
-from prompt_objects.capabilities.universal import artifacts, data, growth, runs, talk
+from prompt_objects.capabilities.universal import artifacts, data, growth, loading, runs, talk
 from prompt_objects.core.primitive import Primitive
 
 _OFFERED = (
@@ -29,6 +29,9 @@ ALIASES: dict[str, str] = {alias.name: job.name for alias, job in _ALIASES.items
 """The Ruby gem's other names, each with the universal that does the same job."""
 
 READ_RESULT = talk.read_result
-"""Offered once a thread has a result that was cut."""
+"""Every object holds it, whatever its `universals`."""
+
+LOAD_TOOLS = loading.load_tools
+"""Every object holds it too. It is not among `UNIVERSALS`, whose names hide a person's own."""
 
 UNIVERSALS: dict[str, Primitive] = OFFERED | {each.name: each for each in (READ_RESULT, *_ALIASES)}

@@ -58,7 +58,7 @@ async def ask_human(
 async def read_result(
     ctx: CallContext, call_id: str, offset: int = 0, length: int = _PAGE
 ) -> str | Result:
-    """Read on in a result that was cut, from a character offset."""
+    """Read on in a cut or dropped result."""
     text = ctx.full_result(call_id)
     if is_image_id(call_id):
         image = Image.model_validate_json(text)

@@ -19,7 +19,7 @@ _SHORT_ANSWER = 40
 _WORDS_EXPECTED = 2
 _WORD = re.compile(r"\w+(?:[.:/-]\w+)*")
 # These run again as they are, and a good answer does not depend on making them.
-_UNPINNED = ("think", "read_result")
+_UNPINNED = ("think", "read_result", "load_tools")
 
 
 @dataclass(frozen=True)

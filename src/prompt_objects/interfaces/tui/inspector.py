@@ -62,12 +62,18 @@ class Inspector(TabbedSheet):
     def _held(self) -> list[Option]:
         options, registry = [], self._registry
         offered = [*self._po.capabilities, *(tool.name for tool in registry.offered(self._po))]
+        deferred = [tool.name for tool in registry.deferred(self._po)]
         for title, kinds in _GROUPS.items():
-            names = [name for name in dict.fromkeys(offered) if registry.kind(name) in kinds]
+            names = [
+                name for name in dict.fromkeys(offered + deferred) if registry.kind(name) in kinds
+            ]
             if title == "MCP" and not names:
                 continue
             options.append(Option(plain(f"{title} ({len(names)})", "bold"), disabled=True))
-            options += [Option(plain(f"  {name}"), id=name) for name in names]
+            for name in names:
+                options.append(
+                    Option(plain(f"  {name}{' (on demand)' * (name in deferred)}"), id=name)
+                )
         return options
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:

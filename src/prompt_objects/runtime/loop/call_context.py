@@ -34,6 +34,7 @@ from prompt_objects.runtime.loop.call_schedules import CallSchedules
 from prompt_objects.runtime.loop.delegation import delegate
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.notices import store_notice
+from prompt_objects.runtime.loop.tool_offer import load_tools
 from prompt_objects.runtime.process.blocking import in_own_thread, must_be_awaited
 from prompt_objects.runtime.process.children import MARK, call_mark
 
@@ -237,6 +238,9 @@ class RunningCall:
         if isinstance(outcome := await run_cases(self._execution, self._call_id, po), Verdict):
             self._marks.note(outcome.mark)
         return outcome
+
+    async def load_tools(self, names: Sequence[str], search: str) -> Result:
+        return await load_tools(self._execution, names, search)
 
     async def put_blob(self, data: bytes) -> str:
         self.blobs.append(data)

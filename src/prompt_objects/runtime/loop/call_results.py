@@ -56,6 +56,7 @@ async def store_result(
         full_text=full_text,
         mark=mark,
         stub=result.is_stub,
+        loads=result.loads,
     )
     unanswered = [ev.Withdrawn(request_id=each) for each in execution.run.open_requests_of(call_id)]
 

@@ -14,6 +14,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from prompt_objects.capabilities.guests import guest_must_ask
+from prompt_objects.capabilities.mcp.reference import McpReference
 from prompt_objects.capabilities.policy import (
     asks_first,
     is_harmless,
@@ -37,6 +38,7 @@ from prompt_objects.runtime.loop.changes import DEFINITIONS_KEY, apply_change, f
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.fork_effects import seek_effects, stub_for
 from prompt_objects.runtime.loop.hooks import StartingCall
+from prompt_objects.runtime.loop.tool_offer import with_usage
 
 _UNKNOWN = Result.error(
     "outcome unknown. The runtime stopped during this call, so it may or may not have taken "
@@ -87,14 +89,23 @@ async def _make(execution: Execution, call_id: str, name: str, arguments: str) -
         # Even sys.exit() in a primitive is only a failed call.
         outcome = Result.error(explain(error))
         if not call and not state.started:
+            if isinstance(error, InvalidInput) and "/" not in call_id:
+                outcome = await with_usage(execution, name, outcome)
             return await finish(outcome, "invalid")
     if isinstance(outcome, Result):
         # A call that was refused has read nothing. An error may quote a page or name a file.
         mark = call.marks.of_result(outcome) if call and state.started else UNMARKED
         if state.checked:
             mark |= state.checked.verdict.mark
+        if outcome.is_error and state.started and _server_checks_arguments(call):
+            outcome = await with_usage(execution, name, outcome)
         return await finish(outcome, "error" if outcome.is_error else "ok", mark)
     return outcome
+
+
+def _server_checks_arguments(call: _Call | None) -> bool:
+    """Whether a model called an MCP tool, so that any error may be about its arguments."""
+    return bool(call and isinstance(call.capability, McpReference) and "/" not in call.id)
 
 
 async def _resolve(execution: Execution, name: str) -> Capability:

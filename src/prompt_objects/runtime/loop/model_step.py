@@ -30,6 +30,7 @@ from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.metering import charged_if_interrupted, silence_reported
 from prompt_objects.runtime.loop.notes import notes_to_show
 from prompt_objects.runtime.loop.streaming import streaming
+from prompt_objects.runtime.loop.tool_offer import offer_for
 
 # A slash is left out, because it marks the id of a call that another call made.
 _USABLE_CALL_ID = re.compile(r"[!-.0-~]{1,200}")
@@ -107,9 +108,10 @@ async def _next_request(
     """The request, an estimate of its tokens and, if it asks for a summary, which round."""
     host, thread, run = execution.host, execution.thread, execution.run
     held = host.registry().held(po).values()
-    tools = host.registry().offered(po, small=model.small, has_cut_result=bool(thread.cut_results))
-    tools += await host.mcp.offered(held)
-    system = _system_prompt(po, execution.settings, model.small) + host.mcp.instructions(held)
+    offer = await offer_for(execution, small=model.small)
+    tools = offer.with_loaded(thread.loaded_tools)
+    system = _system_prompt(po, execution.settings, model.small)
+    system += offer.listing + host.mcp.instructions(held)
     budget = _set_context_budget(execution, model)
     system += await context_files_text(execution, budget)
     if (schema := schema_of(execution)) is not None:
@@ -128,7 +130,16 @@ async def _next_request(
     if notes:
         await execution.record(notes)
     turns, must_answer = thread.history.turns(), run.corrections > 0
-    request = ModelRequest(system, turns, tools, read_blob, settings, schema, must_answer)
+    request = ModelRequest(
+        system,
+        turns,
+        tools,
+        read_blob,
+        settings,
+        schema,
+        must_answer,
+        deferred=offer.deferred.values(),
+    )
     return request, thread.history.tokens(overhead), None
 
 
