@@ -14,7 +14,7 @@ from prompt_objects.core.conversation import AssistantTurn, Image, UserTurn
 from prompt_objects.testing import call, calls, says
 
 PICTURE = Image(media_type="image/png", blob="picture")
-HOSTED = ["openai", "anthropic", "gemini", "openrouter"]
+HOSTED = ["azure", "gemini", "openrouter"]
 
 
 def innermost(model):
@@ -75,7 +75,7 @@ def test_a_library_that_builds_another_body_does_without_the_cache(server, chat)
     assert len(server.requests) == 2
 
 
-@pytest.mark.parametrize("provider", [*HOSTED, "compatible", "ollama"])
+@pytest.mark.parametrize("provider", [*HOSTED, "openai", "anthropic", "compatible", "ollama"])
 def test_a_turn_is_encoded_once(server, chat):
     server.respond(lambda _: says("Yes."))
     chat.blobs["picture"] = b"\x89PNG"

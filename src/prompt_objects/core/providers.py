@@ -19,7 +19,7 @@ class Provider:
     url_variable: str | None = None
     default_url: str | None = None
     client: Literal["hosted", "chat", "ollama", "local"] = "hosted"
-    """`hosted` is pydantic-ai. The others are our own."""
+    """`hosted` is a company's service, which pydantic-ai has a profile of."""
     needs: tuple[str, ...] = ()
     """The variables that must be set."""
     credentials: tuple[str, ...] = ()

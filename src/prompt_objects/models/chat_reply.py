@@ -5,19 +5,18 @@ Servers differ in the type and presence of almost every field, so each is read l
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from typing import Any
 
 from prompt_objects.core.conversation import Part, Reasoning, Text
 from prompt_objects.core.model import Meter, Tokens
 from prompt_objects.models.call_pieces import CallPieces
-from prompt_objects.models.wire import Json
+from prompt_objects.models.wire import Ending, Json, count
 
 # Servers differ in where they put reasoning, and want it back in the same field.
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
 # One with no reasoning parser leaves it at the start of the text.
 _THINK, _THOUGHT = "<think>", "</think>"
 
-Ending = Literal["stop", "length", "filtered", "error"]
 _ENDINGS: dict[str, Ending] = {
     **dict.fromkeys(("length", "max_tokens", "model_length", "max_output_tokens"), "length"),
     **dict.fromkeys(("content_filter", "refusal", "safety", "recitation", "sensitive"), "filtered"),
@@ -47,19 +46,19 @@ class ChatReply:
     def tokens(self) -> Tokens | None:
         if not (usage := self._usage):
             return None
-        read = _count(usage, "prompt_tokens", "input_tokens")
+        read = count(usage, "prompt_tokens", "input_tokens")
         details = usage.get("prompt_tokens_details") or {}
-        cached = _count(details, "cached_tokens")
+        cached = count(details, "cached_tokens")
         cost = usage.get("cost")
         return Tokens(
             input=read,
             # Some leave reasoning out of the completion's tokens, though it is paid for.
             output=max(
-                _count(usage, "completion_tokens", "output_tokens"),
-                _count(usage, "total_tokens") - read,
+                count(usage, "completion_tokens", "output_tokens"),
+                count(usage, "total_tokens") - read,
             ),
-            cache_read=cached or _count(usage, "prompt_cache_hit_tokens", "cached_tokens"),
-            cache_write=_count(details, "cache_write_tokens"),
+            cache_read=cached or count(usage, "prompt_cache_hit_tokens", "cached_tokens"),
+            cache_write=count(details, "cache_write_tokens"),
             cost_usd=cost if isinstance(cost, int | float) and 0 <= cost < 1e6 else None,
         )
 
@@ -159,11 +158,3 @@ def _text_of(content: Any) -> str:
     if isinstance(content, list):
         return "".join(map(_text_of, content))
     return _text_of(content.get("text")) if isinstance(content, dict) else ""
-
-
-def _count(usage: Any, *names: str) -> int:
-    """The first of these that is there, be it a whole number, a float or a string."""
-    for name in names if isinstance(usage, dict) else ():
-        if (whole := str(usage.get(name)).partition(".")[0]).isdecimal() and len(whole) < 10:
-            return int(whole)
-    return 0

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from pydantic_core import to_json
-
 from prompt_objects.core.conversation import (
     AssistantTurn,
     Call,
@@ -20,7 +18,7 @@ from prompt_objects.core.model import ModelRequest, Tool
 from prompt_objects.models import portable
 from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.schemas import portable_schema
-from prompt_objects.models.wire import EncodedItems, Json, function_tool, json_items
+from prompt_objects.models.wire import EncodedItems, Json, function_tool, json_items, request_body
 
 _ECHOES = ("reasoning_content", "reasoning_details", "reasoning", "extra_content")
 _OPTIONAL_FIELDS = ("stream_options", "reasoning_effort", "max_tokens", "temperature", "top_p")
@@ -44,11 +42,7 @@ class ChatRequests:
         system = [{"role": "system", "content": request.system}] * bool(request.system.strip())
         messages = [json_items(system), *self._encoded.of(request.turns, encode)]
         tools = self._encoded.of(request.tools, encode)
-        return b'%b,"messages":[%b]%b}' % (
-            to_json(self._options(request))[:-1],
-            b",".join(filter(None, messages)),
-            b',"tools":[%b]' % b",".join(tools) if tools else b"",
-        )
+        return request_body(self._options(request), tools, "messages", messages)
 
     def leave_out_refused(self, refusal: str, body: bytes) -> str | None:
         """The field of `body` that the server says it does not take. It is not sent again."""

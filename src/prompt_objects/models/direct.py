@@ -76,7 +76,9 @@ def _options_for(server: Endpoint) -> dict[str, Any]:
     if server.key and not url.user:
         headers["authorization"] = f"Bearer {server.key}"
     headers.update(server.headers)
-    options: dict[str, Any] = {"headers": headers, "allow_redirects": False}
+    # A hosted provider's gateway may redirect, as the SDKs allow. aiohttp keeps the key at home.
+    follows = server.known.client == "hosted" and bool(server.key)
+    options: dict[str, Any] = {"headers": headers, "allow_redirects": follows}
     options["proxy"] = proxy_for(server.url)
     if url.scheme == "https":
         options["ssl"] = tls_context()

@@ -59,7 +59,7 @@ def stream_error(server: Endpoint, body: object) -> ModelError:
     raw = str(body)
     if status := re.search(r"""["']code["']: ?["']?([45]\d\d)\b""", raw):
         return refusal(server, int(status[1]), body)
-    if "rate_limit" in raw:
+    if "rate_limit" in raw or "too_many_requests" in raw:
         return refusal(server, 429, body)
     return refusal(server, 400 if _BAD_REQUEST.search(raw) else 500, body)
 

@@ -40,6 +40,7 @@ _log = logging.getLogger(__name__)
 
 _MOST_TOOLS = 128
 _ANY_NUMBER_OF_TOOLS = ("anthropic", "ollama")
+_WITHOUT_SDK = ("anthropic", "openai")
 _SERVE_OPEN_MODELS = ("openrouter", "deepseek", "groq", "mistral")
 # A key for one of these is enough to choose it, if nothing else is set up.
 _DETECTED_LAST = ("deepseek", "groq", "mistral")
@@ -221,6 +222,8 @@ class ModelPool:
         return FittedImages(NativeOutput(SpareTools(model, most_tools)))
 
     async def _connect(self, endpoint: Endpoint) -> Model:
+        if endpoint.provider in _WITHOUT_SDK:
+            return await asyncio.to_thread(_connect_api, endpoint, await self._direct())
         if endpoint.known.client == "hosted":
             hosted = await asyncio.to_thread(self._connect_hosted, endpoint)
             self._closers.append(hosted.aclose)
@@ -258,6 +261,12 @@ class ModelPool:
         module = import_module(f"{__package__}.hosted.{endpoint.provider}")
         connected: HostedModel = module.connect(endpoint, self._sdk_client)
         return connected
+
+
+def _connect_api(endpoint: Endpoint, client: "DirectClient") -> Model:
+    from prompt_objects.models.apis.model import ApiModel
+
+    return ApiModel(endpoint, client)
 
 
 def lacks_sdk(provider: str) -> str:

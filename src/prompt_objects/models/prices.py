@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 from urllib.parse import urlsplit
 
 from prompt_objects.core.model import Tokens
 from prompt_objects.core.model_settings import ProviderSettings
 from prompt_objects.core.network import THIS_MACHINE
 from prompt_objects.core.providers import PROVIDERS
+from prompt_objects.models.endpoint import Endpoint
 
 _NAMES_IN_THE_LIST = {"gemini": "google", "vertex": "google", "bedrock": "aws"}
 
@@ -20,6 +22,21 @@ def at_address(url: str, model: str, tokens: Tokens) -> float | None:
 
 def at_provider(provider: str, model: str, tokens: Tokens) -> float | None:
     return _cost(model, tokens, _NAMES_IN_THE_LIST.get(provider, provider))
+
+
+def as_served(server: Endpoint, model: str, tokens: Tokens, terms: dict[str, Any]) -> float | None:
+    """The address comes first, as a provider's own may be changed to another company's."""
+    cost = _cost(model, tokens, url=server.url, terms=terms)
+    return _cost(model, tokens, server.provider, terms=terms) if cost is None else cost
+
+
+def context_window(server: Endpoint, model: str) -> int | None:
+    from genai_prices.data_snapshot import get_snapshot
+
+    for provider, url in ((None, server.url), (server.provider, None)):
+        with suppress(LookupError):
+            return get_snapshot().find_provider_model(model, None, provider, url)[1].context_window
+    return None
 
 
 def lacks_price(provider: str, model: str, url: str, settings: ProviderSettings | None) -> bool:
@@ -52,15 +69,21 @@ def _is_listed(model: str, provider: str | None, url: str | None) -> bool:
 
 
 def _cost(
-    model: str, tokens: Tokens, provider: str | None = None, url: str | None = None
+    model: str,
+    tokens: Tokens,
+    provider: str | None = None,
+    url: str | None = None,
+    terms: dict[str, Any] | None = None,
 ) -> float | None:
     from genai_prices import Usage, calc_price
 
     usage = Usage(
-        input_tokens=tokens.input, output_tokens=tokens.output, cache_read_tokens=tokens.cache_read
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_write,
     )
+    place: dict[str, Any] = {"provider_api_url": url} if url else {"provider_id": provider}
     with suppress(LookupError, ValueError):
-        if url:
-            return float(calc_price(usage, model, provider_api_url=url).total_price)
-        return float(calc_price(usage, model, provider_id=provider).total_price)
+        return float(calc_price(usage, model, price_context=terms, **place).total_price)
     return None

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 from weakref import WeakKeyDictionary
 
 from prompt_objects.core.conversation import Turn
@@ -11,6 +11,7 @@ from prompt_objects.core.text import storable
 from prompt_objects.models import portable
 
 Json = dict[str, Any]
+Ending = Literal["stop", "length", "filtered", "error"]
 T = TypeVar("T")
 
 
@@ -32,6 +33,24 @@ class EncodedItems(Generic[T]):
 def json_items(values: list[Json]) -> bytes:
     """An array without its brackets, so that cached stretches can be joined."""
     return storable(json.dumps(values, ensure_ascii=False))[1:-1].encode()
+
+
+def request_body(options: Json, tools: list[bytes], field: str, history: list[bytes]) -> bytes:
+    """The history comes last, so that each request begins with the bytes of the one before."""
+    return b'%b%b,"%b":[%b]}' % (
+        json_items([options])[:-1],
+        b',"tools":[%b]' % b",".join(tools) if tools else b"",
+        field.encode(),
+        b",".join(filter(None, history)),
+    )
+
+
+def count(usage: Any, *names: str) -> int:
+    """The first of these that is there, be it a whole number, a float or a string."""
+    for name in names if isinstance(usage, dict) else ():
+        if (whole := str(usage.get(name)).partition(".")[0]).isdecimal() and len(whole) < 10:
+            return int(whole)
+    return 0
 
 
 def function_tool(tool: Tool, parameters: Json) -> Json:

@@ -1,11 +1,10 @@
 """OpenAI's models on Azure, by its v1 Responses API. A model's id is its deployment's name."""
 
-from pydantic_ai.models.openai import OpenAIResponsesModel
+from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
 from pydantic_ai.providers.azure import AzureProvider
 
 from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.hosted.model import HostedModel, Traits
-from prompt_objects.models.hosted.openai import STORE_NOTHING
 from prompt_objects.models.http import HttpClient
 
 
@@ -16,5 +15,6 @@ def connect(endpoint: Endpoint, client: HttpClient) -> HostedModel:
         azure_endpoint=f"{resource}/openai/v1/", api_key=endpoint.key, http_client=client
     )
     provider.client.max_retries = 0
-    model = OpenAIResponsesModel(endpoint.model, provider=provider, settings=STORE_NOTHING)
-    return HostedModel(endpoint, model, Traits(schema_with_tools=True))
+    settings = OpenAIResponsesModelSettings(openai_store=False)
+    model = OpenAIResponsesModel(endpoint.model, provider=provider, settings=settings)
+    return HostedModel(endpoint, model, Traits("input", schema_with_tools=True))

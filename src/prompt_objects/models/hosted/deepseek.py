@@ -5,7 +5,7 @@ from pydantic_ai.providers.deepseek import DeepSeekProvider
 
 from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.hosted.model import HostedModel, Traits
-from prompt_objects.models.hosted.openai import openai_sdk
+from prompt_objects.models.hosted.openai_sdk import openai_sdk
 from prompt_objects.models.http import HttpClient
 
 

@@ -1,6 +1,5 @@
 """One attempt at a reply from any model that pydantic-ai has."""
 
-import logging
 import warnings
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -18,25 +17,19 @@ from pydantic_ai.tools import ToolDefinition
 
 from prompt_objects.core.conversation import ResultsTurn
 from prompt_objects.core.model import ModelError, ModelReply, ModelRequest, Tokens, Tool
-from prompt_objects.core.model_settings import Effort
 from prompt_objects.core.text import storable
 from prompt_objects.models import failures, portable
 from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.hosted.errors import classified
 from prompt_objects.models.hosted.history import EncodedHistory, Splice
 from prompt_objects.models.hosted.messages import Encoder, parts_of
-from prompt_objects.models.hosted.settings import lacking
+from prompt_objects.models.hosted.settings import lacking, warn_if_retiring
 from prompt_objects.models.http import rewrite_body
 from prompt_objects.models.schemas import portable_schema
 
-_log = logging.getLogger(__name__)
 # We say this ourselves, in one line.
 warnings.filterwarnings("ignore", category=DeprecatedModelWarning)
 _NO_TOOL = ToolDefinition(name="none", description="No tool is available now. Never call this.")
-
-
-def _as_thinking(effort: Effort) -> dict[str, Any]:
-    return {"thinking": False if effort == "none" else effort}
 
 
 @dataclass(frozen=True)
@@ -55,7 +48,6 @@ class Traits:
     """Whether the model can still call tools when its answer is held to a schema."""
     hides_cut_streams: bool = False
     """Whether the library takes a stream that just stops for a finished reply."""
-    effort: Callable[[Effort], dict[str, Any]] = _as_thinking
     close: Callable[[], Awaitable[object]] | None = None
 
 
@@ -69,9 +61,7 @@ class HostedModel:
         self._profile = _profile_of(model)
         self.id = endpoint.id
         self.context_window = model.context_window
-        if ending := self._profile.get("deprecation"):
-            instead = ending.replacement or "a newer model"
-            _log.warning("%s is being retired by its provider. Use %s.", self.id, instead)
+        warn_if_retiring(self.id, self._profile)
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
         splice = Splice(self._history, request.turns) if self._history else None
@@ -145,7 +135,7 @@ class HostedModel:
             unused = {"effort", *lacking(self._profile, request.settings)}
             taken |= {name: each for name, each in given.items() if name not in unused}
         if effort := request.settings.effort:
-            taken |= self._traits.effort(effort)
+            taken["thinking"] = False if effort == "none" else effort
         return cast(LibrarySettings, taken)
 
     def _parameters(self, request: ModelRequest) -> ModelRequestParameters:

@@ -14,7 +14,7 @@ from prompt_objects.core.model import ModelError
 from prompt_objects.models.call_pieces import CallPieces
 from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.hosted.model import HostedModel, Traits
-from prompt_objects.models.hosted.openai import openai_sdk
+from prompt_objects.models.hosted.openai_sdk import openai_sdk
 from prompt_objects.models.http import HttpClient
 
 
