@@ -36,15 +36,17 @@ from prompt_objects.testing.seen import Seen, SeenMessage
 from prompt_objects.testing.wires import WIRES
 from prompt_objects.testing.wires.wire import sse
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # of settings that it leaves out
+# The library warns of settings that it leaves out, and the SDK of old models.
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 
 BINDING = [*PROVIDERS["anthropic"].models, "claude-fable-5-1", "claude-sonnet-5-5"]
-CLAUDES = "haiku-4-5 sonnet-4-0 opus-4-5 sonnet-4-6 opus-4-8 opus-5 fable-5 mythos-preview".split()
-GPTS = "4.1 5 5-pro 5-codex 5.1 5.2 5.2-chat-latest 5.4-pro 5.5 5.6 6-astra oss-20b".split()
+CLAUDES = "haiku-4-5 sonnet-4-0 opus-4-5 sonnet-4-6 opus-4-8 opus-5 fable-5 mythos-preview"
+GPTS = "4.1 5 5-pro 5-codex 5.1 5.2 5.2-chat-latest 5.4-pro 5.5 5.6 6-astra oss-20b"
 MODELS = [
-    *(f"anthropic:{each}" for each in (*BINDING, *(f"claude-{each}" for each in CLAUDES), "glm")),
+    *(f"anthropic:{each}" for each in (*BINDING, "glm")),
+    *(f"anthropic:claude-{each}" for each in CLAUDES.split()),
     *(f"openai:{each}" for each in (*PROVIDERS["openai"].models, "o3")),
-    *(f"openai:gpt-{each}" for each in GPTS),
+    *(f"openai:gpt-{each}" for each in GPTS.split()),
 ]
 PICTURE = Image(media_type="image/png", blob="picture")
 FIELDS = {"word": {"type": "string", "maxLength": 9}, "kind": {"const": 1}}

@@ -155,7 +155,7 @@ def test_a_model_is_opened_once_and_tested_with_one_small_call(server, chat):
         ("import prompt_objects.core.providers", "pydantic httpx2 asyncio"),
         ("from prompt_objects.models.pool import ModelPool", "httpx2 pydantic_ai"),
         ("import prompt_objects.models.ollama", "pydantic_ai"),
-        ("import prompt_objects.models.hosted.anthropic", "openai google.genai"),
+        ("import prompt_objects.models.apis.model", "anthropic openai google.genai"),
     ],
 )
 @pytest.mark.process

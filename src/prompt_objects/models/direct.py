@@ -85,35 +85,35 @@ def _options_for(server: Endpoint) -> dict[str, Any]:
     return options
 
 
-async def lines(response: Response) -> AsyncIterator[bytes]:
-    """Far longer ones than aiohttp's own reader allows."""
+async def lines(response: Response) -> AsyncIterator[list[bytes]]:
+    """The new ones at each read. They may be far longer than aiohttp's own reader allows."""
     unfinished = bytearray()
     async for data in response.content.iter_any():
         *finished, rest = data.split(b"\n")
         if finished and unfinished:
             finished[0] = bytes(unfinished + finished[0])
             unfinished.clear()
-        for line in finished:
-            yield line.removesuffix(b"\r")
+        yield finished
         unfinished += rest
         _check_length(unfinished)
     if unfinished:
-        yield bytes(unfinished)
+        yield [bytes(unfinished)]
 
 
 async def event_data(response: Response) -> AsyncIterator[bytes]:
     """The data of each server-sent event. A body of plain JSON counts as one event, and the end."""
     data, is_plain = bytearray(), False
-    async for line in lines(response):
-        if line.startswith(b"data:"):
-            data += line[5:] + b"\n"
-        elif line.startswith(b"error:"):  # as older versions of llama.cpp send it
-            data += b'{"error":%b}' % line[6:]
-        elif is_plain := is_plain or (not data and line.startswith((b"{", b"["))):
-            data += line
-        elif data and not line:
-            yield bytes(data).strip()
-            data.clear()
+    async for arrived in lines(response):
+        for line in arrived:
+            if line.startswith(b"data:"):
+                data += line[5:] + b"\n"
+            elif data and not is_plain and line in (b"", b"\r"):
+                yield bytes(data).strip()
+                data.clear()
+            elif line.startswith(b"error:"):  # as older versions of llama.cpp send it
+                data += b'{"error":%b}' % line[6:]
+            elif is_plain := is_plain or (not data and line.startswith((b"{", b"["))):
+                data += line
         _check_length(data)
     # The last event may lack its blank line. Half an event is a stream that was cut.
     if is_plain or (last := bytes(data).strip()) == b"[DONE]" or is_json(last.decode("latin-1")):

@@ -142,15 +142,16 @@ class OllamaModel:
         chunks: list[Json] = []
         async with self._client.request(self._endpoint, "api/chat", body) as response:
             await _refuse_if_failed(self._endpoint, response)
-            async for line in lines(response):
-                chunks.append(chunk := json.loads(line.decode(errors="replace")))
-                if "error" in chunk:
-                    raise failures.stream_error(self._endpoint, chunk)
-                message = chunk["message"]
-                said = (message.get(key) or "" for key in ("content", "thinking", "tool_calls"))
-                request.meter.add(sum(len(str(each)) for each in said) or 1)
-                if text := message.get("content"):
-                    on_text(text)
+            async for arrived in lines(response):
+                for line in arrived:
+                    chunks.append(chunk := json.loads(line.decode(errors="replace")))
+                    if "error" in chunk:
+                        raise failures.stream_error(self._endpoint, chunk)
+                    message = chunk["message"]
+                    said = (message.get(key) or "" for key in ("content", "thinking", "tool_calls"))
+                    request.meter.add(sum(len(str(each)) for each in said) or 1)
+                    if text := message.get("content"):
+                        on_text(text)
         if not chunks or not (last := chunks[-1]).get("done"):
             raise failures.outage(self._endpoint, "the stream was cut")
         used = Tokens(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pydantic_core import from_json
 
@@ -16,6 +17,7 @@ from prompt_objects.models.schemas import portable_schema, renamed_properties
 _TOOL_NAME = re.compile("[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
 _CALL_ID = re.compile("[a-zA-Z0-9_-]{1,40}")
 _SURROGATE_ESCAPE = re.compile(r"\\ud[89a-f]", re.I)
+_RENAMED: WeakKeyDictionary[Tool, dict[str, str]] = WeakKeyDictionary()
 
 # Providers refuse an empty turn, and a thread may hold one.
 NOTHING = "(empty)"
@@ -72,15 +74,15 @@ def reply_parts(parts: Sequence[Part], tools: Sequence[Tool]) -> tuple[Part, ...
     """Each call once, with its tool's own names. Reasoning or white space alone is no reply."""
     if not any(isinstance(p, Call) or (isinstance(p, Text) and p.text.strip()) for p in parts):
         return ()
-    mended = list(_once_each(list(map(_mended, parts))))
-    if not any(isinstance(part, Call) for part in mended):
+    mended = list(map(_mended, parts))
+    if not (calls := sum(isinstance(part, Call) for part in mended)):
         return tuple(mended)
     by_name = {tool_name(tool.name): tool for tool in tools}
     return tuple(
         _with_own_names(part, tool)
         if isinstance(part, Call) and (tool := by_name.get(part.name))
         else part
-        for part in mended
+        for part in (_once_each(mended) if calls > 1 else mended)
     )
 
 
@@ -125,7 +127,11 @@ def _with_own_names(call: Call, tool: Tool) -> Call:
         return list(map(restored, value)) if isinstance(value, list) else value
 
     text = call.arguments
-    if names := renamed_properties(tool.parameters):
+    if (names := _RENAMED.get(tool)) is None:
+        names = _RENAMED[tool] = renamed_properties(tool.parameters)
+    if not names and call.name == tool.name:
+        return call
+    if names:
         with suppress(ValueError):
             text = json.dumps(restored(from_json(text)), ensure_ascii=False)
     return call.model_copy(update={"name": tool.name, "arguments": text})

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from prompt_objects.core.model import Tokens
@@ -10,6 +10,9 @@ from prompt_objects.core.model_settings import ProviderSettings
 from prompt_objects.core.network import THIS_MACHINE
 from prompt_objects.core.providers import PROVIDERS
 from prompt_objects.models.endpoint import Endpoint
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
 
 _NAMES_IN_THE_LIST = {"gemini": "google", "vertex": "google", "bedrock": "aws"}
 
@@ -31,12 +34,8 @@ def as_served(server: Endpoint, model: str, tokens: Tokens, terms: dict[str, Any
 
 
 def context_window(server: Endpoint, model: str) -> int | None:
-    from genai_prices.data_snapshot import get_snapshot
-
-    for provider, url in ((None, server.url), (server.provider, None)):
-        with suppress(LookupError):
-            return get_snapshot().find_provider_model(model, None, provider, url)[1].context_window
-    return None
+    listed = _listed(model, None, server.url) or _listed(model, server.provider, None)
+    return listed.context_window if listed else None
 
 
 def lacks_price(provider: str, model: str, url: str, settings: ProviderSettings | None) -> bool:
@@ -47,11 +46,9 @@ def lacks_price(provider: str, model: str, url: str, settings: ProviderSettings 
     if known and known.client == "hosted":
         # OpenRouter reports each call's cost. A test holds that every offered model has a price.
         is_priced = provider == "openrouter" or model in known.models
-        return not (
-            is_priced or _is_listed(model, _NAMES_IN_THE_LIST.get(provider, provider), None)
-        )
+        return not (is_priced or _listed(model, _NAMES_IN_THE_LIST.get(provider, provider), None))
     is_hosted = url.startswith("https:") and urlsplit(url).hostname not in THIS_MACHINE
-    return is_hosted and provider != "ollama" and not _is_listed(model, None, url)
+    return is_hosted and provider != "ollama" and not _listed(model, None, url)
 
 
 def unpriced_warning(model_id: str) -> str:
@@ -64,8 +61,13 @@ def unpriced_warning(model_id: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _is_listed(model: str, provider: str | None, url: str | None) -> bool:
-    return _cost(model, Tokens(input=1, output=1), provider, url) is not None
+def _listed(model: str, provider: str | None, url: str | None) -> "ModelInfo | None":
+    """The package remembers no misses, and looking for a model that it lacks takes 3 ms."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    with suppress(LookupError):
+        return get_snapshot().find_provider_model(model, None, provider, url)[1]
+    return None
 
 
 def _cost(
@@ -77,6 +79,8 @@ def _cost(
 ) -> float | None:
     from genai_prices import Usage, calc_price
 
+    if not _listed(model, provider, url):
+        return None
     usage = Usage(
         input_tokens=tokens.input,
         output_tokens=tokens.output,

@@ -1,7 +1,7 @@
 """One attempt at a reply from any model that pydantic-ai has."""
 
 import warnings
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
@@ -58,17 +58,18 @@ class HostedModel:
         self._model, self._endpoint, self._traits = model, endpoint, traits
         self._history = EncodedHistory(traits.history_field) if traits.history_field else None
         self._tools: WeakKeyDictionary[Tool, ToolDefinition] = WeakKeyDictionary()
+        self._unpriced: set[str | None] = set()
         self._profile = _profile_of(model)
         self.id = endpoint.id
         self.context_window = model.context_window
         warn_if_retiring(self.id, self._profile)
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        splice = Splice(self._history, request.turns) if self._history else None
+        splice = Splice(self._history, request) if self._history else None
         messages = list(self._encoder(request).messages((splice or request).turns))
         token = rewrite_body.set(splice.rewrite if splice else None)
         try:
-            response = await self._ask(messages, request, on_text)
+            response = await self._ask(messages, (splice or request).tools, request, on_text)
         except ModelError:
             raise
         except Exception as error:  # The SDKs raise all sorts at a server that answers nonsense.
@@ -91,11 +92,15 @@ class HostedModel:
             await self._traits.close()
 
     async def _ask(
-        self, messages: list[ai.ModelMessage], request: ModelRequest, on_text: Callable[[str], None]
+        self,
+        messages: list[ai.ModelMessage],
+        tools: Sequence[Tool],
+        request: ModelRequest,
+        on_text: Callable[[str], None],
     ) -> ai.ModelResponse:
         options: dict[str, Any] = {
             "model_settings": self._settings(request),
-            "model_request_parameters": self._parameters(request),
+            "model_request_parameters": self._parameters(request, tools),
             "instrument": False,
         }
         if not _streams(self._model):
@@ -138,9 +143,9 @@ class HostedModel:
             taken["thinking"] = False if effort == "none" else effort
         return cast(LibrarySettings, taken)
 
-    def _parameters(self, request: ModelRequest) -> ModelRequestParameters:
+    def _parameters(self, request: ModelRequest, offered: Sequence[Tool]) -> ModelRequestParameters:
         system = [ai.InstructionPart(storable(request.system))] if request.system.strip() else []
-        tools = [self._definition(tool) for tool in request.tools]
+        tools = [self._definition(tool) for tool in offered]
         if not tools and self._traits.needs_a_tool and ResultsTurn in map(type, request.turns):
             tools = [_NO_TOOL]
         with_tools = self._traits.schema_with_tools
@@ -184,9 +189,21 @@ class HostedModel:
             output=usage.output_tokens,
             cache_read=usage.cache_read_tokens,
             cache_write=usage.cache_write_tokens,
-            cost_usd=_cost(response),
+            cost_usd=self._cost(response),
         )
         return self._endpoint.priced(tokens)
+
+    def _cost(self, response: ai.ModelResponse) -> float | None:
+        if (reported := (response.provider_details or {}).get("cost")) is not None:
+            return float(reported)
+        if response.model_name not in self._unpriced:
+            try:
+                return float(response.cost().total_price)
+            except LookupError:  # It has been through the whole list, which takes 3 ms.
+                self._unpriced.add(response.model_name)
+            except ValueError:
+                pass
+        return None
 
 
 def _profile_of(model: Model) -> dict[str, Any]:
@@ -198,14 +215,6 @@ def _profile_of(model: Model) -> dict[str, Any]:
 def _streams(model: Model) -> bool:
     has_method = type(model).request_stream is not Model.request_stream
     return has_method and getattr(model, "stream_function", True) is not None
-
-
-def _cost(response: ai.ModelResponse) -> float | None:
-    if (reported := (response.provider_details or {}).get("cost")) is not None:
-        return float(reported)
-    with suppress(LookupError, ValueError):
-        return float(response.cost().total_price)
-    return None
 
 
 def _news(event: ai.ModelResponseStreamEvent) -> tuple[str, int]:
