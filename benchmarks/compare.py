@@ -1,6 +1,6 @@
 """Our overhead beside that of three peers and a bare HTTP client, on one scripted model server.
 
-    python benchmarks/compare.py [CONTENDER ...]
+    python benchmarks/compare.py [CONTENDER or PROVIDER ...]
 
 The peers are installed once, into .tools/peers.
 """
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 import venv
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -22,7 +23,7 @@ from prompt_objects.testing import ScriptedModel, calls, says
 HERE = Path(__file__).parent
 sys.path.append(str(HERE / "contenders"))
 from ours import fill  # noqa: E402
-from trial import CHUNKS, LENGTHS, STEPS, TEXT  # noqa: E402
+from trial import CHUNKS, REPEATS, STEPS, TEXT  # noqa: E402
 
 CONTENDERS = {
     "ours": "Prompt Objects",
@@ -30,6 +31,25 @@ CONTENDERS = {
     "pydantic_agent": "Pydantic AI",
     "langgraph_agent": "LangGraph",
     "bare_http": "Bare HTTP client",
+}
+CHAT = "compatible"
+# The model that each provider is asked for, and the contenders beside ours that speak its protocol.
+# The Agents SDK has no client of its own for Anthropic.
+PROVIDERS = {
+    CHAT: ("scripted", "agents_sdk", "pydantic_agent", "langgraph_agent", "bare_http"),
+    "anthropic": ("claude-haiku-5-5", "pydantic_agent", "langgraph_agent"),
+    "openai": ("gpt-6-luna", "agents_sdk", "pydantic_agent", "langgraph_agent"),
+    "ollama": ("scripted",),
+    "openrouter": ("any/model",),
+    "gemini": ("gemini-3.8-flash",),
+}
+# The most that a figure may be, as a share of the best peer's, where that is not a half.
+TARGETS = {(CHAT, "0/1"): 1 / 3, (CHAT, "2000/1"): 0.1, (CHAT, "2000/200"): 0.1}
+THREADS = {
+    f"{length}/{chunks}": f"{f'{length:,} messages' if length else 'new thread'}, "
+    f"{chunks} chunk{'s' * (chunks > 1)}"
+    for chunks in CHUNKS
+    for length in REPEATS
 }
 PEERS = HERE.parent / ".tools" / "peers"
 
@@ -54,18 +74,21 @@ def output(*command):
 
 def seconds(*command):
     times = []
-    for _ in range(6):
+    for _ in range(4):
         started = time.perf_counter()
         output(*command)
         times.append(time.perf_counter() - started)
     return median(times[1:])
 
 
-def measure(name, folder):
+def measure(provider, name, folder):
+    print(f"Measuring {CONTENDERS[name]} on {provider}", file=sys.stderr)
+    os.environ["PROMPT_OBJECTS_MODEL"] = f"{provider}:{PROVIDERS[provider][0]}"
     python = sys.executable if name == "ours" else PEERS / "bin" / "python"
     script = [python, HERE / "contenders" / f"{name}.py"]
-    figures = json.loads(output(*script, "steps"))
-    figures["rate"] = json.loads(output(*script, "throughput"))
+    if provider != CHAT:
+        return json.loads(output(*script, "short"))
+    figures = json.loads(output(*script, "full"))
     if name != "ours":
         return figures | {"start": seconds(*script, "once")}
     message = [*COMMAND, "message", fill(folder), "clerk", "1", "--new-thread"]
@@ -74,24 +97,56 @@ def measure(name, folder):
         return figures | {"start beside a server": seconds(*message)}
 
 
-def print_table(results):
-    rows = {
-        f"CPU ms a step, {f'{length:,} messages' if length else 'new thread'}, "
-        f"{chunks} chunk{'s' * (chunks > 1)}": (f"{length}/{chunks}", ".1f")
-        for chunks in CHUNKS
-        for length in LENGTHS
+def print_table(head, rows):
+    if rows:
+        lines = (f"| {' | '.join(row)} |" for row in rows)
+        print(f"| {' | '.join(head)} |", "|---" * len(head) + "|", *lines, "", sep="\n")
+
+
+def cells(results, names, key):
+    form = ".2f" if key.startswith("start") else ".1f"
+    found = (results.get(name, {}).get(key) for name in names)
+    return ["" if each is None else format(each, form) for each in found]
+
+
+def print_figures(results, names):
+    labels = {key: f"CPU ms a step, {thread}" for key, thread in THREADS.items()} | {
+        "rate": "Runs a second, 100 at once",
+        "start": "Seconds from start to answer",
+        "start beside a server": "The same, beside a server",
     }
-    rows["Runs a second, 100 at once"] = "rate", ".1f"
-    rows["Seconds from start to answer"] = "start", ".2f"
-    rows["The same, beside a server"] = "start beside a server", ".2f"
-    print("| |", " | ".join(results), "|")
-    print("|---" * (len(results) + 1) + "|")
-    for label, (key, form) in rows.items():
-        cells = (format(each[key], form) if key in each else "" for each in results.values())
-        print(f"| {label} |", " | ".join(cells), "|")
+    if CHAT in results:
+        rows = [[label, *cells(results[CHAT], names, key)] for key, label in labels.items()]
+        print_table(["", *map(CONTENDERS.get, names)], rows)
+    names = [name for name in names if name != "bare_http"]
+    rows = [
+        [f"`{provider}`, {thread}", *cells(figures, names, key)]
+        for provider, figures in results.items()
+        for key, thread in THREADS.items()
+        if provider != CHAT and any(key in each for each in figures.values())
+    ]
+    print_table(["CPU ms a step", *map(CONTENDERS.get, names)], rows)
 
 
-def main(names):
+def targets(results):
+    for provider, figures in results.items():
+        peers = [each for name, each in figures.items() if name not in ("ours", "bare_http")]
+        for key, ours in figures.get("ours", {}).items() if peers else ():
+            theirs = [each.get(key) for each in peers]
+            if key in THREADS:
+                what, most = f"CPU, `{provider}`, {THREADS[key]}", TARGETS.get((provider, key), 0.5)
+                yield what, most, ours / min(theirs)
+            elif key == "rate":
+                yield "Time for 100 runs at once", 0.5, max(theirs) / ours
+            elif key == "start":
+                yield "Time from start to answer", 1, ours / min(theirs)
+
+
+def main(asked):
+    """If no contender is named, all are measured, and so for the providers."""
+    names, providers = (
+        [n for n in each if n in asked] or [*each] for each in (CONTENDERS, PROVIDERS)
+    )
     if names != ["ours"]:
         install_peers()
     with ScriptedModel(record=False) as model, TemporaryDirectory() as folder:
@@ -100,9 +155,17 @@ def main(names):
         os.environ.update(
             model.environ(), PROMPT_OBJECTS_HOME=f"{folder}/home", PYDANTIC_AI_NO_VERSION_CHECK="1"
         )
-        results = {CONTENDERS[name]: measure(name, Path(folder, "bench")) for name in names}
-    print_table(results)
+        results = {provider: {} for provider in providers}
+        for provider, name in product(providers, names):
+            if name in ("ours", *PROVIDERS[provider]):
+                results[provider][name] = measure(provider, name, Path(folder, "bench"))
+    print_figures(results, names)
+    rows = [
+        [what, f"{most:.2f}", f"{share:.2f}", "Met" if share <= most else "**Missed**"]
+        for what, most, share in targets(results)
+    ]
+    print_table(["As a share of the best peer's", "Target", "Measured", ""], rows)
 
 
 if __name__ == "__main__":
-    main(chosen(CONTENDERS))
+    main(chosen([*CONTENDERS, *PROVIDERS]))

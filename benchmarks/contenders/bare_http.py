@@ -42,9 +42,12 @@ async def contender(_folder):
             result = await look_up(**json.loads(call["function"]["arguments"]))
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
+    async def join(thread, others):
+        threads[thread] += [message for each in others for message in threads.pop(each)[1:]]
+
     headers = {"authorization": f"Bearer {KEY}"}
     async with httpx2.AsyncClient(base_url=URL, headers=headers, timeout=120) as client:
-        yield send
+        yield send, join
 
 
 main(contender)

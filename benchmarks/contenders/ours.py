@@ -35,7 +35,7 @@ async def contender(folder):
         return (await env.send("clerk", message, source=thread)).response
 
     async with Environment(fill(folder)) as env:
-        yield send
+        yield send, None
 
 
 if __name__ == "__main__":

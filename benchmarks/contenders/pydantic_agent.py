@@ -3,15 +3,20 @@
 from contextlib import asynccontextmanager
 
 from pydantic_ai import Agent
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
-from trial import KEY, MODEL, SYSTEM, URL, look_up, main
+from trial import KEY, MODEL, PROVIDER, SYSTEM, URL, look_up, main
+
+
+def model():
+    if PROVIDER == "compatible":
+        return OpenAIChatModel(MODEL, provider=OpenAIProvider(base_url=URL, api_key=KEY))
+    return OpenAIResponsesModel(MODEL) if PROVIDER == "openai" else f"anthropic:{MODEL}"
 
 
 @asynccontextmanager
 async def contender(_folder):
-    model = OpenAIChatModel(MODEL, provider=OpenAIProvider(base_url=URL, api_key=KEY))
-    agent, threads = Agent(model, instructions=SYSTEM, tools=[look_up]), {}
+    agent, threads = Agent(model(), instructions=SYSTEM, tools=[look_up]), {}
 
     async def send(thread, message):
         async with agent.run_stream_events(message, message_history=threads.get(thread)) as events:
@@ -20,7 +25,10 @@ async def contender(_folder):
         threads[thread] = last.result.all_messages()
         return last.result.output
 
-    yield send
+    async def join(thread, others):
+        threads[thread] += [message for each in others for message in threads.pop(each)]
+
+    yield send, join
 
 
 main(contender)

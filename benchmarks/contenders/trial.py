@@ -1,7 +1,9 @@
 """The trials that every contender takes, in a process of its own. Prints its figures as JSON.
 
-A contender is an async context manager that takes a folder and gives `send(thread, message)`. That
-reads the reply as a stream, runs `look_up` when it is called, and returns the answer.
+A contender is an async context manager that takes a folder and gives two functions.
+`send(thread, message)` reads the reply as a stream, runs `look_up` when it is called, and returns
+the answer. `join(thread, others)` adds the messages of other threads to one, which spares minutes
+of growing it. Where that is None, the thread is grown by real runs.
 """
 
 import asyncio
@@ -15,10 +17,13 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 URL, KEY = os.getenv("PROMPT_OBJECTS_BASE_URL"), os.getenv("PROMPT_OBJECTS_API_KEY")
-MODEL, SYSTEM = "scripted", "You are a clerk."
+PROVIDER, _, MODEL = os.getenv("PROMPT_OBJECTS_MODEL", "compatible:scripted").partition(":")
+SYSTEM = "You are a clerk."
 TEXT = "So far, all is well. " * 20
 STEPS, MESSAGES_A_RUN = 5, 10
-LENGTHS, CHUNKS, REPEATS = (0, 200, 2000), (1, 200), 5
+CHUNKS = (1, 200)
+REPEATS = {0: 10, 200: 5, 2000: 3}
+"""The runs that are measured for each number of chunks, by the length of the thread."""
 AT_ONCE = 100
 
 
@@ -32,38 +37,61 @@ async def run(send, thread=None, chunks=1):
     assert (await send(thread or uuid4().hex, str(chunks))).strip() == TEXT.strip()
 
 
-async def steps(send):
-    """CPU milliseconds a step, by the length of the thread and the chunks in a reply."""
-    await run(send)
-    figures, messages = {}, 0
-    for length in LENGTHS:
+class Trials:
+    def __init__(self, send, join):
+        self.send, self.join = send, join
+        self.messages = 0
+        """In the long thread."""
+        self.short_threads = []
+
+    async def once(self):
+        await run(self.send)
+
+    async def short(self):
+        for _ in range(3):
+            await self.once()
+        return await self.steps(0) | await self.steps(200)
+
+    async def full(self):
+        return await self.short() | {"rate": await self.throughput()} | await self.steps(2000)
+
+    async def steps(self, length):
+        """CPU milliseconds a step on a thread of this length, by the chunks in a reply."""
         # The measured runs add to the thread, so they start short of the length and end past it.
-        while messages < length - REPEATS * MESSAGES_A_RUN:
-            await run(send, "long")
-            messages += MESSAGES_A_RUN
+        await self.grow(length - REPEATS[length] * MESSAGES_A_RUN)
         times = {chunks: [] for chunks in CHUNKS}
-        for chunks in CHUNKS * REPEATS:
+        for chunks in CHUNKS * REPEATS[length]:
             started = time.process_time()
-            await run(send, "long" if length else None, chunks)
+            await run(self.send, "long" if length else None, chunks)
             times[chunks].append((time.process_time() - started) * 1000 / STEPS)
-            messages += MESSAGES_A_RUN if length else 0
-        figures |= {f"{length}/{chunks}": median(each) for chunks, each in times.items()}
-    return figures
+            self.messages += MESSAGES_A_RUN if length else 0
+        return {f"{length}/{chunks}": median(each) for chunks, each in times.items()}
 
+    async def grow(self, length):
+        if self.join and self.short_threads:
+            # The last run is a real one, so that whatever is cached for a thread is there.
+            others = self.short_threads[: (length - self.messages) // MESSAGES_A_RUN - 1]
+            await self.join("long", others)
+            self.messages += len(others) * MESSAGES_A_RUN
+        while self.messages < length:
+            await run(self.send, "long")
+            self.messages += MESSAGES_A_RUN
 
-async def throughput(send):
-    rates = []
-    for _ in range(4):
-        started = time.perf_counter()
-        await asyncio.gather(*(run(send) for _ in range(AT_ONCE)))
-        rates.append(AT_ONCE / (time.perf_counter() - started))
-    return median(rates[1:])
+    async def throughput(self):
+        """Runs a second. The first round opens the connections, and does not count."""
+        rates = []
+        for _ in range(3):
+            threads, started = [uuid4().hex for _ in range(AT_ONCE)], time.perf_counter()
+            await asyncio.gather(*(run(self.send, each) for each in threads))
+            rates.append(AT_ONCE / (time.perf_counter() - started))
+            self.short_threads += threads
+        return median(rates[1:])
 
 
 def main(contender):
     async def take(trial):
         with TemporaryDirectory() as folder:
-            async with contender(Path(folder)) as send:
-                print(json.dumps(await trial(send)))
+            async with contender(Path(folder)) as functions:
+                print(json.dumps(await getattr(Trials(*functions), trial)()))
 
-    asyncio.run(take({"steps": steps, "throughput": throughput, "once": run}[sys.argv[1]]))
+    asyncio.run(take(sys.argv[1]))
