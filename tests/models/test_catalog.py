@@ -2,14 +2,19 @@
 
 import subprocess
 import sys
+from contextlib import suppress
+from itertools import product
 
 import pytest
+from genai_prices import Usage, calc_price
+from genai_prices.data_snapshot import get_snapshot
 from support.chat import chatting
 
 from prompt_objects.core.errors import InvalidInput
-from prompt_objects.core.model import ModelError
+from prompt_objects.core.model import ModelError, Tokens
 from prompt_objects.core.providers import PROVIDER_NAMES, PROVIDERS, parse_model
 from prompt_objects.environment.formats.agent_files import MODELS
+from prompt_objects.models import prices
 from prompt_objects.models.endpoint import Endpoint, base_url
 from prompt_objects.models.failures import refusal
 from prompt_objects.testing import says
@@ -197,3 +202,16 @@ def test_a_provider_is_asked_for_its_models(server, chat, provider):
     chat.variables[PROVIDERS[provider].key_variable] = "a-wrong-key"
     with pytest.raises(ModelError, match="refused access"):
         chat.run(chat.models.served(provider))
+
+
+@pytest.mark.sweep
+def test_our_sum_of_a_price_equals_the_packages_own():
+    sizes = [(1000, 0, 0), (1000, 600, 70), (300_000, 200_000, 5000)]
+    for known in get_snapshot().providers:
+        for model, (read, cached, written) in product(known.models, sizes):
+            tokens = Tokens(input=read, output=50, cache_read=cached, cache_write=written)
+            usage = Usage(**{f"{name}_tokens": n for name, n in tokens if n is not None})
+            with suppress(LookupError):  # A few go only by other names than their id.
+                theirs = calc_price(usage, model.id, provider_id=known.id).total_price
+                ours = prices.at_provider(known.id, model.id, tokens)
+                assert ours == pytest.approx(float(theirs)), (known.id, model.id)

@@ -4,7 +4,6 @@ These are mostly on the user's own network and quick to answer, so a client's ov
 hosted providers' libraries take seconds to import, and triple the CPU of a step.
 """
 
-import json
 import logging
 from collections.abc import Callable
 
@@ -15,6 +14,7 @@ from prompt_objects.models.chat_request import ChatRequests
 from prompt_objects.models.direct import DirectClient, Response, event_data, explained
 from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.llama_cpp import ServedModel, served_model
+from prompt_objects.models.wire import parsed
 
 _log = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ class ChatModel:
             is_done = is_done or data == b"[DONE]"
             if data in (b"", b"[DONE]"):
                 continue
-            reply.add(chunk := json.loads(data.decode(errors="replace")))
+            reply.add(chunk := parsed(data))
             for each in (chunk, *(chunk.get("choices") or ())):
                 if each.get("error") or each.get("object") == "error":
                     raise failures.stream_error(self._endpoint, each)

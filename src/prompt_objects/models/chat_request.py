@@ -1,6 +1,7 @@
 """Turns, tools and settings as the body of a Chat Completions request."""
 
 import base64
+import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -108,7 +109,7 @@ class ChatRequests:
         return self._taken(message)
 
     def _call(self, call: Call, is_own: bool) -> Json:
-        arguments = json_items([portable.arguments(call)]).decode()
+        arguments = json.dumps(portable.arguments(call), ensure_ascii=False)
         function = {"name": portable.tool_name(call.name), "arguments": arguments}
         written = {"id": portable.call_id(call.id), "type": "function", "function": function}
         return written | self._taken(call.echo or {}) if is_own else written

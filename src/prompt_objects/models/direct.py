@@ -39,17 +39,18 @@ class DirectClient:
             timeout=aiohttp.ClientTimeout(connect=min(silence, CONNECT_SECONDS), sock_read=silence),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
-        self._options: dict[Endpoint, dict[str, Any]] = {}
+        self._options: dict[tuple[Endpoint, str], dict[str, Any]] = {}
 
     @asynccontextmanager
     async def request(
         self, server: Endpoint, path: str, body: bytes | None = None
     ) -> AsyncIterator[Response]:
         """A POST of this JSON or, with none, a GET."""
-        if server not in self._options:
-            self._options[server] = _options_for(server)
-        method, url = "GET" if body is None else "POST", server.route(path)
-        send = partial(self._session.request, method, url, data=body, **self._options[server])
+        if not (options := self._options.get((server, path))):
+            options = self._options[server, path] = _options_for(server, path)
+        send = partial(
+            self._session.request, "GET" if body is None else "POST", data=body, **options
+        )
         try:
             response = await send()
         except _CLOSED_BEFORE_ANSWERING:
@@ -71,14 +72,14 @@ def explained(server: Endpoint) -> Iterator[None]:
         raise failures.unreadable(server, error) from error
 
 
-def _options_for(server: Endpoint) -> dict[str, Any]:
-    url, headers = URL(server.url), {"content-type": "application/json"}
+def _options_for(server: Endpoint, path: str) -> dict[str, Any]:
+    url, headers = URL(server.route(path)), {"content-type": "application/json"}
     if server.key and not url.user:
         headers["authorization"] = f"Bearer {server.key}"
     headers.update(server.headers)
     # A hosted provider's gateway may redirect, as the SDKs allow. aiohttp keeps the key at home.
     follows = server.known.client == "hosted" and bool(server.key)
-    options: dict[str, Any] = {"headers": headers, "allow_redirects": follows}
+    options: dict[str, Any] = {"url": url, "headers": headers, "allow_redirects": follows}
     options["proxy"] = proxy_for(server.url)
     if url.scheme == "https":
         options["ssl"] = tls_context()

@@ -36,7 +36,7 @@ from prompt_objects.models import failures, portable
 from prompt_objects.models.direct import DirectClient, Response, explained, lines
 from prompt_objects.models.endpoint import CONNECT_SECONDS, Endpoint
 from prompt_objects.models.schemas import portable_schema
-from prompt_objects.models.wire import EncodedItems, Json, function_tool, json_items
+from prompt_objects.models.wire import EncodedItems, Json, function_tool, json_items, parsed
 
 _FIRST_CONTEXT = 4096
 _ASSUMED_WINDOW = 131_072
@@ -144,7 +144,7 @@ class OllamaModel:
             await _refuse_if_failed(self._endpoint, response)
             async for arrived in lines(response):
                 for line in arrived:
-                    chunks.append(chunk := json.loads(line.decode(errors="replace")))
+                    chunks.append(chunk := parsed(line))
                     if "error" in chunk:
                         raise failures.stream_error(self._endpoint, chunk)
                     message = chunk["message"]

@@ -88,6 +88,9 @@ def reply_parts(parts: Sequence[Part], tools: Sequence[Tool]) -> tuple[Part, ...
 
 def _mended(part: Part) -> Part:
     """A character may be split between two chunks. Half a character is replaced."""
+    with suppress(ValueError):  # Only text with half a character cannot be written as JSON.
+        if not _SURROGATE_ESCAPE.search(part.model_dump_json()):
+            return part
     changes: dict[str, Any] = {}
     if isinstance(part, Call):
         text = part.arguments

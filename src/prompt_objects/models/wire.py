@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, Literal, TypeVar
 from weakref import WeakKeyDictionary
 
+from pydantic_core import from_json, to_json
+
 from prompt_objects.core.conversation import Turn
 from prompt_objects.core.model import Tool
 from prompt_objects.core.text import storable
@@ -32,7 +34,17 @@ class EncodedItems(Generic[T]):
 
 def json_items(values: list[Json]) -> bytes:
     """An array without its brackets, so that cached stretches can be joined."""
-    return storable(json.dumps(values, ensure_ascii=False))[1:-1].encode()
+    try:
+        return to_json(values)[1:-1]
+    except ValueError:  # Half a character, or very deep nesting.
+        return storable(json.dumps(values, ensure_ascii=False))[1:-1].encode()
+
+
+def parsed(data: bytes) -> Any:
+    try:
+        return from_json(data)
+    except ValueError:  # The slower parser takes half a character, which a chunk may end in.
+        return json.loads(data.decode(errors="replace"))
 
 
 def request_body(options: Json, tools: list[bytes], field: str, history: list[bytes]) -> bytes:

@@ -16,6 +16,7 @@ from prompt_objects.models.apis.responses_request import ResponsesRequests
 from prompt_objects.models.direct import DirectClient, event_data, explained
 from prompt_objects.models.endpoint import Endpoint
 from prompt_objects.models.hosted.settings import profile_of, strict_schema, warn_if_retiring
+from prompt_objects.models.wire import parsed
 
 _APIS: dict[str, tuple[type[Requests], type[Reply]]] = {
     "anthropic": (AnthropicRequests, AnthropicReply),
@@ -63,11 +64,12 @@ class ApiModel:
         server, has_events = self._endpoint, False
         async with self._client.request(server, self._requests.path, body) as response:
             if response.status >= 300:
-                text, wait = await response.text(errors="replace"), "retry-after"
-                raise failures.refusal(server, response.status, text, response.headers.get(wait))
+                text = await response.text(errors="replace")
+                wait = response.headers.get("retry-after")
+                raise failures.refusal(server, response.status, text, wait)
             async for data in event_data(response):
                 if data not in (b"", b"[DONE]"):
-                    reply.add(json.loads(data.decode(errors="replace")))
+                    reply.add(parsed(data))
                     has_events = True
         if not has_events:
             raise failures.unreadable(server, f"no events, as {response.content_type}")
