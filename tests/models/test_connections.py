@@ -1,4 +1,4 @@
-"""How `compatible` and `ollama` reach a server, and read what it streams."""
+"""How we reach a server without an SDK, and read what it streams."""
 
 import json
 import ssl
@@ -144,3 +144,19 @@ def test_a_connection_that_closes_as_it_is_used_again_costs_no_attempt(server, c
     hang_ups.append(True)
     assert chat.say("Two").parts
     assert not hang_ups
+
+
+@pytest.mark.parametrize("provider", ["anthropic"])
+def test_a_hosted_providers_gateway_may_redirect(server, chat, monkeypatch):
+    server.script(says("Here."))
+    route = server._route
+
+    async def moved(exchange):
+        if exchange.path.startswith("/old"):
+            exchange.send_json(308, {}, {"location": exchange.path.replace("/old", "/anthropic")})
+        else:
+            await route(exchange)
+
+    monkeypatch.setattr(server, "_route", moved)
+    chat.variables["ANTHROPIC_BASE_URL"] = f"{server.url}/old"
+    assert chat.say("Hi").parts[0].text == "Here."

@@ -106,7 +106,9 @@ def test_each_servers_words_for_an_overflow_are_known(server, chat, words):
     assert chat.failure().code == "overflow"
 
 
-@pytest.mark.parametrize("provider", ["openai", "azure", "compatible", "groq", "deepseek"])
+@pytest.mark.parametrize(
+    "provider", ["openai", "azure", "anthropic", "compatible", "groq", "deepseek"]
+)
 @pytest.mark.parametrize(
     ("status", "code", "expected"),
     [

@@ -130,8 +130,9 @@ def _with_own_names(call: Call, tool: Tool) -> Call:
         return list(map(restored, value)) if isinstance(value, list) else value
 
     text = call.arguments
-    if (names := _RENAMED.get(tool)) is None:
-        names = _RENAMED[tool] = renamed_properties(tool.parameters)
+    if tool not in _RENAMED:
+        _RENAMED[tool] = renamed_properties(tool.parameters)
+    names = _RENAMED[tool]
     if not names and call.name == tool.name:
         return call
     if names:
