@@ -93,7 +93,10 @@ async def test_a_tool_is_called_without_loading(project, model):
         told = await result_of(env, model, calls("modify_prompt", text="Be brief."))
         assert "Wrong arguments" in told and '"enum":["append",' in told
         assert "Give up to 50" in await result_of(env, model, calls("load_tools"))
-    assert all(seen.tools == FIRST for seen in model.requests)
+        assert "There is no tool" in await result_of(env, model, calls("load_tools", names=[""]))
+        assert all(seen.tools == FIRST for seen in model.requests)
+        for words, name in (("draw a chart", "render_artifact"), ("web", "add_capability")):
+            assert name in await result_of(env, model, calls("load_tools", search=words))
 
 
 async def test_the_tools_of_large_servers_are_named_and_found(project, model):
@@ -111,6 +114,7 @@ async def test_the_tools_of_large_servers_are_named_and_found(project, model):
         told = await result_of(env, model, calls("load_tools", names=["hub", "huge__get_tag"]))
         assert "hub is a server" in told and "may not use" in told
         assert '"required":["owner","repo"]' in await result_of(env, model, calls("hub__get_gist"))
+        assert "How to call hub__get_gist" in await result_of(env, model, calls("get_gist"))
 
         late = "get_runner.v4"
         assert (

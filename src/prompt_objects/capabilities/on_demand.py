@@ -23,7 +23,8 @@ _WEIGHT_OF_NAME = 3
 
 # A model loads only what it can guess the use of, so each group says what it is for.
 _PURPOSES = {
-    "Gain tools (files, web, shell), make objects or code": r".*_(capabilit\w+|primitive)",
+    "Gain tools for files, web or shell": "(add|list)_capabilit.*",
+    "Make objects or code": ".*_(capability|primitive)",
     "Lasting instructions": "modify_prompt",
     "Draw a page or chart": "render_artifact",
     "Other": ".*",
@@ -49,14 +50,15 @@ class Offer:
         """The deferred tools that a name means. The listing leaves out a server's prefix."""
         if name in self.deferred:
             return [name]
-        return [each for each in self.deferred if each.partition("__")[2] == name]
+        return [each for each in self.deferred if name and each.partition("__")[2] == name]
 
     def search(self, words: str) -> list[str]:
         """The best first. A word counts more in a name, and more the fewer tools have it."""
         wanted = set(_terms(words))
         hits: dict[str, dict[str, int]] = {}
         for name, tool in self.deferred.items():
-            hits[name] = dict.fromkeys(wanted.intersection(_terms(tool.description)), 1)
+            about = f"{'' if '__' in name else _purpose_of(name)} {tool.description}"
+            hits[name] = dict.fromkeys(wanted.intersection(_terms(about)), 1)
             hits[name] |= dict.fromkeys(wanted.intersection(_terms(name)), _WEIGHT_OF_NAME)
         counts = Counter(term for found in hits.values() for term in found)
         rarity = {term: math.log(1 + len(hits) / count) for term, count in counts.items()}
@@ -120,10 +122,13 @@ def _is_wanted(tool: Tool, wanted: Collection[str]) -> bool:
 
 
 def _by_purpose(names: Sequence[str]) -> Iterable[str]:
-    for purpose, pattern in _PURPOSES.items():
-        if group := [each for each in names if re.fullmatch(pattern, each)]:
+    for purpose in _PURPOSES:
+        if group := [each for each in names if _purpose_of(each) == purpose]:
             yield f"{purpose}: {', '.join(group)}"
-            names = [each for each in names if each not in group]
+
+
+def _purpose_of(name: str) -> str:
+    return next(purpose for purpose, names in _PURPOSES.items() if re.fullmatch(names, name))
 
 
 def _line(server: str, tools: Sequence[Tool], room: int) -> str:

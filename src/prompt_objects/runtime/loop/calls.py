@@ -24,7 +24,7 @@ from prompt_objects.capabilities.policy import (
 from prompt_objects.capabilities.protocols import Capability
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Change, Outcome, Result, Wait
-from prompt_objects.core.errors import InvalidInput, Unreachable, explain
+from prompt_objects.core.errors import InvalidInput, NotFound, Unreachable, explain
 from prompt_objects.core.guests import is_for_guests
 from prompt_objects.core.marks import UNMARKED
 from prompt_objects.core.text import MAX_NESTING, nests_deeper, verbatim
@@ -89,7 +89,7 @@ async def _make(execution: Execution, call_id: str, name: str, arguments: str) -
         # Even sys.exit() in a primitive is only a failed call.
         outcome = Result.error(explain(error))
         if not call and not state.started:
-            if isinstance(error, InvalidInput) and "/" not in call_id:
+            if isinstance(error, InvalidInput | NotFound) and "/" not in call_id:
                 outcome = await with_usage(execution, name, outcome)
             return await finish(outcome, "invalid")
     if isinstance(outcome, Result):

@@ -76,11 +76,13 @@ def _held_under(execution: Execution, offer: Offer, name: str, notes: list[str])
 
 
 async def with_usage(execution: Execution, name: str, failure: Result) -> Result:
-    """A model that calls a tool without loading it has had to guess the arguments."""
-    registry = execution.host.registry()
-    if registry.kind(name) not in ("universal", "mcp") or name in execution.thread.loaded_tools:
+    """A model that calls a tool without loading it has had to guess its arguments or full name."""
+    kind = execution.host.registry().kind(name)
+    if kind not in ("universal", "mcp", None) or name in execution.thread.loaded_tools:
         return failure
     with suppress(PromptObjectsError):  # The failure may be that its file no longer loads.
-        if tool := (await offer_for(execution)).deferred.get(name):
-            return replace(failure, text=f"{failure.text}\n\n{clip(usage(tool), _LONGEST_USAGE)}")
+        offer = await offer_for(execution)
+        if meant := offer.named(name):
+            shown = clip(usage(offer.deferred[meant[0]]), _LONGEST_USAGE)
+            return replace(failure, text=f"{failure.text}\n\nHow to call {shown}")
     return failure
