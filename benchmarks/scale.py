@@ -1,14 +1,21 @@
-"""Memory, and how cost grows with what is stored.
+"""A server's start and memory, and how cost grows with what is stored.
 
-python benchmarks/scale.py [memory] [tenfold] [million_events] [soak]
+python benchmarks/scale.py [start] [memory] [tenfold] [million_events] [soak]
 """
 
+import os
+import subprocess
 import time
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 from uuid import uuid4
 
+import httpx2
+import psutil
 from common import (
     environment,
     host_of,
@@ -31,6 +38,46 @@ MODELS = (
     "openrouter:any/model",
 )
 ONE_CALL = ("--call", "think", "--arguments", '{"thought": "One more look."}')
+REPOSITORY = Path(__file__).parents[1]
+EARLIER_VERSION, EARLIER_COMMIT = "0.8.0", "f97bc73"
+STARTS = 9
+
+
+def _one_start(source, root, client):
+    """Seconds until the web page's first request is answered, CPU seconds by then, and MB."""
+    with patch.dict(os.environ, PYTHONPATH=str(source), PYTHONDONTWRITEBYTECODE=""):
+        started = time.perf_counter()
+        with serving(root) as server:
+            client.get(f"{server.url}/api/state").raise_for_status()
+            took, cpu = time.perf_counter() - started, psutil.Process(server.pid).cpu_times()
+            return took, cpu.user + cpu.system, megabytes(server)
+
+
+async def start():
+    """This checkout beside an earlier version, on the same libraries."""
+    with (
+        TemporaryDirectory() as earlier,
+        scripted_model(),
+        environment({"clerk": []}) as earlier_root,
+        environment({"clerk": []}) as root,
+        httpx2.Client(timeout=60, trust_env=False) as client,
+    ):
+        git = ["git", "-C", REPOSITORY, "archive", EARLIER_COMMIT, "src"]
+        archive = subprocess.run(git, stdout=subprocess.PIPE, check=True).stdout
+        subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
+        versions = {
+            EARLIER_VERSION: (Path(earlier, "src"), earlier_root),
+            "This checkout": (REPOSITORY / "src", root),
+        }
+        # The first round is not counted: it compiles the bytecode, and creates the journals.
+        _, *rounds = (
+            [_one_start(*each, client) for each in versions.values()] for _ in range(1 + STARTS)
+        )
+    lines = []
+    for name, starts in zip(versions, zip(*rounds, strict=True), strict=True):
+        took, cpu, size = map(median, zip(*starts, strict=True))
+        lines.append(f"{name}: {took:.2f} s to the first answer, {cpu:.2f} s of CPU, {size:.1f} MB")
+    return "\n".join(lines)
 
 
 async def memory():
@@ -115,4 +162,4 @@ async def soak():
     return f"MB after each 5,000 of 50,000 runs: {', '.join(sizes)}"
 
 
-run_chosen(memory, tenfold, million_events, soak)
+run_chosen(start, memory, tenfold, million_events, soak)

@@ -6,7 +6,7 @@ from pydantic import Field
 from prompt_objects.app import AutostartState
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 
-router = APIRouter(tags=["settings"])
+router = APIRouter(prefix="/api", tags=["settings"])
 
 
 class AutostartOptions(Body):

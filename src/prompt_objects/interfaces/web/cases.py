@@ -29,7 +29,7 @@ from prompt_objects.interfaces.web.routing import (
     RunReply,
 )
 
-router = APIRouter(tags=["cases"])
+router = APIRouter(prefix="/api", tags=["cases"])
 
 
 class NewFork(Body):

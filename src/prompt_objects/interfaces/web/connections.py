@@ -11,7 +11,7 @@ from prompt_objects.core.errors import Denied, InvalidInput
 from prompt_objects.core.views import Pairing
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 
-router = APIRouter(tags=["settings"])
+router = APIRouter(prefix="/api", tags=["settings"])
 
 
 class Connections(BaseModel):

@@ -11,7 +11,7 @@ from prompt_objects.core.views import DEFAULT_WORKSPACE, DataEntry, Workspace, d
 from prompt_objects.interfaces.web.json_text import json_text, parse_value
 from prompt_objects.interfaces.web.routing import AnyCount, Body, Cursor, Env, Line
 
-router = APIRouter(tags=["data"])
+router = APIRouter(prefix="/api", tags=["data"])
 
 InWorkspace = Annotated[Line, Query(alias="workspace_session_id")]
 AsText = Annotated[bool, Query(description="Adds `version`, and the value as JSON `text`.")]

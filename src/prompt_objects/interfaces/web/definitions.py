@@ -17,7 +17,7 @@ from prompt_objects.core.events import CapabilityKind
 from prompt_objects.interfaces.web.objects import Problems
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 
-router = APIRouter(tags=["definitions"])
+router = APIRouter(prefix="/api", tags=["definitions"])
 
 # For text that is sent back. With a length, pydantic also refuses half of a character.
 FileText = Annotated[str, Field(max_length=1024 * 1024)]

@@ -6,7 +6,7 @@ from pydantic import Field
 from prompt_objects.core.views import Erasure
 from prompt_objects.interfaces.web.routing import Body, Env
 
-router = APIRouter(tags=["operations"])
+router = APIRouter(prefix="/api", tags=["operations"])
 
 
 class NewErasure(Body):

@@ -6,7 +6,7 @@ from prompt_objects.app import Listing, Paging
 from prompt_objects.core.views import Grant
 from prompt_objects.interfaces.web.routing import AnyCount, Cursor, Env, Line
 
-router = APIRouter(tags=["grants"])
+router = APIRouter(prefix="/api", tags=["grants"])
 
 
 class Grants(Listing):

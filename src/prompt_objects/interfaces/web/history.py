@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from prompt_objects.app import Commit, Deletion, Listing, OutsideEdit, Paging, Recovery
 from prompt_objects.interfaces.web.routing import Count, Cursor, Env, Line
 
-router = APIRouter(tags=["definitions"])
+router = APIRouter(prefix="/api", tags=["definitions"])
 
 
 class Commits(Listing):

@@ -8,7 +8,7 @@ from pydantic import Field
 from prompt_objects.app import Improvement, Listing, Paging, ScoredVersion, SearchPlan, SearchState
 from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line
 
-router = APIRouter(tags=["cases"])
+router = APIRouter(prefix="/api", tags=["cases"])
 
 
 class NewSearch(Body):

@@ -21,7 +21,7 @@ from prompt_objects.app import (
 from prompt_objects.core.views import Thread
 from prompt_objects.interfaces.web.routing import Count, Cursor, Env, Line
 
-router = APIRouter(tags=["inspecting"])
+router = APIRouter(prefix="/api", tags=["inspecting"])
 
 EventId = Annotated[int | None, Query(ge=0, le=2**53)]
 

@@ -17,7 +17,7 @@ from prompt_objects.app import (
 )
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 
-router = APIRouter(tags=["models"])
+router = APIRouter(prefix="/api", tags=["models"])
 
 
 class PickedModel(Body):

@@ -9,7 +9,7 @@ from prompt_objects.core.views import DEFAULT_WORKSPACE, Note
 from prompt_objects.interfaces.web.data import SEEN, Deleted, InWorkspace, Key, SeenVersion
 from prompt_objects.interfaces.web.routing import AnyCount, Body, Cursor, Env, Line
 
-router = APIRouter(tags=["notes"])
+router = APIRouter(prefix="/api", tags=["notes"])
 
 
 class Notes(Listing):

@@ -19,7 +19,7 @@ from prompt_objects.app import (
 from prompt_objects.core.definitions import Problem
 from prompt_objects.interfaces.web.routing import Env, Line
 
-router = APIRouter(tags=["objects"])
+router = APIRouter(prefix="/api", tags=["objects"])
 
 
 class About(BaseModel):

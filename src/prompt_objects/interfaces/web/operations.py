@@ -12,7 +12,7 @@ from prompt_objects.core.errors import PromptObjectsError
 from prompt_objects.core.views import Run, Schedule, ServiceStatus, Timer
 from prompt_objects.interfaces.web.routing import Env, Line
 
-router = APIRouter(tags=["operations"])
+router = APIRouter(prefix="/api", tags=["operations"])
 
 
 class Timers(BaseModel):

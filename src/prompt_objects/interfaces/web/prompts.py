@@ -13,7 +13,7 @@ from prompt_objects.interfaces.web.routing import STILL_GOING, Body, Env, Line, 
 from prompt_objects.interfaces.web.runs import Attached, NewMessage, send_message
 from prompt_objects.prompts.lines import Suggestion, as_one_message, parse_line, suggestions
 
-router = APIRouter(tags=["prompts"])
+router = APIRouter(prefix="/api", tags=["prompts"])
 
 _AS_TYPED = "What follows `/name` in a slash command: `key=value` pairs and text."
 

@@ -23,7 +23,7 @@ from prompt_objects.interfaces.web.routing import (
     RunReply,
 )
 
-router = APIRouter(tags=["runs"])
+router = APIRouter(prefix="/api", tags=["runs"])
 
 
 class Attached(Body):

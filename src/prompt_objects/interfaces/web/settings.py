@@ -8,7 +8,7 @@ from prompt_objects.core.mcp_servers import REDIRECT_PORT, McpStatus, OAuthClien
 from prompt_objects.interfaces.web.definitions import FileText
 from prompt_objects.interfaces.web.routing import Body, Env, Line
 
-router = APIRouter(tags=["settings"])
+router = APIRouter(prefix="/api", tags=["settings"])
 
 
 class SettingsForm(BaseModel):

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from prompt_objects.app import Listing, Paging, RunSpend, SpendBy, Spending
 from prompt_objects.interfaces.web.routing import Count, Cursor, Env, Line
 
-router = APIRouter(tags=["spend"])
+router = APIRouter(prefix="/api", tags=["spend"])
 
 Days = Annotated[int, Query(ge=1, le=366, description="The last days in UTC, today included.")]
 

@@ -12,7 +12,7 @@ from prompt_objects.core.errors import InvalidInput, PromptObjectsError
 from prompt_objects.core.views import Run
 from prompt_objects.interfaces.web.routing import Env
 
-router = APIRouter(tags=["runs"])
+router = APIRouter(prefix="/api", tags=["runs"])
 
 _END = "end"
 _OVER = {"description": "`Last-Event-ID` is that of the stream's end."}

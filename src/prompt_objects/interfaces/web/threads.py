@@ -27,7 +27,7 @@ from prompt_objects.core.views import DEFAULT_WORKSPACE, DataEntry, Run
 from prompt_objects.interfaces.web.routing import Body, Count, Cursor, Env, Line, RunReply
 from prompt_objects.interfaces.web.runs import Events
 
-router = APIRouter(tags=["threads"])
+router = APIRouter(prefix="/api", tags=["threads"])
 
 
 class DirectMessage(Body):

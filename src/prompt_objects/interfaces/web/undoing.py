@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from prompt_objects.app import Changes, ChangeSummary, UndoReport
 from prompt_objects.interfaces.web.routing import Body, Env
 
-router = APIRouter(tags=["runs"])
+router = APIRouter(prefix="/api", tags=["runs"])
 
 
 class NewUndo(Body):
