@@ -44,7 +44,7 @@ STARTS = 9
 
 
 def _one_start(source, root, client):
-    """Seconds until the web page's first request is answered, CPU seconds by then, and MB."""
+    """Seconds until a first request is answered, CPU seconds by then, and megabytes."""
     with patch.dict(os.environ, PYTHONPATH=str(source), PYTHONDONTWRITEBYTECODE=""):
         started = time.perf_counter()
         with serving(root) as server:

@@ -173,6 +173,12 @@ def test_only_the_environments_own_server_is_found(project, server, tmp_path, po
         assert find_server(location) is None
 
 
+def test_a_server_starts_without_the_code_of_cases_and_of_providers():
+    code = "import sys, prompt_objects.interfaces.web.server; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"prompt_objects.features.evals", "pydantic_ai", "aiohttp", "mcp"} & set(loaded)
+
+
 def test_the_client_loads_no_library():
     code = "import sys, prompt_objects.interfaces.web.client; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -2,6 +2,8 @@
 
 import gc
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -57,6 +59,17 @@ def _prepare(location: "app.Location") -> None:
             f"To join it: . {shlex.quote(str(script))}",
             fg="yellow",
         )
+
+
+@contextmanager
+def importing_libraries() -> Iterator[None]:
+    """Imports make little garbage, so the collector rests. Only before the user's Python runs."""
+    gc.disable()
+    try:
+        yield
+        _freeze_libraries()
+    finally:
+        gc.enable()
 
 
 @cache

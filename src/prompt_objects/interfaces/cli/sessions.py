@@ -10,7 +10,12 @@ from prompt_objects.core.errors import NoModel
 from prompt_objects.core.text import counted
 from prompt_objects.interfaces.cli import params
 from prompt_objects.interfaces.cli.mcp import approvals_option, serve_stdio
-from prompt_objects.interfaces.cli.opening import find, names_an_environment, open_app
+from prompt_objects.interfaces.cli.opening import (
+    find,
+    importing_libraries,
+    names_an_environment,
+    open_app,
+)
 from prompt_objects.interfaces.terminal.output import has_terminal, note, note_problems, say
 
 
@@ -42,7 +47,8 @@ def serve(
     mcp_approvals, options["background"] = options.pop("mcp_approvals"), True
     if mcp:
         return asyncio.run(serve_stdio(location, mcp_approvals, **options))
-    from prompt_objects.interfaces.web.server import listen
+    with importing_libraries():
+        from prompt_objects.interfaces.web.server import listen
 
     served = open_app(location, **options)
     asyncio.run(_prepare(served, in_browser=opens))
