@@ -28,7 +28,7 @@ def able(seen):
     elif seen.last.images:
         red, green, _ = Image.open(io.BytesIO(seen.last.images[0])).getpixel((0, 0))
         reply = says("Green" if green > red else "Red")
-    elif "JSON Schema" in seen.system:
+    elif "JSON Schema" in asked:
         reply = says('{"sum": 42}')
     else:
         reply = says("1 2 3 4").in_chunks(4, pause=0.06)

@@ -25,8 +25,8 @@ def skill(project, name, rules):
 
 def reads(project, count):
     for n in range(count):
-        (project.workdir / f"{n}.txt").write_text("y" * 1900)
-    return [calls("read_file", path=f"{n}.txt") for n in range(count)]
+        (project.workdir / f"{n}.txt").write_text("y" * 950)  # too short to be dropped
+    return [calls(*[call("read_file", path=f"{n}.txt")] * 2) for n in range(count)]
 
 
 async def test_a_skill_outlives_summaries_in_later_runs_a_fork_and_the_debugger(project, model):

@@ -5,7 +5,6 @@ import pytest
 from prompt_objects.testing import calls, fails, says
 
 READ = calls("read_file", path="a.txt").thinking("First the file.")
-LABEL = {"type": "object", "properties": {"label": {"type": "string"}}}
 
 
 @pytest.fixture(autouse=True)
@@ -14,15 +13,13 @@ def clerk(project):
     (project.workdir / "a.txt").write_text("A")
 
 
-@pytest.mark.parametrize("change", ["self-edit", "summary", "loaded tool", "schema"])
+@pytest.mark.parametrize("change", ["self-edit", "summary", "loaded tool"])
 async def test_claude_goes_on_when_what_it_thought_after_has_changed(project, model, change):
-    step, later = READ, {}
+    step = READ
     if change == "self-edit":
         step = calls("modify_prompt", operation="append", content="Be kind.").thinking("Hm.")
     elif change == "loaded tool":
         step = calls("load_tools", names=["think"]).thinking("Hm.")
-    elif change == "schema":
-        later = {"output_schema": LABEL}
     else:
         project.object("clerk", "read_file", universals=[], limits={"context_tokens": 1000})
     model.script(says("A summary."), says("A summary."), when="Summarise")
@@ -30,7 +27,7 @@ async def test_claude_goes_on_when_what_it_thought_after_has_changed(project, mo
     async with project.open(model="anthropic:claude-sonnet-5-6") as env:
         runs = [
             await env.send("clerk", "Go " * 1000, source="me"),
-            await env.send("clerk", "More " * 300, source="me", **later),
+            await env.send("clerk", "More " * 300, source="me"),
             await env.send("clerk", "Again", source="me"),
         ]
     assert [run.response for run in runs] == ["One.", "{}", "Three."]

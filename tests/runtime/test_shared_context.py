@@ -86,7 +86,7 @@ async def test_results_that_fit_are_whole_even_if_all_before_them_must_go(projec
     model.respond(lambda seen: says("The gist."))
     async with project.open(primitives=[dump]) as env:
         await env.send("clerk", "Go")
-    assert any(map(is_summary, model.requests))
+    assert "was dropped" in model.requests[-1].messages[2].text
     shown = [[*map(len, seen.results)] for seen in model.requests if not is_summary(seen)]
     assert shown == [[], [3000], [3900, 3900, 3000, 10], [3900, 3900]]
 

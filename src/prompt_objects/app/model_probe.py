@@ -108,9 +108,9 @@ class _Probe:
 
     async def _say(self, text: str, *images: Attachment, schema: Schema | None = None) -> str:
         env, cursor = self.env, self.env.read.log.cursor()
-        run = await env.submit(
-            _NAME, text, source="doctor", attachments=images, output_schema=schema
-        )
+        # In a thread of its own, a schema goes to the provider to enforce, which is what we test.
+        source = "doctor:schema" if schema else "doctor"
+        run = await env.submit(_NAME, text, source=source, attachments=images, output_schema=schema)
         self._deltas = 0
         async for item in env.events(run.run_id):
             self._deltas += isinstance(item, Delta)

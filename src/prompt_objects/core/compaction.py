@@ -2,7 +2,7 @@
 
 Each round folds the oldest units into the summary with a request that itself fits, and removes at
 least one unit, so compaction always ends. Results that the model has yet to see are not summarised
-but cut, each time to less than before.
+but cut, each time to less than before. If dropping old results makes enough room, that comes first.
 """
 
 from bisect import bisect_right
@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 from prompt_objects.core.conversation import AssistantTurn, ResultsTurn, Turn, UserTurn
 from prompt_objects.core.cuts import cut_results
-from prompt_objects.core.events import ResultsCut, SkillsKept
+from prompt_objects.core.dropping import drop_to_free
+from prompt_objects.core.events import ResultsCut, ResultsDropped, SkillsKept
 from prompt_objects.core.fold import RunState
 from prompt_objects.core.history import (
     CHARACTERS_PER_TOKEN,
@@ -30,6 +31,8 @@ SUMMARY_PROMPT = (
 _SMALLEST_BUDGET = 200
 # Shares of the budget: recent turns that stay verbatim, the summary, and one round's new material.
 _RECENT, _SUMMARY, _CHUNK = 0.25, 0.2, 0.7
+# A drop must leave no more than this share, or a summary would soon be due all the same.
+_AFTER_DROP = 0.6
 # Just over the share of one result, so that any skill that was shown whole can be kept.
 _SKILLS = 0.27
 # In characters of one result. Reading on needs room too, so results take all of it only for this.
@@ -37,10 +40,13 @@ _USEFUL_PART = 200
 _SMALLEST_PART = 20
 
 
+Fitting = ResultsCut | ResultsDropped | SkillsKept
+
+
 class FitFirst(Exception):
     """No request can be built until this event is stored. It needs no model."""
 
-    def __init__(self, event: ResultsCut | SkillsKept) -> None:
+    def __init__(self, event: Fitting) -> None:
         self.event = event
 
 
@@ -76,6 +82,9 @@ def plan_round(
         return None
     # Where the provider counted more tokens than we estimate, fewer characters fit.
     characters = budget * min((history.size + overhead) / max(tokens, 1), CHARACTERS_PER_TOKEN)
+    in_use = len(_leading(history.units[::-1], characters * _RECENT))
+    if drop := drop_to_free(history, in_use, history.size + overhead - characters * _AFTER_DROP):
+        raise FitFirst(drop)
     candidates = [unit for unit in history.units if unit is not run.message]
     recent = len(_leading(candidates[::-1], characters * _RECENT))
     old = candidates[: len(candidates) - recent]

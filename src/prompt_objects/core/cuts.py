@@ -1,12 +1,14 @@
 """Showing a model a part of a result, with a way to read on."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from prompt_objects.core.conversation import CallResult, ResultsTurn
 
 _IMAGE_ID = re.compile(r".+/image\d+")
 _IMAGE_NOTE = '\n[An image is left out. See it with read_result(call_id="{}").]'
+DROPPED = "[This old result was dropped to save room."
 _CUT_NOTE = re.compile(
     r'\n\[Cut at \d+ of (\d{1,12}) characters\. Read on with read_result\(call_id="\S+", '
     r"offset=\d+\)\.(?:\]| The end follows\.\]\n)"
@@ -75,6 +77,24 @@ def cut_results(turn: ResultsTurn, characters: int, images: int) -> CutResults:
         results.append(replace(result, text=text + image_notes, images=result.images[:images]))
         images -= len(results[-1].images)
     return CutResults(ResultsTurn(tuple(results)), left_out)
+
+
+def drop_results(turn: ResultsTurn, call_ids: Collection[str]) -> ResultsTurn:
+    """With a note in place of each of these results. The same turn if it has none of them."""
+    if not any(each.call_id in call_ids for each in turn.results):
+        return turn
+    results = (dropped(each)[0] if each.call_id in call_ids else each for each in turn.results)
+    return ResultsTurn(tuple(results))
+
+
+def dropped(result: CallResult) -> tuple[CallResult, dict[str, str]]:
+    """The note for a result, and what `read_result` must now be able to give."""
+    if result.name == "read_result":  # Its source is stored already.
+        return replace(result, text=f"{DROPPED} Make the call again to see it.]", images=()), {}
+    cut = cut_results(ResultsTurn((result,)), len(result.text), 0)
+    text, _, _, image_notes = _taken_apart(cut.turn.results[0])
+    note = f'{DROPPED} See it with read_result(call_id="{result.call_id}").]{image_notes}'
+    return replace(result, text=note, images=()), cut.left_out | {result.call_id: text}
 
 
 def _taken_apart(result: CallResult) -> tuple[str, str, int, str]:

@@ -40,6 +40,7 @@ class Limits(BaseModel, frozen=True):
     provider_calls: Count = 8
     queued: Count = 1000
     context_tokens: Count = 100_000
+    keep_results: Count | None = None
     event_days: Annotated[float, Field(ge=0)] = 30
     keep_days: Annotated[float, Field(gt=0)] | None = None
     schedules: Annotated[int, Field(ge=0)] = 50

@@ -109,6 +109,8 @@ class RunQueued(BaseModel, frozen=True):
     parent_call_id: str | None = None
     client_request_id: str | None = None
     output_schema: dict[str, JsonValue] | None = None
+    # The model reads that schema with the message. In older events, the system prompt has it.
+    tells_schema: Annotated[bool, _ONLY_IF_SET] = False
     mark: StoredMark = UNMARKED
     retry_of: Annotated[str | None, _ONLY_IF_SET] = None
     read_at: Annotated[int | None, _ONLY_IF_SET] = None
@@ -274,6 +276,17 @@ class ResultsCut(BaseModel, frozen=True):
     kind: Literal["results_cut"] = "results_cut"
     characters: int
     images: int
+    left_out: dict[str, str] = {}
+
+
+class ResultsDropped(BaseModel, frozen=True):
+    """From here on the model reads a note in place of each of these old results.
+
+    `left_out` has the blobs that `read_result` can now give, by the id that it takes.
+    """
+
+    kind: Literal["results_dropped"] = "results_dropped"
+    call_ids: tuple[str, ...]
     left_out: dict[str, str] = {}
 
 
@@ -537,6 +550,7 @@ Event = Annotated[
     | ModelInterrupted
     | Nudged
     | ResultsCut
+    | ResultsDropped
     | SkillsKept
     | ReasoningDropped
     | AnswerRejected

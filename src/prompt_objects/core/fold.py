@@ -21,7 +21,7 @@ from prompt_objects.core.history import ModelHistory, Unit
 from prompt_objects.core.marks import UNMARKED, Mark, ThreadMarks
 from prompt_objects.core.notes import PREFIX, version_of
 from prompt_objects.core.open_calls import OpenCalls
-from prompt_objects.core.output import correction
+from prompt_objects.core.output import correction, instruction_for_message
 from prompt_objects.core.repeats import Exchange, content_of, is_polling
 
 MODEL_CALL = "the model call"
@@ -111,6 +111,8 @@ class ThreadState:
     cut_results: dict[str, str] = field(default_factory=dict)
     # The tools that the model has loaded, in that order.
     loaded_tools: dict[str, None] = field(default_factory=dict)
+    # The output schemas of its messages, None included. Two are enough to know that they vary.
+    schemas: list[object] = field(default_factory=list)
     # The threads that this one was forked from.
     origins: tuple[str, ...] = ()
     # Render errors that the model has not been told of, by the artifact's title.
@@ -157,6 +159,8 @@ class ThreadState:
                 read_at = run.queued.read_at
                 run.message = self._go_on(run, read_at) if read_at else self._read_message(run)
                 self.marks.add(run.queued.mark)
+                if run.queued.output_schema not in self.schemas:
+                    self.schemas = [*self.schemas[-1:], run.queued.output_schema]
             case ev.RunEnded():
                 run.ended = True
                 self._close_reply(run)
@@ -201,6 +205,9 @@ class ThreadState:
             case ev.ResultsCut() if (unit := self.history.unseen) and unit.results:
                 cut = cut_results(unit.results, event.characters, event.images)
                 self.history.replace_results(unit, cut.turn)
+                self.cut_results |= event.left_out
+            case ev.ResultsDropped():
+                self.history.drop_results(set(event.call_ids))
                 self.cut_results |= event.left_out
             case ev.ReasoningDropped():
                 self.history.drop_reasoning()
@@ -265,7 +272,7 @@ class ThreadState:
         notices += "".join(map(_undo_notice, self.undone))
         self.render_errors.clear()
         self.undone.clear()
-        turn = UserTurn(notices + run.queued.header + run.queued.content, run.queued.images)
+        turn = UserTurn(notices + _text_of(run.queued), run.queued.images)
         return self.history.add(self.seq, turn)
 
     def _go_on(self, run: RunState, read_at: int) -> Unit:
@@ -277,7 +284,7 @@ class ThreadState:
             self.history.add(self.seq, UserTurn(_ANSWER_AGAIN.format(cause=cause)))
         # It is missing only from a fold that began after it.
         found = next((each for each in reversed(units) if each.seq == read_at), None)
-        turn = UserTurn(run.queued.header + run.queued.content, run.queued.images)
+        turn = UserTurn(_text_of(run.queued), run.queued.images)
         return found or self.history.add(read_at, turn)
 
     def _inherit(self, event: ev.Inherited) -> None:
@@ -378,6 +385,12 @@ class ThreadState:
         run.running.clear()
         run.requests_by_call.clear()
         run.effects.clear()
+
+
+def _text_of(message: ev.RunQueued) -> str:
+    schema = message.output_schema if message.tells_schema else None
+    told = "" if schema is None else instruction_for_message(schema)
+    return told + message.header + message.content
 
 
 def _notice(failed: ev.ArtifactFailed) -> str:

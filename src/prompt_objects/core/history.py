@@ -1,10 +1,11 @@
 """What a model is shown of a thread. It is a valid conversation at every moment."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, takewhile
 
 from prompt_objects.core.conversation import AssistantTurn, Call, ResultsTurn, Turn, UserTurn
+from prompt_objects.core.cuts import drop_results
 from prompt_objects.core.kept_skills import KeptSkills
 from prompt_objects.core.notes_shown import SeenNotes
 from prompt_objects.core.plans import UPDATE_PLAN, PlanStep, as_result, plan_in
@@ -179,6 +180,16 @@ class ModelHistory:
         unit.results, shown = results, _ending_with(results, unit.note)
         unit.turns = tuple(shown if isinstance(t, ResultsTurn) else t for t in unit.turns)
         self.size += unit.lay_out()
+
+    def drop_results(self, call_ids: Collection[str]) -> None:
+        for unit in self.units:
+            if unit.results:
+                unit.results = drop_results(unit.results, call_ids)
+                unit.turns = tuple(
+                    drop_results(each, call_ids) if isinstance(each, ResultsTurn) else each
+                    for each in unit.turns
+                )
+                self.size += unit.lay_out()
 
     def drop_reasoning(self) -> None:
         """Units keep their identity, by which a run knows its message."""

@@ -69,7 +69,7 @@ class ModelRequest:
     read_blob: Callable[[str], bytes]
     settings: ModelSettings = field(default_factory=ModelSettings)
     output_schema: dict[str, Any] | None = None
-    """For a provider that can hold an answer to it. `system` describes it too."""
+    """For a provider that can hold an answer to it. `system` or a turn describes it too."""
     must_answer: bool = False
     """The model has answered once, and is to correct that answer."""
     meter: Meter = field(default_factory=Meter)

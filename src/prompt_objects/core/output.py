@@ -33,6 +33,10 @@ def instruction(schema: Schema) -> str:
     )
 
 
+def instruction_for_message(schema: Schema) -> str:
+    return f"[For this message only, in place of any other format: {instruction(schema)}]\n\n"
+
+
 def correction(cause: str) -> str:
     return f"That answer does not fit the JSON Schema: {cause}\nReply with the corrected JSON only."
 

@@ -106,6 +106,7 @@ class Prefix:
                     | ev.AnswerRejected()
                     | ev.Nudged()
                     | ev.ResultsCut()
+                    | ev.ResultsDropped()
                     | ev.SkillsKept()
                     | ev.FilesShown()
                     | ev.NotesShown()

@@ -19,7 +19,7 @@ _EVENTS_OF = {
         *("run_queued", "steered", "model_replied", "run_ended"),
         *("inherited", "asked", "answered", "compacted"),
     ),
-    "results": ("call_finished", "results_cut"),
+    "results": ("call_finished", "results_cut", "results_dropped"),
     "telemetry": TELEMETRY,
     "shared_data": ("data_changed", "notes_shown"),
     "artifacts": ("artifact_rendered",),
@@ -29,7 +29,10 @@ _BLOB_CONTENT = _CONTENT | dict.fromkeys(("model_started", "files_shown"), "prom
 _NAMES_BLOBS = or_(
     events.c.body.is_not(None),
     events.c.kind.in_(
-        ("model_started", "files_shown", "artifact_rendered", "results_cut", "call_paused")
+        (
+            *("model_started", "files_shown", "artifact_rendered", "call_paused"),
+            *("results_cut", "results_dropped"),
+        )
     ),
     *(events.c.data.contains(f'"{key}":"', autoescape=True) for key in ("blob", "full_text")),
 )

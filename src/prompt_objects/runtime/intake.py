@@ -109,6 +109,7 @@ class Submission:
             ),
             client_request_id=options.get("client_request_id"),
             output_schema=None if schema is None else checked_schema(schema),
+            tells_schema=schema is not None,
             tree=ev.TreeSettings(
                 source=source,
                 model=host.models.pool.id_of(model) if model else host.models.override,

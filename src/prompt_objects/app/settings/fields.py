@@ -39,6 +39,7 @@ HELP = {
         "limits.stored_mb": "Megabytes that one message's runs may add to the journal.",
         "limits.depth": "The longest chain of delegations.",
         "limits.context_tokens": "The size at which a thread is compacted.",
+        "limits.keep_results": "Replies after which a long result may be dropped, to save tokens.",
         "limits.workers": "Runs that are advanced at once.",
         "limits.provider_calls": "Calls in flight to one provider.",
         "limits.queued": "Messages that may wait in one thread.",

@@ -24,7 +24,7 @@ _NO_MATTER = {
     *("model", "workdir", "mcp_servers", "limits"),
 }
 # Not dollars or time: who raises those to let a check end must not lose what it has paid for.
-_LIMITS = {"model_calls", "tool_calls", "stored_mb", "depth", "context_tokens"}
+_LIMITS = {"model_calls", "tool_calls", "stored_mb", "depth", "context_tokens", "keep_results"}
 
 
 async def version_of(

@@ -17,6 +17,20 @@ def schema_of(execution: Execution) -> Schema | None:
     return po.output_schema if po else None
 
 
+def schema_in_system_prompt(execution: Execution) -> Schema | None:
+    """A message's own schema comes with the message, so that the system prompt stays as it is."""
+    return execution.po.output_schema if execution.run.queued.tells_schema else schema_of(execution)
+
+
+def schema_for_provider(execution: Execution, has_tools: bool) -> Schema | None:
+    """The schema that a provider is to enforce. It puts that before the prompt, in its cache too.
+
+    So where a thread's schemas vary, an object with tools is held to one only for a correction.
+    """
+    spares_cache = has_tools and len(execution.thread.schemas) > 1 and not execution.run.corrections
+    return None if spares_cache else schema_of(execution)
+
+
 def check_answer(execution: Execution, step: End) -> End | ev.AnswerRejected:
     run = execution.run
     if step.response is None or (schema := schema_of(execution)) is None:

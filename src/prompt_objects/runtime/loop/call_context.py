@@ -253,7 +253,7 @@ class RunningCall:
         cut = self._execution.thread.cut_results
         if call_id not in cut:
             raise NotFound(
-                f"No result with the call_id {call_id!r} was cut. {suggest(call_id, cut)}"
+                f"No cut or dropped result has the call_id {call_id!r}. {suggest(call_id, cut)}"
             )
         return self.read_blob(cut[call_id]).decode()
 

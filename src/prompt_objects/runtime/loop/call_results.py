@@ -2,8 +2,9 @@
 
 from prompt_objects.core import events as ev
 from prompt_objects.core.capability import Result
-from prompt_objects.core.conversation import Image
-from prompt_objects.core.cuts import cut_results, cut_text
+from prompt_objects.core.compaction import Fitting
+from prompt_objects.core.conversation import Image, ResultsTurn
+from prompt_objects.core.cuts import cut_results, cut_text, dropped
 from prompt_objects.core.marks import UNMARKED, Mark
 from prompt_objects.core.text import clip, digest, storable
 from prompt_objects.journal.transaction import Transaction
@@ -69,11 +70,18 @@ async def store_result(
     return Result(text, result.is_error)
 
 
-async def store_fitting(execution: Execution, event: ev.ResultsCut | ev.SkillsKept) -> None:
+async def store_fitting(execution: Execution, event: Fitting) -> None:
     """With all that it leaves out of any results, for `read_result`."""
     left_out, unseen = {}, execution.thread.history.unseen
     if isinstance(event, ev.ResultsCut) and unseen and unseen.results:
         left_out = cut_results(unseen.results, event.characters, event.images).left_out
+    elif isinstance(event, ev.ResultsDropped):
+        turns = (turn for unit in execution.thread.history.units for turn in unit.turns)
+        results = {r.call_id: r for t in turns if isinstance(t, ResultsTurn) for r in t.results}
+        for call_id in event.call_ids:
+            left_out |= dropped(results[call_id])[1]
+        for call_id in left_out.keys() & execution.thread.cut_results.keys():
+            del left_out[call_id]  # The history has only a part of it, and the whole is stored.
 
     def write(tx: Transaction) -> None:
         blobs = {key: tx.put_blob(whole.encode()) for key, whole in left_out.items()}

@@ -9,9 +9,16 @@ from functools import lru_cache
 from uuid import uuid4
 
 from prompt_objects.core import events as ev
-from prompt_objects.core.compaction import SUMMARY_PROMPT, Round, context_budget_for, plan_round
+from prompt_objects.core.compaction import (
+    SUMMARY_PROMPT,
+    FitFirst,
+    Round,
+    context_budget_for,
+    plan_round,
+)
 from prompt_objects.core.conversation import AssistantTurn, Call, Part, ResultsTurn, UserTurn
 from prompt_objects.core.definitions import PromptObject
+from prompt_objects.core.dropping import early_drop
 from prompt_objects.core.errors import LimitReached, PromptObjectsError
 from prompt_objects.core.history import CHARACTERS_PER_TOKEN, size_of
 from prompt_objects.core.model import Model, ModelError, ModelReply, ModelRequest, Tokens, Tool
@@ -24,7 +31,7 @@ from prompt_objects.journal.transaction import Transaction
 from prompt_objects.runtime.limits.budget import overrun
 from prompt_objects.runtime.limits.object_budget import object_overrun
 from prompt_objects.runtime.limits.waiting import in_line
-from prompt_objects.runtime.loop.answers import schema_of
+from prompt_objects.runtime.loop.answers import schema_for_provider, schema_in_system_prompt
 from prompt_objects.runtime.loop.context_files import context_files_text
 from prompt_objects.runtime.loop.execution import Execution
 from prompt_objects.runtime.loop.metering import charged_if_interrupted, silence_reported
@@ -114,11 +121,14 @@ async def _next_request(
     system += offer.listing + host.mcp.instructions(held)
     budget = _set_context_budget(execution, model)
     system += await context_files_text(execution, budget)
-    if (schema := schema_of(execution)) is not None:
+    if (schema := schema_in_system_prompt(execution)) is not None:
         system += f"\n\n{instruction(schema)}"
     overhead = len(system) + len(_as_json(tools))
     settings, read_blob = host.manifest.model_settings_for(po), host.journal.log.blob
 
+    kept = po.limits.keep_results or host.manifest.limits.keep_results
+    if kept and (drop := early_drop(thread.history, kept)):
+        raise FitFirst(drop)
     notes = notes_to_show(execution, budget)
     size_of_notes = size_of(UserTurn(notes.text)) if notes else 0
     if summarising := plan_round(thread.history, run, overhead, budget, size_of_notes):
@@ -129,6 +139,7 @@ async def _next_request(
         return ModelRequest(SUMMARY_PROMPT, [turn], (), read_blob, unlimited), tokens, summarising
     if notes:
         await execution.record(notes)
+    schema = schema_for_provider(execution, bool(tools))
     turns, must_answer = thread.history.turns(), run.corrections > 0
     request = ModelRequest(
         system,

@@ -6,3 +6,4 @@ commands: sandbox
 limits:
   model_calls: 400
   deadline: 1h
+  keep_results: 10  # Long results older than ten replies may be dropped, to save tokens.

@@ -5,7 +5,7 @@ const TOP = `default_po model model_settings fallback_models providers plugins w
   timezone channels public_url mcp_servers limits`;
 const LIMITS = `model_calls cost_usd tool_calls stored_mb daily_cost_usd daily_model_calls deadline
   depth workers provider_calls queued context_tokens event_days keep_days schedules schedule_gap
-  check_calls`;
+  check_calls keep_results`;
 const MODEL_SETTINGS = `effort max_tokens temperature top_p`;
 
 const has = (keys: string, key: string) => keys.split(/\s+/).includes(key);
