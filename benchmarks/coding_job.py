@@ -184,5 +184,6 @@ STEPS = [
     ),
 ]
 # In place of the answer, this undoes the work, so that the thread can go on with the job again.
-_UNDO = calls("run_command", command=f"git diff | git apply --reverse && rm {NEW_TESTS}")
+_EDITED = f"{DEFINITIONS} {RETRIES} {MODEL_STEP} docs/objects.md docs/runs.md"
+_UNDO = calls("run_command", command=f"git archive HEAD {_EDITED} | tar xm && rm {NEW_TESTS}")
 THREE_TIMES = [*STEPS[:-1], Step(_UNDO.saying(STEPS[-1].reply.text), STEPS[-1].needs)] * 2 + STEPS

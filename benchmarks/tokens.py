@@ -133,7 +133,9 @@ def parts_of(seen):
 
 def tokens_of(requests, count):
     """All that were sent, those that were not cached, and what they come to at the two prices."""
-    assert "4 passed" in requests[-1].messages[-1].text, requests[-1].last.text
+    results = [text for seen in requests for text in seen.results]
+    failed = [text for text in results if text.startswith("Error") or "\nfatal: " in text]
+    assert not failed and "4 passed" in results[-1], failed or results[-1]
     sent = cached = 0
     for before, now in pairwise([[], *map(parts_of, requests)]):
         shared = takewhile(lambda pair: pair[0] == pair[1], zip(before, now, strict=False))
