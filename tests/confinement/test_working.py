@@ -63,6 +63,18 @@ async def test_a_new_repository_and_a_worktree(project, model, tmp_path):
     assert sh("git log --format=%s tree; git -C ../other log --format=%s") == "Two\nOne\nOne\n"
 
 
+async def test_git_in_a_pipeline_does_not_see_a_closed_file_as_changed(project, model):
+    sh("git init -q; echo KEY=1 >.env; git add .; git commit -qm One")
+    project.manifest(commands="sandbox")
+    # The alias holds the second git back until the first has ended.
+    late = "git -c 'alias.late=!touch $TMPDIR/on; cat; git status --short' late"
+    first = "until [ -e $TMPDIR/on ]; do sleep 0.01; done; git status --short"
+    async with using(project, model) as user:
+        result = await user.run_command(command=f"({first}) | {late}; git ls-files -t")
+    assert result.split() == ["Exit", "code", "0", "S", ".env"]
+    assert sh("git ls-files -t") == "H .env\n"
+
+
 async def test_git_keeps_closed_files_that_come_and_move_out_of_commits(project, model):
     sh("""git init -q; mkdir -p pkg/a; touch pkg/a/{.env.test,code} .env.mine; git add .
         git commit -qm One; git checkout -qb other; touch .envrc; git add .; git commit -qm Two

@@ -6,6 +6,7 @@ import shlex
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from secrets import token_hex
 
 from prompt_objects.capabilities.confinement.rules import Rules
 from prompt_objects.environment.git_settings import config_folder, git_settings, run_git
@@ -22,18 +23,31 @@ _ENV_FILES = [
     *(f":(glob,icase)**/{name}" for name in (".env", ".env.*", ".envrc")),
     *(f":(exclude,glob,icase)**/.env.{name}" for name in ("example", "sample", "template")),
 ]
+# In a pipeline, several run at once, and only the last to end may clear the flags. Each has a file
+# in `running`. They change the flags under a lock, or after five seconds without it.
 _WRAPPER = """#!/bin/sh
+running={running}
+lock() {{ for _ in $(seq 500); do mkdir "$running.lock" && return; sleep 0.01; done; }} 2>/dev/null
 flag() {{ {git} ls-files -z -- {closed} | {git} update-index "$1" -z --stdin; }} 2>/dev/null
+lock
+mkdir -p "$running" && : >"$running/$$"
 flag --skip-worktree
+rmdir "$running.lock" 2>/dev/null
 {program} "$@"
 status=$?
-flag --no-skip-worktree
+lock
+rm -f "$running/$$"
+rmdir "$running" 2>/dev/null && flag --no-skip-worktree
+rmdir "$running.lock" 2>/dev/null
 exit $status
 """
 
 
-def prepare_git(workdir: Path, rules: Rules, folder: Path) -> dict[str, str]:
-    """Writes its files in `folder`, and gives the variables that make git use them."""
+def prepare_git(workdir: Path, rules: Rules, folder: Path, temporary: Path) -> dict[str, str]:
+    """Writes its files in `folder`, and gives the variables that make git use them.
+
+    `temporary` is a folder that the command can write, by its path in the sandbox.
+    """
     values = git_settings(workdir).values
     seen = (each for each in (workdir, *workdir.parents) if rules.access(each) != "hide")
     top = next((each for each in seen if os.path.lexists(each / ".git")), workdir)
@@ -50,7 +64,7 @@ def prepare_git(workdir: Path, rules: Rules, folder: Path) -> dict[str, str]:
     settings += [*_FIXED, ("core.excludesfile", str(folder / "ignore"))]
     (folder / "gitconfig").write_bytes(os.fsencode("".join(map(_entry, settings))))
     variables = {"GIT_CONFIG_GLOBAL": str(folder / "gitconfig")}
-    if _wrap_git(top, hidden, folder):
+    if _wrap_git(top, hidden, folder, temporary):
         variables["PATH"] = os.pathsep.join([str(folder / "bin"), *os.get_exec_path()])
     return variables
 
@@ -63,7 +77,7 @@ def restore_index(folder: Path) -> None:
             run_git(Path(top), *_QUIET, "update-index", "--no-skip-worktree", "--", *flagged)
 
 
-def _wrap_git(top: Path, hidden: list[str], folder: Path) -> bool:
+def _wrap_git(top: Path, hidden: list[str], folder: Path, temporary: Path) -> bool:
     """Git would take a hidden file that it tracks for changed or deleted, and commit that."""
     if not ((program := shutil.which("git")) and (top / ".git").exists()):
         return False
@@ -73,7 +87,10 @@ def _wrap_git(top: Path, hidden: list[str], folder: Path) -> bool:
     closed += (f":(exclude,literal){each}" for each in tracked["S"])  # The person's own flags stay.
     (folder / "closed").write_bytes(os.fsencode("\0".join([str(top), *closed])))
     git = shlex.join([program, "-C", str(top), *_QUIET])
-    script = _WRAPPER.format(git=git, program=shlex.quote(program), closed=shlex.join(closed))
+    running = shlex.quote(str(temporary / f".git-{token_hex(8)}"))
+    script = _WRAPPER.format(
+        git=git, program=shlex.quote(program), closed=shlex.join(closed), running=running
+    )
     (folder / "bin").mkdir()
     (folder / "bin" / "git").write_bytes(os.fsencode(script))
     (folder / "bin" / "git").chmod(0o700)

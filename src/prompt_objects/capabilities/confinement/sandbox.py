@@ -62,7 +62,7 @@ class Sandbox:
             in_place = _ON_MACOS or rules.access(bubblewrap.TEMPORARY) != "hide"
             inside = (self.temporary if in_place else bubblewrap.TEMPORARY) / _TMPDIR
             variables = toolchain.variables(given, (mark, *self.manifest.pass_env), inside)
-            variables |= prepare_git(plan.workdir, rules, cleanup.shared)
+            variables |= prepare_git(plan.workdir, rules, cleanup.shared, inside)
             visible = Rules({**rules, cleanup.shared: "read"})
             if in_place:
                 visible[self.temporary] = "write"
