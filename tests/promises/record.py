@@ -16,30 +16,39 @@ from tempfile import TemporaryDirectory
 from promises.surface import surface
 from support.cli import prompt_objects
 from support.folders import git
-from support.obedient_model import obey
+from support.obedient_model import obey, orders
 from support.pages import CHECKOUT
 from support.sample_environment import furnish, write_files
 from support.server import Server
 
-from prompt_objects import __version__
+from prompt_objects import Environment, __version__
 from prompt_objects.testing import ScriptedModel
 
 FOLDER = Path(__file__).parent / __version__
+CLERK = """---
+capabilities: [remember, recall, schedule]
+limits: {keep_results: 1}
+---
+You keep the harbour's books.
+"""
 
 
 def record(scratch):
     root = scratch / "harbour"
     write_files(root)
+    (root / "objects/clerk.md").write_text(CLERK)
     git(root, "init", "--template=", "--initial-branch=main")
     git(root, "add", "--all")
     git(root, "commit", "-m", "Open the harbour")
     finished, waiting = asyncio.run(furnish(root))
+    books = asyncio.run(keep_books(root))
     with Server(root) as server:
+        ended = [*routes_of_what_has_ended(server, finished), f"/runs/{books}"]
+        ended.append("/notes?workspace_session_id=books")
+        pending = ["/requests", f"/runs/{waiting.run_id}", "/schedules"]
         replies = {
-            "both": {path: server.get(path) for path in routes_of_what_has_ended(server, finished)},
-            "environment": {
-                path: server.get(path) for path in ("/requests", f"/runs/{waiting.run_id}")
-            },
+            section: {path: server.get(path) for path in paths}
+            for section, paths in (("both", ended), ("environment", pending))
         }
         offered = surface(server)
     FOLDER.mkdir(exist_ok=True)
@@ -49,6 +58,22 @@ def record(scratch):
         text = ",\n".join(f"{json.dumps(key)}: {json.dumps(each)}" for key, each in lines.items())
         (FOLDER / f"{name}.json").write_text(f"{{\n{text}\n}}\n")
     check_anonymous(scratch)
+
+
+async def keep_books(root):
+    """A run with a note, a schedule, a search, a loaded tool and dropped results. Gives its id."""
+    steps = [
+        ("remember", {"key": "flag", "text": "The harbour's flag is blue."}),
+        ("schedule", {"message": "Paint the lighthouse.", "at": "3600d"}),
+        ("recall", {"query": "high tide"}),
+        ("load_tools", {"names": ["get_env_data"]}),
+        *[("get_env_data", {"key": "log"})] * 6,
+    ]
+    async with Environment(root, workdir="/") as env:
+        await env.workspace_data("books").put("log", "A ship came in. " * 1500)
+        run = await env.send("clerk", orders(*steps), workspace="books", source="pen")
+    assert run.status == "completed", run
+    return run.run_id
 
 
 def routes_of_what_has_ended(server, run):
@@ -64,6 +89,10 @@ def pack(root, archive):
         return None if ".state" in Path(member.name).parts else member
 
     with closing(sqlite3.connect(root / "journal.db")) as journal:
+        # A journal notes its own path, to tell a copy from the original.
+        moved = "UPDATE background SET state = replace(state, ?, '') WHERE kind = 'origin'"
+        journal.execute(moved, [str(root.parent)])
+        journal.commit()
         journal.execute("VACUUM")
     with tarfile.open(archive, "w:gz") as tar:
         tar.add(root, root.name, filter=anonymous)

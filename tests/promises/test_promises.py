@@ -1,6 +1,7 @@
 """What each release stored and offered still works. See docs/internals/releasing.md."""
 
 import json
+import re
 import subprocess
 import tarfile
 from pathlib import Path
@@ -45,8 +46,22 @@ def check_that_it_goes_on(server, model):
     assert "Berth 1, for a fee of 12." in [each.text for each in seen.messages]
     assert any(each.images for each in seen.messages)
     assert "Greet every ship." in seen.system
+    if "clerk" in [each["name"] for each in server.get("/prompt_objects")["prompt_objects"]]:
+        check_the_clerks_thread(server, model)
     server.post(f"/history/{server.get('/history')['commits'][0]['hash']}/revert")
     assert "Greet" not in server.get("/prompt_objects/master")["prompt"]
+
+
+def check_the_clerks_thread(server, model):
+    """Releases from 0.9.0 on have it."""
+    thread = {"from_source": "pen", "workspace_session_id": "books"}
+    server.send("clerk", "Hello", **thread)
+    seen = model.requests[-1]
+    told = " ".join(each.text for each in seen.messages)
+    assert "get_env_data" in seen.tools and "flag is blue" in told
+    call_id = re.search(r'read_result\(call_id="(.*?)"', told)[1]
+    server.send("clerk", orders(("read_result", {"call_id": call_id})), **thread)
+    assert "A ship came in." in model.requests[-1].results[0]
 
 
 def test_this_version_is_recorded():
