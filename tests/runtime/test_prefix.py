@@ -1,6 +1,7 @@
 """Each request begins with the one before, so a provider's cache holds. Drops are the exception."""
 
 import json
+import re
 from itertools import pairwise
 from threading import Event
 
@@ -172,3 +173,61 @@ async def test_with_keep_results_they_go_earlier_in_rare_large_steps(project, mo
     assert rewritten(model.requests) == drops
     for at in drops:
         assert dropped(model.requests[at]) == [f"c{number}" for number in range(at - 5)]
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("tool", ["read_result", "page"])
+async def test_a_job_that_needs_more_sources_than_fit_still_ends(project, model, tool):
+    project.manifest(limits={"context_tokens": 8000, "model_calls": 40})
+    project.object("clerk", "page")
+    read = set()
+
+    def reply(seen):
+        """It answers once it sees all the sources, or a summary of them."""
+        known = set(re.findall(r"file(\d+) \.", " ".join(each.text for each in seen.messages)))
+        if seen.system.startswith(SUMMARY_PROMPT):
+            return says(" ".join(f"file{number} ." for number in known) or "Nothing.")
+        if not (missing := [number for number in range(10) if str(number) not in known]):
+            return says("Done.")
+        number = min(missing, key=lambda each: each in read)
+        if number in read and tool == "read_result":
+            return calls("read_result", call_id=f"c{number}")
+        read.add(number)
+        return reading(number)
+
+    model.respond(reply)
+    async with project.open(primitives=[page]) as env:
+        run = await env.send("clerk", "Compare them")
+    assert run.response == "Done.", run.error
+    assert any(map(dropped, model.requests))
+
+
+@pytest.mark.sqlite
+async def test_a_fork_gives_no_call_the_id_of_a_result_that_it_can_still_read(project, model):
+    """Some servers number their calls afresh in each reply."""
+    project.manifest(limits={"context_tokens": 3000})
+    project.object("clerk", "page")
+    model.script(reading(0), says("Read."))
+    async with project.open(primitives=[page]) as env:
+        await env.send("clerk", "Read", source="me")
+        model.respond(lambda seen: says("x" * 3000))
+        for _ in range(5):
+            run = await env.send("clerk", "More", source="me")
+        assert not any(each.calls for each in model.requests[-1].messages)
+        model.script(reading(0, size=9), when="You are clerk")
+        await env.wait((await env.fork(run.run_id)).run_id)
+    [made] = [made for each in model.requests[-1].messages for made in each.calls]
+    assert made.id != "c0"
+
+
+@pytest.mark.sqlite
+async def test_a_schema_that_every_message_has_is_sent_once_and_outlasts_a_summary(project, model):
+    project.manifest(limits={"context_tokens": 2000})
+    project.object("clerk", universals=[])
+    model.respond(lambda seen: says('{"label": "x"}'))
+    async with project.open() as env:
+        for _ in range(10):
+            await env.send("clerk", "Label this. " * 80, source="me", output_schema=LABEL)
+    own = [seen for seen in model.requests if not seen.system.startswith(SUMMARY_PROMPT)]
+    told = [sum('"required"' in each.text for each in seen.messages) for seen in own]
+    assert told == [1] * 10 and len(rewritten(own)) == 1

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from prompt_objects.core.conversation import AssistantTurn, ResultsTurn, Turn, UserTurn
 from prompt_objects.core.cuts import cut_results
-from prompt_objects.core.dropping import drop_to_free
+from prompt_objects.core.dropping import drop_to_free, read_again
 from prompt_objects.core.events import ResultsCut, ResultsDropped, SkillsKept
 from prompt_objects.core.fold import RunState
 from prompt_objects.core.history import (
@@ -83,7 +83,8 @@ def plan_round(
     # Where the provider counted more tokens than we estimate, fewer characters fit.
     characters = budget * min((history.size + overhead) / max(tokens, 1), CHARACTERS_PER_TOKEN)
     in_use = len(_leading(history.units[::-1], characters * _RECENT))
-    if drop := drop_to_free(history, in_use, history.size + overhead - characters * _AFTER_DROP):
+    excess = history.size + overhead - characters * _AFTER_DROP
+    if drop := drop_to_free(history, in_use, excess, spared=read_again(history)):
         raise FitFirst(drop)
     candidates = [unit for unit in history.units if unit is not run.message]
     recent = len(_leading(candidates[::-1], characters * _RECENT))

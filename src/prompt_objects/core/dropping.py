@@ -5,7 +5,7 @@ once more. It is therefore made only when it frees much at once.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from prompt_objects.core.conversation import AssistantTurn, Call, CallResult, ResultsTurn
@@ -21,7 +21,9 @@ _LEAST_FREED_EARLY = 10_000 * CHARACTERS_PER_TOKEN
 _KEPT = (LOAD_SKILL, UPDATE_PLAN, "ask_human")
 
 
-def drop_to_free(history: ModelHistory, recent: int, characters: float) -> ResultsDropped | None:
+def drop_to_free(
+    history: ModelHistory, recent: int, characters: float, spared: Collection[str] = ()
+) -> ResultsDropped | None:
     """The bulky results before the last `recent` units, if they come to that many characters."""
     at = len(history.units) - recent
     if history.unseen:
@@ -33,6 +35,7 @@ def drop_to_free(history: ModelHistory, recent: int, characters: float) -> Resul
         if (size := size_of(ResultsTurn((result,)))) > _BULKY_CHARACTERS
         and not result.text.startswith(DROPPED)  # The note on many images is bulky itself.
         and call.name not in _KEPT
+        and call.id not in spared
         and _path_in(call) not in in_use
     }
     is_enough = sizes and sum(sizes.values()) >= characters
@@ -48,6 +51,17 @@ def early_drop(history: ModelHistory, kept_replies: int) -> ResultsDropped | Non
         return None
     recent = len(history.units) - replies[-kept_replies]
     return drop_to_free(history, recent, max(history.size / 2, _LEAST_FREED_EARLY))
+
+
+def read_again(history: ModelHistory) -> set[str]:
+    """The ids of the calls by which the model went back for a dropped result.
+
+    A full thread keeps those for its summary. Otherwise a job that needs more results than fit
+    would drop and read them in turn for ever.
+    """
+    exchanges = list(_exchanges(history.units))
+    gone = {(c.name, c.arguments) for c, result in exchanges if result.text.startswith(DROPPED)}
+    return {c.id for c, _ in exchanges if c.name == "read_result" or (c.name, c.arguments) in gone}
 
 
 def _exchanges(units: Sequence[Unit]) -> Iterator[tuple[Call, CallResult]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from prompt_objects.core import events as ev
@@ -21,7 +21,7 @@ from prompt_objects.core.history import ModelHistory, Unit
 from prompt_objects.core.marks import UNMARKED, Mark, ThreadMarks
 from prompt_objects.core.notes import PREFIX, version_of
 from prompt_objects.core.open_calls import OpenCalls
-from prompt_objects.core.output import correction, instruction_for_message
+from prompt_objects.core.output import SAME_SCHEMA, Schema, correction, instruction_for_message
 from prompt_objects.core.repeats import Exchange, content_of, is_polling
 
 MODEL_CALL = "the model call"
@@ -121,6 +121,8 @@ class ThreadState:
     undone: list[ev.FilesUndone] = field(default_factory=list)
     # The cursor of the last erasure that these events were read after.
     erased_at: int = 0
+    # The last schema that a message in the history spells out, which the next need not repeat.
+    _told: Schema | None = None
     # How the last run that started has ended, and at which event, until the next one starts.
     _ending: tuple[int, ev.RunEnded, RunState] | None = None
 
@@ -177,6 +179,7 @@ class ThreadState:
                 self.marks.add(event.mark)
                 run.reply_mark = self.marks.sources
                 self.cut_results |= event.cut_results
+                self.call_ids.update(event.cut_results)  # Their calls may be in a summary.
                 self.loaded_tools = dict.fromkeys(event.loaded_tools) | self.loaded_tools
                 self.history.notes.versions = dict(event.notes_seen)
                 run.invalid_replies = run.corrections = 0  # it may have another model or prompt
@@ -213,6 +216,7 @@ class ThreadState:
                 self.history.drop_reasoning()
             case ev.Compacted():
                 _model_answered(run)
+                self._tell_schema_again(run)
                 self.history.compact(event.summary, event.through, keep=run.message)
             case ev.ModelReplied():
                 _model_answered(run)
@@ -272,7 +276,7 @@ class ThreadState:
         notices += "".join(map(_undo_notice, self.undone))
         self.render_errors.clear()
         self.undone.clear()
-        turn = UserTurn(notices + _text_of(run.queued), run.queued.images)
+        turn = UserTurn(notices + self._text_of(run.queued), run.queued.images)
         return self.history.add(self.seq, turn)
 
     def _go_on(self, run: RunState, read_at: int) -> Unit:
@@ -284,8 +288,25 @@ class ThreadState:
             self.history.add(self.seq, UserTurn(_ANSWER_AGAIN.format(cause=cause)))
         # It is missing only from a fold that began after it.
         found = next((each for each in reversed(units) if each.seq == read_at), None)
-        turn = UserTurn(_text_of(run.queued), run.queued.images)
-        return found or self.history.add(read_at, turn)
+        return found or self.history.add(
+            read_at, UserTurn(self._text_of(run.queued), run.queued.images)
+        )
+
+    def _text_of(self, message: ev.RunQueued) -> str:
+        told = ""
+        if message.tells_schema and (schema := message.output_schema) is not None:
+            told = SAME_SCHEMA if schema == self._told else instruction_for_message(schema)
+            self._told = schema
+        return told + message.header + message.content
+
+    def _tell_schema_again(self, run: RunState) -> None:
+        """A summary may take the place of the message that spelt it out."""
+        self._told = run.queued.output_schema if run.queued.tells_schema else None
+        if self._told is not None and run.message:
+            first, *rest = run.message.turns
+            if isinstance(first, UserTurn):
+                text = first.text.replace(SAME_SCHEMA, instruction_for_message(self._told), 1)
+                run.message.turns = (replace(first, text=text), *rest)
 
     def _inherit(self, event: ev.Inherited) -> None:
         if event.summary:
@@ -385,12 +406,6 @@ class ThreadState:
         run.running.clear()
         run.requests_by_call.clear()
         run.effects.clear()
-
-
-def _text_of(message: ev.RunQueued) -> str:
-    schema = message.output_schema if message.tells_schema else None
-    told = "" if schema is None else instruction_for_message(schema)
-    return told + message.header + message.content
 
 
 def _notice(failed: ev.ArtifactFailed) -> str:

@@ -33,6 +33,9 @@ def instruction(schema: Schema) -> str:
     )
 
 
+SAME_SCHEMA = "[Your last reply must again be only JSON that fits the last JSON Schema above.]\n\n"
+
+
 def instruction_for_message(schema: Schema) -> str:
     return f"[For this message only, in place of any other format: {instruction(schema)}]\n\n"
 
