@@ -215,6 +215,16 @@ def test_a_thread_is_sent_and_stored_as_through_the_sdk(chat, compare):
     compare()
 
 
+@pytest.mark.parametrize("provider", ["openai"])
+def test_the_status_of_a_response_outranks_the_name_of_its_event(server, chat, monkeypatch):
+    """The calls of a reply that failed must not be made."""
+    *events, last = openai_events("gpt-6-luna")
+    last["response"]["status"] = "failed"
+    monkeypatch.setattr(WIRES["openai"], "stream", lambda *_: map(sse, [*events, last]))
+    server.script(says("Unused"))
+    assert "ended its reply with an error (failed)" in str(chat.failure())
+
+
 @pytest.mark.sweep
 def test_neither_sdk_is_imported(server):
     server.respond(lambda _: says("ready"))

@@ -11,6 +11,7 @@ import pytest
 from support.chat import chatting
 
 from prompt_objects.core.model import ModelError
+from prompt_objects.core.network import proxy_for
 from prompt_objects.testing import says
 from prompt_objects.testing.wires import WIRES
 
@@ -77,6 +78,16 @@ def test_no_proxy_spares_the_hosts_that_it_names(monkeypatch, no_proxy, is_spare
         monkeypatch.setenv("NO_PROXY", no_proxy.format(port))
         ask(f"http://0.0.0.0:{port}/v1")  # this machine, by a name that is not spared anyway
     assert (len(direct), len(proxied)) == (is_spared, not is_spared)
+
+
+def test_no_proxy_takes_networks_and_wildcards_as_the_sdks_do(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "proxy.invalid")
+    monkeypatch.setenv("NO_PROXY", "10.0.0.0/8, *.Corp.invalid,fd00::/8,, 10/nonsense")
+    spared = ["10.1.2.3:4000", "llm.corp.invalid", "[fd00::1]"]
+    hosts = [*spared, "11.1.2.3", "notcorp.invalid"]
+    assert [host for host in hosts if not proxy_for(f"https://{host}/v1")] == spared
+    monkeypatch.setenv("NO_PROXY", "localhost,*")
+    assert not proxy_for("https://models.invalid")
 
 
 def test_a_proxy_that_refuses_does_not_show_its_password(monkeypatch):
@@ -147,16 +158,14 @@ def test_a_connection_that_closes_as_it_is_used_again_costs_no_attempt(server, c
 
 
 @pytest.mark.parametrize("provider", ["anthropic"])
-def test_a_hosted_providers_gateway_may_redirect(server, chat, monkeypatch):
-    server.script(says("Here."))
-    route = server._route
+def test_a_redirect_does_not_take_the_request_to_another_server(server, chat, monkeypatch):
+    """The thread would go there, and so would a key among the custom headers."""
 
     async def moved(exchange):
-        if exchange.path.startswith("/old"):
-            exchange.send_json(308, {}, {"location": exchange.path.replace("/old", "/anthropic")})
-        else:
-            await route(exchange)
+        exchange.send_json(307, {}, {"location": f"http://{other}/v1/messages"})
 
     monkeypatch.setattr(server, "_route", moved)
-    chat.variables["ANTHROPIC_BASE_URL"] = f"{server.url}/old"
-    assert chat.say("Hi").parts[0].text == "Here."
+    with listening() as (other, requests):
+        error = chat.failure()
+    assert (requests, error.code) == ([], "rejected")
+    assert "redirect (HTTP 307). Set ANTHROPIC_BASE_URL" in str(error)

@@ -77,9 +77,8 @@ def _options_for(server: Endpoint, path: str) -> dict[str, Any]:
     if server.key and not url.user:
         headers["authorization"] = f"Bearer {server.key}"
     headers.update(server.headers)
-    # A hosted provider's gateway may redirect, as the SDKs allow. aiohttp keeps the key at home.
-    follows = server.known.client == "hosted" and bool(server.key)
-    options: dict[str, Any] = {"url": url, "headers": headers, "allow_redirects": follows}
+    # A redirect would take the thread, and any key in a custom header, to another server.
+    options: dict[str, Any] = {"url": url, "headers": headers, "allow_redirects": False}
     options["proxy"] = proxy_for(server.url)
     if url.scheme == "https":
         options["ssl"] = tls_context()

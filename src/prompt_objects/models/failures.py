@@ -157,6 +157,9 @@ def _meaning(server: Endpoint, status: int, raw: str, said: str) -> tuple[Failur
     if status == 404 or _NO_MODEL.search(raw):
         lacks = f"{server.provider} has no model {server.model!r} {said}."
         return "unknown_model", f"{lacks} {_other_model(server)}"
+    if 300 <= status < 400:
+        fix = f"Set {server.address_setting} to the address that it leads to."
+        return "rejected", f"{_place(server)} answered with a redirect (HTTP {status}). {fix}"
     if status in (408, 409) or status >= 500:
         return "unavailable", f"{server.id} failed with HTTP {status} {said}. Try again later."
     return "rejected", _rejected(server, said)

@@ -49,7 +49,7 @@ class ResponsesReply(Reply):
             case "refusal.done":
                 self._refusal = [event["refusal"]]
             case "completed" | "incomplete" | "failed" as status:
-                self._end(event["response"], status)
+                self._end(event["response"], event["response"].get("status") or status)
             case kind if kind == "error" or event.get("error"):
                 raise failures.stream_error(self._server, event)
 
