@@ -176,9 +176,16 @@ async def test_with_keep_results_they_go_earlier_in_rare_large_steps(project, mo
 
 
 @pytest.mark.sqlite
-@pytest.mark.parametrize("tool", ["read_result", "page"])
-async def test_a_job_that_needs_more_sources_than_fit_still_ends(project, model, tool):
-    project.manifest(limits={"context_tokens": 8000, "model_calls": 40})
+@pytest.mark.parametrize(
+    ("tool", "limits"),
+    [
+        ("read_result", {"context_tokens": 16_000}),
+        ("page", {"context_tokens": 16_000}),
+        ("read_result", {"keep_results": 2}),
+    ],
+)
+async def test_a_job_that_needs_more_sources_than_are_kept_still_ends(project, model, tool, limits):
+    project.manifest(limits=limits | {"model_calls": 40})
     project.object("clerk", "page")
     read = set()
 
@@ -193,7 +200,7 @@ async def test_a_job_that_needs_more_sources_than_fit_still_ends(project, model,
         if number in read and tool == "read_result":
             return calls("read_result", call_id=f"c{number}")
         read.add(number)
-        return reading(number)
+        return reading(number, size=8000)
 
     model.respond(reply)
     async with project.open(primitives=[page]) as env:

@@ -89,8 +89,6 @@ def drop_results(turn: ResultsTurn, call_ids: Collection[str]) -> ResultsTurn:
 
 def dropped(result: CallResult) -> tuple[CallResult, dict[str, str]]:
     """The note for a result, and what `read_result` must now be able to give."""
-    if result.name == "read_result":  # Its source is stored already.
-        return replace(result, text=f"{DROPPED} Make the call again to see it.]", images=()), {}
     cut = cut_results(ResultsTurn((result,)), len(result.text), 0)
     text, _, _, image_notes = _taken_apart(cut.turn.results[0])
     note = f'{DROPPED} See it with read_result(call_id="{result.call_id}").]{image_notes}'

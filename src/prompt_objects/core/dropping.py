@@ -17,8 +17,9 @@ from prompt_objects.core.plans import UPDATE_PLAN
 
 _BULKY_CHARACTERS = 1000
 _LEAST_FREED_EARLY = 10_000 * CHARACTERS_PER_TOKEN
-# These results are instructions, which hold however old they are.
-_KEPT = (LOAD_SKILL, UPDATE_PLAN, "ask_human")
+# The first three are instructions, which hold however old they are. The last is what a model went
+# back for: if that were dropped too, a job with many sources would read them in turn for ever.
+_KEPT = (LOAD_SKILL, UPDATE_PLAN, "ask_human", "read_result")
 
 
 def drop_to_free(
@@ -54,14 +55,10 @@ def early_drop(history: ModelHistory, kept_replies: int) -> ResultsDropped | Non
 
 
 def read_again(history: ModelHistory) -> set[str]:
-    """The ids of the calls by which the model went back for a dropped result.
-
-    A full thread keeps those for its summary. Otherwise a job that needs more results than fit
-    would drop and read them in turn for ever.
-    """
+    """The ids of the calls that repeat a dropped one. A full thread keeps those for its summary."""
     exchanges = list(_exchanges(history.units))
     gone = {(c.name, c.arguments) for c, result in exchanges if result.text.startswith(DROPPED)}
-    return {c.id for c, _ in exchanges if c.name == "read_result" or (c.name, c.arguments) in gone}
+    return {c.id for c, _ in exchanges if (c.name, c.arguments) in gone}
 
 
 def _exchanges(units: Sequence[Unit]) -> Iterator[tuple[Call, CallResult]]:
