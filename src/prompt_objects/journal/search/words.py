@@ -5,6 +5,7 @@ Nothing is cached here: an erased word must not stay in memory.
 """
 
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -154,9 +155,15 @@ def _split(text: str) -> tuple[list[str], list[str]]:
 
 
 def _stems(words: list[str]) -> list[str]:
-    from Stemmer import Stemmer
+    if sys.version_info < (3, 15):
+        from Stemmer import Stemmer
 
-    stems: list[str] = Stemmer("english", 0).stemWords([w for w in words if w not in _STOP_WORDS])
+        stemmer = Stemmer("english", 0)
+    else:  # PyStemmer has no wheel there. This gives the same stems, more slowly.
+        from snowballstemmer.english_stemmer import EnglishStemmer
+
+        stemmer = EnglishStemmer()
+    stems: list[str] = stemmer.stemWords([w for w in words if w not in _STOP_WORDS])
     return stems
 
 
