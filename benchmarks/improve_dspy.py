@@ -18,7 +18,7 @@ os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "true"  # Or DSPy downloads a price
 import dspy
 from dspy.utils.callback import BaseCallback
 
-# Its default is 16.
+# Its default is 16. Forty make its prompt about as long as ours.
 DEMOS = 40
 # It scores three fixed candidates beside the random ones, and bootstrapping takes a few calls.
 RANDOM_CANDIDATES, BOOTSTRAP_CALLS = 2, 25
