@@ -44,7 +44,11 @@ PROVIDERS = {
     "gemini": ("gemini-3.8-flash",),
 }
 # The most that a figure may be, as a share of the best peer's, where that is not a half.
-TARGETS = {(CHAT, "0/1"): 1 / 3, (CHAT, "2000/1"): 0.1, (CHAT, "2000/200"): 0.1}
+TARGETS = {
+    (CHAT, f"{length}/{chunks}"): share
+    for length, share in ((0, 1 / 3), (2000, 0.1))
+    for chunks in CHUNKS
+}
 THREADS = {
     f"{length}/{chunks}": f"{f'{length:,} messages' if length else 'new thread'}, "
     f"{chunks} chunk{'s' * (chunks > 1)}"
