@@ -1,4 +1,4 @@
-"""Draws the CPU rows of the first table in docs/internals/benchmarks.md. It needs matplotlib."""
+"""Draws the CPU rows of the table of peers in docs/internals/benchmarks.md. Needs matplotlib."""
 
 from pathlib import Path
 
@@ -10,7 +10,8 @@ OURS, PEER, FLOOR = "#0f766e", "#94a3b8", "#e2e8f0"
 
 lines = (DOCS / "internals/benchmarks.md").read_text("utf-8").splitlines()
 table = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("|")]
-names, rows = table[0][1:], [row for row in table if row[0].startswith(ROW)]
+rows = [row for row in table if row[0].startswith(ROW)]
+names = table[table.index(rows[0]) - 2][1:]
 
 rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
 figure, panels = pyplot.subplots(2, 3, figsize=(9, 3.8), sharey=True, layout="constrained")

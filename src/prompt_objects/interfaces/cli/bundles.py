@@ -52,13 +52,13 @@ def export(env: str, output: Path | None, no_history: bool, force: bool, as_json
     "--trust",
     "is_trusted",
     is_flag=True,
-    help="Enable its code, timers and approvals at once, as `env trust` does.",
+    help="Enable its code, timers and permissions at once, as `env trust` does.",
 )
 @params.json_option
 def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool) -> None:
     """Create an environment from a .dump or .poenv bundle.
 
-    Its Python code, MCP servers, timers and saved approvals stay off until you run `env trust`.
+    Its Python code, MCP servers, timers and permissions stay off until you run `env trust`.
     """
     location, left_out = app.import_environment(app.Home(), file, name)
     if is_trusted:
@@ -76,7 +76,7 @@ def import_bundle(file: Path, name: str | None, is_trusted: bool, as_json: bool)
 @click.argument("name", shell_complete=params.complete_environment)
 @params.json_option
 def trust_environment(name: str, as_json: bool) -> None:
-    """Enable an imported environment's code, servers, timers and approvals."""
+    """Enable an imported environment's code, servers, timers and permissions."""
     location = find(name)
     app.trust(location.root, location.trust_records)
     summary = app.summarise(location)
