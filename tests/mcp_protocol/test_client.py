@@ -215,6 +215,7 @@ async def test_the_model_sees_a_servers_instructions_and_structured_results(proj
             (["Found 1 row."], {"rows": [7]}, 'Found 1 row.\n{"rows": [7]}'),
             (['{ "rows": [7] }'], {"rows": [7]}, '{ "rows": [7] }'),
             (["7"], {"result": "7"}, "7"),
+            (["A file."], {"content": "A file."}, "A file."),
             (["a", "b"], {"result": ["a", "b"]}, "a\nb"),
         ):
             assert await result_of(env, model, "odd__tree", texts=texts, shape=shape) == shown

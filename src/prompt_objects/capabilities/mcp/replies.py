@@ -70,9 +70,9 @@ def as_result(result: types.CallToolResult) -> Result:
 
 
 def _is_told(data: Any, texts: list[str]) -> bool:
-    """Most servers repeat their data as text. The SDK wraps a value that is no object first."""
+    """Most servers repeat their data as text. Many wrap it in an object with one key."""
     values = [_value_of(text) for text in texts]
-    forms = [data, data["result"]] if isinstance(data, dict) and [*data] == ["result"] else [data]
+    forms = [data, *data.values()] if isinstance(data, dict) and len(data) == 1 else [data]
     return bool(texts) and any(each in (*values, *texts, values, texts) for each in forms)
 
 
