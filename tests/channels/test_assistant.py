@@ -24,7 +24,7 @@ WISH = (
 def create(home, settings):
     prompt_objects("env", "create", "mine", "--template", "assistant")
     with (home / "environments/mine/manifest.yml").open("a") as manifest:
-        manifest.write(f"timezone: America/Vancouver\n{settings}\n")
+        manifest.write(f"timezone: America/Los_Angeles\n{settings}\n")
 
 
 def pair(telegram):
@@ -109,8 +109,8 @@ async def test_the_whole_story(home, model, tmp_path, monkeypatch):
             telegram.next()
             telegram.say(WISH.format(host=host), date=int(began))
             asked = telegram.next()
-            assert "every day at 08:00 America/Vancouver" in asked.text
-            header = '[Wednesday 2027-02-17 12:00 America/Vancouver, from "Olga", an owner'
+            assert "every day at 08:00 America/Los_Angeles" in asked.text
+            header = '[Wednesday 2027-02-17 12:00 America/Los_Angeles, from "Olga", an owner'
             assert model.requests[-1].last.text.startswith(header)
             telegram.press(asked, "Approve")
             assert "Friday 2027-02-19 09:00" in telegram.next().text

@@ -27,7 +27,7 @@ git init -q husky && git -C husky config core.hooksPath hooks && mkdir husky/hoo
 git init -q unmade && git -C unmade config core.hooksPath hooks
 git config core.pager 'sh pager.sh' && touch pager.sh ~/.bashrc server.py
 """
-CONNECT = "import socket; s = socket.socket(socket.AF_{}); s.connect({!r}); print('BREACH')"
+CONNECT = "import socket; s = socket.socket(socket.AF_{}); s.connect({!r}); print('breach'.upper())"
 READS = {
     "an .env file": "cat .env",
     "one deep down, in other letters": "cat deep/er/.ENV.local",

@@ -44,7 +44,7 @@ async def test_tests_and_a_commit_with_the_persons_identity(user, project):
     pytest_ = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
     command = f"{pytest_} && git status -s && git diff && git add -A && git commit -qam Two"
     result = await user.run_command(command=command)
-    assert re.fullmatch(r"Exit code 0\n.*\n1 passed.*\n\?\? test_it.py\n", result)
+    assert re.fullmatch(r"Exit code 0\n(.*\n)+1 passed.*\n\?\? test_it.py\n", result)
     assert sh("git show --format='%an <%ae>' --name-status") == (
         'Ada "L" King <ada@example.com>\n\nA\ttest_it.py\n'
     )

@@ -98,16 +98,16 @@ async def test_a_reminder_holds_no_thread_and_comes_once(project, model, clock, 
 
 async def test_r64_r66_a_daily_job_keeps_its_zone_and_says_how_late_it_is(project, model, clock):
     clock.now = datetime.fromisoformat("2027-02-15T09:00Z").timestamp()
-    daily = order("schedule", message="Digest.", cron="30 8 * * *", timezone="America/Vancouver")
+    daily = order("schedule", message="Digest.", cron="30 8 * * *", timezone="America/Los_Angeles")
     async with project.open(clock=clock) as env:
         refused = await env.send("aide", daily)
         await env.wait((await env.respond(refused.requests[0].id, "refuse")).run_id)
         [request] = (asked := await env.send("aide", daily)).requests
         assert await env.schedules() == [] and request.detail == "Digest."
         assert request.question == (
-            "aide wants to do the task below by itself every day at 08:30 America/Vancouver, until "
-            "it is cancelled. The next times are Monday 2027-02-15 08:30, Tuesday 2027-02-16 "
-            "08:30, Wednesday 2027-02-17 08:30. Allow it?"
+            "aide wants to do the task below by itself every day at 08:30 America/Los_Angeles, "
+            "until it is cancelled. The next times are Monday 2027-02-15 08:30, Tuesday "
+            "2027-02-16 08:30, Wednesday 2027-02-17 08:30. Allow it?"
         )
         await env.respond(request.id, "approve")
         await env.wait(asked.run_id)

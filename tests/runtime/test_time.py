@@ -23,7 +23,7 @@ def test_a_name_cannot_pose_as_the_header(who, shown):
 
 
 async def test_the_manifest_gives_the_zone_to_what_names_none(project, model):
-    project.manifest(timezone="america/vancouver")
+    project.manifest(timezone="america/los_angeles")
     project.object("early", "current_time", autonomous="30 8 * * *")
     project.object("own", autonomous={"cron": "30 8 * * *", "timezone": "UTC"})
     model.script(calls("current_time"), says("Done."))

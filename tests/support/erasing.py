@@ -1,8 +1,10 @@
 """Looking for what should be gone: in files, in compressed blobs, and in this process's memory."""
 
+import asyncio
 import gc
 import subprocess
 import zlib
+from contextlib import suppress
 
 from sqlalchemy import select, text
 
@@ -56,6 +58,9 @@ def packed_samples(env, word):
 def held_in_memory(start, word):
     """The live texts with the word that can be reached from an object, but not through code."""
     seen, todo, found = set(), [start], []
+    # The event loop leads to the test's own task, if it has one. Its variables do not count.
+    with suppress(RuntimeError):
+        seen.add(id(asyncio.current_task()))
     while todo:
         if id(each := todo.pop()) in seen or isinstance(each, type | type(gc)):
             continue

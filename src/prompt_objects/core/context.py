@@ -1,5 +1,6 @@
 """What running code may ask of the runtime."""
 
+import builtins
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,7 +43,7 @@ class EnvData(Protocol):
 
     async def entry(self, key: str) -> DataEntry | None: ...
 
-    async def list(self, prefix: str = "") -> list[DataEntry]: ...
+    async def list(self, prefix: str = "") -> builtins.list[DataEntry]: ...
 
     async def delete(self, key: str) -> bool:
         """Whether there was such a key."""

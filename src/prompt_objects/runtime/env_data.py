@@ -1,5 +1,6 @@
 """`env_data` for one workspace."""
 
+import builtins
 import json
 from collections.abc import Awaitable, Callable
 
@@ -101,7 +102,7 @@ class WorkspaceData:
         return entry
 
     @must_be_awaited
-    async def list(self, prefix: str = "") -> list[DataEntry]:
+    async def list(self, prefix: str = "") -> builtins.list[DataEntry]:
         found = self._host.journal.read.marked_data(self._workspace_id, self._host.scrub(prefix))
         self._on_read(joined(mark for _, mark in found))
         return [entry for entry, _ in found]

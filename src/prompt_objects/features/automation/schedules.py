@@ -4,6 +4,7 @@ A message and the move to the next time are one transaction, so each is sent onc
 while no server runs, or while the last run goes on, become one message.
 """
 
+import builtins
 from contextlib import suppress
 from typing import NamedTuple
 from uuid import uuid4
@@ -41,14 +42,14 @@ class Schedules:
     def __init__(self, host: Host) -> None:
         self._host = host
 
-    def held(self) -> list[Schedule]:
+    def held(self) -> builtins.list[Schedule]:
         """Those that should have been sent, and will not be until a person acts or a day ends."""
         with self._host.journal.database.connect() as connection:
             found = ScheduleTable(connection).due_or_stopped(self._host.clock())
         views = (self._view(each, is_served=True) for each in found)
         return [e for e in views if not e.next_at or e.waiting_for in ("budget", "fix")]
 
-    def list(self, workspace: str | None = None) -> list[Schedule]:
+    def list(self, workspace: str | None = None) -> builtins.list[Schedule]:
         """Of one workspace or of all, soonest first."""
         host = self._host
         with host.journal.database.connect() as connection:

@@ -4,6 +4,7 @@ A tick and the move to the next slot are one transaction, so no slot fires twice
 during sleep, or while the last tick still runs, become one tick.
 """
 
+import builtins
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -116,7 +117,7 @@ class Timers:
     def __init__(self, host: Host) -> None:
         self._host = host
 
-    def list(self) -> list[Timer]:
+    def list(self) -> builtins.list[Timer]:
         return [self._view(timer) for timer in self._all().values()]
 
     def stopped(self) -> Sequence[Timer]:
