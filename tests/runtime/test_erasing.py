@@ -18,6 +18,7 @@ from prompt_objects.journal.db import schema
 from prompt_objects.journal.erasing.texts import TextEraser
 from prompt_objects.journal.erasing.threads import delete_threads
 from prompt_objects.journal.store import Journal
+from prompt_objects.runtime.loop import engine
 from prompt_objects.testing import calls, says
 
 # It is stored escaped in many ways. Each has these two words, by which any part of it is found.
@@ -289,7 +290,9 @@ async def test_an_erasure_that_is_stuck_holds_up_nothing(project, model, monkeyp
         assert places_of(env, *WORDS) == []
 
 
-async def test_a_process_that_missed_the_cancellation_stops_its_run(project, model):
+async def test_a_process_that_missed_the_cancellation_stops_its_run(project, model, monkeypatch):
+    # As on a busy machine, the first collection of garbage comes before the run has stopped.
+    monkeypatch.setattr(engine, "_COLLECT_AFTER_SECONDS", (0, *engine._COLLECT_AFTER_SECONDS[1:]))
     project.object("clerk")
     model.script(says("Too late.").until(held := threading.Event()))
     async with project.open() as env:

@@ -38,7 +38,7 @@ _RELEVANT = frozenset({*_WAKING, "asked", "call_paused", "erased"})
 _SWEEP_SECONDS = 0.5
 _RETRY_SECONDS = 2
 _HOT_THREADS = 256
-_COLLECT_AFTER_SECONDS = 0.3
+_COLLECT_AFTER_SECONDS = (0.3, 3, 30)
 _STAND_DOWN_SECONDS = 10
 
 
@@ -62,7 +62,7 @@ class Engine:
         self._adopting = asyncio.Lock()
         self._cursor = host.journal.log.cursor()
         self._last_error = ""
-        self._collecting: asyncio.TimerHandle | None = None
+        self._collecting: list[asyncio.TimerHandle] = []
         self._loops = [
             asyncio.create_task(self._forever(loop))
             for loop in (self._listen, self._wake_due, self._sweep)
@@ -160,10 +160,12 @@ class Engine:
         """Drop what was read before an erasure. A run that is at work starts again from there."""
         self._hot.clear()
         self._journal.database.forget()
-        # A fold is in a cycle of references, and an idle server would never collect it.
-        if self._collecting:
-            self._collecting.cancel()
-        self._collecting = asyncio.get_running_loop().call_later(_COLLECT_AFTER_SECONDS, gc.collect)
+        # A fold is in a cycle of references, and an idle server would never collect it. A run that
+        # is being cancelled may still hold its fold at the first try.
+        for timer in self._collecting:
+            timer.cancel()
+        later = asyncio.get_running_loop().call_later
+        self._collecting = [later(seconds, gc.collect) for seconds in _COLLECT_AFTER_SECONDS]
         if thread_id in self._advancing:
             execution, task = self._advancing[thread_id]
             if execution.thread.erased_at < cursor:
